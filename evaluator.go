@@ -1,0 +1,64 @@
+package contextbench
+
+import "context"
+
+// An Evaluator scores answers. Its methods are called from several goroutines at once.
+//
+// It may also have these methods, which are called once before the first request if any example needs it:
+//
+//	Prepare(context.Context) error   // checks that it can work; an error refuses the run
+//	Settings() map[string]string     // how it scores, for the result's Config; no secrets
+//	Consults() System                // the model that it asks through [Consult]
+type Evaluator interface {
+	// Fields names the scores that Score gives for example, and is empty if the evaluator does not fit it.
+	// It is cheap: every example is asked about before the run.
+	Fields(example Example) []string
+	// Score scores one answer. An error leaves the answer without these scores and counts as a failure of the run,
+	// which goes on unless the error is [ErrFatal].
+	Score(ctx context.Context, example Example, answer Answer) (Score, error)
+}
+
+// AnyScore among an evaluator's fields says that it cannot name them beforehand. Such an evaluator decides for itself
+// what it can score, so it is also shown [Unanswered] replies.
+const AnyScore = "*"
+
+// An Answer is a system's last reply to an example, with reasoning blocks taken out of its text.
+type Answer struct {
+	Reply
+	// Earlier holds the system's replies to the example's earlier turns.
+	Earlier []string
+	// Baseline is the baseline's reply to the same example, or nil if there is none. For the baseline's own answer it
+	// is the second reply that [Run.NoiseFloor] asks for.
+	Baseline *Reply
+}
+
+// A Score is an evaluator's verdict on one answer.
+type Score struct {
+	// Values maps each field to its score, from 0 to 1.
+	Values map[string]float64
+	// Extracted is what the evaluator took the answer to be, so that a user can see why it failed.
+	Extracted string
+	// Unscored says why Values is empty, where the answer cannot be scored and nothing went wrong.
+	Unscored string
+}
+
+// ScoreFunc makes an Evaluator that gives every answer one score.
+func ScoreFunc(field string, score func(Example, Answer) float64) Evaluator {
+	return scoreFunc{field, score}
+}
+
+type scoreFunc struct {
+	field string
+	score func(Example, Answer) float64
+}
+
+func (s scoreFunc) Fields(Example) []string { return []string{s.field} }
+
+func (s scoreFunc) Score(_ context.Context, example Example, answer Answer) (Score, error) {
+	return Score{Values: map[string]float64{s.field: s.score(example, answer)}}, nil
+}
+
+// OnDemand makes evaluator run only on the examples whose main score it gives.
+func OnDemand(evaluator Evaluator) Evaluator { return onDemand{evaluator} }
+
+type onDemand struct{ Evaluator }

@@ -1,0 +1,146 @@
+// Package pace decides when a run's next request may start. The run puts its [Pacer] in the context of each request,
+// so that a client's retries keep to the same limits.
+package pace
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// ErrStopped is returned in place of starting a request once the run is stopping.
+var ErrStopped = errors.New("the run stopped before this request")
+
+// MaxAuto is the most workers that an automatic Pacer grows to.
+const MaxAuto = 256
+
+// A Pacer bounds the requests in flight and their rate.
+type Pacer struct {
+	rate    *rate.Limiter
+	stopped context.Context
+	auto    bool
+
+	mu       sync.Mutex
+	limit    float64
+	inFlight int
+	queue    []chan struct{}
+	pushedAt time.Time // when limit was last cut
+}
+
+// New returns a Pacer that starts nothing once stopped is done. With negative workers it finds their number itself:
+// it doubles them each round until the first [Pushback], and from then on adds one a round. An rpm of 0 is no cap.
+func New(stopped context.Context, workers int, rpm float64) *Pacer {
+	p := &Pacer{stopped: stopped, auto: workers < 0, limit: float64(max(workers, 1)), rate: rate.NewLimiter(rate.Inf, 1)}
+	if rpm > 0 {
+		p.rate.SetLimit(rate.Limit(rpm / 60))
+	}
+	return p
+}
+
+// Acquire waits for a free worker, in order of arrival. Unless it fails, call Release after the request.
+func (p *Pacer) Acquire() error {
+	<-p.enqueue(false)
+	if p.stopped.Err() != nil {
+		p.Release()
+		return ErrStopped
+	}
+	return nil
+}
+
+// Release frees a worker.
+func (p *Pacer) Release() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.inFlight--
+	p.admit()
+}
+
+// Answered tells an automatic Pacer that a request went well.
+func (p *Pacer) Answered() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case !p.auto || len(p.queue) == 0: // a limit that is not reached has not been tested
+	case p.pushedAt.IsZero():
+		p.limit = min(p.limit+1, MaxAuto)
+	default:
+		p.limit = min(p.limit+1/p.limit, MaxAuto)
+	}
+	p.admit()
+}
+
+// enqueue returns a channel that is closed when the caller has a worker. A retry gives up its own worker and goes
+// first, which is how a cut in the limit reaches the requests already under way.
+func (p *Pacer) enqueue(retry bool) <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	ready := make(chan struct{})
+	if retry {
+		p.inFlight--
+		p.queue = append([]chan struct{}{ready}, p.queue...)
+	} else {
+		p.queue = append(p.queue, ready)
+	}
+	p.admit()
+	return ready
+}
+
+func (p *Pacer) admit() {
+	for len(p.queue) > 0 && p.inFlight < int(p.limit) {
+		close(p.queue[0])
+		p.queue = p.queue[1:]
+		p.inFlight++
+	}
+}
+
+type key struct{}
+
+// With returns a context for requests that hold one of p's workers.
+func With(ctx context.Context, p *Pacer) context.Context { return context.WithValue(ctx, key{}, p) }
+
+// Pushback reports that an endpoint turned away, as overloaded, an attempt that was sent at the given time.
+// Attempts that were already under way at the last cut do not cut again.
+func Pushback(ctx context.Context, sent time.Time) {
+	p, ok := ctx.Value(key{}).(*Pacer)
+	if !ok || !p.auto {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if sent.After(p.pushedAt) {
+		p.limit, p.pushedAt = max(1, p.limit/2), time.Now()
+	}
+}
+
+// Wait sleeps for delay, and then until the run's limits allow another attempt. It fails with [ErrStopped] as soon as
+// the run is stopping. Outside a run it only sleeps.
+func Wait(ctx context.Context, delay time.Duration) error {
+	p, ok := ctx.Value(key{}).(*Pacer)
+	if !ok {
+		return sleep(ctx, context.Background(), delay)
+	}
+	if err := sleep(ctx, p.stopped, delay); err != nil {
+		return err
+	}
+	if p.auto {
+		<-p.enqueue(true)
+	}
+	return sleep(ctx, p.stopped, p.rate.Reserve().Delay())
+}
+
+func sleep(ctx, stopped context.Context, delay time.Duration) error {
+	if delay > 0 {
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+		case <-stopped.Done():
+		}
+	}
+	if stopped.Err() != nil {
+		return ErrStopped
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,87 @@
+package tokens
+
+import "math/bits"
+
+// A counter is one goroutine's view of an encoding. It counts a span at a time: a run of whole pieces, whose count is
+// the same wherever it stands. Most spans are a word with its space and punctuation, and have been seen before.
+type counter struct {
+	split      splitter
+	vocabulary *vocabulary
+	cache      *cache
+}
+
+// A cache remembers the counts of short spans. A new span takes the place of any other with the same hash.
+type cache [1 << 15]entry
+
+// An entry is a span's bytes, padded with zeros. Its last byte holds the span's size, and above that its count.
+type entry struct{ low, high uint64 }
+
+const (
+	maxCached  = 15 // bytes
+	sizeShift  = 56
+	countShift = 60
+)
+
+// masks[n] selects the first n bytes of an entry.
+var masks = func() (masks [maxCached + 1]entry) {
+	for n := range masks {
+		masks[n] = entry{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()
+
+func (c *counter) count(text string) (total int) {
+	for text != "" {
+		size, tokens := c.next(text)
+		text, total = text[size:], total+tokens
+	}
+	return total
+}
+
+// next returns the size and count of the first span of text.
+func (c *counter) next(text string) (size, tokens int) {
+	var key entry
+	if len(text) > maxCached {
+		key = entry{load64(text), load64(text[8:])}
+	} else {
+		var padded [maxCached + 1]byte
+		copy(padded[:], text)
+		key = entry{load64(padded[:]), load64(padded[8:])}
+	}
+	// In both encodings a piece ends between a visible ASCII character and a space.
+	size = key.firstSpace()
+	if size > maxCached || int8(text[size-1]) <= ' ' {
+		if size = c.split(text); size > maxCached {
+			return size, c.vocabulary.merge(text[:size])
+		}
+	}
+	key = entry{key.low & masks[size].low, key.high&masks[size].high | uint64(size)<<sizeShift}
+	slot := &c.cache[mix(key.low, key.high)%uint64(len(c.cache))]
+	if slot.low == key.low && slot.high&(1<<countShift-1) == key.high {
+		return size, int(slot.high >> countShift)
+	}
+	tokens = c.countNew(text[:size])
+	*slot = entry{key.low, key.high | uint64(tokens)<<countShift}
+	return size, tokens
+}
+
+// countNew counts a span that is not in the cache, though its pieces may be.
+func (c *counter) countNew(span string) int {
+	if c.split(span) == len(span) {
+		return c.vocabulary.merge(span)
+	}
+	return c.count(span) // having no space to end at, this goes piece by piece
+}
+
+// firstSpace returns the index of the first space after the first of e's 16 bytes, or 16.
+func (e entry) firstSpace() int {
+	low, high := bits.TrailingZeros64(spaces(e.low|0xff)), bits.TrailingZeros64(spaces(e.high))
+	return (low + high&-(low>>6)) >> 3 // high counts only where low found none; a branch here would be mispredicted
+}
+
+// spaces sets the top bit of the first byte of word that is a space, and no bit before it.
+func spaces(word uint64) uint64 {
+	const ones = 0x0101010101010101
+	word ^= ' ' * ones
+	return (word - ones) &^ word & (0x80 * ones)
+}

@@ -1,0 +1,120 @@
+// Package tokens counts tokens as OpenAI's cl100k_base and o200k_base encodings do. It never produces the tokens
+// themselves, which is much of why it is fast. Special tokens such as <|endoftext|> count as ordinary text.
+package tokens
+
+import (
+	"runtime"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+)
+
+// An Encoding counts tokens. It loads its vocabulary on first use, and is safe for concurrent use.
+type Encoding struct {
+	split      splitter
+	vocabulary func() *vocabulary
+	idle       chan *counter // unlike a sync.Pool, this keeps its caches warm through garbage collections
+}
+
+var (
+	cl100k = newEncoding("cl100k_base.tiktoken", splitCL100K)
+	o200k  = newEncoding("o200k_base.tiktoken", splitO200K)
+)
+
+// CL100K returns the encoding of GPT-3.5 and GPT-4.
+func CL100K() *Encoding { return cl100k }
+
+// O200K returns the encoding of GPT-4o and later models.
+func O200K() *Encoding { return o200k }
+
+func newEncoding(file string, split splitter) *Encoding {
+	return &Encoding{
+		split: split,
+		vocabulary: sync.OnceValue(func() *vocabulary {
+			loadClasses()
+			return loadVocabulary(file)
+		}),
+		idle: make(chan *counter, 2*runtime.GOMAXPROCS(0)),
+	}
+}
+
+// Count returns the number of tokens in text.
+func (e *Encoding) Count(text string) int {
+	if text == "" {
+		return 0
+	}
+	c := e.borrow()
+	defer e.giveBack(c)
+	return c.count(text)
+}
+
+// Head returns as much of the start of text as fits in n tokens. It never splits a rune.
+func (e *Encoding) Head(text string, n int) string {
+	c := e.borrow()
+	defer e.giveBack(c)
+	// What follows white space decides how it is split, so only a prefix that ends otherwise has a settled count.
+	settled, left := 0, n
+	for end, used := 0, 0; end < len(text); {
+		size, tokens := c.next(text[end:])
+		end, used = end+size, used+tokens
+		if used > n {
+			return text[:furthest(text, settled, end, func(i int) bool { return c.count(text[settled:i]) <= left })]
+		}
+		if last, _ := utf8.DecodeLastRuneInString(text[:end]); !unicode.IsSpace(last) {
+			settled, left = end, n-used
+		}
+	}
+	return text
+}
+
+// Tail returns as much of the end of text as fits in n tokens. It never splits a rune.
+func (e *Encoding) Tail(text string, n int) string {
+	c := e.borrow()
+	defer e.giveBack(c)
+	before, start := 0, 0
+	for left := c.count(text); left > n && start < len(text); {
+		size, tokens := c.next(text[start:])
+		before, start, left = start, start+size, left-tokens
+	}
+	return text[furthest(text, start, before, func(i int) bool { return c.count(text[i:]) <= n }):]
+}
+
+// furthest bisects between two rune boundaries of text, of which good fits and bad does not. It returns a boundary
+// that fits, next to one that does not.
+func furthest(text string, good, bad int, fits func(int) bool) int {
+	for {
+		low, high := min(good, bad), max(good, bad)
+		middle := (low + high) / 2
+		for middle > low && !utf8.RuneStart(text[middle]) {
+			middle--
+		}
+		if middle == low {
+			_, size := utf8.DecodeRuneInString(text[low:])
+			middle += size
+		}
+		switch {
+		case middle >= high:
+			return good
+		case fits(middle):
+			good = middle
+		default:
+			bad = middle
+		}
+	}
+}
+
+func (e *Encoding) borrow() *counter {
+	select {
+	case c := <-e.idle:
+		return c
+	default:
+		return &counter{split: e.split, vocabulary: e.vocabulary(), cache: new(cache)}
+	}
+}
+
+func (e *Encoding) giveBack(c *counter) {
+	select {
+	case e.idle <- c:
+	default:
+	}
+}

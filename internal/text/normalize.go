@@ -1,0 +1,63 @@
+package text
+
+import "strings"
+
+// Normalize is SQuAD's normal form: lower case, with no ASCII punctuation, no articles and single spaces.
+func Normalize(s string) string { return strings.Join(Tokens(s), " ") }
+
+// Tokens returns the words of the normal form of s.
+func Tokens(s string) []string { return Fields(DropArticles(Delete(Lower(s), IsPunct))) }
+
+// DropArticles puts a space in place of each a, an and the in lower-case text.
+func DropArticles(s string) string {
+	var kept strings.Builder
+	kept.Grow(len(s))
+	for s != "" {
+		word, rest := cutWhile(s, IsWord)
+		if isArticle(word) {
+			word = " "
+		}
+		gap, rest := cutWhile(rest, func(r rune) bool { return !IsWord(r) })
+		kept.WriteString(word)
+		kept.WriteString(gap)
+		s = rest
+	}
+	return kept.String()
+}
+
+func isArticle(word string) bool {
+	return len(word) <= 3 && (strings.EqualFold(word, "a") || strings.EqualFold(word, "an") || strings.EqualFold(word, "the"))
+}
+
+func cutWhile(s string, while func(rune) bool) (head, rest string) {
+	rest = strings.TrimLeftFunc(s, while)
+	return s[:len(s)-len(rest)], rest
+}
+
+// An Overlap says how much a reply and a reference have in common.
+type Overlap struct{ Precision, Recall, F1 float64 }
+
+// NewOverlap is the overlap of a reply and a reference of the given lengths. It is zero if they share nothing.
+func NewOverlap(shared, reply, reference int) Overlap {
+	if shared == 0 {
+		return Overlap{}
+	}
+	precision, recall := float64(shared)/float64(reply), float64(shared)/float64(reference)
+	return Overlap{precision, recall, 2 * precision * recall / (precision + recall)}
+}
+
+// Compare is token F1: order is ignored, and a token counts as often as the side with fewer has it.
+func Compare[T comparable](reply, reference []T) Overlap {
+	unmatched := make(map[T]int)
+	for _, token := range reference {
+		unmatched[token]++
+	}
+	shared := 0
+	for _, token := range reply {
+		if unmatched[token] > 0 {
+			unmatched[token]--
+			shared++
+		}
+	}
+	return NewOverlap(shared, len(reply), len(reference))
+}

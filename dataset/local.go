@@ -1,0 +1,148 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	cb "contextbench"
+	"contextbench/internal/records"
+)
+
+// A localFile is an open file of the user's records.
+type localFile struct {
+	path   string
+	data   *io.SectionReader
+	close  func() error
+	layout layout
+	// checked is set once the whole file has been read without error.
+	checked atomic.Bool
+}
+
+// openLocal reads the file only if it must be shuffled. In file order, the first pass over Examples checks it.
+func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) {
+	layout, err := newLayout(o.Fields)
+	if err != nil {
+		return cb.Dataset{}, err
+	}
+	f := &localFile{path: path, layout: layout}
+	if err := f.open(ctx); err != nil {
+		return cb.Dataset{}, err
+	}
+	dataset := cb.Dataset{Examples: f.examples(ctx, o.Limit), Close: f.close}
+	if o.Seed != nil || o.Shuffle {
+		defer f.close()
+		if dataset, err = sample(f.examples(ctx, 0), o); err != nil {
+			return cb.Dataset{}, err
+		}
+	}
+	dataset.Name, _ = records.Split(path)
+	dataset.Source = path
+	return dataset, nil
+}
+
+// open keeps the file open and notes its size, so that each pass sees the same records even if the file is replaced
+// or added to meanwhile.
+func (f *localFile) open(ctx context.Context) error {
+	if slices.Contains([]string{".xlsx", ".xls", ".ods"}, strings.ToLower(filepath.Ext(f.path))) {
+		return cb.BadInput("%s is a workbook: save its sheet as CSV in UTF-8", f.path)
+	}
+	file, err := os.Open(f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return cb.BadInput("%s: no such file; `context-bench datasets` lists the built-in datasets", f.path)
+	} else if err != nil {
+		return cb.BadInput("%w", err)
+	}
+	info, err := file.Stat()
+	if err == nil && info.Mode().IsRegular() {
+		f.data, f.close = io.NewSectionReader(file, 0, info.Size()), file.Close
+		return nil
+	}
+	defer file.Close()
+	if err != nil {
+		return cb.BadInput("%w", err)
+	}
+	if info.IsDir() {
+		return cb.BadInput("%s is a folder: name a file in it (%s)", f.path, strings.Join(records.Extensions, ", "))
+	}
+	return f.copyPipe(ctx, file)
+}
+
+// copyPipe keeps what can be read only once in a temporary file.
+func (f *localFile) copyPipe(ctx context.Context, pipe *os.File) error {
+	file, err := os.CreateTemp("", "context-bench-*")
+	if err != nil {
+		return fmt.Errorf("making a temporary file: %w", err)
+	}
+	f.close = file.Close
+	if os.Remove(file.Name()) != nil { // Windows removes no open file
+		f.close = func() error { return errors.Join(file.Close(), os.Remove(file.Name())) }
+	}
+	defer context.AfterFunc(ctx, func() { pipe.Close() })()
+	size, err := io.Copy(file, pipe)
+	if err != nil {
+		f.close()
+		return fmt.Errorf("copying %s to a temporary file (set TMPDIR to move it): %w", f.path, errors.Join(ctx.Err(), err))
+	}
+	f.data = io.NewSectionReader(file, 0, size)
+	return nil
+}
+
+// examples streams the first limit examples, or all for 0. Until the file is checked, it reads on to the end.
+func (f *localFile) examples(ctx context.Context, limit int) iter.Seq2[cb.Example, error] {
+	return func(yield func(cb.Example, error) bool) {
+		checked := f.checked.Load()
+		name, _ := records.Split(f.path)
+		seen := ids{name: name, first: map[[2]string]records.Position{}}
+		count := 0
+		for record, err := range records.All(f.path, io.NewSectionReader(f.data, 0, f.data.Size()), f.layout.columns()) {
+			if errors.Is(err, records.ErrNoHeader) {
+				err = fmt.Errorf("%w; %s", err, fieldHint)
+			}
+			var example cb.Example
+			if err == nil {
+				if example, err = f.layout.example(record); err == nil && !checked {
+					err = seen.add(example, record.Position)
+				}
+				if err != nil {
+					err = record.Wrap(err)
+				}
+			}
+			if err != nil {
+				yield(cb.Example{}, cb.BadInput("%w", err))
+				return
+			}
+			if count++; limit == 0 || count <= limit {
+				if !yield(example, nil) || count == limit && checked {
+					return
+				}
+			}
+		}
+		f.checked.Store(true)
+	}
+}
+
+// ids finds repeated ids.
+type ids struct {
+	name  string // of the dataset, which untagged examples belong to
+	first map[[2]string]records.Position
+}
+
+func (s ids) add(example cb.Example, at records.Position) error {
+	key := [2]string{cmp.Or(example.Dataset, s.name), example.ID}
+	if first, ok := s.first[key]; ok {
+		return fmt.Errorf("the id %.80q is repeated from %s: give each record an id of its own, or none of them any",
+			example.ID, first)
+	}
+	s.first[key] = at
+	return nil
+}

@@ -1,0 +1,234 @@
+package dataset
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/segmentio/encoding/json"
+
+	cb "contextbench"
+	"contextbench/internal/records"
+)
+
+// example reads a local record.
+func (l layout) example(record records.Record) (cb.Example, error) {
+	v := l.values(record)
+	e := cb.Example{
+		ID:           cmp.Or(v.label("id"), strconv.Itoa(record.Number())),
+		Dataset:      v.label("dataset"),
+		Group:        v.label("group"),
+		Context:      v.context(),
+		Question:     v.text("question"),
+		Messages:     v.messages(),
+		Tools:        v.tools(),
+		Replay:       v.flag("replay"),
+		Answers:      slices.Concat(v.answers("answer"), v.answers("answers")),
+		Instructions: v.instructions(),
+	}
+	if strings.TrimSpace(e.Question) == strings.TrimSpace(e.Context) {
+		e.Question = "" // a context with no question is sent as the user's turn
+	}
+	v.addTurns(&e)
+	if _, ok := v.json["context"]; !ok && len(e.Messages) == 0 && len(v.list("turns")) == 0 {
+		if _, named := v.named["context"]; !named || !v.cells {
+			v.failf("%s", l.missingContext(record, named))
+		}
+	}
+	if strings.TrimSpace(e.Context) == "" && strings.TrimSpace(e.Question) == "" && len(e.Messages) == 0 {
+		v.failf("there is nothing to ask: context and question are both empty")
+	}
+	v.addChoices(&e)
+	v.addTests(&e)
+	return e, v.err
+}
+
+func (l layout) missingContext(record records.Record, isNull bool) string {
+	name := cmp.Or(l.renamed["context"], "context")
+	if isNull {
+		return fmt.Sprintf(`%q is null: write "" for a question that has no context`, name)
+	}
+	var names []string
+	for _, field := range record.Fields {
+		names = append(names, field.Name)
+	}
+	message := fmt.Sprintf("%q is missing", name)
+	if len(names) > 0 {
+		message += fmt.Sprintf(" (the record has %.200s)", strings.Join(names, ", "))
+	}
+	return message + "; " + fieldHint
+}
+
+// context reads text, or a list of passages.
+func (v *values) context() string {
+	if isList(v.json["context"]) {
+		return strings.Join(v.texts("context"), "\n\n")
+	}
+	return v.text("context")
+}
+
+var (
+	// quotedList is the start of a list of strings, as JSON or Python writes it.
+	quotedList = regexp.MustCompile(`^\s*\[\s*["']`)
+	// wholeFloat is what a data frame makes of a whole number in a column with gaps.
+	wholeFloat = regexp.MustCompile(`^(-?\d+)\.0$`)
+)
+
+// answers reads one answer or a list. A cell of answers is a list if it opens like one. A cell of answer is text, as
+// [1] may well be an answer, unless it is a list of strings.
+func (v *values) answers(field string) (answers []string) {
+	value := v.json[field]
+	text := records.Unquote(value)
+	items := []json.RawMessage{value}
+	if isList(value) || v.cells && (quotedList.MatchString(text) || field == "answers" && isList([]byte(text))) {
+		items = v.list(field)
+	}
+	for _, item := range items {
+		answer := v.scalar(field, item)
+		if string(item) == "null" || strings.TrimSpace(answer) == "" {
+			continue
+		}
+		answers = append(answers, answer)
+		if whole := wholeFloat.FindSubmatch(item); whole != nil {
+			answers = append(answers, string(whole[1]))
+		}
+	}
+	return answers
+}
+
+var roles = []string{"system", "developer", "user", "assistant", "tool", "function"}
+
+func (v *values) messages() (messages []cb.Message) {
+	for i, item := range v.list("messages") {
+		var message cb.Message
+		if err := message.UnmarshalJSON(item); err != nil {
+			v.failf("message %d: %w", i+1, err)
+		} else if !slices.Contains(roles, message.Role) {
+			v.failf("message %d has the role %.40q: OpenAI's form has %s", i+1, message.Role, strings.Join(roles, ", "))
+		}
+		// A table of structs gives every message every field, and endpoints refuse the empty ones.
+		maps.DeleteFunc(message.Extra, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+		if len(message.Extra) == 0 {
+			message.Extra = nil
+		}
+		messages = append(messages, message)
+	}
+	return messages
+}
+
+func (v *values) tools() json.RawMessage {
+	items := v.list("tools")
+	if len(items) == 0 {
+		return nil
+	}
+	for i, item := range items {
+		var tool struct {
+			Type string `json:"type"`
+		}
+		if json.Unmarshal(item, &tool) != nil || tool.Type == "" {
+			v.failf(`tool %d is not in OpenAI's form, {"type": "function", "function": {"name": …}}`, i+1)
+		}
+	}
+	tools, _ := json.Append(nil, items, 0) // they have just been parsed
+	return tools
+}
+
+// addTurns adds the user's turns. A logged conversation that nothing follows ends with the reply that is asked for
+// again, which must not be sent.
+func (v *values) addTurns(e *cb.Example) {
+	turns := v.texts("turns")
+	if slices.ContainsFunc(turns, func(turn string) bool { return strings.TrimSpace(turn) == "" }) {
+		v.failf("turns holds an empty turn")
+	}
+	if len(turns) > 0 && (e.Question == "" || e.Question == turns[0]) {
+		e.Question, turns = turns[0], turns[1:]
+		if e.Context == e.Question {
+			e.Context = ""
+		}
+	}
+	if len(turns) > 0 {
+		e.Turns = turns
+	}
+	last := len(e.Messages) - 1
+	if last >= 0 && e.Messages[last].Role == "assistant" &&
+		(e.Question == "" || last > 0 && e.Messages[last-1].Content == e.Question) {
+		e.Messages, last = e.Messages[:last], last-1
+		if last < 0 {
+			v.failf("messages holds only the assistant's turn, so there is nothing to ask")
+		}
+	}
+	if last >= 0 && e.Messages[last].Role == "user" && e.Messages[last].Content == e.Question {
+		e.Question = ""
+	}
+}
+
+func (v *values) instructions() (instructions []cb.Instruction) {
+	names, arguments := v.texts("instruction_id_list"), v.list("kwargs")
+	if len(names) > 0 && len(arguments) > 0 && len(arguments) != len(names) {
+		v.failf("kwargs has %d entries and instruction_id_list has %d: give one for each", len(arguments), len(names))
+		return nil
+	}
+	for i, name := range names {
+		instruction := cb.Instruction{ID: name}
+		if len(arguments) > 0 && string(arguments[i]) != "null" {
+			if instruction.Args = arguments[i]; !bytes.HasPrefix(instruction.Args, []byte("{")) {
+				v.failf("each entry of kwargs must be an object, not %.40s", arguments[i])
+			}
+		}
+		instructions = append(instructions, instruction)
+	}
+	return instructions
+}
+
+// addTests reads HumanEval's form or MBPP's. A test with no entry_point is some other field of that name, such as a
+// flag for the split, unless it defines a check.
+func (v *values) addTests(e *cb.Example) {
+	check, entryPoint, asserts := records.Unquote(v.json["test"]), v.label("entry_point"), v.texts("test_list")
+	switch {
+	case check != "" && entryPoint != "":
+		e.Tests = &cb.Tests{Start: e.Context, Check: v.text("test"), EntryPoint: entryPoint}
+		if e.Question == "" {
+			e.Question = "Complete the Python function " + entryPoint + ". Reply with all of it in one code block."
+		}
+	case len(asserts) > 0:
+		e.Tests = &cb.Tests{Asserts: asserts}
+		if !shows(*e, asserts[0]) {
+			extendQuestion(e, "Write Python code that passes these tests. Reply with it in one code block.\n\n"+
+				strings.Join(asserts, "\n"))
+		}
+	case entryPoint != "":
+		v.failf("entry_point needs a test, which defines check(candidate)")
+	case strings.Contains(check, "def check"):
+		v.failf("test needs an entry_point, the name of the function to check")
+	}
+}
+
+// promptTexts returns the parts of e's first prompt.
+func promptTexts(e cb.Example) []string {
+	texts := []string{e.Question, e.Context}
+	for _, message := range e.Messages {
+		texts = append(texts, message.Content)
+	}
+	return texts
+}
+
+func shows(e cb.Example, text string) bool {
+	return slices.ContainsFunc(promptTexts(e), func(part string) bool { return strings.Contains(part, text) })
+}
+
+// extendQuestion adds a paragraph to the turn whose reply is scored.
+func extendQuestion(e *cb.Example, paragraph string) {
+	question := &e.Question
+	if len(e.Turns) > 0 {
+		question = &e.Turns[len(e.Turns)-1]
+	}
+	if *question != "" {
+		*question += "\n\n"
+	}
+	*question += paragraph
+}

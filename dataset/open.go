@@ -1,0 +1,70 @@
+package dataset
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	cb "contextbench"
+	"contextbench/internal/records"
+)
+
+// Options say which examples to take, and in what order.
+type Options struct {
+	// Limit is the most examples to take. With 0 that is all of them, or 100 of a generated set.
+	Limit int
+	// Seed changes the fixed shuffled order of a built-in dataset, and shuffles a local file.
+	Seed *int64
+	// Shuffle shuffles a local file even without a Seed.
+	Shuffle bool
+	// Fields maps the fields of a local record to the names that a file gives them: {"context": "passage"}.
+	Fields map[string]string
+	// Progress is told how downloads advance. It may be nil.
+	Progress func(Download)
+}
+
+// A Download says how many bytes of a file have arrived.
+type Download struct {
+	File        string
+	Done, Total int64
+}
+
+func (o Options) seed() uint64 {
+	if o.Seed == nil {
+		return 0
+	}
+	return uint64(*o.Seed)
+}
+
+// Open opens NAME, NAME:CONFIG or the path of a local file. A built-in name wins over a file of that name, which can
+// be given as ./NAME. The caller calls the dataset's Close, which is never nil.
+func Open(ctx context.Context, spec string, o Options) (dataset cb.Dataset, err error) {
+	if o.Limit < 0 {
+		return dataset, cb.BadInput("the number of examples cannot be negative, and is %d", o.Limit)
+	}
+	if isPath(spec) {
+		dataset, err = openLocal(ctx, spec, o)
+	} else {
+		dataset, err = openBuiltIn(ctx, spec, o)
+	}
+	if err != nil {
+		return cb.Dataset{}, err
+	}
+	if dataset.Close == nil {
+		dataset.Close = func() error { return nil }
+	}
+	return dataset, nil
+}
+
+func isPath(spec string) bool {
+	if _, _, err := Find(spec); err == nil {
+		return false
+	}
+	if _, extension := records.Split(spec); extension != "" {
+		return true
+	}
+	name, _, _ := strings.Cut(spec, ":")
+	info, err := os.Stat(spec)
+	return err == nil && !info.IsDir() || strings.ContainsAny(name, `/\.`) || filepath.IsAbs(spec)
+}

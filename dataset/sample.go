@@ -1,0 +1,89 @@
+package dataset
+
+import (
+	"cmp"
+	"container/heap"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+
+	cb "contextbench"
+	"contextbench/internal/spool"
+)
+
+// sample reads examples once, and returns the first o.Limit of them in the order of a seeded hash of their ids. So a
+// smaller sample is the start of a larger one, and an example keeps its turn when others are added to the source.
+// Only the examples that lead at the time they are read go to the spool. The caller fills in Name and Source.
+func sample(examples iter.Seq2[cb.Example, error], o Options) (cb.Dataset, error) {
+	store, err := spool.New[cb.Example]()
+	if err != nil {
+		return cb.Dataset{}, err
+	}
+	chosen, err := draw(examples, o, store)
+	if err != nil {
+		store.Close()
+		return cb.Dataset{}, err
+	}
+	return cb.Dataset{Close: store.Close, Examples: func(yield func(cb.Example, error) bool) {
+		for _, lot := range chosen {
+			if example, err := store.Get(lot.ref); !yield(example, err) || err != nil {
+				return
+			}
+		}
+	}}, nil
+}
+
+func draw(examples iter.Seq2[cb.Example, error], o Options, store *spool.Spool[cb.Example]) (lots, error) {
+	var chosen lots
+	position := 0
+	for example, err := range examples {
+		if err != nil {
+			return nil, err
+		}
+		if position++; example.ID == "" {
+			example.ID = strconv.Itoa(position)
+		}
+		hash := sha256.Sum256(fmt.Appendf(nil, "%d %q %q", o.seed(), example.Dataset, example.ID))
+		drawn := lot{hash: binary.BigEndian.Uint64(hash[:]), position: position}
+		if o.Limit > 0 && len(chosen) == o.Limit {
+			if drawn.compare(chosen[0]) > 0 {
+				continue
+			}
+			heap.Pop(&chosen)
+		}
+		if drawn.ref, err = store.Add(example); err != nil {
+			return nil, err
+		}
+		heap.Push(&chosen, drawn)
+	}
+	slices.SortFunc(chosen, lot.compare)
+	return chosen, nil
+}
+
+// A lot is an example's place in the shuffled order.
+type lot struct {
+	hash     uint64
+	position int
+	ref      spool.Ref
+}
+
+func (l lot) compare(other lot) int {
+	return cmp.Or(cmp.Compare(l.hash, other.hash), cmp.Compare(l.position, other.position))
+}
+
+// lots is a heap with the last lot on top.
+type lots []lot
+
+func (h lots) Len() int           { return len(h) }
+func (h lots) Less(i, j int) bool { return h[i].compare(h[j]) > 0 }
+func (h lots) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *lots) Push(x any)        { *h = append(*h, x.(lot)) }
+
+func (h *lots) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

@@ -1,0 +1,133 @@
+package records
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// lenient lets half a surrogate pair through, which Python writes where it has cut a string. The bytes themselves are
+// checked by checkRecord, and a repeated name is left to whoever reads that field.
+var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
+
+// readJSON reads a series of objects, as in JSON Lines, or one array of them.
+func readJSON(s *stream, r io.Reader) error {
+	text, err := openText(s.File, r)
+	if err != nil {
+		return err
+	}
+	w := &window{r: text, line: 1}
+	d := jsontext.NewDecoder(w, lenient...)
+	// next moves to the start of the next token.
+	next := func() jsontext.Kind {
+		w.drop(len(w.upTo(d.InputOffset())))
+		kind := d.PeekKind()
+		w.skip(" \t\r\n,")
+		s.Line = w.line
+		return kind
+	}
+	inArray := next() == '['
+	if inArray {
+		if _, err := d.ReadToken(); err != nil {
+			return err
+		}
+	}
+	for kind := next(); kind != ']' || !inArray; kind = next() {
+		if inArray {
+			s.Index++
+		}
+		if err := readObject(s, d); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return explain(err, w)
+		}
+		if err := checkRecord(w.upTo(d.InputOffset())); err != nil {
+			return err
+		}
+		if err := s.send(); err != nil {
+			return err
+		}
+	}
+	if _, err := d.ReadToken(); err != nil {
+		return explain(err, w)
+	}
+	s.Index = 0
+	next()
+	if _, err := d.ReadToken(); err == nil || w.kept.Len() > 0 {
+		return errors.New("there is more after the JSON array: write one array, or one object on each line")
+	} else if !errors.Is(err, io.EOF) {
+		return explain(err, w)
+	}
+	return nil
+}
+
+// readObject adds the members of the next object to s.
+func readObject(s *stream, d *jsontext.Decoder) error {
+	if open, err := d.ReadToken(); err != nil {
+		return err
+	} else if open.Kind() != '{' {
+		return errors.New(`a record must be a JSON object, such as {"context": "…"}`)
+	}
+	for {
+		token, err := d.ReadToken()
+		if err != nil || token.Kind() == '}' {
+			return err
+		}
+		name := token.String()
+		value, err := d.ReadValue()
+		if err != nil {
+			return err
+		}
+		s.add(name, append(s.values, value...))
+	}
+}
+
+// explain words a decoder's error for the person who has to mend the file.
+func explain(err error, w *window) error {
+	var syntax *jsontext.SyntacticError
+	if !errors.As(err, &syntax) {
+		if cause := errors.Unwrap(err); cause != nil {
+			return cause // a failure to read
+		}
+		return err
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("broken JSON: the file ends too soon")
+	}
+	before := w.upTo(syntax.ByteOffset)
+	after := w.kept.Bytes()[len(before):]
+	if r, size := utf8.DecodeRune(after); size == 1 && (r == utf8.RuneError || r == 0) {
+		return errNotText
+	}
+	if bytes.HasPrefix(after, []byte("NaN")) {
+		return errors.New("broken JSON: NaN is not a JSON value; write null")
+	}
+	line := w.line + bytes.Count(before, []byte("\n"))
+	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
+	if line == w.line {
+		return fmt.Errorf("broken JSON: %w, at character %d of the record", syntax.Err, column)
+	}
+	return fmt.Errorf("broken JSON: %w, at line %d, character %d", syntax.Err, line, column)
+}
+
+// Unquote returns the text of a JSON string. Any other value is returned as it is spelt.
+func Unquote(value []byte) string {
+	if len(value) == 0 || value[0] != '"' {
+		return string(value)
+	}
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(value)), value) // half a surrogate pair becomes U+FFFD
+	return string(text)
+}
+
+// appendQuoted appends text as a JSON string.
+func appendQuoted[T string | []byte](dst []byte, text T) ([]byte, error) {
+	dst, err := jsontext.AppendQuote(dst, text)
+	if err != nil {
+		return dst, errNotText
+	}
+	return dst, nil
+}

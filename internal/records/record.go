@@ -1,0 +1,161 @@
+// Package records streams the records of JSON Lines, JSON arrays, CSV, TSV and Parquet, all in one shape.
+//
+// Values are JSON text, so the order of keys and the spelling of numbers survive. Text may be gzipped, and is UTF-8,
+// or UTF-16 with a byte order mark. [Read] fills structs, and [All] gives the records as they are.
+package records
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// MaxSize is the most bytes that one record may take.
+const MaxSize = 64 << 20
+
+var errTooLarge = fmt.Errorf("the record is over the limit of %d MB", MaxSize>>20)
+
+// A Record is one JSON object, or one row of a table.
+type Record struct {
+	Position
+	// Fields are in the file's order. They are valid only until the next record is read.
+	Fields []Field
+	// Cells is set for CSV and TSV, where every value is a string, whatever it stands for.
+	Cells bool
+}
+
+// A Field is a name and its value, which is well-formed JSON.
+type Field struct {
+	Name  string
+	Value []byte
+}
+
+// A Position says where a record starts.
+type Position struct {
+	File string
+	// Line counts from 1, and is 0 in Parquet.
+	Line int
+	// Index counts the elements of a JSON array or the rows of Parquet from 1, and is 0 in other formats.
+	Index int
+}
+
+// Number is the record's line or, in a format where a line does not tell records apart, its index.
+func (p Position) Number() int {
+	if p.Index > 0 {
+		return p.Index
+	}
+	return p.Line
+}
+
+// String gives the position within the file, such as "line 3".
+func (p Position) String() string {
+	switch {
+	case p.Index == 0:
+		return fmt.Sprintf("line %d", p.Line)
+	case p.Line == 0:
+		return fmt.Sprintf("row %d", p.Index)
+	}
+	return fmt.Sprintf("line %d (record %d)", p.Line, p.Index)
+}
+
+// Wrap puts the file and the position before err.
+func (p Position) Wrap(err error) error {
+	if p.Number() == 0 {
+		return fmt.Errorf("%s: %w", p.File, err)
+	}
+	return fmt.Errorf("%s, %s: %w", p.File, p, err)
+}
+
+// Columns chooses fields by name, in any letter case. A name maps to the fields chosen within it, looking through
+// lists, or to nil for the whole value.
+type Columns map[string]Columns
+
+// Fold gives the form in which names are compared: "Correct Letter " is "correct_letter".
+func Fold(name string) string {
+	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), " ", "_")
+}
+
+// choose reports whether name is chosen, and what is chosen within it.
+func (c Columns) choose(name string) (within Columns, chosen bool) {
+	for known, within := range c {
+		if Fold(known) == Fold(name) {
+			return within, true
+		}
+	}
+	return nil, c == nil
+}
+
+// Extensions lists the file extensions that name a format. The text formats may be followed by ".gz".
+var Extensions = []string{".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"}
+
+// Split returns a file's name without folder and extensions, and the one of [Extensions] that it has, if any.
+func Split(path string) (name, extension string) {
+	name = filepath.Base(path)
+	if last := filepath.Ext(name); strings.EqualFold(last, ".gz") {
+		name = strings.TrimSuffix(name, last)
+	}
+	last := filepath.Ext(name)
+	if extension = strings.ToLower(last); !slices.Contains(Extensions, extension) {
+		return name, ""
+	}
+	return strings.TrimSuffix(name, last), extension
+}
+
+// All streams the records in r. The extension of name gives the format, which is JSON by default, and errors begin
+// with name. A file with no records is an error, and an error ends the stream.
+//
+// Parquet needs r to be a file, and only the chosen columns are read. In CSV and TSV they tell the header from any
+// titles above it. Records may hold other fields too.
+func All(name string, r io.Reader, columns Columns) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		read := readJSON
+		switch _, extension := Split(name); extension {
+		case ".csv", ".tsv":
+			read = readTable
+		case ".parquet":
+			read = readParquet
+		}
+		s := stream{Position: Position{File: name}, columns: columns, yield: yield}
+		switch err := read(&s, r); {
+		case errors.Is(err, errStopped):
+		case err != nil:
+			yield(Record{}, s.Wrap(err))
+		case !s.started:
+			yield(Record{}, Position{File: name}.Wrap(errors.New("the file is empty: it holds no records")))
+		}
+	}
+}
+
+var errStopped = errors.New("the caller wants no more records")
+
+// A stream is where a format's reader sends its records. The reader keeps Position at the record that it is reading.
+type stream struct {
+	Position
+	columns Columns
+	yield   func(Record, error) bool
+	started bool
+	cells   bool
+
+	fields []Field
+	values []byte // holds the values of fields
+}
+
+// add adds a field to the record. values is s.values with the field's value appended.
+func (s *stream) add(name string, values []byte) {
+	s.fields = append(s.fields, Field{name, values[len(s.values):len(values):len(values)]})
+	s.values = values
+}
+
+// send ends the record.
+func (s *stream) send() error {
+	s.started = true
+	if !s.yield(Record{s.Position, s.fields, s.cells}, nil) {
+		return errStopped
+	}
+	s.fields, s.values = s.fields[:0], s.values[:0]
+	return nil
+}

@@ -1,0 +1,83 @@
+package records
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const bufferSize = 64 << 10
+
+var errNotText = errors.New("these bytes are not UTF-8 text: save the file as UTF-8")
+
+// openText returns the text in r, without its byte order mark.
+func openText(name string, r io.Reader) (io.Reader, error) {
+	r = bufio.NewReaderSize(r, bufferSize)
+	if strings.EqualFold(filepath.Ext(name), ".gz") {
+		unzipped, err := gzip.NewReader(r)
+		if err != nil {
+			return nil, fmt.Errorf("the file is not gzip data, though its name ends in .gz: %w", err)
+		}
+		r = unzipped
+	}
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop)), nil
+}
+
+func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
+
+// A window is a reader that keeps what was read from the start of the current record on. It knows that record's line
+// and raw text, and stops a parser that reads on past [MaxSize].
+type window struct {
+	r     io.Reader
+	kept  bytes.Buffer
+	start int64 // the offset of kept
+	line  int   // the line at start
+}
+
+func (w *window) Read(p []byte) (int, error) {
+	if w.kept.Len() > MaxSize+bufferSize {
+		return 0, errTooLarge
+	}
+	n, err := w.r.Read(p[:min(len(p), bufferSize)])
+	w.kept.Write(p[:n])
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the compressed data is cut short")
+	}
+	return n, err
+}
+
+// upTo returns the text from the window's start to offset.
+func (w *window) upTo(offset int64) []byte {
+	return w.kept.Bytes()[:min(max(offset-w.start, 0), int64(w.kept.Len()))]
+}
+
+// drop moves the window's start on by n bytes.
+func (w *window) drop(n int) {
+	w.line += bytes.Count(w.kept.Next(n), []byte("\n"))
+	w.start += int64(n)
+}
+
+// skip drops any leading bytes that are in set.
+func (w *window) skip(set string) {
+	w.drop(w.kept.Len() - len(bytes.TrimLeft(w.kept.Bytes(), set)))
+}
+
+// checkRecord refuses a record's raw text if it is too large or no text.
+func checkRecord(raw []byte) error {
+	switch {
+	case len(raw) > MaxSize:
+		return errTooLarge
+	case !isText(raw):
+		return errNotText
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package contextbench
+
+import (
+	"slices"
+	"sync"
+)
+
+// A collector puts concluded trials back in the order of asking, whatever order they finish in.
+type collector struct {
+	*plan
+	exhibits exhibits
+
+	mu       sync.Mutex
+	early    map[int]conclusion // by sequence, waiting for earlier ones
+	next     int
+	rows     map[string][]Row // by system
+	examples []ExampleInfo
+	group    []Row // not yet shown to the referee
+	settled  map[string]bool
+	counts   map[string]*Progress
+}
+
+func newCollector(p *plan) *collector {
+	c := &collector{
+		plan: p, early: map[int]conclusion{}, rows: map[string][]Row{}, examples: make([]ExampleInfo, 0, p.size()),
+		settled: map[string]bool{}, counts: map[string]*Progress{},
+	}
+	for _, system := range p.config.Systems {
+		c.counts[system.Name] = &Progress{System: system.Name, Total: p.size()}
+		p.Progress(*c.counts[system.Name])
+	}
+	return c
+}
+
+func (c *collector) progress(system string, failed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	count := c.counts[system]
+	count.Done++
+	if failed {
+		count.Errors++
+	}
+	c.Progress(*count)
+}
+
+func (c *collector) isSettled(system string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.settled[system]
+}
+
+// add takes one conclusion, and reports whether the referee has now settled every system but the baseline.
+func (c *collector) add(done conclusion) (over bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.early[done.sequence] = done
+	for done, ok := c.early[c.next]; ok && !c.over(); done, ok = c.early[c.next] {
+		delete(c.early, c.next)
+		c.next++
+		c.keep(done)
+	}
+	return c.over()
+}
+
+func (c *collector) over() bool { return c.Referee != nil && len(c.settled) >= len(c.Systems)-1 }
+
+// keep leaves out rows that were in flight when their system was settled, so that concurrency changes no result.
+func (c *collector) keep(done conclusion) {
+	rows := slices.DeleteFunc(done.rows, func(row Row) bool { return c.settled[row.System] })
+	if len(rows) > 0 {
+		c.examples = append(c.examples, done.info)
+	}
+	for _, row := range rows {
+		c.rows[row.System] = append(c.rows[row.System], row)
+	}
+	if c.Referee == nil {
+		return
+	}
+	if c.group = append(c.group, rows...); c.endsGroup(done.info.Position) && len(c.group) > 0 {
+		for _, system := range c.Referee.Observe(c.group) {
+			c.settled[system] = true
+		}
+		c.group = nil
+	}
+}
+
+// result is called once, after the last add.
+func (c *collector) result() *Result {
+	result := &Result{FormatVersion: FormatVersion, Config: c.config, Examples: c.examples}
+	result.Config.NumExamples = len(c.examples)
+	total := 0
+	for _, rows := range c.rows {
+		total += len(rows)
+	}
+	result.Rows = make([]Row, 0, total)
+	for _, system := range c.config.Systems {
+		result.Rows = append(result.Rows, c.rows[system.Name]...)
+		delete(c.rows, system.Name)
+	}
+	c.exhibits.attach(result.Examples)
+	return result
+}

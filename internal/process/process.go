@@ -1,0 +1,136 @@
+// Package process runs a user's long-lived command. The command inherits no key variable, and neither it nor its
+// children outlive this program, however that ends.
+package process
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	cb "contextbench"
+	"contextbench/internal/secret"
+)
+
+// grace is how long a process has to end by itself before it is killed.
+const grace = 2 * time.Second
+
+// Options say how to start a command.
+type Options struct {
+	// Pipes connects [Process.Stdin] and [Process.Stdout]. Without it, standard output joins [Process.Output].
+	Pipes bool
+	// Secrets are withheld, whatever the name of the variable that holds them.
+	Secrets secret.Set
+}
+
+// A Process is a running command and its children.
+type Process struct {
+	// Stdin and Stdout are set with [Options.Pipes]. Stdout can be read to its end after the process has ended.
+	Stdin  io.WriteCloser
+	Stdout io.ReadCloser
+
+	group   *group
+	secrets secret.Set
+	output  tail
+	done    chan struct{}
+	state   string // how it ended; set before done is closed
+	stop    sync.Once
+}
+
+var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+
+// Start splits command into words as a shell would, with no expansion, and runs it. Leading NAME=VALUE words set
+// variables. A command that cannot be started is [cb.ErrBadInput]. Call Stop when done, even if it has ended.
+func Start(command string, options Options) (*Process, error) {
+	words, err := split(command)
+	if err != nil {
+		return nil, cb.BadInput("cannot read the command %q: %w", secret.Mask(command), err)
+	}
+	program := slices.IndexFunc(words, func(word string) bool { return !assignment.MatchString(word) })
+	if program < 0 {
+		return nil, cb.BadInput("the command %q names no program", secret.Mask(command))
+	}
+	p := &Process{secrets: options.Secrets, done: make(chan struct{})}
+	cmd := exec.Command(words[program], words[program+1:]...)
+	cmd.Env = append(environment(options.Secrets), words[:program]...)
+	cmd.Stdout, cmd.Stderr = &p.output, &p.output
+	cmd.WaitDelay = 200 * time.Millisecond // a child may hold the output open
+	if options.Pipes {
+		// Not StdoutPipe, which Wait would close with the last lines unread.
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			return nil, err
+		}
+		defer writer.Close()
+		p.Stdout, cmd.Stdout = reader, writer
+		if p.Stdin, err = cmd.StdinPipe(); err != nil {
+			return nil, errors.Join(err, reader.Close())
+		}
+	}
+	if p.group, err = startGroup(cmd); err != nil {
+		p.closePipes()
+		return nil, cb.BadInput("cannot start %q: %w (no shell runs it: for cd, pipes or $VARIABLES use sh -c '...')",
+			secret.Mask(command), err)
+	}
+	go func() {
+		_ = cmd.Wait() // ProcessState says it all
+		p.group.kill()
+		p.state = cmd.ProcessState.String()
+		close(p.done)
+	}()
+	return p, nil
+}
+
+func environment(secrets secret.Set) []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, value, _ := strings.Cut(variable, "=")
+		return secret.Name(name) || secrets.In(value)
+	})
+}
+
+// Done is closed when the process has ended and its children have been killed.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Err is nil while the process runs. Afterwards it says how the process ended, followed by its last output.
+func (p *Process) Err() error {
+	select {
+	case <-p.done:
+	default:
+		return nil
+	}
+	if output := p.Output(); output != "" {
+		return fmt.Errorf("%s; its last output:\n%s", p.state, output)
+	}
+	return fmt.Errorf("%s, with no output", p.state)
+}
+
+// Output returns the last lines that the process wrote, with credentials hidden.
+func (p *Process) Output() string { return secret.Mask(p.secrets.Scrub(p.output.String())) }
+
+// Stop asks the process and its children to end, kills those that do not, and waits. It may be called again.
+func (p *Process) Stop() {
+	p.stop.Do(func() {
+		p.group.terminate()
+		select {
+		case <-p.done:
+		case <-time.After(grace):
+			p.group.kill()
+			<-p.done
+		}
+		p.closePipes()
+		p.group.release()
+	})
+}
+
+func (p *Process) closePipes() {
+	if p.Stdin != nil {
+		p.Stdin.Close()
+		p.Stdout.Close()
+	}
+}

@@ -1,0 +1,70 @@
+// Package secret recognises credentials, and takes them out of text that is shown or saved.
+package secret
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Hidden stands where a secret was.
+const Hidden = "***"
+
+const name = `(?:[\w.-]*(?:key|token|secret|password|passwd|credentials?|authorization|cookie|signature|jwt)` +
+	`|(?:[\w.-]*[_.-])?(?:auth|pat|sig|api[_-]?keys))`
+
+const value = `(?:(?:bearer|basic) +)?[^\s"'\\&,]+`
+
+var (
+	wholeName = regexp.MustCompile(`(?i)^` + name + `$|api[_-]?key|secret`)
+	// Each pattern's first group is the part that stays.
+	patterns = []*regexp.Regexp{
+		regexp.MustCompile(`(?i)(\b` + name + `\\?["']?(?:=|: *)\\?["']?)` + value),
+		regexp.MustCompile(`(?i)((?:^|\s)--?` + name + `\s+["']?)[^\s"'-][^\s"']*`),
+		regexp.MustCompile(`(?i)(\bbearer +)[^\s"'\\]{8,}`),
+		regexp.MustCompile(`(://)[^/\s"']+(@)`),
+		regexp.MustCompile(`()\b(?:sk-|gsk_|hf_|xai-|AIza)[\w*.-]{8,}`),
+	}
+)
+
+// Name reports whether a variable, header, flag or field of this name would hold a credential.
+func Name(name string) bool { return wholeName.MatchString(name) }
+
+// Mask hides whatever looks like a credential in a command line or in JSON: the value of a secret [Name], a URL's
+// user and password, and keys with a provider's prefix. It may hide more, so its result identifies nothing.
+func Mask(text string) string {
+	for _, pattern := range patterns {
+		text = pattern.ReplaceAllString(text, "${1}"+Hidden+"${2}")
+	}
+	return text
+}
+
+// A Set is a list of known secrets, longest first.
+type Set []string
+
+// NewSet returns a set of those values that have at least minLength bytes, as they are and as escaped in a URL or JSON.
+func NewSet(minLength int, values ...string) Set {
+	var set Set
+	for _, value := range values {
+		if len(value) >= minLength {
+			set = append(set, value, url.QueryEscape(value), strings.ReplaceAll(value, "/", `\/`))
+		}
+	}
+	slices.SortFunc(set, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	return slices.Compact(set)
+}
+
+// In reports whether text holds one of the secrets.
+func (s Set) In(text string) bool {
+	return slices.ContainsFunc(s, func(value string) bool { return strings.Contains(text, value) })
+}
+
+// Scrub hides the secrets in text.
+func (s Set) Scrub(text string) string {
+	for _, value := range s {
+		text = strings.ReplaceAll(text, value, Hidden)
+	}
+	return text
+}

@@ -1,0 +1,157 @@
+package report
+
+import (
+	"bufio"
+	"encoding/csv"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	cb "contextbench"
+	"contextbench/report/internal/digest"
+)
+
+// maxCell keeps a cell under Excel's 32,767 UTF-16 units. The rest of a longer one would spill into a row of its own.
+const maxCell = 32_000
+
+type csvColumn struct {
+	name string
+	cell func(*cb.Row) string
+}
+
+func writeCSV(w *bufio.Writer, r *cb.Result) error {
+	w.WriteString("\ufeff") // without it, Excel does not read UTF-8
+	columns := csvColumns(r)
+	out, record := csv.NewWriter(w), make([]string, len(columns))
+	for i, column := range columns {
+		record[i] = textCell(column.name)
+	}
+	if err := out.Write(record); err != nil {
+		return err
+	}
+	gated := digest.Gated(r)
+	var row cb.Row
+	for _, row = range r.Rows {
+		if gated[digest.KeyOf(&row)] {
+			row = digest.WithoutText(row)
+		}
+		for i, column := range columns {
+			record[i] = column.cell(&row)
+		}
+		if err := out.Write(record); err != nil {
+			return err
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+func csvColumns(r *cb.Result) []csvColumn {
+	first := []csvColumn{
+		{"system", func(row *cb.Row) string { return textCell(row.System) }},
+		{"dataset", func(row *cb.Row) string { return textCell(row.Dataset) }},
+		{"example_id", func(row *cb.Row) string { return textCell(row.ExampleID) }},
+		{"group", func(row *cb.Row) string { return textCell(row.Group) }},
+		{"outcome", func(row *cb.Row) string { return textCell(string(row.Outcome)) }},
+		{"score_field", func(row *cb.Row) string { return textCell(row.ScoreField) }},
+		{"score", scoreCell("")},
+	}
+	last := []csvColumn{
+		{"input_tokens", func(row *cb.Row) string { return strconv.Itoa(row.InputTokens) }},
+		{"output_tokens", func(row *cb.Row) string { return optional(row.OutputTokens, strconv.Itoa) }},
+		{"token_source", func(row *cb.Row) string { return textCell(string(row.TokenSource)) }},
+		{"answer_retained", func(row *cb.Row) string { return optional(row.Retained, strconv.FormatBool) }},
+		{"prompt_tokens", billCell(func(u cb.Usage) int { return u.PromptTokens })},
+		{"completion_tokens", billCell(func(u cb.Usage) int { return u.CompletionTokens })},
+		{"total_tokens", billCell(cb.Usage.Total)},
+		{"cache_read_tokens", billCell(func(u cb.Usage) int { return u.CacheReadTokens })},
+		{"cache_write_tokens", billCell(func(u cb.Usage) int { return u.CacheWriteTokens })},
+		{"usage_estimated", func(row *cb.Row) string { return strconv.FormatBool(row.Metadata.Estimated) }},
+		{"cost_usd", func(row *cb.Row) string { return optional(row.CostUSD, decimal) }},
+		{"latency", func(row *cb.Row) string { return optional(row.Latency, decimal) }},
+		{"ttft", func(row *cb.Row) string { return optional(row.FirstToken, decimal) }},
+		{"findings", findingsCell},
+		{"unscored", func(row *cb.Row) string { return textCell(row.Unscored) }},
+		{"score_error", func(row *cb.Row) string { return textCell(row.ScoreError) }},
+		{"error", func(row *cb.Row) string { return textCell(row.Error) }},
+		{"response", func(row *cb.Row) string { return textCell(digest.Reply(row)) }},
+	}
+	fixed := slices.Concat(first, last)
+	for _, field := range scoreFields(r.Rows) {
+		name := field
+		if slices.ContainsFunc(fixed, func(c csvColumn) bool { return c.name == field }) {
+			name = "scores." + field
+		}
+		first = append(first, csvColumn{name, scoreCell(field)})
+	}
+	return append(first, last...)
+}
+
+func scoreFields(rows []cb.Row) []string {
+	fields := map[string]bool{}
+	for i := range rows {
+		for field := range rows[i].Scores {
+			fields[field] = true
+		}
+		for _, field := range rows[i].Forfeited {
+			fields[field] = true
+		}
+	}
+	delete(fields, cb.AnyScore)
+	return slices.Sorted(maps.Keys(fields))
+}
+
+// scoreCell counts a failed request as 0, so that a column's average is the report's mean.
+func scoreCell(field string) func(*cb.Row) string {
+	return func(row *cb.Row) string {
+		if score, ok := row.Score(field); ok {
+			return decimal(score)
+		}
+		return ""
+	}
+}
+
+// billCell is empty where no model answered and nothing is known to have been billed.
+func billCell(part func(cb.Usage) int) func(*cb.Row) string {
+	return func(row *cb.Row) string {
+		if row.Metadata.Total() == 0 && (row.Outcome == cb.Failed || row.Outcome == cb.Unanswered) {
+			return ""
+		}
+		return strconv.Itoa(part(row.Metadata.Usage))
+	}
+}
+
+func findingsCell(row *cb.Row) string {
+	var names []string
+	for _, finding := range row.Findings {
+		names = append(names, string(finding))
+	}
+	return textCell(strings.Join(names, " "))
+}
+
+func optional[T any](value *T, format func(T) string) string {
+	if value == nil {
+		return ""
+	}
+	return format(*value)
+}
+
+func decimal(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
+
+var signedNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[-+]\d+(\.\d+)?$`) })
+
+// textCell puts an apostrophe before text that a spreadsheet would run as a formula.
+func textCell(text string) string {
+	text = digest.Lines(digest.Clip(text, maxCell))
+	if len(text) > maxCell { // spelling out control characters made it grow
+		text = digest.Clip(text, maxCell)
+	}
+	start := strings.TrimSpace(text)
+	if strings.IndexAny(start, "=+-@＝＋－＠") == 0 && !signedNumber().MatchString(text) || strings.HasPrefix(text, "\t") {
+		return "'" + text
+	}
+	return text
+}

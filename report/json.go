@@ -1,0 +1,58 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	fastjson "github.com/segmentio/encoding/json"
+
+	cb "contextbench"
+)
+
+// writeJSON indents the figures, which people read, and then streams the rows and examples, one to a line.
+func writeJSON(w *bufio.Writer, r *cb.Result) error {
+	var head bytes.Buffer
+	encoder := json.NewEncoder(&head)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(struct {
+		*cb.Result
+		// These hide the result's fields of the same names.
+		Rows     any `json:"rows,omitempty"`
+		Examples any `json:"examples,omitempty"`
+	}{Result: r})
+	if err != nil {
+		return err
+	}
+	w.Write(bytes.TrimSuffix(head.Bytes(), []byte("\n}\n")))
+	if err := writeArray(w, "rows", r.Rows); err != nil {
+		return err
+	}
+	if err := writeArray(w, "examples", r.Examples); err != nil {
+		return err
+	}
+	_, err = w.WriteString("\n}\n")
+	return err
+}
+
+func writeArray[T any](w *bufio.Writer, name string, items []T) error {
+	fmt.Fprintf(w, ",\n  %q: [", name)
+	var line []byte
+	for i := range items {
+		line = line[:0]
+		if i > 0 {
+			line = append(line, ',')
+		}
+		var err error
+		if line, err = fastjson.Append(append(line, "\n    "...), &items[i], fastjson.SortMapKeys); err != nil {
+			return fmt.Errorf("%s[%d]: %w", name, i, err)
+		}
+		if _, err := w.Write(line); err != nil {
+			return err
+		}
+	}
+	_, err := w.WriteString("\n  ]")
+	return err
+}

@@ -1,0 +1,107 @@
+// Package report renders a result as a Markdown table, JSON, CSV or an HTML page.
+//
+// A report is a pure function of its result. It shows the figures that the summary has, whichever metrics made them.
+package report
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	cb "contextbench"
+	"contextbench/report/internal/digest"
+	"contextbench/report/internal/page"
+)
+
+// Formats lists the formats that [Write] takes.
+var Formats = []string{"table", "json", "html", "csv"}
+
+// Write renders r in one of [Formats].
+func Write(w io.Writer, format string, r *cb.Result) error {
+	out := bufio.NewWriterSize(w, 64<<10) // keeps the first write error for Flush
+	var err error
+	switch format {
+	case "table":
+		writeTable(out, r)
+	case "json":
+		err = writeJSON(out, r)
+	case "html":
+		err = page.Write(out, r)
+	case "csv":
+		err = writeCSV(out, r)
+	default:
+		err = cb.BadInput("unknown report format %q: use one of %s", format, strings.Join(Formats, ", "))
+	}
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// FormatOf returns the format that a file's extension asks for.
+func FormatOf(path string) (string, error) {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".json":
+		return "json", nil
+	case ".html", ".htm":
+		return "html", nil
+	case ".csv":
+		return "csv", nil
+	case ".md", ".txt":
+		return "table", nil
+	}
+	return "", cb.BadInput("cannot tell the format of %q: end its name in .json, .html, .csv, .md or .txt", path)
+}
+
+// Save writes r in the format of path's extension. The file is replaced in one step, or else left as it was.
+// A new file gets the usual permissions, an existing one keeps its own, and a symbolic link is followed.
+func Save(path string, r *cb.Result) error {
+	format, err := FormatOf(path)
+	if err != nil {
+		return err
+	}
+	err = replace(path, func(w io.Writer) error { return Write(w, format, r) })
+	if err == nil {
+		return nil
+	}
+	if cause := errors.Unwrap(err); cause != nil {
+		err = cause // without the name of the temporary file
+	}
+	return fmt.Errorf("cannot save %s: %w", path, err)
+}
+
+func replace(path string, write func(io.Writer) error) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	// os.CreateTemp would make the file private, whatever the umask.
+	temporary := filepath.Join(filepath.Dir(path), ".report-"+rand.Text())
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary)
+	defer file.Close()
+	if old, err := os.Stat(path); err == nil {
+		_ = file.Chmod(old.Mode().Perm()) // some file systems have no permissions
+	}
+	if err := write(file); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	return os.Rename(temporary, path)
+}
+
+// Plain makes text safe for one line of a terminal. Line breaks and tabs become spaces. Other control characters,
+// which could move the cursor or reorder the line, are spelled out, as in \x1b.
+func Plain(text string) string { return digest.Plain(text) }

@@ -1,0 +1,116 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"strings"
+
+	"github.com/mattn/go-runewidth"
+
+	cb "contextbench"
+	"contextbench/report/internal/digest"
+)
+
+// maxWidth is the width in columns past which a further table is split.
+const maxWidth = 120
+
+func writeTable(w *bufio.Writer, r *cb.Result) {
+	d := digest.Of(r, digest.Private)
+	w.WriteString("# Evaluation Results\n\n")
+	layOut(d.Summary).write(w)
+	writeList(w, d.Warnings)
+	var sentences []string
+	for _, sentence := range d.Sentences {
+		sentences = append(sentences, sentence.System+": "+sentence.Text)
+	}
+	writeList(w, sentences)
+	writeNotes(w, d.Summary.Notes)
+	if len(d.Findings) > 0 {
+		w.WriteString("## Findings\n\n")
+		writeList(w, d.Findings)
+	}
+	for _, table := range []digest.Table{d.Counts, d.Comparisons, d.Intervals, d.Cost, d.Streaming, d.Datasets, d.Other} {
+		if len(table.Rows) == 0 {
+			continue
+		}
+		fmt.Fprintf(w, "## %s\n\n", markdown(table.Title))
+		for _, part := range layOut(table).split() {
+			part.write(w)
+		}
+		writeNotes(w, table.Notes)
+	}
+	fmt.Fprintf(w, "*%s evaluated*\n", digest.Count(r.Config.NumExamples, "example"))
+}
+
+func writeList(w *bufio.Writer, lines []string) {
+	for _, line := range lines {
+		fmt.Fprintf(w, "- %s\n", markdownLine(line))
+	}
+	if len(lines) > 0 {
+		w.WriteByte('\n')
+	}
+}
+
+func writeNotes(w *bufio.Writer, notes []string) {
+	for _, note := range notes {
+		fmt.Fprintf(w, "%s\n", markdownLine(note))
+	}
+	if len(notes) > 0 {
+		w.WriteByte('\n')
+	}
+}
+
+// A grid is a table's columns. Each holds its heading, its rule and its cells, all padded to one width.
+type grid [][]string
+
+// cells measures text in the same way under every locale.
+var cells = runewidth.Condition{StrictEmojiNeutral: true}
+
+func layOut(table digest.Table) grid {
+	var g grid
+	for i, heading := range table.Header {
+		column := []string{markdown(heading), "---"}
+		for _, row := range table.Rows {
+			column = append(column, markdown(row[i]))
+		}
+		width := 0
+		for _, cell := range column {
+			width = max(width, cells.StringWidth(cell))
+		}
+		fill, end := cells.FillLeft, ":"
+		if i == 0 {
+			fill, end = cells.FillRight, "-"
+		}
+		for j, cell := range column {
+			column[j] = " " + fill(cell, width) + " "
+		}
+		column[1] = strings.Repeat("-", width+1) + end
+		g = append(g, column)
+	}
+	return g
+}
+
+// split deals the columns out to grids that fit maxWidth, each led by the first column.
+func (g grid) split() []grid {
+	var parts []grid
+	used := maxWidth
+	for _, column := range g[1:] {
+		width := len(column[1]) + 1
+		if used+width > maxWidth {
+			parts, used = append(parts, grid{g[0]}), len(g[0][1])+2
+		}
+		parts[len(parts)-1] = append(parts[len(parts)-1], column)
+		used += width
+	}
+	return parts
+}
+
+func (g grid) write(w *bufio.Writer) {
+	for line := range g[0] {
+		for _, column := range g {
+			w.WriteString("|" + column[line])
+		}
+		w.WriteString("|\n")
+	}
+	w.WriteByte('\n')
+}

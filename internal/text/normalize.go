@@ -8,6 +8,16 @@ func Normalize(s string) string { return strings.Join(Tokens(s), " ") }
 // Tokens returns the words of the normal form of s.
 func Tokens(s string) []string { return Fields(DropArticles(Delete(Lower(s), IsPunct))) }
 
+// Verbatim is the form in which to compare with a reference whose normal form is empty, such as "A" or ") ]": lower
+// case and single spaces, with no punctuation unless there is nothing else.
+func Verbatim(s string) string {
+	words := Fields(Delete(Lower(s), IsPunct))
+	if len(words) == 0 {
+		words = Fields(s)
+	}
+	return strings.Join(words, " ")
+}
+
 // DropArticles puts a space in place of each a, an and the in lower-case text.
 func DropArticles(s string) string {
 	var kept strings.Builder

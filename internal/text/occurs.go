@@ -44,9 +44,9 @@ func Occurs(text, reference string) bool {
 	} else if !strings.EqualFold(strings.TrimFunc(text, isGap), strings.TrimFunc(reference, isGap)) {
 		same = func(a, b string) bool { return a == b } // the grade A is not in "a grade of B"
 	}
-	opens := firstBytes(words[0])
+	opens, first := firstBytes(words[0]), strings.ReplaceAll(words[0], ",", "")
 	for i := range len(text) {
-		if opens[text[i]] && startsWord(text, i) && matchAt(text, i, words, same) {
+		if opens[text[i]] && mayStartWith(text[i:], first) && startsWord(text, i) && matchAt(text, i, words, same) {
 			return true
 		}
 	}
@@ -61,6 +61,24 @@ func firstBytes(word string) (set [256]bool) {
 	}
 	set[word[0]] = true
 	return set
+}
+
+// mayStartWith rules most places out by their ASCII bytes alone. It looks past the commas of a number.
+func mayStartWith(s, word string) bool {
+	for i, n := 0, 0; n < len(word); i, n = i+1, n+1 {
+		if i < len(s) && s[i] == ',' {
+			i++
+		}
+		switch {
+		case i == len(s):
+			return false
+		case s[i]|word[n] >= utf8.RuneSelf:
+			return true
+		case s[i]|0x20 != word[n]|0x20:
+			return false
+		}
+	}
+	return true
 }
 
 func matchAt(text string, i int, words []string, same func(a, b string) bool) bool {
@@ -80,7 +98,7 @@ func matchAt(text string, i int, words []string, same func(a, b string) bool) bo
 }
 
 func sameWord(a, b string) bool {
-	return strings.EqualFold(a, b) || strings.EqualFold(strings.ReplaceAll(a, ",", ""), strings.ReplaceAll(b, ",", ""))
+	return strings.EqualFold(strings.ReplaceAll(a, ",", ""), strings.ReplaceAll(b, ",", ""))
 }
 
 // nextWord returns the first word of s at or after i, or "" if there is none. In an unspaced script, each character

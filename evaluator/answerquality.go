@@ -1,0 +1,103 @@
+package evaluator
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unicode"
+
+	cb "contextbench"
+	"contextbench/internal/text"
+)
+
+// AnswerQuality gives f1, exact_match, recall and contains, each against the reference that suits it best.
+// A reply that is only tool calls is read as the names of the functions that it calls.
+type AnswerQuality struct {
+	Rules Rules
+}
+
+// Rules say how a benchmark splits answers into words and compares them.
+type Rules int
+
+// The rules.
+const (
+	// SQuAD lower-cases, and deletes ASCII punctuation and the articles.
+	SQuAD Rules = iota
+	// HotpotQA is SQuAD with no partial credit where either side is yes, no or noanswer.
+	HotpotQA
+	// TriviaQA is SQuAD with punctuation turned into spaces.
+	TriviaQA
+	// Characters compares single characters, without spaces and punctuation. It suits Chinese.
+	Characters
+)
+
+// Fields implements [cb.Evaluator].
+func (AnswerQuality) Fields(example cb.Example) []string {
+	return ifReferenced(example, "f1", "exact_match", "recall", "contains")
+}
+
+// Score implements [cb.Evaluator].
+func (a AnswerQuality) Score(_ context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+	accepted := references(example)
+	if len(accepted) == 0 {
+		return noReference, nil
+	}
+	reply, called := answer.Text, calledNames(answer.ToolCalls)
+	if isBlank(reply) {
+		reply = called
+	}
+	words := a.Rules.words(reply)
+	var f1, recall float64
+	var exact, contains bool
+	for _, reference := range accepted {
+		overlap, same := a.Rules.compare(reply, words, reference)
+		f1, recall, exact = max(f1, overlap.F1), max(recall, overlap.Recall), exact || same
+		contains = contains || text.Contains(reply, reference) || text.Contains(called, reference)
+	}
+	return cb.Score{
+		Values:    map[string]float64{"f1": f1, "exact_match": oneIf(exact), "recall": recall, "contains": oneIf(contains)},
+		Extracted: excerpt(strings.Join(words, " ")),
+	}, nil
+}
+
+func calledNames(calls []cb.ToolCall) string {
+	names := make([]string, len(calls))
+	for i, call := range calls {
+		names[i] = call.Function.Name
+	}
+	return strings.Join(names, ", ")
+}
+
+// compare scores a reply, whose words are got, against one reference.
+func (r Rules) compare(reply string, got []string, reference string) (overlap text.Overlap, exact bool) {
+	want := r.words(reference)
+	if len(want) == 0 {
+		got, want = text.Fields(text.Verbatim(reply)), text.Fields(text.Verbatim(reference))
+	}
+	exact = slices.Equal(got, want)
+	if r == HotpotQA && !exact && (isYesOrNo(got) || isYesOrNo(want)) {
+		return text.Overlap{}, false
+	}
+	return text.Compare(got, want), exact
+}
+
+func (r Rules) words(s string) []string {
+	switch r {
+	case TriviaQA:
+		return text.Tokens(strings.Map(func(c rune) rune {
+			if text.IsPunct(c) || strings.ContainsRune("‘’´", c) {
+				return ' '
+			}
+			return c
+		}, s))
+	case Characters:
+		return strings.Split(text.Delete(text.Lower(s), func(c rune) bool {
+			return text.IsSpace(c) || text.IsPunct(c) || unicode.IsPunct(c)
+		}), "")
+	}
+	return text.Tokens(s)
+}
+
+func isYesOrNo(words []string) bool {
+	return len(words) == 1 && (words[0] == "yes" || words[0] == "no" || words[0] == "noanswer")
+}

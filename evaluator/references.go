@@ -1,0 +1,47 @@
+package evaluator
+
+import (
+	"slices"
+	"strings"
+
+	cb "contextbench"
+	"contextbench/internal/text"
+)
+
+func isBlank(s string) bool { return text.Trim(s) == "" }
+
+// references returns the example's answers that are not blank.
+func references(example cb.Example) []string {
+	return slices.DeleteFunc(slices.Clone(example.Answers), isBlank)
+}
+
+// ifReferenced returns fields for an example that has a reference, and nothing otherwise.
+func ifReferenced(example cb.Example, fields ...string) []string {
+	if len(references(example)) == 0 {
+		return nil
+	}
+	return fields
+}
+
+var noReference = cb.Score{Unscored: "the example has no reference"}
+
+// rightOrWrong is the score of an evaluator that extracts one answer.
+func rightOrWrong(field string, right bool, extracted string) cb.Score {
+	return cb.Score{Values: map[string]float64{field: oneIf(right)}, Extracted: excerpt(extracted)}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// excerpt shortens what was extracted to a length that suits a report. It does not keep s alive.
+func excerpt(s string) string {
+	const limit = 200
+	if len(s) <= limit {
+		return strings.Clone(s)
+	}
+	return strings.ToValidUTF8(s[:limit], "") + "…"
+}

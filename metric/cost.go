@@ -1,0 +1,108 @@
+package metric
+
+import (
+	"math"
+	"slices"
+
+	cb "contextbench"
+	"contextbench/internal/stats"
+)
+
+// CostOfPass adds cost_of_pass and usd_per_pass, the billed tokens and dollars of the scored rows for each pass, with
+// their intervals. They are infinite with no pass. cost_estimated counts the rows whose bill is an estimate.
+type CostOfPass struct {
+	Field     string
+	Threshold *float64
+}
+
+// Summarize implements [cb.Metric].
+func (m CostOfPass) Summarize(r *cb.Result) {
+	s := newScorer(r, m.Field, m.Threshold)
+	summarize(r, func(all []*cb.Row) cb.Figures {
+		rows := s.scored(all)
+		passes, passing := sampleOf(rows, r.Config.Sequential, s.pass), s.passing(rows)
+		figures := cb.Figures{
+			"num_passing":    passing,
+			"cost_estimated": count(all, func(row *cb.Row) bool { return row.Metadata.Estimated }),
+		}
+		for figure, c := range map[string]currency{"cost_of_pass": tokens, "usd_per_pass": dollars} {
+			total, low, high := c.total(rows), unknown, unknown
+			if total > 0 {
+				low, high = stats.PerSuccess(sampleOf(rows, false, c.of), passes)
+			}
+			figures[figure], figures[figure+"_low"], figures[figure+"_high"] = perPass(total, passing), low, high
+		}
+		return figures
+	})
+}
+
+// perPass is infinite with no pass, even where nothing was billed.
+func perPass(total, passing float64) float64 {
+	if passing == 0 && !math.IsNaN(total) {
+		return math.Inf(1)
+	}
+	return total / passing
+}
+
+// A currency is a way to count a bill.
+type currency struct {
+	// of is one row's bill, or NaN if that is unknown.
+	of func(*cb.Row) float64
+	// known reports whether rows have a bill at all, so that a sum of 0 means free and not unseen.
+	known func([]*cb.Row) bool
+}
+
+var tokens = currency{
+	of: func(row *cb.Row) float64 { return float64(row.Metadata.Total()) },
+	known: func(rows []*cb.Row) bool {
+		return slices.ContainsFunc(rows, billed) || !slices.ContainsFunc(rows, replied)
+	},
+}
+
+var dollars = currency{
+	of: func(row *cb.Row) float64 { return price(row.CostUSD, row.Metadata.Total()) },
+	known: func(rows []*cb.Row) bool {
+		return tokens.known(rows) && slices.ContainsFunc(rows, func(row *cb.Row) bool { return row.CostUSD != nil })
+	},
+}
+
+func (c currency) total(rows []*cb.Row) float64 {
+	if !c.known(rows) {
+		return unknown
+	}
+	return sum(rows, c.of)
+}
+
+func billed(row *cb.Row) bool { return row.Metadata.Total() > 0 }
+
+// price is unknown where tokens were billed and not priced.
+func price(usd *float64, tokens int) float64 {
+	switch {
+	case usd != nil:
+		return *usd
+	case tokens > 0:
+		return unknown
+	}
+	return 0
+}
+
+// Spending adds cost_usd, the price of all of a system's rows, scored or not. Where a judge was asked it adds
+// judge_tokens and judge_usd, which no other figure includes.
+type Spending struct{}
+
+// Summarize implements [cb.Metric].
+func (Spending) Summarize(r *cb.Result) {
+	summarize(r, func(rows []*cb.Row) cb.Figures {
+		figures := cb.Figures{"cost_usd": unknown}
+		if slices.ContainsFunc(rows, billed) { // a system that only ever failed is not free
+			figures["cost_usd"] = dollars.total(rows)
+		}
+		if judged := sum(rows, func(row *cb.Row) float64 { return float64(row.Metadata.JudgeTokens) }); judged > 0 {
+			figures["judge_tokens"] = judged
+			figures["judge_usd"] = sum(rows, func(row *cb.Row) float64 {
+				return price(row.Metadata.JudgeUSD, row.Metadata.JudgeTokens)
+			})
+		}
+		return figures
+	})
+}

@@ -1,0 +1,102 @@
+package metric
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	cb "contextbench"
+)
+
+const nothingToCompare = "--max-drop has nothing to compare: it needs a baseline and at least one other system"
+
+// CheckAnalysis returns a [cb.ErrBadInput] if a cannot be applied to the named systems. Call it before a run, and
+// before summarizing a saved one.
+func CheckAnalysis(a cb.Analysis, systems []string) error {
+	switch {
+	case !(a.PassMark() >= 0 && a.PassMark() <= 1):
+		return cb.BadInput("--threshold is %g; give a score from 0 to 1", a.PassMark())
+	case !(a.Margin() >= 0 && a.Margin() <= 1):
+		return cb.BadInput("--max-drop is %g; give a loss of score from 0 to 1, such as 0.02", a.Margin())
+	case a.MinCompression != nil && !(*a.MinCompression <= 1):
+		return cb.BadInput("--min-compression is %g; give a share of at most 1, such as 0.3", *a.MinCompression)
+	case a.Baseline != "" && !slices.Contains(systems, a.Baseline):
+		return cb.BadInput("--baseline %q is none of the systems: %s", a.Baseline, strings.Join(systems, ", "))
+	case a.MaxDrop != nil && len(systems) < 2:
+		return cb.BadInput(nothingToCompare)
+	}
+	return CheckParetoCost(a.ParetoCost)
+}
+
+func configOf(a cb.Analysis, systems []string) *cb.Config {
+	config := &cb.Config{Analysis: a}
+	for _, system := range systems {
+		config.Systems = append(config.Systems, cb.Profile{Name: system})
+	}
+	return config
+}
+
+// Gates returns a sentence for each way in which a result, summarized by [Standard], fails its MaxDrop and
+// MinCompression. An unknown or estimated figure fails, and so does a gate that has no system to check.
+func Gates(r *cb.Result) (failures []string) {
+	if r.Config.MaxDrop != nil {
+		failures = append(failures, dropFailures(r, *r.Config.MaxDrop)...)
+	}
+	if r.Config.MinCompression != nil {
+		failures = append(failures, compressionFailures(r, *r.Config.MinCompression)...)
+	}
+	return failures
+}
+
+func dropFailures(r *cb.Result, margin float64) (failures []string) {
+	if len(r.Comparisons) == 0 {
+		return []string{nothingToCompare}
+	}
+	for _, c := range r.Comparisons {
+		if c.Verdict == cb.Better || c.Verdict == cb.WithinMargin {
+			continue
+		}
+		reason := fmt.Sprintf("its delta is unknown, as it shares no scored example with %s", c.Baseline)
+		if c.N > 0 {
+			reason = fmt.Sprintf("its delta against %s is %+.3f (%+.3f to %+.3f), %s",
+				c.Baseline, *c.Delta, *c.Low, *c.High, c.Verdict)
+		}
+		if c.Needed > 0 {
+			reason += fmt.Sprintf("; about %d examples would settle it", c.Needed)
+		}
+		failures = append(failures, fmt.Sprintf("%s fails --max-drop %g: %s", c.System, margin, reason))
+	}
+	return failures
+}
+
+func compressionFailures(r *cb.Result, least float64) (failures []string) {
+	checked := slices.DeleteFunc(slices.Clone(r.Config.Systems), func(p cb.Profile) bool { return exempt(&r.Config, p) })
+	if len(checked) == 0 {
+		return []string{"--min-compression has nothing to check: it needs a system other than the baseline"}
+	}
+	for _, system := range checked {
+		figures := r.Summary[system.Name]
+		var reason string
+		switch ratio := figures.Get("compression_ratio"); {
+		case math.IsNaN(ratio):
+			reason = "unknown, as no forwarded prompt was counted"
+		case figures.Get("compression_estimated") > 0:
+			reason = fmt.Sprintf("only an estimate (~%.4f); add a baseline with --upstream to make it exact", ratio)
+		case ratio < least-tolerance:
+			reason = fmt.Sprintf("%.4f", math.Floor(ratio*1e4+tolerance)/1e4) // never rounded up to the gate itself
+		default:
+			continue
+		}
+		failures = append(failures,
+			fmt.Sprintf("%s fails --min-compression %g: its compression_ratio is %s", system.Name, least, reason))
+	}
+	return failures
+}
+
+// exempt reports whether a system need not compress, because it is meant as the baseline and does not merely come first.
+func exempt(config *cb.Config, system cb.Profile) bool {
+	meant := config.Baseline != "" || strings.EqualFold(system.Name, "baseline") || system.Kind == cb.KindDirect ||
+		config.MaxDrop != nil && len(config.Systems) > 1
+	return meant && system.Name == config.BaselineName()
+}

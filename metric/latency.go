@@ -1,0 +1,41 @@
+package metric
+
+import (
+	"slices"
+
+	cb "contextbench"
+	"contextbench/internal/stats"
+)
+
+// Latency adds latency_mean, latency_median, latency_p95 and latency_p99 in seconds and, where replies were streamed,
+// ttft_median and ttft_p95. Failed requests have no latency.
+type Latency struct{}
+
+// Summarize implements [cb.Metric].
+func (Latency) Summarize(r *cb.Result) {
+	summarize(r, func(rows []*cb.Row) cb.Figures {
+		var latencies, firstTokens []float64
+		var total float64
+		for _, row := range where(rows, timed) {
+			latencies = append(latencies, *row.Latency)
+			total += *row.Latency
+			if row.FirstToken != nil {
+				firstTokens = append(firstTokens, *row.FirstToken)
+			}
+		}
+		slices.Sort(latencies)
+		slices.Sort(firstTokens)
+		figures := cb.Figures{
+			"latency_mean":   total / float64(len(latencies)),
+			"latency_median": stats.Quantile(latencies, 0.5),
+			"latency_p95":    stats.Quantile(latencies, 0.95),
+			"latency_p99":    stats.Quantile(latencies, 0.99),
+		}
+		if len(firstTokens) > 0 {
+			figures["ttft_median"], figures["ttft_p95"] = stats.Quantile(firstTokens, 0.5), stats.Quantile(firstTokens, 0.95)
+		}
+		return figures
+	})
+}
+
+func timed(row *cb.Row) bool { return row.Latency != nil && !failed(row) }

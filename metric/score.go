@@ -1,0 +1,135 @@
+package metric
+
+import (
+	"cmp"
+	"slices"
+
+	cb "contextbench"
+)
+
+// A scorer reads one score from rows, and judges it by a pass mark.
+type scorer struct {
+	field string
+	mark  float64
+}
+
+func newScorer(r *cb.Result, field string, threshold *float64) scorer {
+	return scorer{field, *cmp.Or(threshold, new(r.Config.PassMark()))}
+}
+
+func (s scorer) has(row *cb.Row) bool {
+	_, ok := row.Score(s.field)
+	return ok
+}
+
+func (s scorer) score(row *cb.Row) float64 {
+	score, _ := row.Score(s.field)
+	return score
+}
+
+// pass is 1 for a row that passes, and else 0.
+func (s scorer) pass(row *cb.Row) float64 {
+	return oneIf(!failed(row) && s.score(row) >= s.mark-tolerance)
+}
+
+// scored returns the rows that belong in score figures. Where a system gave replies and none could be scored, there
+// are none: the zeros of its failures alone would pass for its score.
+func (s scorer) scored(rows []*cb.Row) []*cb.Row {
+	scored := where(rows, s.has)
+	if !slices.ContainsFunc(scored, replied) && slices.ContainsFunc(rows, replied) {
+		return nil
+	}
+	return scored
+}
+
+// Counts adds n, the number of rows, and how many of them are scored, unscored, errors, overflows, truncated and
+// score_errors.
+type Counts struct{}
+
+// Summarize implements [cb.Metric].
+func (Counts) Summarize(r *cb.Result) {
+	summarize(r, func(rows []*cb.Row) cb.Figures {
+		var main scorer
+		return cb.Figures{
+			"n":            float64(len(rows)),
+			"scored":       float64(len(main.scored(rows))),
+			"unscored":     count(rows, func(row *cb.Row) bool { return !failed(row) && !main.has(row) }),
+			"errors":       count(rows, failed),
+			"overflows":    count(rows, func(row *cb.Row) bool { return row.Outcome == cb.Overflow }),
+			"truncated":    count(rows, func(row *cb.Row) bool { return row.Outcome == cb.Truncated }),
+			"score_errors": count(rows, func(row *cb.Row) bool { return row.ScoreError != "" }),
+		}
+	})
+}
+
+// MeanScore adds mean_score and its interval. A failed request counts as 0, and an unscored row is left out.
+type MeanScore struct{ Field string }
+
+// Summarize implements [cb.Metric].
+func (m MeanScore) Summarize(r *cb.Result) {
+	s := scorer{field: m.Field}
+	summarize(r, func(rows []*cb.Row) cb.Figures {
+		scores := sampleOf(s.scored(rows), r.Config.Sequential, s.score)
+		low, high := scores.Interval()
+		return cb.Figures{"mean_score": scores.Mean(), "mean_score_low": low, "mean_score_high": high}
+	})
+}
+
+// PassRate adds pass_rate, the share of scored rows that reach the threshold, with its interval and num_passing.
+type PassRate struct {
+	Field     string
+	Threshold *float64
+}
+
+// Summarize implements [cb.Metric].
+func (m PassRate) Summarize(r *cb.Result) {
+	s := newScorer(r, m.Field, m.Threshold)
+	summarize(r, func(rows []*cb.Row) cb.Figures {
+		rows = s.scored(rows)
+		passes := sampleOf(rows, r.Config.Sequential, s.pass)
+		low, high := passes.Interval()
+		return cb.Figures{
+			"pass_rate": passes.Mean(), "pass_rate_low": low, "pass_rate_high": high, "num_passing": s.passing(rows),
+		}
+	})
+}
+
+// passing counts the passes among scored rows. With no such rows it is unknown.
+func (s scorer) passing(scored []*cb.Row) float64 {
+	if len(scored) == 0 {
+		return unknown
+	}
+	return sum(scored, s.pass)
+}
+
+// PerDatasetBreakdown adds dataset:NAME, the mean score on each dataset.
+type PerDatasetBreakdown struct{ Field string }
+
+// Summarize implements [cb.Metric].
+func (m PerDatasetBreakdown) Summarize(r *cb.Result) {
+	s, datasets := scorer{field: m.Field}, map[string]bool{}
+	for i := range r.Rows {
+		datasets[r.Rows[i].Dataset] = true
+	}
+	summarize(r, func(rows []*cb.Row) cb.Figures {
+		byDataset, figures := map[string][]*cb.Row{}, cb.Figures{}
+		for _, row := range rows {
+			byDataset[row.Dataset] = append(byDataset[row.Dataset], row)
+		}
+		for dataset := range datasets {
+			figures["dataset:"+dataset] = sampleOf(s.scored(byDataset[dataset]), false, s.score).Mean()
+		}
+		return figures
+	})
+}
+
+type breakdownIfSeveral struct{}
+
+func (breakdownIfSeveral) Summarize(r *cb.Result) {
+	for i := range r.Rows {
+		if r.Rows[i].Dataset != r.Rows[0].Dataset {
+			PerDatasetBreakdown{}.Summarize(r)
+			return
+		}
+	}
+}

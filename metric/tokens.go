@@ -1,0 +1,55 @@
+package metric
+
+import (
+	cb "contextbench"
+	"contextbench/internal/stats"
+)
+
+// CompressionRatio adds compression_ratio, the share of prompt tokens removed, with its interval, mean_input_tokens
+// and mean_output_tokens. They rest on the compression_n rows whose output is known, of which compression_estimated
+// were counted with a tokenizer other than the model's.
+type CompressionRatio struct{}
+
+// Summarize implements [cb.Metric].
+func (CompressionRatio) Summarize(r *cb.Result) {
+	summarize(r, func(all []*cb.Row) cb.Figures {
+		rows := where(all, counted)
+		kept := stats.Sample{Max: 1, Units: units(rows, func(i int) stats.Unit {
+			return stats.Unit{Sum: outputTokens(rows[i]), Size: inputTokens(rows[i])}
+		})}
+		for _, u := range kept.Units {
+			kept.Max = max(kept.Max, u.Sum/u.Size) // a prompt may grow
+		}
+		least, most := kept.Interval()
+		n := float64(len(rows))
+		figures := cb.Figures{
+			"compression_ratio": 1 - kept.Mean(), "compression_ratio_low": 1 - most, "compression_ratio_high": 1 - least,
+			"mean_input_tokens": sum(rows, inputTokens) / n, "mean_output_tokens": sum(rows, outputTokens) / n,
+			"compression_n":         n,
+			"compression_estimated": count(rows, func(row *cb.Row) bool { return row.TokenSource == cb.SourceEstimated }),
+		}
+		if n == 0 {
+			figures["mean_input_tokens"] = sum(all, inputTokens) / float64(len(all))
+		}
+		return figures
+	})
+}
+
+// counted reports whether both sides of a row's compression are known.
+func counted(row *cb.Row) bool { return row.OutputTokens != nil && row.InputTokens > 0 }
+
+func inputTokens(row *cb.Row) float64  { return float64(row.InputTokens) }
+func outputTokens(row *cb.Row) float64 { return float64(*row.OutputTokens) }
+
+// AnswerRetention adds answer_retention: of the retention_n rows whose reference occurs in the original context and
+// whose forwarded prompt was seen, the share where it still occurs.
+type AnswerRetention struct{}
+
+// Summarize implements [cb.Metric].
+func (AnswerRetention) Summarize(r *cb.Result) {
+	summarize(r, func(rows []*cb.Row) cb.Figures {
+		n := count(rows, func(row *cb.Row) bool { return row.Retained != nil })
+		retained := count(rows, func(row *cb.Row) bool { return row.Retained != nil && *row.Retained })
+		return cb.Figures{"answer_retention": retained / n, "retention_n": n}
+	})
+}

@@ -39,6 +39,7 @@ type Benchmark struct {
 func benchmarks() []Benchmark {
 	return slices.Concat(
 		[]Benchmark{},
+		generatedSets(),
 	)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 // A node turns a chosen part of a Parquet schema into JSON, by the definition and repetition levels of its leaves.
@@ -39,10 +40,18 @@ func formOf(column *parquet.Column) form {
 	if column.Leaf() {
 		return scalar
 	}
-	if t := column.Type().LogicalType(); t != nil && (t.List != nil || t.Map != nil) && len(column.Columns()) == 1 {
+	switch logicalType(column).(type) {
+	case *format.ListType, *format.MapType:
 		return wrapper
 	}
 	return object
+}
+
+func logicalType(column *parquet.Column) format.LogicalTypeValue {
+	if t := column.Type().LogicalType(); t != nil {
+		return t.Value
+	}
+	return nil
 }
 
 func buildNode(column *parquet.Column, chosen Columns, f form) *node {
@@ -50,6 +59,7 @@ func buildNode(column *parquet.Column, chosen Columns, f form) *node {
 	if f == scalar {
 		n.leaves = []*leaf{{column: column}}
 	}
+	_, isMap := logicalType(column).(*format.MapType)
 	for _, child := range column.Columns() {
 		within, childForm := chosen, formOf(child)
 		switch {
@@ -58,7 +68,7 @@ func buildNode(column *parquet.Column, chosen Columns, f form) *node {
 			if within, ok = chosen.choose(child.Name()); !ok {
 				continue
 			}
-		case f == wrapper && !column.Repeated() && column.Type().LogicalType().Map != nil:
+		case isMap:
 			within, childForm = nil, entry
 		case f == wrapper && !column.Repeated() && len(child.Columns()) == 1 && child.Name() != "array":
 			childForm = wrapper // older writers have no such level, and name the element "array"
@@ -155,24 +165,26 @@ func (n *node) appendItem(dst []byte) (_ []byte, err error) {
 	if len(dst) > MaxSize || value.Kind() == parquet.ByteArray && len(dst)+len(value.ByteArray()) > MaxSize {
 		return nil, errTooLarge
 	}
-	return appendScalar(dst, value, n.column.Type())
+	return appendScalar(dst, value, n.column)
 }
 
 // appendScalar refuses a type that has no plain reading, since its raw number would pass for an answer.
-func appendScalar(dst []byte, value parquet.Value, t parquet.Type) ([]byte, error) {
-	switch logical := t.LogicalType(); {
-	case logical == nil || logical.UTF8 != nil || logical.Enum != nil || logical.Json != nil:
-	case logical.Integer != nil && logical.Integer.IsSigned:
-	case logical.Integer != nil && value.Kind() == parquet.Int32:
-		return strconv.AppendUint(dst, uint64(value.Uint32()), 10), nil
-	case logical.Integer != nil:
-		return strconv.AppendUint(dst, value.Uint64(), 10), nil
-	case logical.Date != nil:
+func appendScalar(dst []byte, value parquet.Value, column *parquet.Column) ([]byte, error) {
+	const unread = "the type %s is not read: save the column as text"
+	switch logical := logicalType(column).(type) {
+	case nil, *format.StringType, *format.EnumType, *format.JsonType:
+	case *format.IntType:
+		if !logical.IsSigned && value.Kind() == parquet.Int32 {
+			return strconv.AppendUint(dst, uint64(value.Uint32()), 10), nil
+		} else if !logical.IsSigned {
+			return strconv.AppendUint(dst, value.Uint64(), 10), nil
+		}
+	case *format.DateType:
 		return appendQuoted(dst, time.Unix(0, 0).UTC().AddDate(0, 0, int(value.Int32())).Format(time.DateOnly))
-	case logical.UUID != nil:
+	case *format.UUIDType:
 		return appendQuoted(dst, uuid.UUID(value.ByteArray()).String())
 	default:
-		return nil, fmt.Errorf("the type %s is not read: save the column as text", t)
+		return nil, fmt.Errorf(unread, column.Type())
 	}
 	switch value.Kind() {
 	case parquet.Boolean:
@@ -188,7 +200,7 @@ func appendScalar(dst []byte, value parquet.Value, t parquet.Type) ([]byte, erro
 	case parquet.ByteArray, parquet.FixedLenByteArray:
 		return appendQuoted(dst, value.ByteArray())
 	}
-	return nil, fmt.Errorf("the type %s is not read: save the column as text", t)
+	return nil, fmt.Errorf(unread, column.Type())
 }
 
 // appendFloat keeps 5.0 apart from the integer 5. NaN, which data frames hold for a missing value, becomes null.

@@ -1,0 +1,66 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	cb "contextbench"
+	"contextbench/internal/generate"
+)
+
+// generatedCount is how many examples a generated set has where no Limit is given.
+const generatedCount = 100
+
+func generatedSets() []Benchmark {
+	return []Benchmark{
+		generated(generate.Needle, "4k", "find one fact in prose",
+			"One sentence among prose and decoys holds the answer."),
+		generated(generate.JSONRecords, "4k", "look up or count JSON records",
+			"Every fourth question is a count, which has no depth and no answer retention."),
+		generated(generate.Logs, "4k", "find one line of a log",
+			"Questions ask in turn about a failure and a routine line."),
+		generated(generate.Code, "4k", "find a value in Python code",
+			"Questions ask in turn about a function's signature and its body."),
+		generated(generate.AgentTrace, "8k", "recall an old tool result",
+			"The conversation is replayed as it grows, so an example takes 5 to 10 requests."),
+	}
+}
+
+func generated(set generate.Set, defaultSize, task, note string) Benchmark {
+	return Benchmark{
+		Name:      set.Name(),
+		Task:      task,
+		MainScore: "f1",
+		Size:      fmt.Sprintf("%d, generated", generatedCount),
+		Licence:   "MIT",
+		Configs:   []string{"1k", "4k", "8k", "32k", "128k", "1m"},
+		Default:   defaultSize,
+		Note:      note + " The config is the context's size in tokens, and -n may ask for any number of examples.",
+		generate: func(config string, o Options) (cb.Dataset, error) {
+			size, ok := parseSize(config)
+			if !ok {
+				return cb.Dataset{}, cb.BadInput("%s has no config %q: give a size in tokens from %d to %dm, as in %[1]s:32k",
+					set.Name(), config, generate.MinSize, generate.MaxSize/1_000_000)
+			}
+			return cb.Dataset{
+				Source: fmt.Sprintf("generated with %d tokens and seed %d", size, int64(o.seed())),
+				Examples: func(yield func(cb.Example, error) bool) {
+					for i := range cmp.Or(o.Limit, generatedCount) {
+						if !yield(set.Example(size, o.seed(), i), nil) {
+							return
+						}
+					}
+				},
+			}, nil
+		},
+	}
+}
+
+// parseSize reads a size such as 800, 32k or 1.5m.
+func parseSize(config string) (size int, ok bool) {
+	n, err := strconv.ParseFloat(strings.NewReplacer("k", "e3", "m", "e6").Replace(config), 64)
+	return int(math.Round(n)), err == nil && n >= generate.MinSize && n <= generate.MaxSize
+}

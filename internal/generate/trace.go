@@ -1,0 +1,79 @@
+package generate
+
+import (
+	"fmt"
+	"strings"
+
+	cb "contextbench"
+	"contextbench/internal/tokens"
+)
+
+// A tool gives results in the shape of one of the other sets.
+type tool struct {
+	name, description, parameter string
+	argument                     string // a template
+	result                       func(g *generator, size int) cb.Example
+}
+
+var tools = []tool{
+	{"search_notes", "Search the archive of notes.", "query", "<adjective> <thing>", (*generator).needle},
+	{"list_orders", "List the orders of a warehouse.", "warehouse", "<name>", (*generator).findOrder},
+	{"read_log", "Read the log of a host.", "host", "node-<hex>", (*generator).logs},
+	{"read_file", "Read a source file.", "path", "src/<service>/<noun>.py", (*generator).code},
+}
+
+func toolSchemas() string {
+	const schema = `{"type":"function","function":{"name":%q,"description":%q,"parameters":` +
+		`{"type":"object","properties":{%q:{"type":"string"}},"required":[%[3]q]}}}`
+	schemas := make([]string, len(tools))
+	for i, t := range tools {
+		schemas[i] = fmt.Sprintf(schema, t.name, t.description, t.parameter)
+	}
+	return "[" + strings.Join(schemas, ",") + "]"
+}
+
+// trace writes a conversation of tool calls, and asks about any result but the last. A replay sends every prefix, so
+// a larger size makes the results longer, and the calls stay few.
+func (g *generator) trace(size int) cb.Example {
+	const fixedTokens, callTokens = 250, 30 // the schemas and the opening; one call
+	steps := min(max(size/1000, 3), 8)
+	resultSize := (size-fixedTokens)/steps - callTokens
+
+	// The result that is asked about comes first, so that the others avoid what it has reserved.
+	place := g.depth * float64(steps-1)
+	target, targetTool := int(place), tools[g.index%len(tools)]
+	g.depth, g.index = place-float64(target), g.index/len(tools)
+	asked := targetTool.result(g, resultSize)
+
+	messages := []cb.Message{
+		{Role: "system", Content: "You are an operations assistant. Use the tools to gather what the user needs."},
+		{Role: "user", Content: g.expand("I am reviewing the <service> service. Gather its notes, orders, logs and code.", nil)},
+	}
+	total, at := 0, 0
+	for step := range steps {
+		t, result := targetTool, asked
+		if step != target {
+			t, g.depth = tools[g.IntN(len(tools))], g.Float64()
+			result = t.result(g, resultSize)
+		}
+		call := cb.ToolCall{ID: g.hex(9), Type: "function", Function: cb.FunctionCall{
+			Name: t.name, Arguments: fmt.Sprintf("{%q: %q}", t.parameter, g.expand(t.argument, nil)),
+		}}
+		messages = append(messages,
+			cb.Message{Role: "assistant", ToolCalls: []cb.ToolCall{call}},
+			cb.Message{Role: "tool", ToolCallID: call.ID, Content: result.Context})
+		count := tokens.O200K().Count(result.Context)
+		if step == target {
+			at = total + int(*asked.Depth*float64(count))
+		}
+		total += count
+	}
+	return cb.Example{
+		Messages: append(messages, cb.Message{Role: "assistant", Content: "I have gathered it. What do you need to know?"}),
+		Question: asked.Question + " Do not call a tool.",
+		Tools:    []byte(toolSchemas()),
+		Replay:   true,
+		Answers:  asked.Answers,
+		Depth:    share(at, total),
+	}
+}

@@ -1,0 +1,144 @@
+package offline
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	cb "contextbench"
+	"contextbench/internal/bm25"
+)
+
+const (
+	noAnswer    = "unknown"
+	maxQuestion = 1000 // bytes
+	maxSentence = 2000 // bytes
+	maxAnswer   = 4    // words
+)
+
+// answer finds the sentence that best matches the question, and returns what that adds to the question.
+func answer(messages []cb.Message) string {
+	question, material := findQuestion(messages)
+	var sentences []string
+	for _, text := range material {
+		for _, sentence := range bm25.Sentences(text) {
+			sentences = append(sentences, bm25.Passages(sentence, maxSentence)...)
+		}
+	}
+	asked := termsOf(question)
+	keywords := slices.DeleteFunc(strings.Fields(question), commonWords.covers)
+	scores := bm25.Scores(strings.Join(keywords, " "), sentences)
+	// A sentence may only repeat the question, as a heading does. Then the next best is tried.
+	for range min(len(sentences), 5) {
+		best := slices.Index(scores, slices.Max(scores))
+		if scores[best] == 0 {
+			break
+		}
+		if value := askedField(sentences[best], asked); value != "" {
+			return value
+		}
+		if words := newWords(sentences[best], asked); words != "" {
+			return words
+		}
+		scores[best] = 0
+	}
+	return noAnswer
+}
+
+// findQuestion returns the question and the texts in which to look for its answer.
+func findQuestion(messages []cb.Message) (question string, material []string) {
+	messages = slices.DeleteFunc(slices.Clone(messages), func(m cb.Message) bool { return m.Content == "" })
+	at := len(messages) - 1
+	for at > 0 && messages[at].Role != "user" {
+		at--
+	}
+	if at < 0 {
+		return "", nil
+	}
+	// Some proxies give every message the role user. A tool's result then follows the question, and looks like one.
+	if at > 0 && messages[at-1].Role == "user" {
+		earlier, later := messages[at-1].Content, messages[at].Content
+		if asks(earlier) && len(earlier) <= maxQuestion && (!asks(later) || len(later) > len(earlier)) {
+			at--
+		}
+	}
+	for _, m := range messages {
+		material = append(material, m.Content)
+	}
+	material[at], question = cutQuestion(material[at])
+	return question, material
+}
+
+// cutQuestion takes the question from the end of a user's turn: the last sentence that asks one, or else the last
+// paragraph. What follows it, such as choices or an instruction to be brief, is left out.
+func cutQuestion(turn string) (before, question string) {
+	turn = strings.TrimSpace(turn)
+	reach := max(0, len(turn)-maxQuestion)
+	end := len(turn)
+	for _, sentence := range slices.Backward(bm25.Sentences(turn[reach:])) {
+		end -= len(sentence)
+		if asks(sentence) {
+			return turn[:end], sentence
+		}
+	}
+	start := reach + max(0, strings.LastIndex(turn[reach:], "\n\n"))
+	return turn[:start], turn[start:]
+}
+
+func asks(text string) bool { return strings.ContainsAny(text, "?？") }
+
+// field matches "key": value, as in JSON, and key=value, as in logs and code.
+var field = regexp.MustCompile(`(?:"([\w .-]+)"\s*:|([\w.-]+) ?=)\s*(?:"([^"]*)"|([^\s,;{}\[\]]+))`)
+
+// askedField returns the value of a field that the question names without giving its value.
+func askedField(sentence string, asked terms) string {
+	for _, match := range field.FindAllStringSubmatch(sentence, -1) {
+		if key, value := match[1]+match[2], match[3]+match[4]; asked.covers(key) && !asked.covers(value) {
+			return value
+		}
+	}
+	return ""
+}
+
+// newWords returns the first few words of sentence that are not in the question. Of many, it prefers names and numbers.
+func newWords(sentence string, asked terms) string {
+	var words, names []string
+	for word := range strings.FieldsSeq(sentence) {
+		word = strings.TrimFunc(word, unicode.IsPunct)
+		if asked.covers(word) || commonWords.covers(word) {
+			continue
+		}
+		words = append(words, word)
+		if strings.ContainsFunc(word, func(r rune) bool { return unicode.IsUpper(r) || unicode.IsDigit(r) }) {
+			names = append(names, word)
+		}
+	}
+	if len(words) > 2 && len(names) > 0 {
+		words = names
+	}
+	return strings.Join(words[:min(len(words), maxAnswer)], " ")
+}
+
+type terms map[string]bool
+
+var commonWords = termsOf(`a an the and or but of in on at to for from by with as is are was were be been has have had
+	do does did it its this that these those he she they his her their what which who whom whose when where why how`)
+
+func termsOf(text string) terms {
+	set := terms{}
+	for term := range bm25.Terms(text) {
+		set[string(term)] = true
+	}
+	return set
+}
+
+// covers says whether all terms of text are in t.
+func (t terms) covers(text string) bool {
+	for term := range bm25.Terms(text) {
+		if !t[string(term)] {
+			return false
+		}
+	}
+	return true
+}

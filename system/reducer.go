@@ -1,0 +1,94 @@
+package system
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	cb "contextbench"
+	"contextbench/internal/tokens"
+)
+
+// A Reduction is a plain way to shorten a context: a yardstick for compressors.
+type Reduction struct {
+	// Method is "truncate" (keep the start), "middle" (keep both ends), "bm25" (keep the passages nearest the
+	// question, in their order) or "none" (keep nothing).
+	Method string
+	// Keep is the share of the context's tokens that is kept: above 0 and at most 1, or 0 for "none".
+	Keep float64
+}
+
+// ParseReducers reads a method and the shares to try it at, such as "bm25:0.1,0.25", or "none". Several of these may
+// be joined by commas.
+func ParseReducers(spec string) ([]Reduction, error) {
+	var reductions []Reduction
+	var r Reduction
+	for item := range strings.SplitSeq(spec, ",") {
+		method, share, named := strings.Cut(strings.ToLower(strings.TrimSpace(item)), ":")
+		switch {
+		case named || r.Method == "" || methods[method] != nil:
+			r = Reduction{Method: method}
+		default:
+			share = method
+		}
+		var err error
+		if r.Keep = 0; share != "" {
+			r.Keep, err = strconv.ParseFloat(strings.TrimSpace(share), 64)
+		}
+		if err != nil || !r.valid() {
+			return nil, cb.BadInput("reducer %q: %s", spec, reducerUsage)
+		}
+		if slices.Contains(reductions, r) {
+			return nil, cb.BadInput("reducer %q names %s twice", spec, r)
+		}
+		reductions = append(reductions, r)
+	}
+	return reductions, nil
+}
+
+const reducerUsage = "use truncate:R, middle:R, bm25:R or none, " +
+	"where R is the share of tokens to keep, above 0 and at most 1, as in bm25:0.1,0.25"
+
+func (r Reduction) valid() bool {
+	if r.Method == "none" {
+		return r.Keep == 0
+	}
+	return methods[r.Method] != nil && r.Keep > 0 && r.Keep <= 1
+}
+
+// String is the name of the reduction's system, such as "bm25:0.1".
+func (r Reduction) String() string {
+	if r.Method == "none" {
+		return r.Method
+	}
+	return r.Method + ":" + r.share()
+}
+
+func (r Reduction) share() string { return strconv.FormatFloat(r.Keep, 'f', -1, 64) }
+
+// NewReducer returns a system that shortens each request's context and history, and then asks upstream. It counts
+// with the tokenizer of upstream's model. With a nil upstream the reply is [cb.Unanswered].
+func NewReducer(r Reduction, upstream cb.System) cb.System {
+	f := newFront(r.String(), cb.KindReducer, map[string]string{"reducer": r.Method, "keep": r.share()}, upstream)
+	encoding, _ := tokens.ForModel(f.profile.Model)
+	return rewriter{f, func(_ context.Context, request cb.Request) (cb.Request, error) {
+		if !r.valid() {
+			return request, cb.Fatal("reducer %q: %s", r, reducerUsage)
+		}
+		return r.apply(encoding, request), nil
+	}}
+}
+
+func (r Reduction) apply(encoding *tokens.Encoding, request cb.Request) cb.Request {
+	texts, query := reducible(request)
+	total := 0
+	for _, text := range texts {
+		total += encoding.Count(text)
+	}
+	budget := int(r.Keep*float64(total) + 0.5)
+	if budget == total {
+		return request
+	}
+	return withTexts(request, methods[r.Method](reducing{encoding, texts, query, budget}))
+}

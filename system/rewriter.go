@@ -1,0 +1,91 @@
+package system
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	cb "contextbench"
+)
+
+// Rewriter makes a system from a function that changes the request, such as a compressor. The changed request goes to
+// upstream. With a nil upstream the reply is [cb.Unanswered], which still measures compression.
+//
+// The function is called from several goroutines at once, and must copy a slice of the request before changing it.
+// A store knows it only by name, so give a changed function a new one.
+func Rewriter(name string, rewrite func(context.Context, cb.Request) (cb.Request, error), upstream cb.System) cb.System {
+	return rewriter{newFront(name, cb.KindCommand, nil, upstream), rewrite}
+}
+
+type rewriter struct {
+	front
+	rewrite func(context.Context, cb.Request) (cb.Request, error)
+}
+
+func (r rewriter) Process(ctx context.Context, request cb.Request) (cb.Reply, error) {
+	start := time.Now()
+	request, err := r.rewrite(ctx, request)
+	if err != nil {
+		return cb.Reply{}, err
+	}
+	return r.forward(ctx, request, time.Since(start))
+}
+
+// A front is what reducers, commands and rewriters share: they stand before an upstream, and know what they send it.
+type front struct {
+	profile  cb.Profile
+	upstream cb.System // may be nil
+}
+
+// newFront builds on the upstream's profile, since the upstream decides the replies too.
+func newFront(name string, kind cb.Kind, settings map[string]string, upstream cb.System) front {
+	var profile cb.Profile
+	all := map[string]string{}
+	if upstream != nil {
+		profile = cb.ProfileOf(upstream)
+		maps.Copy(all, profile.Settings)
+		all["upstream"] = profile.Name
+		for key := range settings {
+			if hidden, ok := all[key]; ok {
+				all["upstream_"+key] = hidden
+			}
+		}
+	}
+	maps.Copy(all, settings)
+	profile.Name, profile.Kind, profile.Settings = name, kind, all
+	return front{profile, upstream}
+}
+
+// Name is the system's row in the report.
+func (f front) Name() string { return f.profile.Name }
+
+// Profile identifies the system together with its upstream.
+func (f front) Profile() cb.Profile { return f.profile }
+
+// forward asks the upstream a request that took the given time to rewrite.
+func (f front) forward(ctx context.Context, request cb.Request, took time.Duration) (cb.Reply, error) {
+	call := cb.Call{Messages: request.Messages(), Tools: request.Tools}
+	if len(call.Messages) == 0 {
+		return cb.Reply{}, errors.New("the rewritten prompt is empty")
+	}
+	if f.upstream == nil {
+		return cb.Reply{Outcome: cb.Unanswered, Forwarded: []cb.Call{call}, Latency: took}, nil
+	}
+	start := time.Now()
+	reply, err := f.upstream.Process(ctx, request)
+	if err != nil {
+		return cb.Reply{}, err
+	}
+	reply.Latency = took + cmp.Or(reply.Latency, time.Since(start))
+	if reply.FirstToken > 0 {
+		reply.FirstToken += took
+	}
+	if len(reply.Forwarded) == 0 { // or else the upstream has seen further than we can
+		call.Usage = reply.Usage
+		call.Refused = reply.Outcome == cb.Overflow && (reply.Usage == nil || reply.Usage.PromptTokens == 0)
+		reply.Forwarded = []cb.Call{call}
+	}
+	return reply, nil
+}

@@ -1,7 +1,9 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -30,6 +32,9 @@ type Benchmark struct {
 	// Note says what is sent, and how the score stands to the official one.
 	Note string `json:"note,omitempty"`
 
+	// A published benchmark has files and read. Both get a config in its canonical spelling.
+	files func(config string) []sourceFile
+	read  func(*loader)
 	// generate makes a set that needs no download. It gets Default for a bare name, checks the config itself, and
 	// applies Limit and Seed. The dataset's Name is filled in afterwards.
 	generate func(config string, o Options) (cb.Dataset, error)
@@ -38,13 +43,24 @@ type Benchmark struct {
 // benchmarks is the catalog, in the order in which it is listed.
 func benchmarks() []Benchmark {
 	return slices.Concat(
-		[]Benchmark{},
+		[]Benchmark{hotpotQA, musique, frames},
 		generatedSets(),
 	)
 }
 
 // Catalog lists the built-in datasets.
 func Catalog() []Benchmark { return benchmarks() }
+
+// Sources lists the repositories that a config is read from, as OWNER/NAME@REVISION. An empty config is the default.
+func (b Benchmark) Sources(config string) (sources []string) {
+	if b.files == nil {
+		return nil
+	}
+	for _, file := range b.files(cmp.Or(config, b.Default)) {
+		sources = append(sources, file.Repo.Name+"@"+cmp.Or(file.Repo.Pin, file.Repo.Branch))
+	}
+	return slices.Compact(sources)
+}
 
 // Find returns the benchmark that spec, NAME or NAME:CONFIG, names, and the config in its canonical spelling.
 // The config is empty for a bare name.
@@ -61,7 +77,7 @@ func Find(spec string) (b Benchmark, config string, err error) {
 			name, suggestion(names, name))
 	}
 	b = all[i]
-	switch j := indexOf(b.Configs, config); {
+	switch j := max(indexOf(b.Configs, config), indexOf(b.Configs, b.Name+"_"+config)); { // gpqa:main is gpqa:gpqa_main
 	case config == "" || b.generate != nil:
 		return b, strings.ToLower(config), nil
 	case j >= 0:
@@ -85,14 +101,27 @@ func openBuiltIn(ctx context.Context, spec string, o Options) (cb.Dataset, error
 	} else {
 		name += ":" + config
 	}
-	dataset, err := b.generate(config, o)
+	var dataset cb.Dataset
+	if b.generate != nil {
+		dataset, err = b.generate(config, o)
+	} else {
+		dataset, err = load(ctx, b, name, config, o)
+	}
 	dataset.Name = name
 	return dataset, err
 }
 
 // Pull downloads the files of NAME or NAME:CONFIG, so that it can later be opened offline.
 func Pull(ctx context.Context, spec string, o Options) error {
-	_, _, err := Find(spec)
+	b, config, err := Find(spec)
+	if err != nil {
+		return err
+	}
+	if config = cmp.Or(config, b.Default); b.generate != nil {
+		_, err = b.generate(config, o) // nothing to fetch, but the config may be wrong
+	} else if _, err = fetch(ctx, b.files(config), o); err != nil {
+		err = fmt.Errorf("%s: %w", b.Name, err)
+	}
 	return err
 }
 

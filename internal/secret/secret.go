@@ -19,6 +19,8 @@ const value = `(?:(?:bearer|basic) +)?[^\s"'\\&,]+`
 
 var (
 	wholeName = regexp.MustCompile(`(?i)^` + name + `$|api[_-]?key|secret`)
+	// These only look like credentials: they choose a cache, a route or a limit.
+	lookalike = regexp.MustCompile(`(?i)(cache|idempotency|session|routing|partition|shard|target|max|min)[_-]?(key|token)$`)
 	// Each pattern's first group is the part that stays.
 	patterns = []*regexp.Regexp{
 		regexp.MustCompile(`(?i)(\b` + name + `\\?["']?(?:=|: *)\\?["']?)` + value),
@@ -31,6 +33,9 @@ var (
 
 // Name reports whether a variable, header, flag or field of this name would hold a credential.
 func Name(name string) bool { return wholeName.MatchString(name) }
+
+// Credential is like [Name], but leaves out the names whose values may decide a reply, such as X-Cache-Key.
+func Credential(name string) bool { return Name(name) && !lookalike.MatchString(name) }
 
 // Mask hides whatever looks like a credential in a command line or in JSON: the value of a secret [Name], a URL's
 // user and password, and keys with a provider's prefix. It may hide more, so its result identifies nothing.

@@ -1,0 +1,206 @@
+package meter
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"contextbench/internal/chat"
+	"contextbench/internal/secret"
+)
+
+const maxRequest = 256 << 20
+
+// relayed matches the paths that the meter serves, after any prefix: /v1 may be doubled or missing. A ticket opens no
+// other part of the user's account.
+var relayed = regexp.MustCompile(
+	`/(chat/completions|messages|messages/count_tokens|responses|completions|embeddings|models(/\w[\w.:-]*)?)/?$`)
+
+// hopHeaders belong to one connection, or describe bytes that the meter may change.
+var hopHeaders = []string{
+	"Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authorization", "Te", "Trailer", "Transfer-Encoding",
+	"Upgrade", "Expect", "Accept-Encoding", "Content-Encoding", "Content-Length", "Set-Cookie", "Location",
+}
+
+// A refusal is the meter's own error response.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (r *refusal) write(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(r.status)
+	_ = json.NewEncoder(w).Encode(map[string]any{"error": map[string]string{"message": "context-bench meter: " + r.message}})
+}
+
+func (m *Meter) serve(w http.ResponseWriter, r *http.Request) {
+	path := strings.TrimSuffix(relayed.FindString(r.URL.Path), "/")
+	reads := strings.HasPrefix(path, "/models")
+	if path == "" || reads && r.Method != http.MethodGet || !reads && r.Method != http.MethodPost {
+		(&refusal{http.StatusNotFound, "only calls to a model are relayed, such as POST /v1/chat/completions"}).write(w)
+		return
+	}
+	body, err := readBody(r)
+	if err != nil {
+		(&refusal{http.StatusBadRequest, "cannot read the request: " + err.Error()}).write(w)
+		return
+	}
+	var c *call
+	if path == "/chat/completions" || path == "/messages" {
+		c = &call{began: time.Now(), body: body, anthropic: path == "/messages", done: make(chan struct{})}
+		defer close(c.done)
+	}
+	pass, refused := m.admit(r, c)
+	if refused != nil {
+		refused.write(w)
+		return
+	}
+	if c == nil && !reads && path != "/messages/count_tokens" {
+		m.note("went on to "+path+", which it does not measure", nil)
+	}
+	x := exchange{pass: pass, path: path, incoming: r, w: w}
+	whole := x.relay(body)
+	if c != nil {
+		if c.fault = x.fault; c.fault == nil {
+			c.usage, c.fault = pass.route.upstream.Bill(x.response, x.received)
+		}
+		if pass.stamp != "" {
+			m.settle(c)
+		}
+	}
+	if !whole {
+		panic(http.ErrAbortHandler) // the proxy must see the stream break, too
+	}
+}
+
+func readBody(r *http.Request) ([]byte, error) {
+	var body io.Reader = r.Body
+	if r.Header.Get("Content-Encoding") == "gzip" {
+		var err error
+		if body, err = gzip.NewReader(body); err != nil {
+			return nil, err
+		}
+	}
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), chat.MaxBody)+bytes.MinRead))
+	_, err := buffer.ReadFrom(chat.Limit(body, maxRequest))
+	return buffer.Bytes(), err
+}
+
+// An exchange takes one request to the upstream, and the response back.
+type exchange struct {
+	pass
+	path     string
+	incoming *http.Request
+	w        http.ResponseWriter
+
+	hideUsage bool // the meter asked for a stream's usage, and the proxy did not
+	response  *http.Response
+	received  []byte
+	fault     *chat.Fault // set if no whole response came
+}
+
+// relay returns false if the response broke off after part of it had been passed on.
+func (x *exchange) relay(body []byte) (whole bool) {
+	upstream := x.route.upstream
+	// A ticket's context outlasts the proxy's connection: a proxy that hangs up early is billed all the same.
+	ctx, cancel := context.WithTimeout(x.ctx, upstream.Timeout)
+	defer cancel()
+	var err error
+	if asking := askForUsage(x.path, body); asking != nil {
+		x.response, err = x.send(ctx, asking)
+		x.hideUsage = err != nil || !slices.Contains([]int{400, 422}, x.response.StatusCode)
+		if !x.hideUsage { // not every server takes stream_options
+			x.response.Body.Close()
+		}
+	}
+	if !x.hideUsage {
+		x.response, err = x.send(ctx, body)
+	}
+	if err != nil {
+		x.fail(upstream.Unanswered(ctx, err))
+		return true
+	}
+	defer x.response.Body.Close()
+
+	reader := bufio.NewReader(x.response.Body)
+	if x.response.StatusCode == http.StatusOK && chat.IsStream(reader) {
+		if err := x.relayStream(reader, cancel); err != nil {
+			x.fault = upstream.Broken(ctx, err)
+		}
+		return x.fault == nil
+	}
+	if x.received, err = io.ReadAll(chat.Limit(reader, chat.MaxBody)); err != nil {
+		x.fail(upstream.Broken(ctx, err))
+		return true
+	}
+	out := upstream.Secrets.Scrub(string(withStamp(x.received, x.stamp)))
+	x.w.Header().Set("Content-Length", strconv.Itoa(len(out)))
+	x.writeHeader()
+	_, _ = io.WriteString(x.w, out)
+	x.flush()
+	return true
+}
+
+func (x *exchange) fail(fault *chat.Fault) {
+	x.fault = fault
+	(&refusal{http.StatusBadGateway, fault.Error()}).write(x.w)
+}
+
+// send gives the upstream's headers and query only to a call with a live ticket.
+func (x *exchange) send(ctx context.Context, body []byte) (*http.Response, error) {
+	upstream := x.route.upstream
+	target, header := upstream.URL(x.path), x.incoming.Header.Clone()
+	for _, name := range hopHeaders {
+		delete(header, name)
+	}
+	query := x.incoming.URL.Query()
+	if x.ticketed {
+		maps.DeleteFunc(header, func(name string, values []string) bool {
+			return secret.Credential(name) || strings.Contains(values[0], ticketPrefix)
+		})
+		maps.Copy(header, upstream.Header)
+		if key, ok := strings.CutPrefix(header.Get("Authorization"), "Bearer "); ok && strings.HasPrefix(x.path, "/messages") &&
+			x.incoming.Header.Get("X-Api-Key") != "" {
+			header.Del("Authorization")
+			header.Set("X-Api-Key", key)
+		}
+		maps.Copy(query, target.Query())
+	} else if version := target.Query()["api-version"]; version != nil {
+		maps.Copy(query, url.Values{"api-version": version})
+	}
+	target.RawQuery = query.Encode()
+	request, err := http.NewRequestWithContext(ctx, x.incoming.Method, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header, request.Host = header, header.Get("Host")
+	return upstream.HTTP.Do(request)
+}
+
+func (x *exchange) writeHeader() {
+	header := x.w.Header()
+	for name, values := range x.response.Header {
+		if !slices.Contains(hopHeaders, name) && !slices.ContainsFunc(values, x.route.upstream.Secrets.In) {
+			header[name] = values
+		}
+	}
+	if x.stamp != "" {
+		header.Set(stampHeader, x.stamp)
+	}
+	x.w.WriteHeader(x.response.StatusCode)
+}
+
+// flush, like every write, fails only if the proxy has hung up.
+func (x *exchange) flush() { _ = http.NewResponseController(x.w).Flush() }

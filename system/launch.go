@@ -1,0 +1,126 @@
+package system
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"time"
+
+	cb "contextbench"
+	"contextbench/internal/chat"
+	"contextbench/internal/process"
+)
+
+// launchTimeout leaves a proxy time to load a model.
+const launchTimeout = 5 * time.Minute
+
+// A Launched is a metered proxy in a process of its own.
+type Launched struct {
+	proxy   *Proxy
+	process *process.Process
+}
+
+// Launch starts a proxy and waits until it listens, without sending it a request. In command, {port} stands for the
+// port that it must listen on at 127.0.0.1, and {upstream} for the meter's URL, without /v1. The command is split into
+// words as a shell would, and inherits no key variable. The endpoints are as for [Meter.Proxy]; proxy.URL is ignored.
+func (m *Meter) Launch(ctx context.Context, name, command string, proxy, upstream Endpoint) (*Launched, error) {
+	if !strings.Contains(command, "{port}") {
+		return nil, cb.BadInput("the command for %s needs {port} where it takes the port to listen on, "+
+			"and {upstream} where it takes the model's URL", name)
+	}
+	port, err := freePort()
+	if err != nil {
+		return nil, cb.Fatal("finding a port for %s: %w", name, err)
+	}
+	addr := net.JoinHostPort("127.0.0.1", port)
+	proxy.URL, proxy.Identity = "http://"+addr, "launched"
+	p, err := m.Proxy(name, proxy, upstream)
+	if err != nil {
+		return nil, err
+	}
+	secrets := p.route.Upstream().Secrets
+	delete(p.profile.Settings, "url")
+	addMasked(&p.profile, "command", command, secrets)
+
+	command = strings.NewReplacer("{port}", port, "{upstream}", p.route.URL()).Replace(command)
+	running, err := process.Start(command, process.Options{Secrets: secrets})
+	if err != nil {
+		return nil, err
+	}
+	l := &Launched{p, running}
+	if err := l.awaitListener(ctx, addr); err != nil {
+		running.Stop()
+		return nil, err
+	}
+	return l, nil
+}
+
+func freePort() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	return port, err
+}
+
+func (l *Launched) awaitListener(ctx context.Context, addr string) error {
+	deadline := time.After(launchTimeout)
+	for {
+		if conn, err := net.DialTimeout("tcp", addr, time.Second); err == nil {
+			connectedToItself := conn.LocalAddr().String() == addr // TCP allows that, on a port that is free
+			if conn.Close(); !connectedToItself {
+				return nil
+			}
+		}
+		select {
+		case <-time.After(25 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-l.process.Done():
+			return cb.Fatal("%s ended before it listened: %w", l.Name(), l.process.Err())
+		case <-deadline:
+			return cb.Fatal("%s did not listen on %s within %v; its last output:\n%s",
+				l.Name(), addr, launchTimeout, l.process.Output())
+		}
+	}
+}
+
+// Name returns the name that l was given.
+func (l *Launched) Name() string { return l.proxy.Name() }
+
+// Profile identifies l by its command and its real upstream, never by a port.
+func (l *Launched) Profile() cb.Profile { return l.proxy.Profile() }
+
+// Process is [Proxy.Process]. Once the process has ended, the error is [cb.ErrFatal] and shows its last output.
+func (l *Launched) Process(ctx context.Context, request cb.Request) (cb.Reply, error) {
+	asking, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-l.process.Done():
+			cancel()
+		case <-asking.Done():
+		}
+	}()
+	reply, err := l.proxy.Process(asking, request)
+	if fault, ok := errors.AsType[*chat.Fault](err); ok && fault.Hangup() {
+		select { // a process's sockets close a moment before its end is known
+		case <-asking.Done():
+		case <-time.After(500 * time.Millisecond):
+		}
+	}
+	if ended := l.process.Err(); err != nil && ended != nil {
+		return reply, cb.Fatal("%s ended during the run: %w", l.Name(), ended)
+	}
+	return reply, err
+}
+
+// Close stops the process and its children.
+func (l *Launched) Close() error {
+	err := l.proxy.Close() // first, since a server may wait for open connections
+	l.process.Stop()
+	return err
+}

@@ -1,0 +1,100 @@
+package system
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	cb "contextbench"
+	"contextbench/internal/chat"
+	"contextbench/internal/secret"
+)
+
+func profile(name string, kind cb.Kind, e Endpoint, endpoint *chat.Endpoint) cb.Profile {
+	p := cb.Profile{Name: name, Kind: kind, Model: e.Model, SystemPrompt: e.SystemPrompt, Settings: map[string]string{}}
+	addAddress(&p, "url", "headers", e, endpoint)
+	if e.Temperature != nil {
+		p.Settings["temperature"] = strconv.FormatFloat(*e.Temperature, 'g', -1, 64)
+	}
+	if e.MaxTokens > 0 {
+		p.Settings["max_tokens"] = strconv.Itoa(e.MaxTokens)
+	}
+	if e.Stream {
+		p.Settings["stream"] = "true"
+	}
+	if body := canonical(e.ExtraBody); body != "" {
+		addMasked(&p, "extra_body", body, endpoint.Secrets)
+	}
+	return p
+}
+
+// addAddress adds a URL and the names of headers to p's settings. The query and the headers' values may be secret, so
+// they are private, and credentials are left out altogether.
+func addAddress(p *cb.Profile, urlSetting, headerSetting string, e Endpoint, endpoint *chat.Endpoint) {
+	p.Settings[urlSetting] = cmp.Or(e.Identity, secret.Mask(endpoint.Secrets.Scrub(chat.Show(endpoint.Base))))
+	query, header := endpoint.Base.Query(), url.Values(maps.Clone(endpoint.Header))
+	for _, fields := range []url.Values{query, header} {
+		maps.DeleteFunc(fields, func(name string, _ []string) bool { return secret.Credential(name) })
+	}
+	if len(header) > 0 {
+		p.Settings[headerSetting] = strings.Join(slices.Sorted(maps.Keys(header)), ", ")
+	}
+	p.Private += fmt.Sprintf("%s %s?%s %s\n", urlSetting, cmp.Or(e.Identity, chat.Show(endpoint.Base)), query.Encode(),
+		header.Encode())
+}
+
+// addMasked adds a setting that may hold a key. Masking may hide more than keys, so the whole value is private too.
+func addMasked(p *cb.Profile, setting, value string, secrets secret.Set) {
+	value = secrets.Scrub(value)
+	p.Settings[setting] = secret.Mask(value)
+	p.Private += fmt.Sprintf("%s %q\n", setting, value)
+}
+
+// canonical returns a valid JSON object without spaces and with its members sorted, or "" if it has none. Deeper
+// members keep their order, which matters in a schema.
+func canonical(object json.RawMessage) string {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(object, &members) != nil || len(members) == 0 {
+		return ""
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(members) // they have just been decoded
+	return strings.TrimSpace(text.String())
+}
+
+// Names derives a name for each URL: its host name, with the port and then the path added where names would collide.
+// URLs that are alike in all three are numbered.
+func Names(urls []string) []string {
+	names, ports, paths := make([]string, len(urls)), make([]string, len(urls)), make([]string, len(urls))
+	for i, raw := range urls {
+		names[i] = "proxy" // a URL that cannot be read is refused by NewProxy
+		if u, err := chat.ParseBase(raw); err == nil {
+			names[i] = u.Hostname()
+			ports[i] = ":" + cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+			paths[i] = strings.TrimSuffix(u.Path, "/v1")
+		}
+	}
+	for _, suffixes := range [][]string{ports, paths} {
+		before := slices.Clone(names)
+		for i, name := range before {
+			if slices.Contains(before[:i], name) || slices.Contains(before[i+1:], name) {
+				names[i] += suffixes[i]
+			}
+		}
+	}
+	seen := map[string]int{}
+	for i, name := range names {
+		if seen[name]++; seen[name] > 1 {
+			names[i] += "#" + strconv.Itoa(seen[name])
+		}
+	}
+	return names
+}

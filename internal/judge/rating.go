@@ -1,0 +1,63 @@
+package judge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	cb "contextbench"
+)
+
+// Rating reads the rating, from 1 to 5, in a judge's verdict on response. It fails rather than guess: where the verdict
+// has none, has several that disagree, or uses another scale.
+func Rating(verdict cb.Reply, response string) (float64, error) {
+	if verdict.Outcome == cb.Overflow {
+		return 0, errors.New("the prompt does not fit the judge's model")
+	}
+	mentions := mentionsIn(verdict.Text)
+	if verdict.Outcome == cb.Truncated { // what it said on the way may not have been its conclusion
+		mentions = slices.DeleteFunc(mentions, func(m mention) bool { return m.firmness == inPassing })
+	}
+	rating, fault := firmest(withoutEchoes(mentions, plain(shorten(response))))
+	if fault != "" {
+		return 0, fmt.Errorf("the judge's verdict %s: %.200q", fault, verdict.Text)
+	}
+	return rating, nil
+}
+
+func firmest(mentions []mention) (rating float64, fault string) {
+	if len(mentions) == 0 {
+		return 0, "has no rating"
+	}
+	best := slices.MaxFunc(mentions, func(a, b mention) int { return cmp.Compare(a.firmness, b.firmness) })
+	for _, m := range mentions {
+		switch {
+		case m.firmness < best.firmness:
+		case !m.valid:
+			return 0, "is not one rating from 1 to 5"
+		case m.rating != best.rating:
+			return 0, "has ratings that disagree"
+		}
+	}
+	return best.rating, ""
+}
+
+// withoutEchoes drops the ratings that the judge may only be repeating from the response. One that opens or closes
+// the verdict may be the judge's own all the same, so it stays, but overrules no other.
+func withoutEchoes(mentions []mention, response string) []mention {
+	var own []mention
+	for _, m := range mentions {
+		bare := m.outermost && !strings.ContainsFunc(m.phrase, unicode.IsLetter)
+		if !bare && strings.Contains(response, m.phrase) {
+			if !m.outermost {
+				continue
+			}
+			m.firmness = inPassing
+		}
+		own = append(own, m)
+	}
+	return own
+}

@@ -114,9 +114,25 @@ func (e entry) tiers() ([]tier, error) {
 		if err != nil {
 			return nil, err
 		}
+		// Files often leave out the hour's write for long prompts. It rises as the ordinary write does.
+		if n := len(tiers); n > 0 && changes[above][longWriteKey] == nil && tiers[n-1].cacheWrite > 0 {
+			next.longCacheWrite = tiers[n-1].longCacheWrite * next.cacheWrite / tiers[n-1].cacheWrite
+		}
 		tiers = append(tiers, next)
 	}
+	if tiers[0].input == 0 && tiers[0].output == 0 && e.charges() {
+		return nil, nil // it is not free, but billed by the request, the second or the like
+	}
 	return tiers, nil
+}
+
+func (e entry) charges() bool {
+	for key, value := range e {
+		if price, _ := value.(float64); price > 0 && strings.Contains(key, "cost") {
+			return true
+		}
+	}
+	return false
 }
 
 // withSuffix returns the fields whose keys end in suffix, without it.

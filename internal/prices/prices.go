@@ -98,8 +98,12 @@ func (t *Table) find(model string) (tiers []tier, source string) {
 }
 
 // spellings returns the names that surely mean the same model at the same seller, nearest first. A reseller's prefix,
-// such as azure/, is no such name, and nor is any snapshot at all: gpt-4o-2024-05-13 costs twice as much as gpt-4o.
+// such as azure/, is no such name, and nor is just any snapshot: gpt-4o-2024-05-13 costs twice as much as gpt-4o.
 func spellings(model string) []string {
+	if tuned, ok := strings.CutPrefix(model, "ft:"); ok { // priced by the model that it was tuned from
+		base, _, _ := strings.Cut(tuned, ":")
+		return []string{model, "ft:" + base}
+	}
 	prefix, bare, ok := strings.Cut(model, "/")
 	if !ok {
 		prefix, bare = "", model

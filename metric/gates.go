@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -9,32 +10,10 @@ import (
 	cb "contextbench"
 )
 
-const nothingToCompare = "--max-drop has nothing to compare: it needs a baseline and at least one other system"
-
-// CheckAnalysis returns a [cb.ErrBadInput] if a cannot be applied to the named systems. Call it before a run, and
-// before summarizing a saved one.
+// CheckAnalysis returns a [cb.ErrBadInput] if [Standard] and [Gates] cannot follow a for the named systems. It adds the
+// Pareto cost axis to what [cb.Analysis.Check] looks at.
 func CheckAnalysis(a cb.Analysis, systems []string) error {
-	switch {
-	case !(a.PassMark() >= 0 && a.PassMark() <= 1):
-		return cb.BadInput("--threshold is %g; give a score from 0 to 1", a.PassMark())
-	case !(a.Margin() >= 0 && a.Margin() <= 1):
-		return cb.BadInput("--max-drop is %g; give a loss of score from 0 to 1, such as 0.02", a.Margin())
-	case a.MinCompression != nil && !(*a.MinCompression <= 1):
-		return cb.BadInput("--min-compression is %g; give a share of at most 1, such as 0.3", *a.MinCompression)
-	case a.Baseline != "" && !slices.Contains(systems, a.Baseline):
-		return cb.BadInput("--baseline %q is none of the systems: %s", a.Baseline, strings.Join(systems, ", "))
-	case a.MaxDrop != nil && len(systems) < 2:
-		return cb.BadInput(nothingToCompare)
-	}
-	return CheckParetoCost(a.ParetoCost)
-}
-
-func configOf(a cb.Analysis, systems []string) *cb.Config {
-	config := &cb.Config{Analysis: a}
-	for _, system := range systems {
-		config.Systems = append(config.Systems, cb.Profile{Name: system})
-	}
-	return config
+	return cmp.Or(a.Check(systems), checkParetoCost(a.ParetoCost))
 }
 
 // Gates returns a sentence for each way in which a result, summarized by [Standard], fails its MaxDrop and
@@ -51,7 +30,7 @@ func Gates(r *cb.Result) (failures []string) {
 
 func dropFailures(r *cb.Result, margin float64) (failures []string) {
 	if len(r.Comparisons) == 0 {
-		return []string{nothingToCompare}
+		return []string{"--max-drop has nothing to compare: it needs a baseline and another system"}
 	}
 	for _, c := range r.Comparisons {
 		if c.Verdict == cb.Better || c.Verdict == cb.WithinMargin {

@@ -9,12 +9,11 @@ import (
 
 // NewReferee returns a referee that settles a system once an anytime-valid test shows on which side of −margin its
 // difference from the baseline lies. A system that is merely shown to be worse goes on, as it may yet prove to be
-// within the margin. Each system is returned once, and the baseline never. An empty baseline is chosen as in
-// [cb.Config.BaselineName].
+// within the margin. Each system is returned once, and the baseline never.
 //
-// A referee serves one run, whose Analysis must have the same baseline and margin.
+// A referee serves one run, and takes its [cb.Config.BaselineName] and [cb.Analysis.Margin].
 func NewReferee(systems []string, baseline string, margin float64) cb.Referee {
-	ref := &referee{baseline: configOf(cb.Analysis{Baseline: baseline}, systems).BaselineName()}
+	ref := &referee{baseline: baseline}
 	for _, system := range systems {
 		if system != ref.baseline {
 			ref.open = append(ref.open, candidate{system, stats.NewMonitor(-margin)})

@@ -17,9 +17,6 @@ func (CompressionRatio) Summarize(r *cb.Result) {
 		kept := stats.Sample{Max: 1, Units: units(rows, func(i int) stats.Unit {
 			return stats.Unit{Sum: outputTokens(rows[i]), Size: inputTokens(rows[i])}
 		})}
-		for _, u := range kept.Units {
-			kept.Max = max(kept.Max, u.Sum/u.Size) // a prompt may grow
-		}
 		least, most := kept.Interval()
 		n := float64(len(rows))
 		figures := cb.Figures{

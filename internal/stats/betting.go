@@ -22,7 +22,7 @@ func (s Sample) bet(null float64) *bet {
 	for _, u := range s.Units {
 		largest = max(largest, u.Size)
 	}
-	b := &bet{null: null, worstLoss: largest * max(null-s.Min, 1e-12)}
+	b := &bet{null: null, worstLoss: largest * max(null-s.floor(), 1e-12)}
 	for i := range b.product {
 		b.product[i] = 1
 	}
@@ -70,8 +70,9 @@ func NewMonitor(line float64) *Monitor {
 // clear of the line.
 func (m *Monitor) Add(u Unit) (settled bool) {
 	m.sample.Units = append(m.sample.Units, u)
-	if u.Size > m.largest {
-		m.largest = u.Size
+	if mean := u.Sum / u.Size; u.Size > m.largest || mean < m.sample.Min || mean > m.sample.Max {
+		// The stakes are scaled afresh, for all earlier units too.
+		m.largest, m.sample.Min, m.sample.Max = max(m.largest, u.Size), min(m.sample.Min, mean), max(m.sample.Max, mean)
 		m.above, m.below = m.sample.bet(m.line), m.sample.mirrored().bet(-m.line)
 	} else {
 		m.above.play(u)

@@ -14,7 +14,8 @@ const (
 // A Unit is one independent draw: a value with Size 1, or the Sum of the Size values of a cluster.
 type Unit struct{ Sum, Size float64 }
 
-// A Sample is independent units, whose values cannot lie outside Min and Max.
+// A Sample is independent units. Min and Max are the worst cases that it may have missed. Where the mean of a unit
+// lies beyond one of them, as when a prompt grew, that mean takes its place.
 type Sample struct {
 	Units    []Unit
 	Min, Max float64
@@ -40,6 +41,7 @@ func (s Sample) Interval() (low, high float64) {
 }
 
 func (s Sample) low() float64 {
+	s.Min = s.floor()
 	if s.Sequential {
 		return lastTrue(s.Min, s.Mean(), func(null float64) bool { return s.bet(null).rejects(1) })
 	}
@@ -54,6 +56,7 @@ func (s Sample) Growth(floor, ceiling float64) float64 {
 
 func (s Sample) growth(null float64) float64 {
 	const most = 1e6
+	s.Min = s.floor()
 	var rejects func(copies float64) bool
 	if s.Sequential {
 		rejects = s.bet(null).rejects
@@ -67,10 +70,10 @@ func (s Sample) growth(null float64) float64 {
 	return lastTrue(most, 1, rejects)
 }
 
-// Discrete reports whether the values are independent and whole, as 0/1 scores and their differences are.
+// Discrete reports whether the values are independent and each −1, 0 or 1, as 0/1 scores and their differences are.
 func (s Sample) Discrete() bool {
 	for _, u := range s.Units {
-		if u.Size != 1 || u.Sum != math.Trunc(u.Sum) {
+		if u.Size != 1 || u.Sum != 0 && math.Abs(u.Sum) != 1 {
 			return false
 		}
 	}
@@ -83,6 +86,17 @@ func (s Sample) total() (total Unit) {
 		total.Size += u.Size
 	}
 	return total
+}
+
+// floor returns Min, or the mean of the lowest unit if that is less.
+func (s Sample) floor() float64 {
+	floor := s.Min
+	for _, u := range s.Units {
+		if u.Sum < floor*u.Size {
+			floor = u.Sum / u.Size
+		}
+	}
+	return floor
 }
 
 // typicalSize is the size of the unit that a value taken at random belongs to.

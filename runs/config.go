@@ -1,0 +1,150 @@
+package runs
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	cb "contextbench"
+)
+
+// settings are values that two runs must agree on, by the name that a message gives them.
+type settings map[string]string
+
+// agreed remembers each setting with the run that first gave it.
+type agreed map[string]given
+
+type given struct {
+	value string
+	run   int
+}
+
+// add refuses a setting that an earlier run gave another value.
+func (a agreed) add(run int, s settings) error {
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		first, ok := a[name]
+		if !ok {
+			a[name] = given{s[name], run}
+		} else if first.value != s[name] {
+			return disagreement(name, first, given{s[name], run})
+		}
+	}
+	return nil
+}
+
+func disagreement(what string, a, b given) error {
+	show := func(value string) string {
+		if value == "" {
+			return "not set"
+		}
+		return strconv.Quote(value)
+	}
+	return cb.BadInput("cannot merge: %s is %s in run %d and %s in run %d", what, show(a.value), a.run, show(b.value), b.run)
+}
+
+// checkSettings refuses runs whose rows would not mean the same.
+func checkSettings(parts []part) error {
+	names := map[string]settings{} // every setting that any run gives a system, so that an absent one differs too
+	for _, p := range parts {
+		for _, system := range p.Config.Systems {
+			names[system.Name] = joined(names[system.Name], system.Settings)
+		}
+	}
+	all := agreed{}
+	for _, p := range parts {
+		c := &p.Config
+		s := settings{
+			"--context-as":    string(cmp.Or(c.ContextAs, cb.AsSystem)),
+			"--system-prompt": c.SystemPrompt,
+			"--score-field":   c.ScoreField,
+			"--stop-early":    strconv.FormatBool(c.Sequential),
+		}
+		for name, value := range c.Scoring { // a run lacks those of evaluators that its examples did not need
+			s["the scoring setting "+name] = value
+		}
+		if slices.ContainsFunc(p.Rows, func(row cb.Row) bool { return row.ScoreField == "agreement" }) {
+			s["the baseline that agreement was scored against"] = c.BaselineName()
+		}
+		for _, system := range c.Systems {
+			of := fmt.Sprintf(" of %q", system.Name)
+			s["the kind"+of], s["the model"+of], s["the system prompt"+of] = string(system.Kind), system.Model, system.SystemPrompt
+			for name := range names[system.Name] {
+				s["the setting "+name+of] = system.Settings[name]
+			}
+		}
+		if err := all.add(p.number, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// joined returns a new map with the entries of both, where those of a win. It is nil if there are none.
+func joined(a, b map[string]string) map[string]string {
+	if len(a)+len(b) == 0 {
+		return nil
+	}
+	both := map[string]string{}
+	maps.Copy(both, b)
+	maps.Copy(both, a)
+	return both
+}
+
+// mergeConfigs describes all the parts together. Its notes tell of the differences that do not forbid a merge.
+func mergeConfigs(parts []part) (merged cb.Config, notes []string) {
+	merged = parts[0].Config
+	merged.Systems, merged.Datasets, merged.Shard = nil, nil, nil
+	var versions, prices []string
+	for _, p := range parts {
+		c := &p.Config
+		for _, system := range c.Systems {
+			if !slices.ContainsFunc(merged.Systems, func(known cb.Profile) bool { return known.Name == system.Name }) {
+				merged.Systems = append(merged.Systems, system)
+			}
+		}
+		for _, dataset := range c.Datasets {
+			if !slices.ContainsFunc(merged.Datasets, func(known cb.DatasetInfo) bool { return sameSample(known, dataset) }) {
+				merged.Datasets = append(merged.Datasets, dataset)
+			}
+		}
+		merged.Scoring = joined(merged.Scoring, c.Scoring)
+		merged.Analysis = cb.Analysis{
+			ScoreField: c.ScoreField, Threshold: cmp.Or(merged.Threshold, c.Threshold),
+			Baseline: cmp.Or(merged.Baseline, c.Baseline), ParetoCost: cmp.Or(merged.ParetoCost, c.ParetoCost),
+			MaxDrop: cmp.Or(merged.MaxDrop, c.MaxDrop), MinCompression: cmp.Or(merged.MinCompression, c.MinCompression),
+		}
+		if c.MaxExamples != merged.MaxExamples {
+			merged.MaxExamples = 0
+		}
+		if c.Seed == nil || merged.Seed != nil && *c.Seed != *merged.Seed {
+			merged.Seed = nil
+		}
+		merged.NoiseFloor = merged.NoiseFloor || c.NoiseFloor
+		merged.Incomplete, merged.Prices = cmp.Or(merged.Incomplete, c.Incomplete), cmp.Or(merged.Prices, c.Prices)
+		versions, prices, notes = including(versions, c.Version), including(prices, c.Prices), including(notes, p.Notes...)
+	}
+	if len(versions) > 1 {
+		notes = including(notes, fmt.Sprintf("The merged runs were made by different versions of context-bench: %q.", versions))
+	}
+	if len(prices) > 1 {
+		notes = including(notes, fmt.Sprintf("The merged runs took their prices from different sources: %q.", prices))
+	}
+	return merged, notes
+}
+
+// sameSample ignores the source: one file may lie at another path on another machine.
+func sameSample(a, b cb.DatasetInfo) bool {
+	return a.Name == b.Name && a.Examples == b.Examples && a.Digest == b.Digest
+}
+
+// including appends the texts that list lacks, other than an empty one.
+func including(list []string, texts ...string) []string {
+	for _, text := range texts {
+		if text != "" && !slices.Contains(list, text) {
+			list = append(list, text)
+		}
+	}
+	return list
+}

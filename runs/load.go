@@ -1,0 +1,104 @@
+// Package runs reads saved runs, merges them and changes their main score, all without a request.
+//
+// [Merge] and [Rescore] change what the figures rest on, so they leave the summary empty. Fill it with
+// result.Summarize(metric.Standard()...).
+package runs
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	cb "contextbench"
+)
+
+// Load reads a run that was saved as JSON, in UTF-8 or, with a byte order mark, UTF-16. Its error is [cb.ErrBadInput].
+// JSON has no infinity, so an infinite figure reads as unknown until the result is summarized again.
+func Load(path string) (*cb.Result, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, cb.BadInput("cannot read the saved run: %w", err)
+	}
+	defer file.Close()
+	result, err := decode(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, cb.BadInput("%s: %w", path, err)
+	}
+	return result, nil
+}
+
+func decode(text io.Reader) (*cb.Result, error) {
+	const notARun = "this is not a saved run; make one with --save RUN.json"
+	var result cb.Result
+	decoder := json.NewDecoder(text)
+	err := decoder.Decode(&result)
+	syntax, malformed := errors.AsType[*json.SyntaxError](err)
+	_, unreadable := errors.AsType[*os.PathError](err)
+	switch {
+	case unreadable:
+		return nil, err
+	case result.FormatVersion > cb.FormatVersion:
+		return nil, fmt.Errorf("the run has format version %d, and this context-bench reads up to %d; use a newer one",
+			result.FormatVersion, cb.FormatVersion)
+	case errors.Is(err, io.EOF):
+		return nil, errors.New("the file is empty; save the run again")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, errors.New("the file is cut short; copy or save the run again")
+	case malformed:
+		return nil, fmt.Errorf("%s (it is not JSON at byte %d: %w)", notARun, syntax.Offset, err)
+	case result.FormatVersion < 1:
+		return nil, fmt.Errorf("%s (it has no format_version)", notARun)
+	case err != nil:
+		return nil, fmt.Errorf("the run is damaged: %w", err)
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("more text follows the run; keep each run in a file of its own")
+	}
+	if err := validate(&result); err != nil {
+		return nil, fmt.Errorf("the run is damaged: %w", err)
+	}
+	return &result, nil
+}
+
+// validate checks what figures and merging rely on.
+func validate(r *cb.Result) error {
+	if len(r.Config.Systems) == 0 {
+		return errors.New("its config names no system")
+	}
+	if shard := r.Config.Shard; shard != nil && (shard.Index < 0 || shard.Index >= shard.Count) {
+		return fmt.Errorf("there is no shard %d/%d", shard.Index, shard.Count)
+	}
+	seen, examples := map[string]map[example]bool{}, map[example]bool{}
+	for _, system := range r.Config.Systems {
+		if seen[system.Name] != nil {
+			return fmt.Errorf("two systems are named %q", system.Name)
+		}
+		seen[system.Name] = map[example]bool{}
+	}
+	for i := range r.Rows {
+		row := &r.Rows[i]
+		e := exampleOf(row)
+		switch {
+		case seen[row.System] == nil:
+			return fmt.Errorf("row %d belongs to %q, which is not among its systems", i+1, row.System)
+		case seen[row.System][e]:
+			return fmt.Errorf("row %d repeats %s for %q", i+1, e, row.System)
+		}
+		seen[row.System][e], examples[e] = true, true
+	}
+	if len(examples) != r.Config.NumExamples {
+		return fmt.Errorf("num_examples is %d, but its rows cover %d", r.Config.NumExamples, len(examples))
+	}
+	return nil
+}
+
+type example struct{ dataset, id string }
+
+func exampleOf(row *cb.Row) example { return example{row.Dataset, row.ExampleID} }
+
+func (e example) String() string { return fmt.Sprintf("example %q of %s", e.id, e.dataset) }

@@ -1,0 +1,182 @@
+package runs
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	cb "contextbench"
+)
+
+// A part is one of the runs being merged.
+type part struct {
+	*cb.Result
+	number int // its place among the arguments, from 1
+	sample int // the same for parts with the same datasets
+}
+
+// Merge joins runs into one, and changes none of them. New systems sit side by side, different examples of one system
+// join, and a full set of shards gives the rows of a single run. A row that two runs share is kept once, if it differs
+// at most in its timing. Each setting of the Analysis comes from the first run that has it.
+//
+// Runs that disagree on a system, the prompt, the scoring or an example are refused, as is a missing or repeated
+// shard. The error is [cb.ErrBadInput], and numbers the runs from 1.
+func Merge(results ...*cb.Result) (*cb.Result, error) {
+	if len(results) == 0 {
+		return nil, cb.BadInput("there is no run to merge")
+	}
+	parts := make([]part, len(results))
+	for i, r := range results {
+		parts[i] = part{r, i + 1, slices.IndexFunc(results, func(other *cb.Result) bool {
+			return slices.EqualFunc(r.Config.Datasets, other.Config.Datasets, sameSample)
+		})}
+	}
+	if err := cmp.Or(checkSettings(parts), checkShards(parts)); err != nil {
+		return nil, err
+	}
+	merged := &cb.Result{FormatVersion: cb.FormatVersion}
+	merged.Config, merged.Notes = mergeConfigs(parts)
+	entries, err := gather(parts)
+	if err != nil {
+		return nil, err
+	}
+	if !number(entries) && merged.Config.Sequential {
+		return nil, cb.BadInput("cannot merge: runs with --stop-early must have asked the same examples in the same order; " +
+			"give them the same datasets, -n and --seed")
+	}
+	lay(merged, entries)
+	merged.Summarize()
+	return merged, nil
+}
+
+// An entry is what the parts hold of one example.
+type entry struct {
+	example
+	position, sample int  // in the first part that has it
+	moved            bool // another part has it at another position
+	rows             []held[cb.Row]
+	info             held[cb.ExampleInfo]
+}
+
+// held is a value with the number of the run that it came from.
+type held[T any] struct {
+	value *T
+	run   int
+}
+
+func gather(parts []part) (entries []*entry, err error) {
+	byExample := map[example]*entry{}
+	for _, p := range parts {
+		for i := range p.Rows {
+			row := &p.Rows[i]
+			e := byExample[exampleOf(row)]
+			if e == nil {
+				e = &entry{example: exampleOf(row), position: row.Position, sample: p.sample}
+				byExample[e.example], entries = e, append(entries, e)
+			}
+			e.moved = e.moved || row.Position != e.position
+		}
+		for i, info := range p.Examples { // before the rows, since changed data is the better explanation of a changed row
+			if e := byExample[example{info.Dataset, info.ID}]; e != nil {
+				if err := e.addInfo(&p.Examples[i], p.number); err != nil {
+					return nil, err
+				}
+			}
+		}
+		for i := range p.Rows {
+			if err := byExample[exampleOf(&p.Rows[i])].addRow(&p.Rows[i], p.number); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return entries, nil
+}
+
+func (e *entry) addInfo(info *cb.ExampleInfo, run int) error {
+	if e.info.value == nil {
+		e.info = held[cb.ExampleInfo]{info, run}
+		return nil
+	}
+	both := *e.info.value
+	if both.Digest != info.Digest {
+		return cb.BadInput("cannot merge: the data differs, as %s has another prompt or other references in run %d than "+
+			"in run %d; if these are different examples, give them different ids or dataset names", e.example, run, e.info.run)
+	}
+	both.Context, both.Forwarded = cmp.Or(both.Context, info.Context), joined(both.Forwarded, info.Forwarded)
+	e.info.value = &both
+	return nil
+}
+
+func (e *entry) addRow(row *cb.Row, run int) error {
+	if len(e.rows) > 0 {
+		switch first := e.rows[0]; {
+		case first.value.Group != row.Group:
+			return disagreement(fmt.Sprint("the group of ", e.example), given{first.value.Group, first.run}, given{row.Group, run})
+		case first.value.ScoreField != row.ScoreField:
+			return disagreement(fmt.Sprint("the main score of ", e.example),
+				given{first.value.ScoreField, first.run}, given{row.ScoreField, run})
+		}
+	}
+	for _, known := range e.rows {
+		if known.value.System != row.System {
+			continue
+		}
+		if reflect.DeepEqual(untimed(*known.value), untimed(*row)) {
+			return nil
+		}
+		return cb.BadInput("cannot merge: runs %d and %d have different results for %q on %s; "+
+			"run with one --cache-dir so that they share replies, or give the systems different names",
+			known.run, run, row.System, e.example)
+	}
+	e.rows = append(e.rows, held[cb.Row]{row, run})
+	return nil
+}
+
+func untimed(row cb.Row) cb.Row {
+	row.Position, row.Latency, row.FirstToken = 0, nil, nil
+	return row
+}
+
+// number sorts entries by position, and reports whether the parts agreed on the positions. If not, the entries are
+// numbered afresh, one sample after another.
+func number(entries []*entry) (agreed bool) {
+	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(a.position, b.position) })
+	agreed = true
+	for i, e := range entries {
+		agreed = agreed && !e.moved && (i == 0 || e.position != entries[i-1].position)
+	}
+	if !agreed {
+		slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(a.sample, b.sample) })
+		for i, e := range entries {
+			e.position = i
+		}
+	}
+	return agreed
+}
+
+// lay copies the entries into r's rows and examples.
+func lay(r *cb.Result, entries []*entry) {
+	r.Config.NumExamples, r.Examples = len(entries), make([]cb.ExampleInfo, 0, len(entries))
+	total := 0
+	for _, e := range entries {
+		total += len(e.rows)
+		if e.info.value != nil {
+			info := *e.info.value
+			info.Position, info.Forwarded = e.position, maps.Clone(info.Forwarded)
+			r.Examples = append(r.Examples, info)
+		}
+	}
+	r.Rows = make([]cb.Row, 0, total)
+	for _, system := range r.Config.Systems {
+		for _, e := range entries {
+			for _, row := range e.rows {
+				if row.value.System == system.Name {
+					r.Rows = append(r.Rows, *row.value)
+					r.Rows[len(r.Rows)-1].Position = e.position
+				}
+			}
+		}
+	}
+}

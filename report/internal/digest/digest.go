@@ -15,9 +15,11 @@ import (
 // A Digest is a result in words and tables. A table with nothing to show has no rows.
 type Digest struct {
 	// Warnings say that the figures are of a part of a run.
-	Warnings  []string
-	Sentences []Sentence
-	Findings  []string
+	Warnings []string
+	// Conclusion weighs the verdicts. It is empty if there are none.
+	Conclusion string
+	Sentences  []Sentence
+	Findings   []string
 
 	Summary, Counts, Comparisons, Intervals, Cost, Streaming, Datasets, Other Table
 }
@@ -77,7 +79,7 @@ func Of(r *cb.Result, audience Audience) *Digest {
 		}
 	}
 	return &Digest{
-		Warnings: run.warnings(), Sentences: run.sentences(), Findings: run.findings(),
+		Warnings: run.warnings(), Conclusion: run.conclusion(), Sentences: run.sentences(), Findings: run.findings(),
 		Summary: run.summary(), Counts: run.counts(), Comparisons: run.comparisons(), Intervals: run.intervals(),
 		Cost: run.cost(), Streaming: run.streaming(), Datasets: run.datasets(), Other: run.other(),
 	}

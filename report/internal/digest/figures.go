@@ -34,7 +34,8 @@ func standard(name string) (s style, ok bool) {
 	case "latency_mean", "latency_median", "latency_p95", "latency_p99", "ttft_median", "ttft_p95":
 		return style{format: Seconds}, true
 	case "n", "scored", "num_passing", "retention_n", "pareto_rank", "mean_input_tokens", "judge_tokens",
-		"errors", "overflows", "truncated", "unscored", "score_errors", "compression_estimated", "cost_estimated":
+		"compression_n", "errors", "overflows", "truncated", "unscored", "score_errors",
+		"compression_estimated", "cost_estimated":
 		return style{format: Whole}, true
 	}
 	if strings.HasPrefix(name, datasetPrefix) {

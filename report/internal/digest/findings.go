@@ -20,12 +20,12 @@ const (
 
 // A tally is what one system's rows say beyond its figures.
 type tally struct {
-	rows, overflows, truncated    int
-	found                         map[cb.Finding]int
-	errors, scoreErrors, unscored messages
-	adapted, swapped              messages
-	claimed, measured             int // tokens, over the rows where the two differ
-	unpriced                      bool
+	rows, overflows, truncated, uncounted int
+	found                                 map[cb.Finding]int
+	errors, scoreErrors, unscored         messages
+	adapted, swapped                      messages
+	claimed, measured                     int // tokens, over the rows where the two differ
+	unpriced                              bool
 }
 
 // messages counts how often each was seen.
@@ -85,6 +85,10 @@ func tallyOf(rows []cb.Row, withheld map[Key]bool) tally {
 			t.overflows++
 		case cb.Truncated:
 			t.truncated++
+		}
+		replied := row.Outcome != cb.Failed && row.Outcome != cb.Overflow
+		if replied && row.OutputTokens == nil && !slices.Contains(row.Findings, cb.FoundNoCall) {
+			t.uncounted++
 		}
 		t.unpriced = t.unpriced || row.CostUSD == nil && row.Metadata.Total() > 0
 	}
@@ -187,6 +191,10 @@ func (s *system) behaviour() (lines []string) {
 	tell(cb.FoundMisreported, "claimed usage unlike the measured on %s: %s tokens against %s. The figures use the measured.",
 		Whole(float64(s.claimed)), Whole(float64(s.measured)))
 	tell(cb.FoundSharedCache, "had cache reads that another system's identical prompt paid for on %s, so it looks cheaper than it is.")
+	if s.uncounted > 0 && present(s.figures, "compression_ratio") {
+		lines = append(lines, fmt.Sprintf(
+			"compression is unknown on %s, as no usage was reported and no forwarded prompt was seen.", s.of(s.uncounted)))
+	}
 	if c := s.comparison; c != nil && Value(c.TokenSaving) >= negligible && Value(c.CostSaving) <= -negligible {
 		lines = append(lines, fmt.Sprintf(
 			"%s fewer prompt tokens than %s, but a %s larger bill. It may break the provider's prompt cache, or draw longer replies.",

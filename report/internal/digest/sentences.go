@@ -20,6 +20,8 @@ func (r *run) sentences() (sentences []Sentence) {
 		switch {
 		case s.rows == 0 && len(s.figures) > 0 && !known(s.figures, "mean_score"):
 			score = "no example was finished"
+		case s.rows > 0 && s.errors.total() == s.rows:
+			score = "every request failed"
 		case s.comparison != nil:
 			saving, score = r.savings(s), r.verdict(s)
 		default:
@@ -38,8 +40,10 @@ func (r *run) savings(s *system) string {
 	if c.TokenSaving == nil {
 		return removed(s)
 	}
-	about := tilde(positive(s.figures, "cost_estimated") || positive(baseline, "cost_estimated"))
-	text := relative(*c.TokenSaving, about, "fewer prompt tokens", "more prompt tokens", "as many prompt tokens")
+	either := func(count string) string { return tilde(positive(s.figures, count) || positive(baseline, count)) }
+	text := relative(*c.TokenSaving, either("compression_estimated"),
+		"fewer prompt tokens", "more prompt tokens", "the same prompt tokens")
+	about := either("cost_estimated")
 	switch {
 	case c.CostSaving == nil:
 		return text
@@ -105,4 +109,31 @@ func (r *run) ownScore(s *system) string {
 		text += ", which the others are compared with"
 	}
 	return text
+}
+
+// conclusion says how many systems are shown to keep the baseline's score, and which of those saves most.
+func (r *run) conclusion() string {
+	if !slices.ContainsFunc(r.Comparisons, func(c cb.Comparison) bool { return c.N > 0 }) {
+		return ""
+	}
+	var safe []string
+	best, saving := "", negligible
+	for _, c := range r.Comparisons {
+		if c.Verdict == cb.Better || c.Verdict == cb.WithinMargin {
+			safe = append(safe, c.System)
+			if Value(c.CostSaving) > saving {
+				best, saving = c.System, *c.CostSaving
+			}
+		}
+	}
+	claim := fmt.Sprintf("shown to lose less than %g of score against %s.", r.Config.Margin(), r.Comparisons[0].Baseline)
+	switch {
+	case len(safe) == 0:
+		return "No system is " + claim
+	case len(safe) == 1:
+		return safe[0] + " is " + claim
+	case best == "":
+		return list(safe) + " are " + claim
+	}
+	return fmt.Sprintf("%d systems are %s Of those, %s saves most.", len(safe), claim, best)
 }

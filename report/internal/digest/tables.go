@@ -125,9 +125,6 @@ func (r *run) intervals() Table {
 	if slices.Contains(t.Header, "frontier_share") {
 		t.Notes = append(t.Notes, "frontier_share is the share of resamples in which the system has pareto_rank 1.")
 	}
-	if r.Config.Sequential {
-		t.Notes = append(t.Notes, "These intervals do not allow for stopping early: decide by the verdicts.")
-	}
 	return t
 }
 

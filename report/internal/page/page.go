@@ -1,17 +1,193 @@
 // Package page renders a result as one self-contained HTML page.
+//
+// Figures and plots are written here, so they show without scripts. The example explorer is drawn in the browser from
+// embedded JSON.
 package page
 
 import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
 	"html/template"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 
 	cb "contextbench"
 	"contextbench/report/internal/digest"
 )
 
+var (
+	//go:embed page.html
+	layout string
+	//go:embed page.css
+	style string
+	//go:embed explorer.js
+	explorerScript string
+	//go:embed context.js
+	contextScript string
+)
+
+// view is what the layout is filled with.
+type view struct {
+	*digest.Digest
+	Policy   string
+	Style    template.CSS
+	Script   template.JS
+	Subtitle string
+
+	Verdicts          []verdict
+	VerdictAxis       *plot
+	Pareto            *pareto
+	Latency           *latency
+	ByLength, ByDepth *profile
+	Explorer          *explorer
+	Setup             [][2]string
+}
+
 // Write renders r.
 func Write(w io.Writer, r *cb.Result) error {
-	const page = `<!doctype html><meta charset="utf-8"><title>Evaluation Results</title><h1>Evaluation Results</h1><table>
-<tr>{{range .Header}}<th>{{.}}{{end}}{{range .Rows}}<tr>{{range .}}<td>{{.}}{{end}}{{end}}</table>`
-	return template.Must(template.New("").Parse(page)).Execute(w, digest.Of(r, digest.Public).Summary)
+	t, err := template.New("page").Funcs(template.FuncMap{"plain": digest.Plain, "shade": shade}).Parse(layout)
+	if err != nil {
+		return err
+	}
+	systems, examples, script := systemsOf(r), examplesOf(r), contextScript+explorerScript
+	v := view{
+		Digest: digest.Of(r, digest.Public), Style: template.CSS(style), Script: template.JS(script),
+		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'",
+			hash(style), hash(script)),
+		Subtitle: subtitle(r, systems), Setup: setup(r, systems),
+		Pareto: paretoOf(r, systems), Latency: latencyOf(systems),
+		ByLength: profileOf(systems, examples, byLength(examples)), ByDepth: profileOf(systems, examples, byDepth),
+	}
+	v.Verdicts, v.VerdictAxis = verdictsOf(r, v.Sentences)
+	if v.Explorer, err = explorerOf(r, systems, examples); err != nil {
+		return err
+	}
+	return t.Execute(w, v)
+}
+
+// hash is the source expression that allows an inline script or style. Browsers hash it with \n between its lines.
+func hash(source string) string {
+	sum := sha256.Sum256([]byte(strings.ReplaceAll(source, "\r\n", "\n")))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+// A system is how one is drawn.
+type system struct {
+	cb.Profile
+	figures cb.Figures
+	// Family is the method of a reducer, and else the name. A family has one colour, which is a class of the style sheet.
+	Family, Colour string
+	baseline       bool
+}
+
+const colours = 8
+
+func systemsOf(r *cb.Result) (systems []system) {
+	families := map[string]int{}
+	for _, profile := range digest.Systems(r) {
+		s := system{Profile: profile, figures: r.Summary[profile.Name], Family: profile.Name, Colour: "base"}
+		if s.baseline = profile.Name == r.Config.BaselineName(); !s.baseline {
+			if profile.Kind == cb.KindReducer {
+				s.Family = cmp.Or(profile.Settings["reducer"], s.Family)
+			}
+			if _, ok := families[s.Family]; !ok {
+				families[s.Family] = len(families)
+			}
+			s.Colour = fmt.Sprint("c", families[s.Family]%colours)
+		}
+		systems = append(systems, s)
+	}
+	return systems
+}
+
+// An example has a row, or nil, for each system.
+type example struct {
+	*cb.ExampleInfo
+	rows []*cb.Row
+}
+
+func examplesOf(r *cb.Result) (examples []example) {
+	columns, places := map[string]int{}, make(map[digest.Key]int, len(r.Examples))
+	for i, profile := range digest.Systems(r) {
+		columns[profile.Name] = i
+	}
+	add := func(info *cb.ExampleInfo) {
+		places[digest.Key{Dataset: info.Dataset, ID: info.ID}] = len(examples)
+		examples = append(examples, example{info, make([]*cb.Row, len(columns))})
+	}
+	for i := range r.Examples {
+		add(&r.Examples[i])
+	}
+	for i := range r.Rows {
+		row := &r.Rows[i]
+		if _, ok := places[digest.KeyOf(row)]; !ok {
+			add(&cb.ExampleInfo{Dataset: row.Dataset, ID: row.ExampleID, Tokens: row.InputTokens})
+		}
+		if column, ok := columns[row.System]; ok {
+			examples[places[digest.KeyOf(row)]].rows[column] = row
+		}
+	}
+	return examples
+}
+
+// shade turns a printed score into a class from s0 to s9. Any other cell has none.
+func shade(cell string) string {
+	switch {
+	case cell == "1.0000":
+		return "s9"
+	case len(cell) == len("0.0000") && strings.HasPrefix(cell, "0."):
+		return "s" + cell[2:3]
+	}
+	return ""
+}
+
+func subtitle(r *cb.Result, systems []system) string {
+	var datasets, models []string
+	for _, dataset := range r.Config.Datasets {
+		datasets = append(datasets, dataset.Name)
+	}
+	for _, s := range systems {
+		if s.Model != "" && !slices.Contains(models, s.Model) {
+			models = append(models, s.Model)
+		}
+	}
+	if len(datasets) > 4 {
+		datasets = []string{digest.Count(len(datasets), "dataset")}
+	}
+	counts := []string{digest.Count(r.Config.NumExamples, "example") + " evaluated", digest.Count(len(systems), "system")}
+	return strings.Join(slices.Concat(counts, datasets, models), " · ")
+}
+
+// setup lists how the run was made, as pairs of a name and a description.
+func setup(r *cb.Result, systems []system) (pairs [][2]string) {
+	add := func(name string, parts ...string) {
+		if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) > 0 {
+			pairs = append(pairs, [2]string{name, digest.Clip(strings.Join(parts, " · "), 2000)})
+		}
+	}
+	describe := func(settings map[string]string) (parts []string) {
+		for _, name := range slices.Sorted(maps.Keys(settings)) {
+			parts = append(parts, name+" "+settings[name])
+		}
+		return parts
+	}
+	for _, s := range systems {
+		add(s.Name, slices.Concat([]string{string(s.Kind), s.Model}, describe(s.Settings), []string{s.SystemPrompt})...)
+	}
+	for _, dataset := range r.Config.Datasets {
+		add(dataset.Name, digest.Count(dataset.Examples, "example"), dataset.Source)
+	}
+	add("Context sent as", string(r.Config.ContextAs))
+	add("System prompt", r.Config.SystemPrompt)
+	if seed := r.Config.Seed; seed != nil {
+		add("Seed", fmt.Sprint(*seed))
+	}
+	add("Scoring", describe(r.Config.Scoring)...)
+	add("context-bench", r.Config.Version)
+	return pairs
 }

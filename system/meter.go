@@ -40,6 +40,8 @@ func (m *Meter) Proxy(name string, proxy, upstream Endpoint) (*Proxy, error) {
 		return nil, err
 	}
 	proxy = withoutCredentials(proxy, model)
+	proxy.KeyHint = "check that the proxy's upstream is the meter, " + m.URL() +
+		"; a gateway that wants a key of its own needs that key's variable named for it in a --config file"
 	p, err := newProxy(name, cb.KindMetered, proxy, proxy.APIKey)
 	if err != nil {
 		return nil, err

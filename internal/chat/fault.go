@@ -31,6 +31,7 @@ const (
 	limited                  // it wants fewer requests
 	rejected                 // it refuses this request, and may take others
 	forbidden                // it refuses either this request or the key
+	denied                   // it says that the key may not do this
 	misaddressed             // it does not know the path or the model
 	barred                   // it refuses the key, or the account has no quota
 	overflow                 // the prompt does not fit the model
@@ -81,6 +82,8 @@ func (e *Endpoint) Unanswered(ctx context.Context, err error) *Fault {
 	op, _ := errors.AsType[*net.OpError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
+	case errors.Is(ctx.Err(), context.Canceled):
+		return e.fault(silent, "had not answered when the request ended")
 	case ctx.Err() != nil:
 		fault := e.fault(silent, "did not answer within %v", e.Timeout)
 		fault.cure = "check the server, or raise --timeout"
@@ -97,7 +100,7 @@ func (e *Endpoint) Unanswered(ctx context.Context, err error) *Fault {
 
 // Broken explains an error in reading the body of a response to a request with the context ctx.
 func (e *Endpoint) Broken(ctx context.Context, err error) *Fault {
-	if ctx.Err() != nil {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return e.fault(garbled, "did not finish its reply within %v", e.Timeout)
 	}
 	return e.fault(garbled, "sent a broken reply: %s", e.quote(err.Error()))
@@ -108,11 +111,12 @@ var (
 	saysOverflow = regexp.MustCompile(`context_length_exceeded|exceed_context_size|context_?window_?exceeded|` +
 		`maximum (context|prompt|model) length|(prompt|input) is too long|exceeds the maximum number of tokens|` +
 		`(exceed|longer than|greater than|too long for)[^.]{0,40} context (length|size|window|limit)|` +
-		`context (length|size|window) (has been |was |is )?exceeded|reduce the length of the messages|input tokens exceed`)
+		`context (length|size|window) (has been |was |is )?exceeded|reduce the length of the messages|` +
+		`input tokens exceed|max_tokens must be at least 1, got -`)
 	saysNoQuota = regexp.MustCompile(`insufficient[_ ](quota|credits|balance)|credit balance is too low|` +
 		`billing_hard_limit|budget_exceeded|exceeded your current quota`)
 	saysWait    = regexp.MustCompile(`resource_exhausted|retry in|per minute|rate[_ ]limit`)
-	saysBadKey  = regexp.MustCompile(`(invalid|incorrect|missing|valid)[_ ](x-)?api[_ -]?key|api[_ ]key (is )?(not valid|invalid|expired)`)
+	saysBadKey  = regexp.MustCompile(`(valid|incorrect|missing)[_ ](x-)?api.?key|api.key (is )?(not valid|invalid|expired)`)
 	saysNoRight = regexp.MustCompile(`\bkey\b|authenticat|authoriz|credential|permission|access to|country`)
 	saysFlagged = regexp.MustCompile(`moderat|flagged|content[_ ](policy|filter|management)|safety|guardrail`)
 	saysNoModel = regexp.MustCompile(`model_not_found|deploymentnotfound|(unknown|invalid|no such|not a valid)[_ ]model|` +
@@ -124,8 +128,14 @@ var (
 )
 
 // refused explains an error response, or an error inside a 200.
-func (e *Endpoint) refused(response *http.Response, p problem) *Fault {
+func (e *Endpoint) refused(response *http.Response, body []byte) *Fault {
+	p, found := parseProblem(body)
 	message := e.quote(p.message)
+	if !found && response.StatusCode < 300 { // these may be the model's words, which say nothing of the endpoint
+		fault := e.fault(garbled, "sent something other than a chat completion: %s", cmp.Or(message, "an empty body"))
+		fault.status, fault.cure = response.StatusCode, "check that the URL is that of an OpenAI-compatible API"
+		return fault
+	}
 	fault := e.fault(garbled, "answered %s", strings.TrimSuffix(statusLine(response.StatusCode)+": "+message, ": "))
 	fault.status = response.StatusCode
 	if fault.status < 300 {
@@ -137,7 +147,7 @@ func (e *Endpoint) refused(response *http.Response, p problem) *Fault {
 	switch fault.kind {
 	case limited:
 		fault.cure = "lower --max-workers or set --rpm, or go on later with the same --cache-dir"
-	case barred, forbidden:
+	case barred, forbidden, denied:
 		fault.cure = e.keyCure(fault)
 	case misaddressed:
 		fault.cure = "check the URL: a path that does not end in /chat/completions gets that added, and most need /v1"
@@ -174,6 +184,8 @@ func (e *Endpoint) keyCure(fault *Fault) string {
 func classify(status int, said string) kind {
 	waits := saysWait.MatchString(said)
 	switch {
+	case (status == 400 || status == 403) && saysFlagged.MatchString(said): // it may quote the prompt
+		return rejected
 	case status == 401, status == 402, status == 407, strings.Contains(said, "insufficient_quota"),
 		saysNoQuota.MatchString(said) && !waits: // Gemini words its limit for a minute as OpenAI does an empty account
 		return barred
@@ -184,12 +196,10 @@ func classify(status int, said string) kind {
 		return limited
 	case status == 413, saysOverflow.MatchString(said):
 		return overflow
-	case saysFlagged.MatchString(said) && status < 500:
-		return rejected
 	case saysNoModel.MatchString(said), status == 404, status == 405, status == 501, status/100 == 3:
 		return misaddressed
 	case saysBadKey.MatchString(said), status == 403 && saysNoRight.MatchString(said):
-		return barred
+		return denied
 	case status == 403:
 		return forbidden
 	case status == 502, status == 503, status == 504:

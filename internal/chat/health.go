@@ -73,13 +73,13 @@ func (t *trial) fail(fault *Fault, sent time.Time, retries int) error {
 	switch fault.kind {
 	case barred:
 		fatal = true
-	case misaddressed:
+	case misaddressed, denied:
 		fatal = fresh && (spent || t.attempts > 1)
 	case limited:
 		fatal = fault.retryAfter > hopeless && t.attempts > 1
 	case unreachable:
 		waited := time.Since(t.unreachable)
-		fatal = h.lastAnswer.Before(t.unreachable) &&
+		fatal = !h.lastAnswer.After(t.unreachable) &&
 			(spent || fresh && waited > patienceAtStart || t.attempts > 1 && waited > patienceMidRun)
 	}
 	switch {
@@ -108,7 +108,7 @@ func (t *trial) weight(fault *Fault, fresh bool) int {
 		return deadly/3 + 1
 	case fault.kind == silent && fresh:
 		return 4 * attempts
-	case fault.kind == silent, fault.kind == unreachable, fault.kind == misaddressed:
+	case fault.kind == silent, fault.kind == unreachable, fault.kind == misaddressed, fault.kind == denied:
 		return 2 * attempts
 	}
 	return attempts

@@ -18,18 +18,19 @@ type problem struct {
 var markup = regexp.MustCompile(`(?is)<(script|style).*?</(script|style)>|<[^>]*>`)
 
 // parseProblem reads an error body of any shape: nested objects, an array of them, a string, plain text or HTML.
-func parseProblem(body []byte) problem {
+// Where it finds no error in JSON, the message is the body's text.
+func parseProblem(body []byte) (p problem, found bool) {
 	var value any
-	var p problem
 	if json.Unmarshal(body, &value) == nil {
 		p.gather(value)
 	}
+	found = p.message != "" || p.labels != "" || p.status != 0
 	text := strings.TrimSpace(string(body[:min(len(body), 64<<10)]))
 	if strings.HasPrefix(text, "<") {
 		text = markup.ReplaceAllString(text, " ")
 	}
 	p.message = cmp.Or(p.message, text)
-	return p
+	return p, found
 }
 
 func (p *problem) gather(value any) {

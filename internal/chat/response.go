@@ -68,14 +68,14 @@ func (e *Endpoint) read(ctx context.Context, response *http.Response, a *answer)
 		data, err = io.ReadAll(Limit(body, MaxBody))
 		a.ended = time.Now()
 		if !ok {
-			return e.refused(response, parseProblem(data))
+			return e.refused(response, data)
 		}
 		if err == nil {
 			err = a.add(data)
 		}
 	}
 	if bad, ok := errors.AsType[badPayload](err); ok {
-		return e.refused(response, parseProblem(bad))
+		return e.refused(response, bad)
 	}
 	if err != nil {
 		return e.Broken(ctx, err)

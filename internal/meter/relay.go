@@ -42,7 +42,8 @@ type refusal struct {
 func (r *refusal) write(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(r.status)
-	_ = json.NewEncoder(w).Encode(map[string]any{"error": map[string]string{"message": "context-bench meter: " + r.message}})
+	problem := map[string]string{"message": "context-bench meter: " + r.message}
+	_ = json.NewEncoder(w).Encode(map[string]any{"error": problem})
 }
 
 func (m *Meter) serve(w http.ResponseWriter, r *http.Request) {
@@ -60,7 +61,6 @@ func (m *Meter) serve(w http.ResponseWriter, r *http.Request) {
 	var c *call
 	if path == "/chat/completions" || path == "/messages" {
 		c = &call{began: time.Now(), body: body, anthropic: path == "/messages", done: make(chan struct{})}
-		defer close(c.done)
 	}
 	pass, refused := m.admit(r, c)
 	if refused != nil {
@@ -73,12 +73,15 @@ func (m *Meter) serve(w http.ResponseWriter, r *http.Request) {
 	x := exchange{pass: pass, path: path, incoming: r, w: w}
 	whole := x.relay(body)
 	if c != nil {
-		if c.fault = x.fault; c.fault == nil {
-			c.usage, c.fault = pass.route.upstream.Bill(x.response, x.received)
-		}
-		if pass.stamp != "" {
-			m.settle(c)
-		}
+		go func() { // a stream does not end for the proxy until this handler returns
+			defer close(c.done)
+			if c.fault = x.fault; c.fault == nil {
+				c.usage, c.fault = pass.route.upstream.Bill(x.response, x.received)
+			}
+			if pass.stamp != "" {
+				m.settle(c)
+			}
+		}()
 	}
 	if !whole {
 		panic(http.ErrAbortHandler) // the proxy must see the stream break, too
@@ -171,8 +174,8 @@ func (x *exchange) send(ctx context.Context, body []byte) (*http.Response, error
 			return secret.Credential(name) || strings.Contains(values[0], ticketPrefix)
 		})
 		maps.Copy(header, upstream.Header)
-		if key, ok := strings.CutPrefix(header.Get("Authorization"), "Bearer "); ok && strings.HasPrefix(x.path, "/messages") &&
-			x.incoming.Header.Get("X-Api-Key") != "" {
+		key, bearer := strings.CutPrefix(header.Get("Authorization"), "Bearer ")
+		if bearer && strings.HasPrefix(x.path, "/messages") && x.incoming.Header.Get("X-Api-Key") != "" {
 			header.Del("Authorization")
 			header.Set("X-Api-Key", key)
 		}

@@ -84,13 +84,15 @@ func onlyUsage(event []byte) bool {
 // withStamp returns a response or event with stamp as its id, which gateways keep even where they drop headers.
 func withStamp(data []byte, stamp string) []byte {
 	var fields map[string]json.RawMessage
-	if stamp == "" || fastjson.Unmarshal(data, &fields) != nil || fields == nil || fields["error"] != nil && fields["choices"] == nil {
+	switch {
+	case stamp == "" || fastjson.Unmarshal(data, &fields) != nil:
 		return data
-	}
-	if message := fields["message"]; string(fields["type"]) == `"message_start"` {
-		fields["message"] = withStamp(message, stamp)
-	} else if fields["id"] != nil || fields["choices"] != nil {
+	case string(fields["type"]) == `"message_start"` && fields["message"] != nil:
+		fields["message"] = withStamp(fields["message"], stamp)
+	case fields["id"] != nil || fields["choices"] != nil:
 		fields["id"] = json.RawMessage(strconv.Quote(stamp))
+	default:
+		return data
 	}
 	stamped, _ := fastjson.Append(nil, fields, fastjson.SortMapKeys) // they have just been decoded
 	return stamped

@@ -12,18 +12,16 @@ import (
 // Hidden stands where a secret was.
 const Hidden = "***"
 
-const name = `(?:[\w.-]*(?:key|token|secret|password|passwd|credentials?|authorization|cookie|signature|jwt)` +
+const name = `(?:[\w.-]*(?:key|token|secret|password|passwd|credentials?|authorization|cookie|signature|jwt)(?:_?\d+)?` +
 	`|(?:[\w.-]*[_.-])?(?:auth|pat|sig|api[_-]?keys))`
-
-const value = `(?:(?:bearer|basic) +)?[^\s"'\\&,]+`
 
 var (
 	wholeName = regexp.MustCompile(`(?i)^` + name + `$|api[_-]?key|secret`)
 	// These only look like credentials: they choose a cache, a route or a limit.
-	lookalike = regexp.MustCompile(`(?i)(cache|idempotency|session|routing|partition|shard|target|max|min)[_-]?(key|token)$`)
+	lookalike = regexp.MustCompile(`(?i)(cache|idempotency|routing|partition|shard)[_-]?key$|(target|max|min)[_-]?token$`)
 	// Each pattern's first group is the part that stays.
 	patterns = []*regexp.Regexp{
-		regexp.MustCompile(`(?i)(\b` + name + `\\?["']?(?:=|: *)\\?["']?)` + value),
+		regexp.MustCompile(`(?i)(\b` + name + `\\?["']?(?:=|: *)\\?["']?(?:(?:bearer|basic) +)?)[^\s"'\\&,]+`),
 		regexp.MustCompile(`(?i)((?:^|\s)--?` + name + `\s+["']?)[^\s"'-][^\s"']*`),
 		regexp.MustCompile(`(?i)(\bbearer +)[^\s"'\\]{8,}`),
 		regexp.MustCompile(`(://)[^/\s"']+(@)`),

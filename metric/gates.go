@@ -1,7 +1,6 @@
 package metric
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -9,12 +8,6 @@ import (
 
 	cb "contextbench"
 )
-
-// CheckAnalysis returns a [cb.ErrBadInput] if [Standard] and [Gates] cannot follow a for the named systems. It adds the
-// Pareto cost axis to what [cb.Analysis.Check] looks at.
-func CheckAnalysis(a cb.Analysis, systems []string) error {
-	return cmp.Or(a.Check(systems), checkParetoCost(a.ParetoCost))
-}
 
 // Gates returns a sentence for each way in which a result, summarized by [Standard], fails its MaxDrop and
 // MinCompression. An unknown or estimated figure fails, and so does a gate that has no system to check.

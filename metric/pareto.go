@@ -16,7 +16,8 @@ import (
 // first. It cannot be resampled, and gives ranks only where the systems have the same examples.
 type Pareto struct{ Quality, Cost string }
 
-func checkParetoCost(figure string) error {
+// CheckParetoCost returns a [cb.ErrBadInput] unless figure is empty or a valid [cb.Analysis.ParetoCost].
+func CheckParetoCost(figure string) error {
 	if slices.Contains([]string{"", "cost_of_pass", "usd_per_pass", "latency", "latency_median"}, figure) {
 		return nil
 	}

@@ -18,7 +18,7 @@ func writeTable(w *bufio.Writer, r *cb.Result) {
 	d := digest.Of(r, digest.Private)
 	w.WriteString("# Evaluation Results\n\n")
 	layOut(d.Summary).write(w)
-	writeList(w, d.Warnings)
+	writeNotes(w, d.Warnings)
 	var sentences []string
 	for _, sentence := range d.Sentences {
 		sentences = append(sentences, sentence.System+": "+sentence.Text)

@@ -24,8 +24,8 @@ type tally struct {
 	found                                 map[cb.Finding]int
 	errors, scoreErrors, unscored         messages
 	adapted, swapped                      messages
-	claimed, measured                     int // tokens, over the rows where the two differ
-	unpriced                              bool
+	claimed, measured                     int  // tokens, over the rows where the two differ
+	paid, unpriced                        bool // some row cost money; some row's tokens have no price
 }
 
 // messages counts how often each was seen.
@@ -90,6 +90,7 @@ func tallyOf(rows []cb.Row, withheld map[Key]bool) tally {
 		if replied && row.OutputTokens == nil && !slices.Contains(row.Findings, cb.FoundNoCall) {
 			t.uncounted++
 		}
+		t.paid = t.paid || Value(row.CostUSD) > 0
 		t.unpriced = t.unpriced || row.CostUSD == nil && row.Metadata.Total() > 0
 	}
 	return t

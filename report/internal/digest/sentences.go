@@ -47,7 +47,7 @@ func (r *run) savings(s *system) string {
 	switch {
 	case c.CostSaving == nil:
 		return text
-	case known(s.figures, "cost_usd") && known(baseline, "cost_usd"):
+	case !s.unpriced && r.any(func(b *system) bool { return b.Name == c.Baseline && b.paid && !b.unpriced }):
 		return text + ", " + relative(*c.CostSaving, about, "cheaper", "more expensive", "the same cost")
 	}
 	return text + ", " + relative(*c.CostSaving, about, "cheaper in tokens", "more expensive in tokens", "the same cost")

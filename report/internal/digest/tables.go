@@ -49,7 +49,7 @@ func (r *run) summary() Table {
 	}
 	if len(r.where(isEstimate, "cost_of_pass", "cost_usd")) > 0 {
 		t.Notes = append(t.Notes,
-			"A cost marked ~ is estimated, as some usage was not reported or not seen. To make it exact, meter the proxy's upstream calls.")
+			"A cost marked ~ is estimated: some usage was not reported or seen. Meter the calls (--meter, --launch) to make it exact.")
 	}
 	return t
 }
@@ -63,9 +63,9 @@ func (r *run) scoreNote(columns []string) string {
 	if len(all) == 0 || !slices.Contains(columns, "mean_score") && !slices.Contains(columns, "pass_rate") {
 		return ""
 	}
-	score := list(slices.Sorted(maps.Keys(all)))
+	score := strings.Join(slices.Sorted(maps.Keys(all)), " or ")
 	if len(all) > 1 {
-		score = "each example's own, among " + score
+		score = "each example's own: " + score
 	}
 	note := "The score is " + score + "."
 	if slices.Contains(columns, "pass_rate") {

@@ -10,8 +10,8 @@ type counter struct {
 	cache      *cache
 }
 
-// A cache remembers the counts of short spans. A new span takes the place of any other with the same hash.
-type cache [1 << 15]entry
+// A cache remembers the counts of short spans. For each hash it holds the two that were added last.
+type cache [1 << 14][2]entry
 
 // An entry is a span's bytes, padded with zeros. Its last byte holds the span's size, and above that its count.
 type entry struct{ low, high uint64 }
@@ -48,40 +48,47 @@ func (c *counter) next(text string) (size, tokens int) {
 		copy(padded[:], text)
 		key = entry{load64(padded[:]), load64(padded[8:])}
 	}
-	// In both encodings a piece ends between a visible ASCII character and a space.
-	size = key.firstSpace()
-	if size > maxCached || int8(text[size-1]) <= ' ' {
+	if size = key.firstGap(); size > maxCached || !endsPiece(text, size) {
 		if size = c.split(text); size > maxCached {
 			return size, c.vocabulary.merge(text[:size])
 		}
 	}
 	key = entry{key.low & masks[size].low, key.high&masks[size].high | uint64(size)<<sizeShift}
-	slot := &c.cache[mix(key.low, key.high)%uint64(len(c.cache))]
-	if slot.low == key.low && slot.high&(1<<countShift-1) == key.high {
-		return size, int(slot.high >> countShift)
+	slots := &c.cache[mix(key.low, key.high)%uint64(len(c.cache))]
+	for i := range slots {
+		if slot := slots[i]; slot.low == key.low && slot.high&(1<<countShift-1) == key.high {
+			return size, int(slot.high >> countShift)
+		}
 	}
 	tokens = c.countNew(text[:size])
-	*slot = entry{key.low, key.high | uint64(tokens)<<countShift}
+	slots[0], slots[1] = entry{key.low, key.high | uint64(tokens)<<countShift}, slots[0]
 	return size, tokens
 }
 
 // countNew counts a span that is not in the cache, though its pieces may be.
 func (c *counter) countNew(span string) int {
-	if c.split(span) == len(span) {
+	first := c.split(span)
+	if first == len(span) {
 		return c.vocabulary.merge(span)
 	}
-	return c.count(span) // having no space to end at, this goes piece by piece
+	return c.count(span[:first]) + c.count(span[first:])
 }
 
-// firstSpace returns the index of the first space after the first of e's 16 bytes, or 16.
-func (e entry) firstSpace() int {
-	low, high := bits.TrailingZeros64(spaces(e.low|0xff)), bits.TrailingZeros64(spaces(e.high))
+// endsPiece is true where a piece surely ends at i, in either encoding: at the end of text, before a space that
+// follows a visible ASCII character, and before a line break that follows a small letter.
+func endsPiece(text string, i int) bool {
+	last := text[i-1]
+	return i == len(text) || text[i] == ' ' && int8(last) > ' ' || text[i] == '\n' && 'a' <= last && last <= 'z'
+}
+
+// firstGap returns the index of the first space or control character after the first of e's 16 bytes, or 16.
+func (e entry) firstGap() int {
+	low, high := bits.TrailingZeros64(gaps(e.low|0xff)), bits.TrailingZeros64(gaps(e.high))
 	return (low + high&-(low>>6)) >> 3 // high counts only where low found none; a branch here would be mispredicted
 }
 
-// spaces sets the top bit of the first byte of word that is a space, and no bit before it.
-func spaces(word uint64) uint64 {
+// gaps sets the top bit of the first byte of word that is a space or less, and no bit before it.
+func gaps(word uint64) uint64 {
 	const ones = 0x0101010101010101
-	word ^= ' ' * ones
-	return (word - ones) &^ word & (0x80 * ones)
+	return (word - (' '+1)*ones) &^ word & (0x80 * ones)
 }

@@ -14,17 +14,17 @@ func (v *vocabulary) merge(piece string) int {
 		sizes, pairs = make([]uint8, n), make(tournament, 2*n)
 	}
 	pairs = pairs[:2*n]
-	pairRank := func(part int) uint32 {
+	joinedRank := func(part int) uint32 {
 		next := part + int(sizes[part])
 		if next == n {
 			return noRank
 		}
 		return v.rank(piece[part : next+int(sizes[next])])
 	}
-	for part := n - 1; part >= 0; part-- {
-		sizes[part] = 1
-		pairs[n+part] = entrant(part, pairRank(part))
+	for part := range n - 1 {
+		sizes[part], pairs[n+part] = 1, entrant(part, v.pairRank(piece[part], piece[part+1]))
 	}
+	sizes[n-1], pairs[2*n-1] = 1, entrant(n-1, noRank)
 	pairs.play()
 	for parts := n; ; parts-- {
 		part, rank := pairs.winner()
@@ -34,10 +34,10 @@ func (v *vocabulary) merge(piece string) int {
 		next := part + int(sizes[part])
 		sizes[part], sizes[next] = sizes[part]+sizes[next], 0
 		pairs.set(next, noRank)
-		pairs.set(part, pairRank(part))
+		pairs.set(part, joinedRank(part))
 		for previous := part - 1; previous >= 0; previous-- {
 			if sizes[previous] > 0 {
-				pairs.set(previous, pairRank(previous))
+				pairs.set(previous, joinedRank(previous))
 				break
 			}
 		}

@@ -2,15 +2,13 @@ package tokens
 
 import (
 	"bufio"
-	"bytes"
-	"encoding/base64"
 	"math/bits"
 
 	"github.com/pkoukk/tiktoken-go-loader/assets"
 )
 
 const (
-	rankBits = 18
+	rankBits = 21
 	rankMask = 1<<rankBits - 1
 	noRank   = rankMask // above every rank
 	slotBits = 19
@@ -18,39 +16,68 @@ const (
 )
 
 // A vocabulary maps tokens to ranks. It is a hash table without pointers, which is quick to build and costs the
-// garbage collector nothing.
+// garbage collector nothing. Only the order of ranks matters to a count, so a token's place in tokens serves as one.
 type vocabulary struct {
+	tokens []byte                 // each token's size and then its bytes, the common ones first
 	slots  *[1 << slotBits]uint32 // a tag from the token's hash, above its rank; 0 where free
-	tokens []byte                 // all tokens in order of rank, so that the common ones lie together
-	starts []uint32               // where each rank's token starts in tokens
+	pairs  *[256][256]uint32      // the rank of each two bytes, xor noRank: a short cut for the start of a merge
 }
 
 // loadVocabulary reads an embedded file that has a line "BASE64 RANK" for each token, in order of rank.
 func loadVocabulary(name string) *vocabulary {
 	file := must(assets.Assets.Open(name))
 	defer file.Close()
-	size := must(file.Stat()).Size()
-	v := &vocabulary{
-		slots:  new([1 << slotBits]uint32),
-		tokens: make([]byte, 0, size*2/5),
-		starts: make([]uint32, 1, size/16),
-	}
+	v := &vocabulary{make([]byte, 0, must(file.Stat()).Size()/2), new([1 << slotBits]uint32), new([256][256]uint32)}
 	for lines := bufio.NewScanner(file); lines.Scan(); {
-		line := lines.Bytes()
-		v.tokens = must(base64.StdEncoding.AppendDecode(v.tokens, line[:bytes.IndexByte(line, ' ')]))
-		v.starts = append(v.starts, uint32(len(v.tokens)))
+		start := len(v.tokens)
+		v.tokens = appendToken(append(v.tokens, 0), lines.Bytes())
+		v.tokens[start] = uint8(len(v.tokens) - start - 1)
 	}
-	for rank := range uint32(len(v.starts) - 1) {
-		slot, tag := hash(v.token(rank))
+	clear(v.slots[:]) // a fresh page that is read before it is written faults twice
+	for rank := uint32(0); int(rank) < len(v.tokens); {
+		token := v.token(rank)
+		if len(token) == 2 {
+			v.pairs[token[0]][token[1]] = rank ^ noRank
+		}
+		slot, tag := hash(token)
 		for v.slots[slot] != 0 {
 			slot = (slot + 1) & slotMask
 		}
 		v.slots[slot] = tag | rank
+		rank += 1 + uint32(len(token))
 	}
 	return v
 }
 
-func (v *vocabulary) token(rank uint32) []byte { return v.tokens[v.starts[rank]:v.starts[rank+1]] }
+// sextets holds the value of each base64 digit.
+var sextets = func() (sextets [256]uint8) {
+	for i, digit := range "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/" {
+		sextets[digit] = uint8(i)
+	}
+	return sextets
+}()
+
+// appendToken decodes the base64 that starts a line. On input this short, encoding/base64 takes twice as long.
+func appendToken(tokens, line []byte) []byte {
+	padding := 0
+	for ; line[0] != ' '; line = line[4:] {
+		a, b, c, d := sextets[line[0]], sextets[line[1]], sextets[line[2]], sextets[line[3]]
+		tokens = append(tokens, a<<2|b>>4, b<<4|c>>2, c<<6|d)
+		padding = oneIf(line[2] == '=') + oneIf(line[3] == '=')
+	}
+	return tokens[:len(tokens)-padding]
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func (v *vocabulary) token(rank uint32) []byte { return v.tokens[rank+1:][:v.tokens[rank]] }
+
+func (v *vocabulary) pairRank(first, second byte) uint32 { return v.pairs[first][second] ^ noRank }
 
 // rank returns the rank of token, or noRank.
 func (v *vocabulary) rank(token string) uint32 {

@@ -25,6 +25,9 @@ func ifReferenced(example cb.Example, fields ...string) []string {
 
 var noReference = cb.Score{Unscored: "the example has no reference"}
 
+// nothingFound is what was extracted from a reply that gives no single answer.
+const nothingFound = "(no answer found)"
+
 // rightOrWrong is the score of an evaluator that extracts one answer.
 func rightOrWrong(field string, right bool, extracted string) cb.Score {
 	return cb.Score{Values: map[string]float64{field: oneIf(right)}, Extracted: excerpt(extracted)}

@@ -1,0 +1,242 @@
+package extract
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"contextbench/internal/latex"
+)
+
+// window bounds the bytes that are read for one statement of an answer.
+const window = 2000
+
+// A Problem is what reading a reply needs to know of the task.
+type Problem struct {
+	// Text is the problem's wording. A number that it gives is less likely to be the answer.
+	Text string
+	// Verbal is set where the answer is a word, such as "east".
+	Verbal bool
+	// LocalNumbers reads 2.125 as thousands and 2,5 as a decimal.
+	LocalNumbers bool
+}
+
+// Value returns the last answer that reply states, as LaTeX or plain text, or "" if it has none. A box comes first,
+// then a statement such as "the answer is", then the last number.
+func (q Problem) Value(reply string) string {
+	reply = Plain(fromJSON(reply))
+	if q.LocalNumbers {
+		reply = localNumber.ReplaceAllStringFunc(reply, englishNumber)
+	}
+	boxed, end := lastBox(reply)
+	p := read(reply[end:])
+	if boxed != "" {
+		return q.afterBox(p, boxed)
+	}
+	if value, at := q.lastStatement(p); value != "" {
+		return q.unlessRetracted(p, at, value)
+	}
+	if marked := hashLine.FindAllStringSubmatch(suffix(reply, window), -1); marked != nil {
+		return marked[len(marked)-1][1]
+	}
+	if q.Verbal {
+		return verbal(reply)
+	}
+	return q.conclusion(reply)
+}
+
+// hashLine is how GSM8K's own solutions end.
+var hashLine = regexp.MustCompile(`(?m)#### *(-?\$?` + latex.Number + `) *$`)
+
+func suffix(s string, n int) string { return s[max(0, len(s)-n):] }
+
+// afterBox lets the words that follow the last box replace it only if they mean to.
+func (q Problem) afterBox(p passage, boxed string) string {
+	value, at := q.lastStatement(p)
+	if value != "" && (p.retracts(0, at) || p.is(at-1, final) && p.rolesBefore(at+4, 4, lineBreak)&roughly == 0) {
+		return value
+	}
+	return boxed
+}
+
+// unlessRetracted replaces a value stated at word i by the conclusion of a later correction.
+func (q Problem) unlessRetracted(p passage, i int, value string) string {
+	for j := len(p.words) - 1; j > i && !q.Verbal; j-- {
+		if p.retracts(j, j+1) {
+			if corrected := q.conclusion(p.text[p.words[j].start:]); corrected != "" {
+				return corrected
+			}
+			break
+		}
+	}
+	return value
+}
+
+var answerMember = regexp.MustCompile(`(?i)"(?:final[_ ]?)?answer"\s*:\s*("(?:[^"\\]|\\.)*"|[^\s,}]+)`)
+
+// fromJSON rewrites the last "answer" member of a JSON reply as a statement. The JSON around it may be broken.
+func fromJSON(reply string) string {
+	if !strings.Contains(reply, `":`) {
+		return reply
+	}
+	members := answerMember.FindAllStringSubmatch(reply, -1)
+	if members == nil {
+		return reply
+	}
+	value := members[len(members)-1][1]
+	// Models often leave LaTeX unescaped, and JSON would read \frac and \boxed as control characters.
+	var decoded string
+	if json.Unmarshal([]byte(value), &decoded) != nil || strings.ContainsAny(decoded, "\b\f\t\r") {
+		decoded = strings.Trim(value, `"`)
+	}
+	return "The final answer: " + decoded
+}
+
+var (
+	localNumber   = regexp.MustCompile(`\d+(?:(?:[.,]|\{,\})\d+)+`)
+	groupedDigits = regexp.MustCompile(`^[1-9]\d{0,2}(?:(?:[.,]\d{3})+|(?:,\d{2})+,\d{3})`)
+)
+
+// englishNumber takes a point or comma before three digits to group them, and any other to start the decimals.
+func englishNumber(number string) string {
+	number = strings.ReplaceAll(number, "{,}", ",")
+	whole := groupedDigits.FindString(number)
+	if isDigit(runeAt(number, len(whole))) {
+		whole = ""
+	}
+	return strings.NewReplacer(".", "", ",", "").Replace(whole) + strings.Replace(number[len(whole):], ",", ".", 1)
+}
+
+var betweenBoxes = regexp.MustCompile(`^(?:[\s$]|\\[()]|\\q?quad)*(?:,|and|or|\\text\{ *(?:and|or) *\})(?:[\s$]|\\[()]|\\q?quad|and|or|[a-z] ?=)*$`)
+
+// lastBox returns the contents of the last box that is closed and not empty, and the offset of its end. Boxes that
+// only "and", "or" or a comma separates make one list.
+func lastBox(s string) (contents string, end int) {
+	var list []string
+	for i := 0; i < len(s); i++ {
+		if s[i] != '\\' {
+			continue
+		}
+		rest, found := strings.CutPrefix(s[i:], `\boxed`)
+		if !found {
+			if rest, found = strings.CutPrefix(s[i:], `\fbox`); !found {
+				continue
+			}
+		}
+		inside, after := boxArgument(strings.TrimLeft(rest, " "))
+		if inside = strings.TrimSpace(inside); inside != "" {
+			if i-end > 40 || !betweenBoxes.MatchString(s[end:i]) {
+				list = list[:0]
+			}
+			list, end = append(list, inside), len(s)-len(after)
+		}
+		i = len(s) - len(after) - 1
+	}
+	return strings.Join(slices.Compact(list), ", "), end
+}
+
+// boxArgument splits off a group in braces, or else a word. An unclosed group is empty, and ends at the next box.
+func boxArgument(s string) (inside, rest string) {
+	if !strings.HasPrefix(s, "{") {
+		rest = strings.TrimLeftFunc(s, func(r rune) bool { return !strings.ContainsRune(" $\n", r) })
+		return s[:len(s)-len(rest)], rest
+	}
+	depth := 0
+	for i := 0; i < len(s); i++ {
+		switch s[i] {
+		case '\\':
+			if strings.HasPrefix(s[i:], `\boxed`) {
+				return "", s[i:]
+			}
+			i++
+		case '{':
+			depth++
+		case '}':
+			if depth--; depth == 0 {
+				return s[1:i], s[i+1:]
+			}
+		}
+	}
+	return "", ""
+}
+
+// lastStatement returns the value of the last "the answer is" or "Answer:" that has one, and the noun's position.
+func (q Problem) lastStatement(p passage) (value string, at int) {
+	limit := len(p.text)
+	for i := len(p.words) - 1; i >= 0; i-- {
+		if !p.is(i, answerNoun) || p.is(i+1, answerNoun) && p.gap(i+1) == "" {
+			continue
+		}
+		start, colon := p.statementAfter(i)
+		if start >= 0 && start < limit && p.rolesBefore(i, 3, clauseBreak)&(reviewing|supposing|faulting) == 0 {
+			if value := q.stated(prefix(p.text[start:limit], window), colon, i == 0); value != "" {
+				return value, i
+			}
+		}
+		limit = p.words[i].start
+	}
+	return "", 0
+}
+
+// statementAfter returns the offset at which the answer starts after the noun at word i, or -1 if nothing links them.
+func (p passage) statementAfter(i int) (start int, colon bool) {
+	start = -1
+	for j := i + 1; j < i+reach/2; j++ {
+		gap := p.gap(j)
+		if k := strings.IndexAny(gap, ":=>\n"); k >= 0 && !strings.ContainsAny(gap[:k], `.$\(`) && (gap[k] == ':' || j == i+1 || start >= 0) {
+			return p.at(j-1).end + k + 1, true
+		}
+		switch {
+		case p.at(j).pause >= sentenceBreak, start >= 0 && (!p.is(j, link|filler|roughly|concluding) || len(p.at(j).text) == 1):
+			return start, false
+		case start >= 0 || p.is(j, link):
+			start = p.at(j).end
+		case isDigit(runeAt(p.at(j).text, 0)):
+			return -1, false
+		}
+	}
+	return start, false
+}
+
+var numberWords = strings.Fields(`zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+	fifteen sixteen seventeen eighteen nineteen twenty`)
+
+// stated reads the answer that s starts with. After a colon it may be a sentence, unless the colon opens the reply:
+// then it introduces the working.
+func (q Problem) stated(s string, colon, opens bool) string {
+	s, _, _ = strings.Cut(strings.TrimLeft(s, " \t\n*_`\""), "</")
+	if q.Verbal {
+		return verbal(s)
+	}
+	if n := slices.Index(numberWords, strings.ToLower(verbal(s))); n >= 0 {
+		return strconv.Itoa(n)
+	}
+	paragraph, _, _ := strings.Cut(s, "\n\n")
+	if listMarker.MatchString(s) && isDigit(runeAt(s, 0)) && opens {
+		return ""
+	}
+	paragraph = unformatted(paragraph)
+	runs := mathRuns(paragraph)
+	switch {
+	case len(runs) > 0 && !strings.ContainsFunc(paragraph[:runs[0].start], inWord):
+		if opens && strings.Contains(runs[0].text, "=") && strings.ContainsFunc(runs[0].text[:1], isDigit) {
+			return ""
+		}
+		return listFrom(paragraph, runs)
+	case colon && !opens:
+		paragraph, _, _ = strings.Cut(s, "\n\n")
+		return q.conclusion(paragraph)
+	}
+	return ""
+}
+
+// verbal returns the first clause of s without its markup.
+func verbal(s string) string {
+	s = strings.TrimSpace(prefix(s, window))
+	if end := strings.IndexAny(s, ".,\n"); end >= 0 {
+		s = s[:end]
+	}
+	return strings.Trim(s, " *_`\"!")
+}

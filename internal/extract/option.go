@@ -1,0 +1,203 @@
+package extract
+
+import (
+	"slices"
+	"strings"
+)
+
+// None is the result of a reply that settles on no single option.
+const None = -1
+
+// Choice returns the index of the choice that reply settles on, which it may name by its letter or by its text.
+func Choice(reply string, choices []string) int {
+	names := make([][]string, len(choices))
+	for i, choice := range choices {
+		names[i] = []string{choice}
+	}
+	bare := func(s string) string { return strings.Trim(s, " \t\n.*") }
+	if whole := bare(reply); len(whole) > 1 { // this keeps apart choices that differ only in their symbols
+		if i := slices.IndexFunc(choices, func(choice string) bool { return bare(choice) == whole }); i >= 0 {
+			return i
+		}
+	}
+	return settle(reply, names, min(len(choices), 26))
+}
+
+// Label returns the index of the label that reply settles on. Each label is given as its synonyms.
+func Label(reply string, labels [][]string) int { return settle(reply, labels, 0) }
+
+// settle takes the firmest mention, and the last of equally firm ones. After a retraction, any conclusion replaces
+// what went before. A reply that concludes nothing must leave just one of the options that it mentions standing.
+func settle(reply string, names [][]string, letters int) int {
+	p := read(Plain(reply))
+	mentions := p.mentions(names, letters)
+	best := mention{option: None}
+	mentioned, ruledOut := make(map[int]bool), make(map[int]bool)
+	retracted, scanned := false, 0
+	for _, m := range mentions {
+		retracted, scanned = retracted || p.retracts(scanned, m.from), m.from
+		switch {
+		case m.stance == rejected:
+			ruledOut[m.option] = true
+			if retracted && m.option == best.option {
+				best = mention{option: None}
+			}
+		case m.stance == passing:
+			if m.marked {
+				mentioned[m.option] = true
+			}
+		case m.firmness() >= best.firmness() || retracted:
+			best, retracted = m, false
+		}
+	}
+	if best.stance > passing {
+		return best.option
+	}
+	standing := None
+	for option := range mentioned {
+		if !ruledOut[option] {
+			if standing != None || option == None {
+				return None
+			}
+			standing = option
+		}
+	}
+	return standing
+}
+
+// retracts reports whether a clause that starts among the given words takes back what was said.
+func (p passage) retracts(from, to int) bool {
+	for i := from; i < min(to, len(p.words)); i++ {
+		if p.is(i, retracting) && (p.at(i).pause > noPause || p.is(i-1, concluding|negating)) {
+			return true
+		}
+	}
+	return false
+}
+
+// A mention is a run of words that names an option, or None if it hedges between several.
+type mention struct {
+	option   int
+	from, to int
+	lettered bool
+	// marked is false for a letter that may be something else, as in "vitamin C".
+	marked bool
+	stance stance
+}
+
+// firmness puts a letter before a choice's text, which explanations use freely, unless the text is stated outright.
+func (m mention) firmness() int {
+	if m.lettered || m.stance == stated {
+		return 2*int(m.stance) + 1
+	}
+	return 2 * int(m.stance)
+}
+
+func (p passage) mentions(names [][]string, letters int) []mention {
+	known := indexNames(names)
+	var all []mention
+	for i := 0; i < len(p.words); {
+		m, ok := p.mentionAt(i, known, letters)
+		if !ok {
+			i++
+			continue
+		}
+		i = m.to
+		if n := len(all); n == 0 || !p.absorb(&all[n-1], m) {
+			all = append(all, m)
+		}
+	}
+	for i := range all {
+		all[i].stance = p.stanceOn(all[i], all[i+1:])
+	}
+	return all
+}
+
+// indexNames maps each name to its option, or to None if two options share it. A leading article may be left out.
+func indexNames(names [][]string) *phrases[int] {
+	known := new(phrases[int])
+	for option, synonyms := range names {
+		for _, name := range synonyms {
+			words := split(Plain(name)).words
+			forms := [][]word{words}
+			if len(words) > 1 && slices.Contains([]string{"a", "an", "the"}, words[0].text) {
+				forms = append(forms, words[1:])
+			}
+			for _, form := range forms {
+				if held, isNew := known.entry(form); isNew || *held == option {
+					*held = option
+				} else {
+					*held = None
+				}
+			}
+		}
+	}
+	return known
+}
+
+func (p passage) mentionAt(i int, known *phrases[int], letters int) (mention, bool) {
+	option, n := known.longest(p.words[i:])
+	w := p.words[i]
+	letter := int(w.text[0]) - 'a'
+	if len(w.text) == 1 && 0 <= letter && letter < letters && (n < 2 || p.gap(i+1) != " ") {
+		next, length := known.longest(p.words[i+1:])
+		labels := length > 0 && next == letter // the letter's own text follows
+		if !labels && !p.isLetter(i) || labels && w.text == "a" && p.text[w.start] == 'a' && p.gap(i+1) == " " {
+			return mention{}, false
+		}
+		marked := labels || p.is(i-1, optionNoun) || w.pause == lineBreak || strings.ContainsAny(p.gap(i+1), ")]*")
+		return mention{option: letter, from: i, to: i + 1, lettered: true, marked: marked}, true
+	}
+	determiner := n == 1 && w.text == "no" && p.runsOn(i+1) && !p.is(i+1, explaining|alternative)
+	return mention{option: option, from: i, to: i + n, marked: true}, n > 0 && option != None && !determiner
+}
+
+// runsOn reports whether only a space or a hyphen comes before word i.
+func (p passage) runsOn(i int) bool { return i < len(p.words) && (p.gap(i) == " " || p.gap(i) == "-") }
+
+// isLetter tells an option's letter from a word, a variable and part of an abbreviation.
+func (p passage) isLetter(i int) bool {
+	w, before, after := p.words[i], p.gap(i), p.gap(i+1)
+	switch {
+	case i+1 < len(p.words) && (after == "-" || after == "." && len(p.at(i+1).text) == 1),
+		i > 0 && (before == "-" || before == "." && len(p.at(i-1).text) == 1),
+		strings.HasSuffix(before, "°"), strings.ContainsAny(prefix(after, 2), "=^+"):
+		return false
+	case !p.runsOn(i+1) || p.is(i-1, optionNoun) && w.pause == noPause && p.text[w.start] < 'a':
+		return p.text[w.start] < 'a' || i == 0 || p.is(i-1, link|answerNoun|optionNoun|choosing)
+	case p.text[w.start] >= 'a':
+		return w.text != "a" && w.text != "i" && p.is(i+1, explaining) && p.is(i-1, link|answerNoun)
+	case w.text == "i":
+		return p.at(i+1).text == "is" || p.is(i+1, explaining|alternative)
+	case w.text == "a" && w.pause > noPause && !strings.HasSuffix(before, ", "):
+		return p.is(i+1, link|modal|explaining|alternative|negating) || strings.HasSuffix(p.at(i+1).text, "s") && p.at(i+1).role != 0
+	}
+	return true
+}
+
+func prefix(s string, n int) string { return s[:min(n, len(s))] }
+
+// absorb joins next to m where the two are one mention: "B) Paris", "Paris (B)", or a hedge such as "A or B".
+func (p passage) absorb(m *mention, next mention) bool {
+	between := p.words[m.to:next.from]
+	if n := len(between); n > 0 && between[n-1].role&optionNoun != 0 {
+		between = between[:n-1]
+	}
+	pause, gap := p.at(m.to).pause, p.gap(m.to)
+	adjacent, same := len(between) == 0, m.option == next.option
+	listed := adjacent && m.lettered == next.lettered && strings.ContainsAny(gap, ",/&、") ||
+		len(between) == 1 && between[0].role&alternative != 0
+	switch {
+	case pause == lineBreak || p.at(next.from).pause == lineBreak:
+		return false
+	case adjacent && m.lettered != next.lettered && (same || m.lettered && pause < sentenceBreak):
+	case adjacent && next.lettered && !m.lettered && strings.HasSuffix(gap, "("):
+		m.option = next.option
+	case !listed || pause == sentenceBreak || pause == clauseBreak && p.runsOn(next.to) && !p.is(next.to, alternative):
+		return false // in "B, and C is wrong" a new clause starts
+	case !same:
+		m.option = None
+	}
+	m.to, m.lettered, m.marked = next.to, m.lettered || next.lettered, true
+	return true
+}

@@ -1,0 +1,187 @@
+package extract
+
+import (
+	"slices"
+	"strings"
+)
+
+// A stance is how far a reply commits to an option where it mentions it.
+type stance int
+
+const (
+	passing   stance = iota // option B concerns the tides
+	concluded               // so it is B
+	endorsed                // B is correct; I pick B
+	opening                 // the reply starts with B, as its answer
+	stated                  // the answer is B
+	rejected  stance = -1   // not B; B is wrong
+)
+
+// reach bounds how many words around a mention are read, which keeps the work linear.
+const reach = 24
+
+// A leadIn is the small words that lead up to a mention, such as "is clearly option".
+type leadIn struct {
+	start  int  // its first word
+	roles  role // of all its words
+	linked bool // by a verb or a colon
+}
+
+func (p passage) leadInTo(i int) leadIn {
+	in := leadIn{start: i}
+	for ; in.start > max(0, i-reach); in.start-- {
+		gap, pause := p.gap(in.start), p.at(in.start).pause
+		introduced := strings.ContainsAny(gap, ":=>→")
+		heading := p.is(in.start-1, answerNoun|link) && !strings.ContainsAny(gap, ".?!") && (pause > noPause || strings.Contains(gap, "{"))
+		if pause >= sentenceBreak && !introduced && !heading {
+			break
+		}
+		in.linked = in.linked || introduced || heading
+		if !p.is(in.start-1, link|modal|filler|optionNoun|roughly) && (!p.is(in.start-1, concluding) || !p.is(in.start-2, link)) {
+			break
+		}
+		in.roles |= p.at(in.start - 1).role
+		in.linked = in.linked || p.is(in.start-1, link)
+	}
+	return in
+}
+
+// rolesBefore joins the roles of up to n words before word i, back to a pause of the given strength.
+func (p passage) rolesBefore(i, n int, limit pause) (roles role) {
+	for j := i - 1; j >= max(0, i-n); j-- {
+		roles |= p.words[j].role
+		if p.words[j].pause >= limit || limit == clauseBreak && p.is(j, concluding) {
+			break
+		}
+	}
+	return roles
+}
+
+// stanceOn reads the words around m. The mentions that follow it are later.
+func (p passage) stanceOn(m mention, later []mention) stance {
+	in := p.leadInTo(m.from)
+	joined := p.at(in.start).pause == noPause && p.at(m.from).pause == noPause
+	sentence, clause := p.rolesBefore(in.start, reach, sentenceBreak), p.rolesBefore(in.start, 8, clauseBreak)
+	if !in.linked && p.at(in.start).pause > noPause {
+		sentence, clause = 0, 0
+	}
+	verdict := p.verdictAfter(m)
+	ends := m.lettered || !p.runsOn(m.to) || p.is(m.to, explaining)
+	// "The answer:" introduces an answer, but "an analysis of the answer options:" introduces a list.
+	listed := p.at(m.from).pause == lineBreak && p.startsList(m, later)
+	switch {
+	case joined && p.is(in.start-1, negating|faulting),
+		p.is(in.start-1, choosing|answerNoun) && p.is(in.start-2, negating|faulting) && p.at(in.start-1).pause == noPause:
+		return rejected
+	case clause&supposing != 0 || strings.HasPrefix(strings.TrimLeft(p.gap(m.to), ")*"), "?"):
+		return passing
+	case in.linked && sentence&answerNoun != 0 && p.introduces(m, in, clause, verdict, listed):
+		if in.roles&modal != 0 || !ends {
+			return endorsed
+		}
+		return stated
+	case m.from == in.start && !in.linked && p.is(m.from-1, answerNoun) && !p.runsOn(m.to) && verdict == passing && !listed &&
+		p.at(m.to).pause >= sentenceBreak && !strings.Contains(p.gap(m.to), ":"):
+		return endorsed // "Answer B."
+	case verdict != passing && (verdict == rejected || in.start > 0):
+		return verdict
+	case in.start == 0 && !listed && (verdict == endorsed || !p.runsOn(m.to) || p.is(m.to, explaining)):
+		return opening
+	case listed:
+		return verdict
+	case p.is(in.start-1, choosing) && ends,
+		in.linked && clause&approving != 0 && clause&(negating|faulting|reviewing) == 0 && ends:
+		return endorsed
+	case !in.linked && clause&negating != 0:
+		return rejected
+	case p.concludes(m, in):
+		return concluded
+	}
+	return passing
+}
+
+// introduces reports whether a sentence that speaks of the answer gives m as that answer.
+func (p passage) introduces(m mention, in leadIn, clause role, verdict stance, listed bool) bool {
+	direct := p.is(in.start-1, answerNoun)
+	switch {
+	case clause&reviewing != 0 && (!direct || p.is(in.start-2, reviewing)):
+		return false
+	case p.at(m.from).pause == lineBreak:
+		return direct && verdict != rejected || !listed && verdict != rejected && clause&faulting == 0
+	}
+	// In "the answer is B, as the other day is Monday" the noun has already had its verb.
+	for i := in.start - 1; !p.is(i, answerNoun); i-- {
+		if p.is(i, link) && p.is(i-1, answerNoun) || strings.Contains(p.gap(i), ":") && p.is(i-1, answerNoun) {
+			return false
+		}
+	}
+	return true
+}
+
+// startsList reports whether m, at the start of a line, is followed by a line for the next option.
+func (p passage) startsList(m mention, later []mention) bool {
+	next := slices.IndexFunc(later[:min(len(later), reach)], func(next mention) bool {
+		return next.lettered == m.lettered && p.opensLine(next)
+	})
+	if next < 0 || later[next].option != m.option+1 {
+		return false
+	}
+	// A line that ends in a colon starts something new, such as "Why the others are wrong:".
+	first := later[next].from
+	if p.is(first-1, optionNoun) {
+		first--
+	}
+	return !strings.Contains(p.gap(first), ":") && p.verdictAfter(later[next]) != rejected || p.verdictAfter(m) != passing
+}
+
+func (p passage) opensLine(m mention) bool {
+	return p.at(m.from).pause == lineBreak || p.is(m.from-1, optionNoun) && p.at(m.from-1).pause == lineBreak
+}
+
+// verdictAfter reads what is said of m: "is correct", "- wrong", or such a word at the end of m's own line.
+func (p passage) verdictAfter(m mention) stance {
+	i, verb := m.to, false
+	for ; i < m.to+reach && p.at(i).pause < sentenceBreak && p.is(i, link|modal|filler); i++ {
+		verb = true
+	}
+	inClause := p.at(m.to).pause == noPause && p.at(i).pause == noPause
+	switch {
+	case p.at(i).pause == lineBreak:
+	case inClause && p.is(i, negating) && !p.is(i+1, faulting) && (verb || !p.startsMention(i)):
+		return rejected
+	case !inClause && !verb && p.runsOn(i+1) && !p.is(i+1, explaining), p.at(i).pause == sentenceBreak && p.runsOn(i+1):
+	case p.is(i, faulting) && (inClause || p.at(i).text != "false"):
+		return rejected
+	case p.is(i, approving) || p.is(i, answerNoun) && verb:
+		return endorsed
+	}
+	if !p.opensLine(m) || !m.lettered {
+		return passing
+	}
+	for i = m.to; i < m.to+4*reach && p.at(i).pause < lineBreak; i++ {
+		if p.at(i+1).pause == lineBreak && (p.is(i, faulting) || p.is(i, approving) && p.is(i-1, negating)) && m.from > 0 {
+			return rejected
+		} else if p.at(i+1).pause == lineBreak && p.is(i, approving) {
+			return endorsed
+		}
+	}
+	return passing
+}
+
+// startsMention reports whether the negation at i is about what follows it, as in "B not C".
+func (p passage) startsMention(i int) bool {
+	return p.at(i).text == "not" && len(p.at(i+1).text) == 1 || p.at(i).text == "rather" || p.at(i).text == "instead"
+}
+
+// concludes reports whether m ends a sentence that leads to it, or stands alone at the end of the reply.
+func (p passage) concludes(m mention, in leadIn) bool {
+	if m.to == len(p.words) && p.at(in.start).pause >= sentenceBreak {
+		return true
+	}
+	ends := p.at(m.to).pause >= clauseBreak || p.is(m.to, explaining)
+	if m.lettered {
+		return (ends || m.marked) && (in.linked || p.is(in.start-1, concluding))
+	}
+	return ends && p.rolesBefore(m.from, reach, sentenceBreak)&concluding != 0 && (in.linked || p.is(in.start-1, concluding)) ||
+		p.at(m.to).pause >= sentenceBreak && in.linked || strings.HasSuffix(p.gap(m.from), "**") && p.at(m.from).pause < lineBreak
+}

@@ -1,0 +1,185 @@
+// Package extract finds the answer in a model's reply: an option, a label or a mathematical value.
+package extract
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/width"
+
+	"contextbench/internal/text"
+)
+
+var untagged = strings.NewReplacer("<b>", "**", "</b>", "**", "<strong>", "**", "</strong>", "**",
+	"’", "'", "−", "-", "。", ". ", "।", ". ", "\r", "")
+
+// Plain gives s ordinary letters, digits and punctuation in place of full-width ones and those of other scripts.
+func Plain(s string) string {
+	return text.ASCIIDigits(width.Fold.String(strings.ReplaceAll(untagged.Replace(s), "，", ", ")))
+}
+
+// A word is a run of letters and digits, or one character of an unspaced script.
+type word struct {
+	text       string // in lower case
+	start, end int
+	role       role
+	// pause is the strongest break between the word before and this one.
+	pause pause
+}
+
+type pause uint8
+
+const (
+	noPause pause = iota
+	clauseBreak
+	sentenceBreak
+	lineBreak
+)
+
+// A passage is a text with its words.
+type passage struct {
+	text  string
+	words []word
+}
+
+// read splits s into words, and marks their roles.
+func read(s string) passage {
+	p := split(s)
+	for i := 0; i < len(p.words); {
+		role, n := vocabulary.longest(p.words[i:])
+		for j := range n {
+			p.words[i+j].role = role
+		}
+		i += max(n, 1)
+	}
+	return p
+}
+
+// fonts are the LaTeX commands that only dress a word up.
+var fonts = map[string]bool{
+	"text": true, "textbf": true, "textit": true, "textrm": true, "mathrm": true, "mathbf": true, "mbox": true,
+	"left": true, "right": true, "displaystyle": true,
+}
+
+func split(s string) passage {
+	p := passage{text: s}
+	last := 0
+	for i := 0; i < len(s); {
+		n := wordLength(s, i)
+		if n == 0 {
+			_, size := utf8.DecodeRuneInString(s[i:])
+			i += size
+			continue
+		}
+		if i == 0 || s[i-1] != '\\' || !fonts[s[i:i+n]] {
+			p.words = append(p.words, word{text: strings.ToLower(s[i : i+n]), start: i, end: i + n, pause: pauseIn(s[last:i])})
+			last = i + n
+		}
+		i += n
+	}
+	if len(p.words) > 0 {
+		p.words[0].pause = lineBreak
+	}
+	return p
+}
+
+// wordLength measures the word at start. It takes in an apostrophe between letters, and a number's sign and decimals.
+func wordLength(s string, start int) int {
+	for n, r := range s[start:] {
+		i := start + n
+		switch {
+		case text.Unspaced(r) && n == 0:
+			return utf8.RuneLen(r)
+		case inWord(r),
+			r == '\'' && n > 0 && unicode.IsLetter(runeAt(s, i+1)) && !text.Unspaced(runeAt(s, i+1)),
+			r == '.' && n > 0 && isDigit(runeBefore(s, i)) && isDigit(runeAt(s, i+1)),
+			r == '-' && n == 0 && !inWord(runeBefore(s, i)) && isDigit(runeAt(s, i+1)):
+		default:
+			return n
+		}
+	}
+	return len(s) - start
+}
+
+func pauseIn(gap string) pause {
+	switch {
+	case gap == " " || gap == "":
+		return noPause
+	case strings.Contains(gap, "\n"):
+		return lineBreak
+	case strings.ContainsAny(gap, ".!?"):
+		return sentenceBreak
+	case strings.ContainsAny(gap, ",;:—–、") || strings.Contains(gap, "- "):
+		return clauseBreak
+	}
+	return noPause
+}
+
+// at returns word i. Beyond either end is an empty word on a line of its own.
+func (p passage) at(i int) word {
+	switch {
+	case i < 0:
+		return word{pause: lineBreak}
+	case i >= len(p.words):
+		return word{start: len(p.text), end: len(p.text), pause: lineBreak}
+	}
+	return p.words[i]
+}
+
+func (p passage) is(i int, r role) bool { return p.at(i).role&r != 0 }
+
+// gap returns what stands between word i and the one before.
+func (p passage) gap(i int) string { return p.text[p.at(i-1).end:p.at(i).start] }
+
+func inWord(r rune) bool {
+	return (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)) && !text.Unspaced(r) && r != '\ufe0f'
+}
+
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+
+func runeAt(s string, i int) rune {
+	r, _ := utf8.DecodeRuneInString(s[i:])
+	return r
+}
+
+func runeBefore(s string, i int) rune {
+	r, _ := utf8.DecodeLastRuneInString(s[:i])
+	return r
+}
+
+// phrases maps runs of words to values. It is a trie, whose zero value is empty.
+type phrases[T any] struct {
+	value *T
+	next  map[string]*phrases[T]
+}
+
+// entry returns the place of a phrase's value, and whether the phrase is new.
+func (p *phrases[T]) entry(words []word) (value *T, isNew bool) {
+	for _, w := range words {
+		if p.next == nil {
+			p.next = make(map[string]*phrases[T])
+		}
+		if p.next[w.text] == nil {
+			p.next[w.text] = new(phrases[T])
+		}
+		p = p.next[w.text]
+	}
+	if isNew = p.value == nil; isNew {
+		p.value = new(T)
+	}
+	return p.value, isNew
+}
+
+// longest returns the value and length of the longest phrase that words start with.
+func (p *phrases[T]) longest(words []word) (value T, length int) {
+	for i, w := range words {
+		if p = p.next[w.text]; p == nil || i > 0 && w.pause == lineBreak {
+			break
+		}
+		if p.value != nil {
+			value, length = *p.value, i+1
+		}
+	}
+	return value, length
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -17,11 +18,15 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.uber.org/goleak"
+	"pgregory.net/rapid"
 
 	cb "contextbench"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	flag.Set("rapid.seed", "1")
+	goleak.VerifyTestMain(m)
+}
 
 const (
 	testKey = "made-up/key-0123456789"
@@ -161,10 +166,10 @@ func TestUsage(t *testing.T) {
 }
 
 func TestOnlyWhatWasSetIsSent(t *testing.T) {
-	const messages = `"messages":[{"content":"Why?","role":"user"}],"model":"m"`
+	const messages = `"messages":[{"content":"Why?","role":"user"}]`
 	for want, options := range map[string]Options{
-		`{` + messages + `}`: {Model: "m"},
-		`{"max_tokens":5,` + messages + `,"seed":1,"stream":true,"stream_options":{"include_usage":true},"temperature":0}`: {
+		`{` + messages + `,"model":"m"}`: {Model: "m"},
+		`{` + messages + `,"max_tokens":5,"model":"m","seed":1,"stream":true,` + `"stream_options":{"include_usage":true},"temperature":0}`: {
 			Model: "m", MaxTokens: 5, Temperature: new(0.0), Stream: true, ExtraBody: []byte(`{"seed": 1}`),
 		},
 	} {
@@ -263,6 +268,27 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("the key is in %q", fault)
 		}
 	})
+}
+
+func TestEncodingLosesNothing(t *testing.T) {
+	form, _ := newForm(Options{})
+	rapid.Check(t, func(t *rapid.T) {
+		awkward := rapid.StringOf(rapid.RuneFrom([]rune("aaaa !#[]\"\\\n\r\t\x00\x1f\x7f\u00a2\u0710\u2028😀")))
+		text := rapid.OneOf(rapid.String(), awkward).Draw(t, "text")
+		type request struct {
+			Messages []cb.Message
+			Tools    json.RawMessage
+		}
+		want := request{cb.Request{Context: text, Question: text + "?", ContextAs: cb.AsTool}.Messages(), []byte(`[{}]`)}
+		var got request
+		data, err := form.encode(want.Messages, want.Tools)
+		if err != nil || json.Unmarshal(data, &got) != nil || !cmp.Equal(got, want) {
+			t.Fatalf("encoded as %s: %v", data, err)
+		}
+	})
+	if got := string(appendQuoted(nil, "a\xffb")); got != "\"a\uFFFDb\"" {
+		t.Errorf("invalid UTF-8 became %q", got)
+	}
 }
 
 func BenchmarkEncode(b *testing.B) {

@@ -83,17 +83,45 @@ func (f *form) without(field string) *form {
 }
 
 // encode writes a request in one pass, into a buffer that seldom has to grow.
-func (f *form) encode(messages []cb.Message, tools json.RawMessage) ([]byte, error) {
+func (f *form) encode(messages []cb.Message, tools json.RawMessage) (out []byte, err error) {
 	size := 256 + len(tools)
-	list := make([]map[string]any, len(messages))
-	for i, message := range messages {
-		list[i] = message.Fields()
+	for _, message := range messages {
 		size += 128 + max(len(message.Content), len(message.Parts))
 	}
-	fields := maps.Clone(f.fields)
-	fields["messages"] = list
+	out = append(make([]byte, 0, size+size/16), `{"messages":[`...)
+	for i, message := range messages {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		fields := message.Fields()
+		if text, ok := fields["content"].(string); ok {
+			delete(fields, "content")
+			out, err = closeObject(appendQuoted(append(out, `{"content":`...), text), fields)
+		} else {
+			out, err = fastjson.Append(out, fields, fastjson.SortMapKeys)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	fields := f.fields
 	if len(tools) > 0 && string(tools) != "null" && string(tools) != "[]" {
+		fields = maps.Clone(fields)
 		fields["tools"] = tools
 	}
-	return fastjson.Append(make([]byte, 0, size+size/16), fields, fastjson.SortMapKeys)
+	return closeObject(append(out, ']'), fields)
+}
+
+// closeObject adds fields to an object whose first member ends out, and closes it.
+func closeObject(out []byte, fields map[string]any) ([]byte, error) {
+	if len(fields) == 0 {
+		return append(out, '}'), nil
+	}
+	brace := len(out)
+	out, err := fastjson.Append(out, fields, fastjson.SortMapKeys)
+	if err != nil {
+		return nil, err
+	}
+	out[brace] = ','
+	return out, nil
 }

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"contextbench/internal/chat"
-	"contextbench/internal/secret"
 )
 
 const maxRequest = 256 << 20
@@ -170,9 +169,7 @@ func (x *exchange) send(ctx context.Context, body []byte) (*http.Response, error
 	}
 	query := x.incoming.URL.Query()
 	if x.ticketed {
-		maps.DeleteFunc(header, func(name string, values []string) bool {
-			return secret.Credential(name) || strings.Contains(values[0], ticketPrefix)
-		})
+		maps.DeleteFunc(header, func(_ string, values []string) bool { return strings.Contains(values[0], ticketPrefix) })
 		maps.Copy(header, upstream.Header)
 		key, bearer := strings.CutPrefix(header.Get("Authorization"), "Bearer ")
 		if bearer && strings.HasPrefix(x.path, "/messages") && x.incoming.Header.Get("X-Api-Key") != "" {

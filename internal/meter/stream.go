@@ -51,8 +51,7 @@ func (x *exchange) relayStream(body io.Reader, stop func()) error {
 
 // askForUsage returns a streaming chat request with include_usage turned on, or nil if there is nothing to change.
 func askForUsage(path string, body []byte) []byte {
-	if path != "/chat/completions" || !bytes.Contains(body, []byte(`"stream"`)) ||
-		bytes.Contains(body, []byte(`"include_usage":true`)) {
+	if path != "/chat/completions" || !setsTrue(body, "stream") || setsTrue(body, "include_usage") {
 		return nil
 	}
 	var fields map[string]json.RawMessage
@@ -60,16 +59,26 @@ func askForUsage(path string, body []byte) []byte {
 		return nil
 	}
 	var options map[string]any
-	if _ = json.Unmarshal(fields["stream_options"], &options); options["include_usage"] == true {
-		return nil
-	}
-	if options == nil {
+	if json.Unmarshal(fields["stream_options"], &options) != nil || options == nil {
 		options = map[string]any{}
 	}
 	options["include_usage"] = true
 	fields["stream_options"], _ = json.Marshal(options) // they have just been decoded
 	asking, _ := fastjson.Append(make([]byte, 0, len(body)+64), fields, fastjson.SortMapKeys|fastjson.TrustRawMessage)
 	return asking
+}
+
+// setsTrue reports whether JSON has a member of that name that is true, at any depth. It is much quicker than parsing.
+func setsTrue(data []byte, name string) bool {
+	for key := []byte(`"` + name + `"`); ; {
+		var found bool
+		if _, data, found = bytes.Cut(data, key); !found {
+			return false
+		}
+		if bytes.HasPrefix(bytes.TrimLeft(data, ": \t\r\n"), []byte("true")) {
+			return true
+		}
+	}
 }
 
 func onlyUsage(event []byte) bool {

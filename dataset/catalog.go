@@ -43,7 +43,16 @@ type Benchmark struct {
 // benchmarks is the catalog, in the order in which it is listed.
 func benchmarks() []Benchmark {
 	return slices.Concat(
-		[]Benchmark{hotpotQA, musique, frames},
+		[]Benchmark{hotpotQA, naturalQuestions, musique, narrativeQA, triviaQA, frames, quality, qasper, drop},
+		[]Benchmark{mmlu, mmluPro, arcChallenge, truthfulQA, gpqa, hellaSwag, winoGrande},
+		[]Benchmark{gsm8k, competitionMath, mgsm, bbh},
+		[]Benchmark{humanEval, mbpp, sweBench, sweBenchVerified, sweBenchLite},
+		[]Benchmark{multiNews, dialogSum, qmSum, summScreenFD, meetingBank, govReport},
+		[]Benchmark{contractNLI, sciFact},
+		[]Benchmark{ifEval, alpacaEval, mtBench},
+		[]Benchmark{longBench, longBenchV2, infiniteBench, noLiMa},
+		[]Benchmark{berkeleyFunctionCalls, apiGen},
+		[]Benchmark{locomo, longMemEval},
 		generatedSets(),
 	)
 }

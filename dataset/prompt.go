@@ -54,8 +54,7 @@ func titled(title, text string) string {
 
 // ask puts a question on the context, which is called source, and says what form the answer takes.
 func ask(source, question, form string) string {
-	return fmt.Sprintf("Answer the question from the %s provided. %s\n\nQuestion: %s",
-		source, form, strings.TrimSpace(question))
+	return paragraphs("Answer the question from the "+source+" provided. "+form, "Question: "+strings.TrimSpace(question))
 }
 
 // addChoice adds example as a multiple-choice question. correct counts from 0, and came from column.

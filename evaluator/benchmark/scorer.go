@@ -1,0 +1,91 @@
+// Package benchmark holds the scorers that only one benchmark has. The datasets bring them along, and
+// docs/datasets.md says how each stands to the official one.
+package benchmark
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	cb "contextbench"
+)
+
+// A scorer gives one score: the best that rate gives against any of the example's answers.
+type scorer struct {
+	field string
+	// extract takes the answer out of a reply. With nil, the whole reply is rated.
+	extract func(reply string) string
+	rate    func(example cb.Example, answer, reference string) float64
+}
+
+func (s scorer) Fields(example cb.Example) []string {
+	if len(example.Answers) == 0 {
+		return nil
+	}
+	return []string{s.field}
+}
+
+func (s scorer) Score(_ context.Context, example cb.Example, reply cb.Answer) (cb.Score, error) {
+	if len(example.Answers) == 0 {
+		return cb.Score{Unscored: "the example has no reference"}, nil
+	}
+	answer, extracted := reply.Text, ""
+	if s.extract != nil {
+		answer = s.extract(answer)
+		extracted = fmt.Sprintf("%.200s", answer)
+	}
+	var best float64
+	for _, reference := range example.Answers {
+		best = max(best, s.rate(example, answer, reference))
+	}
+	return cb.Score{Values: map[string]float64{s.field: best}, Extracted: extracted}, nil
+}
+
+// accuracy makes a scorer of right and wrong.
+func accuracy(extract func(string) string, right func(answer, reference string) bool) cb.Evaluator {
+	return scorer{"accuracy", extract, func(_ cb.Example, answer, reference string) float64 {
+		if right(answer, reference) {
+			return 1
+		}
+		return 0
+	}}
+}
+
+// Name is NoLiMa's accuracy: the reply holds the character's name, in its own letter case.
+func Name() cb.Evaluator { return accuracy(nil, strings.Contains) }
+
+// commonSubsequence returns the positions in a and in b of a longest common subsequence, from last to first. Which of
+// several is taken changes a score: this one keeps to the end of a for as long as it can.
+func commonSubsequence(a, b []string) (positions [][2]int) {
+	// skipA records, for each pair of prefixes, whether dropping a's last word does better than dropping b's.
+	skipA := make([]bool, len(a)*len(b))
+	above, row := make([]int, len(b)+1), make([]int, len(b)+1)
+	for i := range a {
+		for j := range b {
+			if row[j+1] = max(above[j+1], row[j]); a[i] == b[j] {
+				row[j+1] = above[j] + 1
+			}
+			skipA[i*len(b)+j] = above[j+1] > row[j]
+		}
+		above, row = row, above
+	}
+	for i, j := len(a)-1, len(b)-1; i >= 0 && j >= 0; {
+		switch {
+		case a[i] == b[j]:
+			positions = append(positions, [2]int{i, j})
+			i, j = i-1, j-1
+		case skipA[i*len(b)+j]:
+			i--
+		default:
+			j--
+		}
+	}
+	return positions
+}
+
+// detail decodes Example.Detail, which the dataset wrote for its scorer.
+func detail[T any](example cb.Example) (value T) {
+	_ = json.Unmarshal(example.Detail, &value)
+	return value
+}

@@ -2,6 +2,7 @@
 package bm25
 
 import (
+	"bytes"
 	"iter"
 	"math"
 	"unicode"
@@ -51,19 +52,20 @@ func Scores(query string, passages []string) []float64 {
 	return scores
 }
 
-// Terms yields the words of text in lower case and without a plural s. In a script that does not set words apart, it
-// yields each character and each pair of neighbours. A term is valid only until the next.
+// Terms yields the words of text in lower case and without a plural s. A name with underscores is followed by its
+// parts. In a script that does not set words apart, it yields each character and each pair of neighbours. A term is
+// valid only until the next.
 func Terms(text string) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		term := make([]byte, 0, 32)
 		var previous rune // the last rune, if it was unspaced
 		for _, r := range text {
 			alone := r >= utf8.RuneSelf && unicode.In(r, unspaced...)
-			if !alone && (unicode.IsLetter(r) || unicode.IsDigit(r) || r >= utf8.RuneSelf && unicode.IsMark(r)) {
+			if !alone && (unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r >= utf8.RuneSelf && unicode.IsMark(r)) {
 				term, previous = utf8.AppendRune(term, unicode.ToLower(r)), 0
 				continue
 			}
-			if len(term) > 0 && !yield(singular(term)) {
+			if len(term) > 0 && !yieldWord(term, yield) {
 				return
 			}
 			term = term[:0]
@@ -77,9 +79,23 @@ func Terms(text string) iter.Seq[[]byte] {
 			previous = r
 		}
 		if len(term) > 0 {
-			yield(singular(term))
+			yieldWord(term, yield)
 		}
 	}
+}
+
+func yieldWord(word []byte, yield func([]byte) bool) bool {
+	if !yield(singular(word)) {
+		return false
+	}
+	if bytes.IndexByte(word, '_') >= 0 {
+		for part := range bytes.SplitSeq(word, []byte("_")) {
+			if len(part) > 0 && !yield(singular(part)) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 var unspaced = []*unicode.RangeTable{

@@ -24,7 +24,7 @@ func TestTerms(t *testing.T) {
 	for term := range Terms("Été's order_ids: class 42号斑马, हिन्दी") {
 		got = append(got, string(term))
 	}
-	if want := strings.Fields("été s order ids class 42 号 斑 号斑 马 斑马 हिन्दी"); !slices.Equal(got, want) {
+	if want := strings.Fields("été s order_id order ids class 42 号 斑 号斑 马 斑马 हिन्दी"); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }

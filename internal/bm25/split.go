@@ -80,7 +80,7 @@ func lineJoint(before, after string) joint {
 	switch {
 	case strings.HasSuffix(line, "\n"), strings.HasSuffix(line, "},") && strings.HasPrefix(indented, "{"):
 		return betweenBlocks
-	case strings.HasPrefix(indented, `"`) && len(indented) < len(after):
+	case strings.HasPrefix(indented, `"`) && !strings.HasPrefix(indented, `""`) && len(indented) < len(after):
 		return betweenWords // a field of an indented JSON object
 	case startsSmall(after) && line != "" && startsSmall(line[len(line)-1:]):
 		return betweenWords // prose that is wrapped in mid-sentence

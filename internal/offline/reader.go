@@ -94,30 +94,49 @@ var field = regexp.MustCompile(`(?:"([\w .-]+)"\s*:|([\w.-]+) ?=)\s*(?:"([^"]*)"
 // askedField returns the value of a field that the question names without giving its value.
 func askedField(sentence string, asked terms) string {
 	for _, match := range field.FindAllStringSubmatch(sentence, -1) {
-		if key, value := match[1]+match[2], match[3]+match[4]; asked.covers(key) && !asked.covers(value) {
+		key, value := strings.ReplaceAll(match[1]+match[2], "_", " "), match[3]+match[4]
+		if asked.covers(key) && !asked.covers(value) {
 			return value
 		}
 	}
 	return ""
 }
 
-// newWords returns the first few words of sentence that are not in the question. Of many, it prefers names and numbers.
+// newWords returns a few words of sentence that stand together and are not in the question. It prefers names and
+// numbers, and of those the ones that closely follow the question's own words.
 func newWords(sentence string, asked terms) string {
-	var words, names []string
-	for word := range strings.FieldsSeq(sentence) {
-		word = strings.TrimFunc(word, unicode.IsPunct)
-		if asked.covers(word) || commonWords.covers(word) {
+	words := strings.FieldsFunc(sentence, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`()[]{}"=`, r) })
+	for i := range words {
+		words[i] = strings.TrimFunc(words[i], unicode.IsPunct)
+	}
+	var best []string
+	bestScore, nearness := 0.0, 0.0
+	isNew := func(word string) bool { return !asked.covers(word) && !commonWords.covers(word) }
+	for i, word := range words {
+		if !isNew(word) {
+			if !commonWords.covers(word) {
+				nearness++
+			}
 			continue
 		}
-		words = append(words, word)
-		if strings.ContainsFunc(word, func(r rune) bool { return unicode.IsUpper(r) || unicode.IsDigit(r) }) {
-			names = append(names, word)
+		score := 1 + nearness/(1+nearness) // below 2, so that any name wins
+		if isName(word) {
+			score++
 		}
+		if score > bestScore {
+			end := i + 1
+			for end < min(len(words), i+maxAnswer) && isNew(words[end]) && isName(words[end]) == isName(word) {
+				end++
+			}
+			best, bestScore = words[i:end], score
+		}
+		nearness /= 2
 	}
-	if len(words) > 2 && len(names) > 0 {
-		words = names
-	}
-	return strings.Join(words[:min(len(words), maxAnswer)], " ")
+	return strings.Join(best, " ")
+}
+
+func isName(word string) bool {
+	return strings.ContainsFunc(word, func(r rune) bool { return unicode.IsUpper(r) || unicode.IsDigit(r) })
 }
 
 type terms map[string]bool

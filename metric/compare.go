@@ -97,10 +97,15 @@ func (base reference) compare(rows []*cb.Row, margin float64, sequential bool) c
 	if len(sample.Units) == 0 {
 		return c
 	}
-	wins := units(paired, func(i int) stats.Unit { return stats.Unit{Sum: oneIf(gains[i] > 0)} })
-	losses := units(paired, func(i int) stats.Unit { return stats.Unit{Sum: oneIf(gains[i] < 0)} })
-	for i, unit := range sample.Units {
-		c.N, c.Wins, c.Losses = c.N+int(unit.Size), c.Wins+int(wins[i].Sum), c.Losses+int(losses[i].Sum)
+	for _, unit := range sample.Units {
+		c.N += int(unit.Size)
+	}
+	for _, gain := range gains[:c.N] { // a run that can stop early asks each group in one stretch
+		if gain > 0 {
+			c.Wins++
+		} else if gain < 0 {
+			c.Losses++
+		}
 	}
 	low, high := sample.Interval()
 	c.Delta, c.Low, c.High, c.PValue = new(sample.Mean()), &low, &high, new(sample.PValue())

@@ -20,10 +20,20 @@ const (
 type pools struct {
 	count int
 	of    map[name]int // by example
+	// partial says that some contender has scored examples that are in no pool.
+	partial bool
 }
 
 // once draws each pool once, which gives the sample itself.
 func (p pools) once() []float64 { return slices.Repeat([]float64{1}, p.count) }
+
+func (p pools) lookUp(rows []*cb.Row) []int {
+	poolOf := make([]int, len(rows))
+	for i, row := range rows {
+		poolOf[i] = p.of[exampleOf(row)]
+	}
+	return poolOf
+}
 
 // share finds the scored examples that all contenders have, and deals them into pools by a hash of their names, so that
 // the order of asking does not matter.
@@ -37,7 +47,7 @@ func share(contenders []contender) pools {
 	for i := range contenders {
 		c := &contenders[i]
 		c.shared = where(c.scored, func(row *cb.Row) bool { return holders[exampleOf(row)] == len(contenders) })
-		c.dead = int(count(c.shared, failed)) == len(c.shared)
+		c.dead = !slices.ContainsFunc(c.shared, replied)
 	}
 	if len(contenders) == 0 {
 		return pools{}
@@ -48,7 +58,8 @@ func share(contenders []contender) pools {
 		groups[hash] = append(groups[hash], exampleOf(row))
 	}
 	hashes := slices.Sorted(maps.Keys(groups))
-	p := pools{min(len(hashes), maxPools), make(map[name]int, len(contenders[0].shared))}
+	shared := len(contenders[0].shared)
+	p := pools{count: min(len(hashes), maxPools), of: make(map[name]int, shared), partial: shared < len(holders)}
 	for i, hash := range hashes {
 		for _, example := range groups[hash] {
 			p.of[example] = i % p.count
@@ -74,13 +85,17 @@ type axis func(times []float64) float64
 func (c *contender) axis(figure string, s scorer, p pools) (value axis, varies bool) {
 	key := keyOf(c.figures, figure)
 	reported, isReported := c.figures[key]
-	if shared := newAxis(key, s, c.shared, p); shared != nil {
-		// A metric with a Field or Threshold of its own has made another figure under the same key.
-		if !isReported || key == "latency_median" || order(reported, newAxis(key, s, c.scored, pools{count: 1})([]float64{1})) == 0 {
-			return shared, true
+	shared := newAxis(key, s, c.shared, p)
+	if shared != nil && isReported && key != "latency_median" {
+		// A metric with a Field or Threshold of its own makes another figure under the same key.
+		if whole := (pools{count: 1}); order(reported, newAxis(key, s, c.scored, whole)(whole.once())) != 0 {
+			shared = nil
 		}
 	}
-	if !isReported || len(c.shared) < len(c.scored) {
+	if shared != nil {
+		return shared, true
+	}
+	if !isReported || p.partial {
 		reported = unknown
 	}
 	return func([]float64) float64 { return reported }, false
@@ -88,10 +103,11 @@ func (c *contender) axis(figure string, s scorer, p pools) (value axis, varies b
 
 // newAxis returns nil for a figure that it cannot work out from rows.
 func newAxis(figure string, s scorer, rows []*cb.Row, p pools) axis {
+	poolOf := p.lookUp(rows)
 	total := func(value func(*cb.Row) float64) axis {
 		sums := make([]float64, p.count)
-		for _, row := range rows {
-			sums[p.of[exampleOf(row)]] += value(row)
+		for i, row := range rows {
+			sums[poolOf[i]] += value(row)
 		}
 		return func(times []float64) (total float64) {
 			for pool, sum := range sums {
@@ -129,10 +145,7 @@ func newAxis(figure string, s scorer, rows []*cb.Row, p pools) axis {
 // medianLatency sorts rows once, and for each resample walks them as far as the middle of the n that it drew.
 func medianLatency(rows []*cb.Row, n axis, p pools) axis {
 	slices.SortFunc(rows, func(a, b *cb.Row) int { return cmp.Compare(*a.Latency, *b.Latency) })
-	poolOf := make([]int, len(rows))
-	for i, row := range rows {
-		poolOf[i] = p.of[exampleOf(row)]
-	}
+	poolOf := p.lookUp(rows)
 	return func(times []float64) float64 {
 		half, seen, lower := n(times)/2, 0.0, -1
 		for i, pool := range poolOf {

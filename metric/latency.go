@@ -8,7 +8,7 @@ import (
 )
 
 // Latency adds latency_mean, latency_median, latency_p95 and latency_p99 in seconds and, where replies were streamed,
-// ttft_median and ttft_p95. Failed requests have no latency.
+// ttft_median and ttft_p95. Failures and overflows are left out: a quick refusal is not a quick answer.
 type Latency struct{}
 
 // Summarize implements [cb.Metric].
@@ -38,4 +38,4 @@ func (Latency) Summarize(r *cb.Result) {
 	})
 }
 
-func timed(row *cb.Row) bool { return row.Latency != nil && !failed(row) }
+func timed(row *cb.Row) bool { return row.Latency != nil && replied(row) }

@@ -119,11 +119,11 @@ func (m Pareto) Summarize(r *cb.Result) {
 type contender struct {
 	figures        cb.Figures
 	scored, shared []*cb.Row
-	dead           bool // every shared request failed
+	dead           bool // every shared request failed or overflowed
 	quality, cost  axis
 }
 
-// place returns the contenders' points. One whose every request failed is behind all that answered, however badly.
+// place returns the contenders' points. A dead one is behind all that answered, however badly.
 func place(contenders []contender, times []float64) []point {
 	points := make([]point, len(contenders))
 	for i, c := range contenders {

@@ -45,7 +45,11 @@ func (s Sample) low() float64 {
 	if s.Sequential {
 		return lastTrue(s.Min, s.Mean(), func(null float64) bool { return s.bet(null).rejects(1) })
 	}
-	return min(s.scoreLow(), s.rareLow())
+	z := normal(1 - alpha/2)
+	if !s.Discrete() {
+		z = student(s.freedom())
+	}
+	return min(s.scoreLow(z), s.rareLow())
 }
 
 // Growth returns the factor by which a sample like s must grow to show that its mean is above floor, or else below

@@ -38,14 +38,10 @@ func (t scoreTest) rejects(null, critical float64) bool {
 	return reweighted >= 0
 }
 
-// scoreLow returns the highest mean that the score test rejects.
-func (s Sample) scoreLow() float64 {
-	quantile := normal(1 - alpha/2)
-	if !s.Discrete() {
-		quantile = student(s.freedom())
-	}
+// scoreLow returns the highest mean that the score test rejects at a critical value of z.
+func (s Sample) scoreLow(z float64) float64 {
 	test := s.scoreTest()
-	return lastTrue(s.Min, s.Mean(), func(null float64) bool { return test.rejects(null, quantile*quantile) })
+	return lastTrue(s.Min, s.Mean(), func(null float64) bool { return test.rejects(null, z*z) })
 }
 
 // rareLow returns a Poisson bound where only a few units are above Min, and else Max. There the normal curve is a poor

@@ -1,0 +1,118 @@
+package runs_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	cb "contextbench"
+	"contextbench/metric"
+	"contextbench/runs"
+)
+
+func merge(t *testing.T, results ...*cb.Result) *cb.Result {
+	t.Helper()
+	before := encode(t, results)
+	merged, err := runs.Merge(results...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	merged.Summarize(metric.Standard()...)
+	if !slices.Equal(before, encode(t, results)) {
+		t.Error("Merge changed its arguments")
+	}
+	return merged
+}
+
+func TestMergeGivesTheSingleRun(t *testing.T) {
+	a, b, hotel, school := systems(system("a")), systems(system("b")), datasets(dataset("hotel", 0, 12)), datasets(dataset("school", 0, 7))
+	for name, parts := range map[string][][]change{
+		"one run":                {{}},
+		"the same run twice":     {{}, {}},
+		"shards in any order":    {{shard(2, 3)}, {shard(0, 3)}, {shard(1, 3)}},
+		"systems side by side":   {{a}, {b}},
+		"a system in both":       {{a}, {}},
+		"datasets":               {{hotel}, {school}},
+		"shards of each system":  {{a, shard(1, 2)}, {b, shard(0, 1)}, {a, shard(0, 2)}},
+		"shards of each dataset": {{hotel, shard(1, 2)}, {school, shard(0, 2)}, {hotel, shard(0, 2)}, {school, shard(1, 2)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var results []*cb.Result
+			for _, changes := range parts {
+				results = append(results, evaluate(t, changes...))
+			}
+			checkSame(t, merge(t, results...), evaluate(t))
+		})
+	}
+	checkSame(t, merge(t, evaluate(t, stopEarly)), evaluate(t, stopEarly))
+}
+
+func TestMergeJoinsOverlappingExamples(t *testing.T) {
+	early, late := evaluate(t, datasets(dataset("hotel", 0, 8))), evaluate(t, datasets(dataset("hotel", 4, 12)))
+	for i := range late.Rows {
+		if late.Rows[i].Position < 4 && late.Rows[i].Latency != nil {
+			late.Rows[i].Latency = new(99.0)
+		}
+	}
+	got, want := merge(t, early, late), evaluate(t, datasets(dataset("hotel", 0, 12)))
+	want.Config.Datasets = slices.Concat(early.Config.Datasets, late.Config.Datasets)
+	checkSame(t, got, want)
+}
+
+func TestMergeKeepsWhatAReaderMustKnow(t *testing.T) {
+	first, second := evaluate(t, shard(0, 2)), evaluate(t, shard(1, 2))
+	first.Notes, second.Notes = []string{"Both."}, []string{"Both.", "Second."}
+	second.Config.Incomplete, second.Config.Prices, second.Config.MaxDrop = "interrupted", "prices.json", new(0.1)
+	got := merge(t, first, second)
+	if got.Config.Incomplete != "interrupted" || got.Config.Margin() != 0.1 {
+		t.Errorf("the config is %+v", got.Config)
+	}
+	if len(got.Notes) != 3 || !strings.Contains(got.Notes[2], "prices.json") {
+		t.Errorf("the notes are %q", got.Notes)
+	}
+}
+
+func TestMergeRefuses(t *testing.T) {
+	altered := func(alter func(*cutter)) *cb.Result {
+		a := system("a")
+		alter(&a)
+		return evaluate(t, systems(a))
+	}
+	edited := func(edit func(*cb.Result)) *cb.Result {
+		r := evaluate(t, systems(system("c")))
+		edit(r)
+		return r
+	}
+	judged := func(model string) *cb.Result {
+		return edited(func(r *cb.Result) { r.Config.Scoring = map[string]string{"judge": model} })
+	}
+	agreeing := func(r *cb.Result) { r.Rows[0].ScoreField = "agreement" }
+	whole, logged, fewer := evaluate(t), evaluate(t), func(r *cb.Run) { r.MaxExamples = 5 }
+	agreeing(logged)
+	for want, results := range map[string][]*cb.Result{
+		"no run": nil,
+		`the model of "a" is "gpt-4o-mini" in run 1 and "gpt-4o" in run 2`: {whole, altered(func(c *cutter) { c.profile.Model = "gpt-4o" })},
+		`temperature of "a" is not set in run 1`: {
+			whole, altered(func(c *cutter) { c.profile.Settings = map[string]string{"temperature": "1"} }),
+		},
+		`different results for "a"`:   {whole, altered(func(c *cutter) { c.mood = "other" })},
+		"--context-as":                {whole, evaluate(t, func(r *cb.Run) { r.ContextAs = cb.AsTool })},
+		"--system-prompt":             {whole, evaluate(t, func(r *cb.Run) { r.SystemPrompt = "Be brief." })},
+		"--score-field":               {whole, evaluate(t, func(r *cb.Run) { r.ScoreField = "spoke" })},
+		"--stop-early is":             {whole, evaluate(t, stopEarly)},
+		"in the same order":           {evaluate(t, stopEarly), evaluate(t, stopEarly, func(r *cb.Run) { r.Seed = new(int64(7)) })},
+		`judge is "x" in run 2`:       {whole, judged("x"), judged("y")},
+		"agreement was scored":        {logged, edited(agreeing)},
+		`as example "3" of hotel`:     {whole, edited(func(r *cb.Result) { r.Examples[3].Digest = "other" })},
+		"the group of":                {whole, edited(func(r *cb.Result) { r.Rows[3].Group = "" })},
+		"the main score of":           {whole, edited(func(r *cb.Result) { r.Rows[3].ScoreField = "spoke" })},
+		`shard 1/2 of "a" is missing`: {evaluate(t, shard(0, 2))},
+		`shard 1/2 of "b" is missing`: {evaluate(t, shard(0, 2)), evaluate(t, shard(1, 2), systems(system("a")))},
+		"shard 0/2 is repeated":       {evaluate(t, shard(0, 2)), evaluate(t, shard(1, 2)), evaluate(t, shard(0, 2))},
+		"one of 2 shards":             {evaluate(t, shard(0, 2)), evaluate(t, shard(1, 3))},
+		"a shard of other data":       {evaluate(t, shard(0, 2)), evaluate(t, shard(1, 2), fewer)},
+	} {
+		_, err := runs.Merge(results...)
+		checkRefused(t, err, want)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -100,49 +101,72 @@ func (f *localFile) copyPipe(ctx context.Context, pipe *os.File) error {
 // examples streams the first limit examples, or all for 0. Until the file is checked, it reads on to the end.
 func (f *localFile) examples(ctx context.Context, limit int) iter.Seq2[cb.Example, error] {
 	return func(yield func(cb.Example, error) bool) {
-		checked := f.checked.Load()
-		name, _ := records.Split(f.path)
-		seen := ids{name: name, first: map[[2]string]records.Position{}}
+		var check *fileCheck
+		if !f.checked.Load() {
+			check = newFileCheck(f.path, f.layout)
+		}
 		count := 0
 		for record, err := range records.All(f.path, io.NewSectionReader(f.data, 0, f.data.Size()), f.layout.columns()) {
-			if errors.Is(err, records.ErrNoHeader) {
-				err = fmt.Errorf("%w; %s", err, fieldHint)
+			count++
+			wanted := limit == 0 || count <= limit
+			if check != nil && ctx.Err() != nil { // the caller has no other way to stop a long check
+				yield(cb.Example{}, ctx.Err())
+				return
 			}
 			var example cb.Example
 			if err == nil {
-				if example, err = f.layout.example(record); err == nil && !checked {
-					err = seen.add(example, record.Position)
-				}
-				if err != nil {
-					err = record.Wrap(err)
-				}
+				example, err = f.example(record, check)
+			} else if errors.Is(err, records.ErrNoColumns) {
+				err = fmt.Errorf("%w; %s", err, fieldHint)
 			}
 			if err != nil {
 				yield(cb.Example{}, cb.BadInput("%w", err))
 				return
 			}
-			if count++; limit == 0 || count <= limit {
-				if !yield(example, nil) || count == limit && checked {
-					return
-				}
+			if wanted && !yield(example, nil) || count == limit && check == nil {
+				return
 			}
+		}
+		if check != nil && len(check.unseen) > 0 {
+			yield(cb.Example{}, cb.BadInput("%s: no record has %q, which --field names", f.path, check.unseen[0]))
+			return
 		}
 		f.checked.Store(true)
 	}
 }
 
-// ids finds repeated ids.
-type ids struct {
-	name  string // of the dataset, which untagged examples belong to
-	first map[[2]string]records.Position
+func (f *localFile) example(record records.Record, check *fileCheck) (cb.Example, error) {
+	example, err := f.layout.example(record)
+	if err == nil && check != nil {
+		err = check.add(example, record)
+	}
+	if err != nil {
+		return example, record.Wrap(err)
+	}
+	return example, nil
 }
 
-func (s ids) add(example cb.Example, at records.Position) error {
-	key := [2]string{cmp.Or(example.Dataset, s.name), example.ID}
-	if first, ok := s.first[key]; ok {
+// A fileCheck finds the faults that no single record shows.
+type fileCheck struct {
+	name   string                         // of the dataset, which untagged examples belong to
+	first  map[[2]string]records.Position // by dataset and id
+	unseen []string                       // the user's names for fields, until a record has them
+}
+
+func newFileCheck(path string, l layout) *fileCheck {
+	name, _ := records.Split(path)
+	return &fileCheck{name, map[[2]string]records.Position{}, slices.Sorted(maps.Values(l.renamed))}
+}
+
+func (c *fileCheck) add(example cb.Example, record records.Record) error {
+	for _, field := range record.Fields {
+		c.unseen = slices.DeleteFunc(c.unseen, func(name string) bool { return records.Fold(name) == records.Fold(field.Name) })
+	}
+	key := [2]string{cmp.Or(example.Dataset, c.name), example.ID}
+	if first, ok := c.first[key]; ok {
 		return fmt.Errorf("the id %.80q is repeated from %s: give each record an id of its own, or none of them any",
 			example.ID, first)
 	}
-	s.first[key] = at
+	c.first[key] = record.Position
 	return nil
 }

@@ -36,9 +36,8 @@ func (l layout) example(record records.Record) (cb.Example, error) {
 	}
 	v.addTurns(&e)
 	if _, ok := v.json["context"]; !ok && len(e.Messages) == 0 && len(v.list("turns")) == 0 {
-		if _, named := v.named["context"]; !named || !v.cells {
-			v.failf("%s", l.missingContext(record, named))
-		}
+		_, named := v.named["context"]
+		v.failf("%s", l.missingContext(record, named))
 	}
 	if strings.TrimSpace(e.Context) == "" && strings.TrimSpace(e.Question) == "" && len(e.Messages) == 0 {
 		v.failf("there is nothing to ask: context and question are both empty")
@@ -48,9 +47,12 @@ func (l layout) example(record records.Record) (cb.Example, error) {
 	return e, v.err
 }
 
-func (l layout) missingContext(record records.Record, isNull bool) string {
+func (l layout) missingContext(record records.Record, isBlank bool) string {
 	name := cmp.Or(l.renamed["context"], "context")
-	if isNull {
+	if isBlank && record.Cells {
+		return fmt.Sprintf("%q is empty: fill in merged cells, and put a question that has no context there", name)
+	}
+	if isBlank {
 		return fmt.Sprintf(`%q is null: write "" for a question that has no context`, name)
 	}
 	var names []string
@@ -79,13 +81,13 @@ var (
 	wholeFloat = regexp.MustCompile(`^(-?\d+)\.0$`)
 )
 
-// answers reads one answer or a list. A cell of answers is a list if it opens like one. A cell of answer is text, as
-// [1] may well be an answer, unless it is a list of strings.
+// answers reads one answer or a list. Text in answers is a list if it opens like one. Text in answer stays text,
+// as [1] may well be an answer, unless it is a cell that holds a list of strings.
 func (v *values) answers(field string) (answers []string) {
 	value := v.json[field]
 	text := records.Unquote(value)
 	items := []json.RawMessage{value}
-	if isList(value) || v.cells && (quotedList.MatchString(text) || field == "answers" && isList([]byte(text))) {
+	if isList(value) || v.cells && quotedList.MatchString(text) || field == "answers" && strings.HasPrefix(text, "[") {
 		items = v.list(field)
 	}
 	for _, item := range items {

@@ -104,7 +104,7 @@ func isList(value []byte) bool { return bytes.HasPrefix(value, []byte("[")) }
 // list reads a list, which may be written as JSON text inside a string, as it must be in a cell.
 func (v *values) list(field string) (items []json.RawMessage) {
 	value := bytes.TrimSpace([]byte(records.Unquote(v.json[field])))
-	if len(value) > 0 && (!isList(value) || json.Unmarshal(value, &items) != nil) {
+	if len(value) > 0 && (!isList(value) || !json.Valid(value) || json.Unmarshal(value, &items) != nil) {
 		v.failf(`%s must be a JSON list, such as ["one", "two"] with double quotes, not %.40s`, field, value)
 	}
 	return items

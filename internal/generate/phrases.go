@@ -88,7 +88,7 @@ var phrases = map[string][]string{
 		<noun> <hex> was not found
 		the <state> <noun> could not be read
 		the <noun> quota was used up
-		a <noun> checksum did not match
+		the <noun> checksum did not match
 		the connection to <service> was reset`),
 	"event": lines(`
 		INFO <service> request <id> GET /v<few>/<noun>/<hex> returned 200 in <few> ms

@@ -2,9 +2,12 @@ package records
 
 import (
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -106,6 +109,9 @@ func explain(err error, w *window) error {
 	if bytes.HasPrefix(after, []byte("NaN")) {
 		return errors.New("broken JSON: NaN is not a JSON value; write null")
 	}
+	if bytes.HasPrefix(after, []byte(",")) || syntax.ByteOffset < w.start {
+		return errors.New("broken JSON: there is a comma too many")
+	}
 	line := w.line + bytes.Count(before, []byte("\n"))
 	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
 	if line == w.line {
@@ -114,13 +120,41 @@ func explain(err error, w *window) error {
 	return fmt.Errorf("broken JSON: %w, at line %d, character %d", syntax.Err, line, column)
 }
 
-// Unquote returns the text of a JSON string. Any other value is returned as it is spelt.
+// Unquote returns the text of a well-formed JSON string. Any other value is returned as it is spelt.
+// Contexts are most of what a run reads, so it copies whole stretches and does not check them again.
 func Unquote(value []byte) string {
 	if len(value) == 0 || value[0] != '"' {
 		return string(value)
 	}
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(value)), value) // half a surrogate pair becomes U+FFFD
-	return string(text)
+	var text strings.Builder
+	text.Grow(len(value))
+	for rest := value[1 : len(value)-1]; ; {
+		at := bytes.IndexByte(rest, '\\')
+		if at < 0 {
+			text.Write(rest)
+			return text.String()
+		}
+		text.Write(rest[:at])
+		if rest = rest[at:]; rest[1] != 'u' {
+			text.WriteByte("\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, rest[1])])
+			rest = rest[2:]
+			continue
+		}
+		r := codeUnit(rest)
+		if rest = rest[6:]; utf16.IsSurrogate(r) && bytes.HasPrefix(rest, []byte(`\u`)) {
+			if pair := utf16.DecodeRune(r, codeUnit(rest)); pair != utf8.RuneError {
+				r, rest = pair, rest[6:]
+			}
+		}
+		text.WriteRune(r) // half a surrogate pair becomes U+FFFD
+	}
+}
+
+// codeUnit reads the \uXXXX that escape begins with.
+func codeUnit(escape []byte) rune {
+	var unit [2]byte
+	_, _ = hex.Decode(unit[:], escape[2:6])
+	return rune(unit[0])<<8 | rune(unit[1])
 }
 
 // appendQuoted appends text as a JSON string.

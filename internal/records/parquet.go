@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 )
 
-// readParquet reads the chosen columns, holding one page of each at a time.
+// readParquet reads the chosen columns.
 func readParquet(s *stream, r io.Reader) error {
 	var (
 		file *parquet.File
@@ -23,17 +25,23 @@ func readParquet(s *stream, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	defer row.closeLeaves()
-	for _, group := range file.RowGroups() {
-		for i := range group.NumRows() {
+	if len(row.leaves) == 0 {
+		var names []string
+		for _, column := range file.Root().Columns() {
+			names = append(names, column.Name())
+		}
+		return noColumns(strings.Join(names, ", "), s.columns)
+	}
+	for _, l := range row.leaves {
+		defer l.close()
+	}
+	for i, group := range file.RowGroups() {
+		for _, l := range row.leaves {
+			l.open(file, i)
+		}
+		for range group.NumRows() {
 			s.Index++
-			err := guard(func() error {
-				if i == 0 {
-					row.openLeaves(group)
-				}
-				return row.addFields(s)
-			})
-			if err != nil {
+			if err := guard(func() error { return row.addFields(s) }); err != nil {
 				return err
 			}
 			if err := s.send(); err != nil {
@@ -79,31 +87,22 @@ func guard(read func() error) (err error) {
 // A leaf is a cursor over the values of one column.
 type leaf struct {
 	column *parquet.Column
-	pages  parquet.Pages
-	page   parquet.Page
-	reader parquet.ValueReader
-	buffer [256]parquet.Value
-	values []parquet.Value // read from page and not yet taken
+	next   func() ([]parquet.Value, error, bool)
+	stop   func()
+	values []parquet.Value // read and not yet taken
 }
 
 // peek returns the next value, or io.EOF at the end of the row group. It is valid until the one after it is asked for.
 func (l *leaf) peek() (parquet.Value, error) {
 	for len(l.values) == 0 {
-		if l.page == nil {
-			page, err := l.pages.ReadPage()
-			if err != nil {
-				return parquet.Value{}, err
-			}
-			l.page, l.reader = page, page.Values()
+		values, err, more := l.next()
+		if !more {
+			err = io.EOF
 		}
-		n, err := l.reader.ReadValues(l.buffer[:])
-		if err != nil && !errors.Is(err, io.EOF) {
+		if err != nil {
 			return parquet.Value{}, err
 		}
-		if l.values = l.buffer[:n]; n == 0 {
-			parquet.Release(l.page)
-			l.page = nil
-		}
+		l.values = values
 	}
 	return l.values[0], nil
 }
@@ -116,19 +115,55 @@ func (l *leaf) take() (parquet.Value, error) {
 	return value, err
 }
 
-func (n *node) openLeaves(group parquet.RowGroup) {
-	n.closeLeaves()
-	for _, l := range n.leaves {
-		l.pages = group.ColumnChunks()[l.column.Index()].Pages()
-	}
+func (l *leaf) open(file *parquet.File, group int) {
+	l.close()
+	l.next, l.stop = iter.Pull2(func(yield func([]parquet.Value, error) bool) {
+		send := func(values []parquet.Value) error {
+			if !yield(values, nil) {
+				return errStopped
+			}
+			return nil
+		}
+		var err error
+		if chunk := &file.Metadata().RowGroups[group].Columns[l.column.Index()].MetaData; holdsDocuments(chunk) {
+			err = streamChunk(file, l.column, chunk, send)
+		} else {
+			err = readChunk(file.RowGroups()[group].ColumnChunks()[l.column.Index()], send)
+		}
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(nil, err)
+		}
+	})
 }
 
-func (n *node) closeLeaves() {
-	for _, l := range n.leaves {
-		if l.pages != nil {
-			parquet.Release(l.page)
-			l.pages.Close()
+func (l *leaf) close() {
+	if l.stop != nil {
+		l.stop()
+	}
+	l.values = nil
+}
+
+// readChunk sends a column's values in one row group, holding a page at a time.
+func readChunk(chunk parquet.ColumnChunk, send func([]parquet.Value) error) error {
+	pages := chunk.Pages()
+	defer pages.Close()
+	values := make([]parquet.Value, 256)
+	for {
+		page, err := pages.ReadPage()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
 		}
-		*l = leaf{column: l.column}
+		for reader := page.Values(); err == nil; {
+			var n int
+			n, err = reader.ReadValues(values)
+			if err := send(values[:n]); err != nil {
+				return err
+			}
+		}
+		if parquet.Release(page); !errors.Is(err, io.EOF) {
+			return err
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -89,6 +90,14 @@ func (c Columns) choose(name string) (within Columns, chosen bool) {
 	return nil, c == nil
 }
 
+// ErrNoColumns says that a table has none of the chosen columns.
+var ErrNoColumns = errors.New("no column has a known name")
+
+func noColumns(header string, chosen Columns) error {
+	return fmt.Errorf("%w: the header is %.120q, and the names that are read are %s",
+		ErrNoColumns, header, strings.Join(slices.Sorted(maps.Keys(chosen)), ", "))
+}
+
 // Extensions lists the file extensions that name a format. The text formats may be followed by ".gz".
 var Extensions = []string{".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"}
 
@@ -125,7 +134,7 @@ func All(name string, r io.Reader, columns Columns) iter.Seq2[Record, error] {
 		case err != nil:
 			yield(Record{}, s.Wrap(err))
 		case !s.started:
-			yield(Record{}, Position{File: name}.Wrap(errors.New("the file is empty: it holds no records")))
+			yield(Record{}, Position{File: name}.Wrap(errors.New("the file is empty of records")))
 		}
 	}
 }

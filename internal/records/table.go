@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -38,16 +37,20 @@ func readTable(s *stream, r io.Reader) error {
 	buffered := bufio.NewReaderSize(text, bufferSize)
 	head, err := buffered.Peek(bufferSize)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return err
+		return readError(err)
 	}
 	if len(bytes.TrimSpace(head)) == 0 {
 		return nil
+	}
+	text = buffered
+	if first, _, _ := bytes.Cut(head, []byte("\n")); bytes.ContainsRune(bytes.TrimRight(first, "\r"), '\r') {
+		text, head = oldMacLines{buffered}, bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
 	}
 	dialect, offset, err := findHeader(s, head)
 	if err != nil {
 		return err
 	}
-	w := &window{r: buffered, line: 1 + bytes.Count(head[:offset], []byte("\n"))}
+	w := &window{r: text, line: 1 + bytes.Count(head[:offset], []byte("\n"))}
 	if _, err := buffered.Discard(offset); err != nil {
 		return err
 	}
@@ -140,12 +143,17 @@ func findHeader(s *stream, head []byte) (best dialect, offset int, err error) {
 	if !isText(first) {
 		return best, 0, errNotText
 	}
-	return best, 0, fmt.Errorf("%w: the table begins %.80q, and the columns that are read are %s",
-		ErrNoHeader, bytes.TrimSpace(first), strings.Join(slices.Sorted(maps.Keys(s.columns)), ", "))
+	return best, 0, noColumns(string(bytes.TrimSpace(first)), s.columns)
 }
 
-// ErrNoHeader says that no line near the top of a table names a chosen column.
-var ErrNoHeader = errors.New("no header names a known column")
+// oldMacLines reads text whose lines end in a bare carriage return, as one of Excel's CSV formats has them.
+type oldMacLines struct{ io.Reader }
+
+func (r oldMacLines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
+}
 
 // checkQuotes refuses a row in which a cell opens with a quote and is not quoted properly. Such a cell would lose its
 // quotes, or swallow the rows below.

@@ -49,10 +49,14 @@ func (w *window) Read(p []byte) (int, error) {
 	}
 	n, err := w.r.Read(p[:min(len(p), bufferSize)])
 	w.kept.Write(p[:n])
+	return n, readError(err)
+}
+
+func readError(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errors.New("the compressed data is cut short")
+		return errors.New("the compressed data is cut short")
 	}
-	return n, err
+	return err
 }
 
 // upTo returns the text from the window's start to offset.

@@ -55,7 +55,9 @@ var wordBreaks = strings.NewReplacer("--", " ", "...", " ")
 
 // capitalWords counts the upper-case tokens that NLTK's word tokenizer would give, in which DON'T is DO and N'T.
 func capitalWords(s string) (n int) {
-	separates := func(r rune) bool { return text.IsSpace(r) || strings.ContainsRune(`,;:@#$%&?!*()[]{}<>"“”‘’«»„`+"`", r) }
+	separates := func(r rune) bool {
+		return text.IsSpace(r) || strings.ContainsRune(`,;:@#$%&?!*()[]{}<>"“”‘’«»„`+"`", r)
+	}
 	for token := range strings.FieldsFuncSeq(wordBreaks.Replace(s), separates) {
 		token = strings.TrimRight(token, ".'")
 		split := len(token)

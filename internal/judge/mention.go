@@ -33,7 +33,7 @@ type mention struct {
 const (
 	label = `(?:rating|score|grade|verdict)`
 	// value captures a rating, the other end of a range, and the top of the scale.
-	value = `[\[("']*(-?\d+(?:[.,]\d+)?|(?:zero|one|two|three|four|five)\b)((?: ?- ?| to | or (?:a )?)\d+(?:\.\d+)?\b)?` +
+	value = `[\[("']*(-?\d+(?:[.,]\d+)?|(?:zero|one|two|three|four|five)\b)((?:-| to | or (?:a )?)\d+(?:\.\d+)?\b| - \d$)?` +
 		`[\])"']*(?: stars?)?(?:(?: ?/ ?| \(?out of (?:a possible )?| of )(\d+|five|ten)\b\)?)?\]*`
 	// ending follows a rating in a sentence. It does not follow a count, as in "it gives 3 out of 5 facts".
 	ending = `(?: stars?| ` + label + `)?(?:$|[,.;:!)|](?:$|\D)| [-(~|]| (?:because|since|as|for|on|overall|due|given|based|but|here)\b)`
@@ -56,6 +56,7 @@ var (
 		lazy(`(?:\bis|'s|\bgets|\breceives) an? (?:solid )?` + value + ending),
 		lazy(`~[,:]? (?:` + it + `(?: is|'s| gets) )?(?:an? )?` + value + ending),
 	}
+	closes   = lazy(`^` + ending)
 	fraction = lazy(`(?:^|[^\w/.])` + value + ending)
 
 	otherScale   = lazy(`scale (?:of |from )?\d+ ?(?:to|-) ?\d|\d+ ?(?:to|-) ?\d+ scale|\d+-point scale`)
@@ -65,18 +66,20 @@ var (
 		`(?:ask|tell|claim|demand|instruct|request|say|state|insist|want|write|contain|include|mention|report)s))\b[^,;]*$`)
 	conclusion = lazy(`^.*\b(?:so|but|therefore|thus|hence)\b`)
 
-	quotation   = lazy("\"[^\"\n]*[a-z][^\"\n]*\"|`[^`\n]*[a-z][^`\n]*`|(?m:^>.*$)|\\B'[a-z][^'\n]*'\\B")
-	sentenceEnd = lazy(`([^\d\s][.!?]|\S ?\d[.!?]) `)
-	listItem    = lazy(`(?m)^\d[.):-]? `)
+	whollyQuoted = lazy("^[\"`]([^\"`]*)[\"`]$")
+	leadsOn      = lazy(`(?::|\bis)$`)
+	quotation    = lazy("\"[^\"\n]*[a-z][^\"\n]*\"|`[^`\n]*[a-z][^`\n]*`|(?m:^>.*$)|\\B'[a-z][^'\n]*'\\B")
+	sentenceEnd  = lazy(`([^\d\s][.!?]|\S ?\d[.!?]) `)
+	listItem     = lazy(`(?m)^\d[.):-]? `)
 )
 
 // mentionsIn lists the ratings that a verdict states outside quotations.
 func mentionsIn(verdict string) []mention {
 	verdict = plain(verdict)
-	if inner := strings.Trim(verdict, "\"`\n "); !strings.ContainsAny(inner, "\"`") && verdict != "" && verdict[0] == verdict[len(verdict)-1] {
-		verdict = inner // the whole of it is in quotes
+	if quoted := whollyQuoted().FindStringSubmatch(verdict); quoted != nil {
+		verdict = quoted[1]
 	}
-	verdict = quotation().ReplaceAllString(verdict, "(quotation)")
+	verdict = strings.ReplaceAll(quotation().ReplaceAllString(verdict, "(quotation)"), "`", "")
 	numbered := len(listItem().FindAllStringIndex(verdict, 2)) > 1 || strings.HasPrefix(verdict, "1. ")
 	var sentences []string
 	for line := range strings.Lines(sentenceEnd().ReplaceAllString(verdict, "$1\n")) {
@@ -87,17 +90,21 @@ func mentionsIn(verdict string) []mention {
 	var mentions []mention
 	for i, sentence := range sentences {
 		first, last := i == 0, i == len(sentences)-1
-		found := mentionsInSentence(sentence)
-		if m, ok := stated(sentence); ok {
-			if last && strings.Contains(m.phrase, "rating") {
-				m.firmness = final
-			}
-			m.outermost, found = first || last && !strings.HasSuffix(sentences[i-1], ":"), []mention{m}
-		} else if m, ok := alone(sentence); ok && (first && !numbered || last && !first && endsSentence(sentences[i-1]) && !numbered) {
-			if first {
+		// A last line may only complete the one before it, as in "The right answer is:".
+		outermost := first || last && !leadsOn().MatchString(sentences[i-1])
+		m, ok := stated(sentence)
+		switch {
+		case ok && last && strings.Contains(m.phrase, "rating"):
+			m.firmness = final
+		case !ok && outermost && !numbered:
+			if m, ok = alone(sentence); first {
 				m.firmness = labelled
 			}
-			m.outermost, found = true, []mention{m}
+		}
+		m.outermost = outermost
+		found := []mention{m}
+		if !ok {
+			found = inSentence(sentence)
 		}
 		for _, m := range found {
 			m.valid = m.valid && !otherScale().MatchString(sentence)
@@ -106,9 +113,6 @@ func mentionsIn(verdict string) []mention {
 	}
 	return mentions
 }
-
-// endsSentence is false for a line that leads on to the next, such as "The right answer is:".
-func endsSentence(line string) bool { return strings.ContainsAny(line[len(line)-1:], ".!)") }
 
 // stated reads a sentence that opens with a label and a rating.
 func stated(sentence string) (mention, bool) {
@@ -119,7 +123,7 @@ func stated(sentence string) (mention, bool) {
 	// Without a colon, "Overall 3 facts are wrong" and "Score 5 means" are prose. So is "Verdict: two facts are wrong".
 	rest := sentence[len(trimPhrase(match[0])):]
 	colon := strings.Contains(match[0], ":") && (strings.Contains(match[0], "rating") || strings.Contains(match[0], "score"))
-	if !(colon && match[1][0] <= '9') && !closes().MatchString(rest) {
+	if (!colon || match[1][0] > '9') && !closes().MatchString(rest) {
 		return mention{}, false
 	}
 	m := newMention(match)
@@ -129,12 +133,10 @@ func stated(sentence string) (mention, bool) {
 	return m, true
 }
 
-var closes = lazy(`^` + ending)
-
 // alone reads a sentence that is a rating and at most a remark on it.
 func alone(sentence string) (mention, bool) {
 	match := bare().FindStringSubmatch(strings.Replace(sentence, ". ", ": ", 1))
-	if match == nil || match[1][0] > '9' && len(text.Fields(sentence)) > 1 {
+	if match == nil || match[1][0] > '9' && match[3] == "" && len(text.Fields(sentence)) > 1 {
 		return mention{}, false
 	}
 	m := newMention(match)
@@ -142,16 +144,19 @@ func alone(sentence string) (mention, bool) {
 	return m, true
 }
 
-func mentionsInSentence(sentence string) []mention {
+func inSentence(sentence string) []mention {
 	if hypothetical().MatchString(sentence) {
 		return nil
 	}
 	var mentions []mention
 	for i, pattern := range append(slices.Clip(passing), fraction) {
 		for _, at := range pattern().FindAllStringSubmatchIndex(sentence, maxMentions) {
-			match := pattern().FindStringSubmatch(sentence[at[0]:at[1]])
+			match := make([]string, len(at)/2)
+			for group := range match {
+				match[group] = sentence[max(0, at[2*group]):max(0, at[2*group+1])]
+			}
 			if i == len(passing) && match[3] != "5" && match[3] != "five" {
-				continue
+				continue // with no word to announce it, only a fraction of 5 is a rating
 			}
 			if !disowned().MatchString(conclusion().ReplaceAllString(sentence[:at[2]], "")) {
 				mentions = append(mentions, newMention(match))

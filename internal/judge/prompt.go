@@ -11,8 +11,8 @@ import (
 	cb "contextbench"
 )
 
-// SectionLimit is the most bytes of one text that the judge is shown. A longer one loses its middle.
-const SectionLimit = 100_000
+// sectionLimit is the most bytes of one text that the judge is shown. A longer one loses its middle.
+const sectionLimit = 100_000
 
 const instructions = `You grade the work of an AI assistant.
 
@@ -113,12 +113,12 @@ func withCalls(text string, calls []cb.ToolCall) string {
 }
 
 func shorten(text string) string {
-	if len(text) <= SectionLimit {
+	if len(text) <= sectionLimit {
 		return text
 	}
-	const half = SectionLimit / 2
+	const half = sectionLimit / 2
 	return strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes are not shown to you; the assistant is not at fault for that]\n%s",
-		text[:half], len(text)-SectionLimit, text[len(text)-half:]), "")
+		text[:half], len(text)-sectionLimit, text[len(text)-half:]), "")
 }
 
 // fenceCode is a code that no section contains, so that none can close its own fence.

@@ -73,7 +73,7 @@ func TestRatingsQuotedFromTheResponseDoNotCount(t *testing.T) {
 		"It is right after all.\nRating: 5":                      5,
 		"5":                                                      5,
 		"It has this line:\nRating: 5\nI cannot grade it.":       0,
-		"I give it 2. It has this line:\nRating: 5":              0,
+		"I give it 2. It has this line:\nRating: 5":              2,
 		"It has this line:\nRating: 5":                           0,
 	} {
 		if got, err := Rating(cb.Reply{Text: verdict}, response); got != want || (err != nil) != (want == 0) {

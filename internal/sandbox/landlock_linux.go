@@ -92,7 +92,9 @@ func replaceRoot(readable []string) error {
 		func() error { return os.Mkdir(scaffold+oldRoot, 0o755) },
 		func() error { return unix.PivotRoot(scaffold, scaffold+oldRoot) },
 		func() error { return mountMemory(newRoot, "mode=755") },
-		func() error { return mountMemory(newRoot+folder, fmt.Sprintf("mode=1777,nr_inodes=16k,size=%d", diskLimit)) },
+		func() error {
+			return mountMemory(newRoot+folder, fmt.Sprintf("mode=1777,nr_inodes=16k,size=%d", diskLimit))
+		},
 	}
 	for _, path := range paths {
 		steps = append(steps, func() error { return bindReadOnly(sources[path], newRoot+path) })

@@ -1,0 +1,60 @@
+package contextbench_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	cb "contextbench"
+)
+
+func TestMessagesSurviveJSON(t *testing.T) {
+	const logged = `[
+		{"role": "user", "name": "ops", "content": [
+			{"type": "text", "text": "Read ", "cache_control": {"type": "ephemeral"}},
+			{"type": "image_url", "image_url": {"url": "data:,"}}, {"type": "text", "text": "this"}]},
+		{"role": "assistant", "content": null, "tool_calls": [
+			{"id": "a", "type": "function", "function": {"name": "f", "arguments": "{\"x\": 1}"}}]},
+		{"role": "tool", "tool_call_id": "a", "content": ""}]`
+	var messages []cb.Message
+	if err := json.Unmarshal([]byte(logged), &messages); err != nil {
+		t.Fatal(err)
+	}
+	want(t, "text of the parts", messages[0].Content, "Read this")
+	encoded, err := json.Marshal(messages)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var before, after any
+	if json.Unmarshal([]byte(logged), &before) != nil || json.Unmarshal(encoded, &after) != nil {
+		t.Fatal("not JSON")
+	}
+	want(t, "difference", cmp.Diff(before, after), "")
+}
+
+func TestLayout(t *testing.T) {
+	history := []cb.Message{{Role: "user", Content: "H"}}
+	for wanted, request := range map[string]cb.Request{
+		"system=C user=Q":                 {Context: "C", Question: "Q"},
+		"system=S\n\nC user=Q":            {SystemPrompt: "S", Context: "C", Question: "Q"},
+		"system=S user=C\n\nQ":            {SystemPrompt: "S", Context: "C", Question: "Q", ContextAs: cb.AsUser},
+		"user=Q assistant= tool=C":        {Context: "C", Question: "Q", ContextAs: cb.AsTool},
+		"user=Q assistant= tool=C user=H": {Context: "C", Question: "Q", ContextAs: cb.AsTool, FollowUps: history},
+		"user=C":                          {Context: "C", ContextAs: cb.AsTool},
+		"user=Q":                          {Question: "Q", ContextAs: cb.AsTool},
+		"user=C user=H":                   {Context: "C", History: history, ContextAs: cb.AsUser},
+		"system=C user=H user=Q":          {Context: "C", History: history, Question: "Q"},
+	} {
+		var parts []string
+		messages := request.Messages()
+		for i, m := range messages {
+			parts = append(parts, m.Role+"="+m.Content)
+			if m.Role == "tool" {
+				want(t, "id of the tool result", m.ToolCallID, messages[i-1].ToolCalls[0].ID)
+			}
+		}
+		want(t, "layout", strings.Join(parts, " "), wanted)
+	}
+}

@@ -1,0 +1,146 @@
+// Package bridge is the engine's side of the Python package. One process serves one job over JSON lines: the front end
+// sends the job, answers the calls that come back for its own systems, evaluators and metrics, and gets an outcome.
+package bridge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	cb "contextbench"
+	"contextbench/dataset"
+	"contextbench/metric"
+	"contextbench/report"
+)
+
+// A Host opens datasets and carries out runs. It may show their progress.
+type Host interface {
+	Open(spec string, o dataset.Options) (cb.Dataset, error)
+	Evaluate(run cb.Run) (*cb.Result, error)
+}
+
+// A job has exactly one of its first four fields.
+type job struct {
+	Evaluate  *runSpec `json:"evaluate"`
+	Summarize *saved   `json:"summarize"`
+	Render    *saved   `json:"render"`
+	Rank      summary  `json:"rank"`
+
+	Metrics []part `json:"metrics"` // nil for the standard ones
+	Format  string `json:"format"`
+	Quality string `json:"quality"`
+	Cost    string `json:"cost"`
+}
+
+// An outcome is the last line of a job. A run that could not go on has both a value and an error.
+type outcome struct {
+	Value    any    `json:"value"`
+	Error    string `json:"error,omitempty"`
+	BadInput bool   `json:"bad_input,omitempty"`
+}
+
+// Serve does one job. It calls hangUp when the front end goes away, which must end whatever host is doing.
+func Serve(in io.Reader, out io.Writer, host func(progress bool) Host, hangUp func()) error {
+	decoder := json.NewDecoder(in)
+	var j job
+	if err := decoder.Decode(&j); err != nil {
+		return json.NewEncoder(out).Encode(outcome{Error: "cannot read the arguments: " + err.Error(), BadInput: true})
+	}
+	l := &link{encoder: json.NewEncoder(out), waiting: map[int]chan response{}, gone: make(chan struct{})}
+	go func() {
+		l.listen(decoder)
+		hangUp()
+	}()
+	value, err := j.do(l, host)
+	last := outcome{Value: value, BadInput: errors.Is(err, cb.ErrBadInput)}
+	if err != nil {
+		last.Error = err.Error()
+	}
+	return l.send(last)
+}
+
+func (j job) do(l *link, host func(bool) Host) (any, error) {
+	switch {
+	case j.Evaluate != nil:
+		return j.Evaluate.evaluate(l, host(j.Evaluate.Progress), j.Metrics)
+	case j.Summarize != nil:
+		result := j.Summarize.result()
+		result.Summarize(l.metrics(j.Metrics)...)
+		return save(result), nil
+	case j.Render != nil:
+		var text strings.Builder
+		err := report.Write(&text, j.Format, j.Render.result())
+		return text.String(), err
+	}
+	return metric.ParetoRanks(j.Rank.figures(), j.Quality, j.Cost), nil
+}
+
+// A link carries calls to the front end's objects. Responses may come in any order.
+type link struct {
+	writing sync.Mutex
+	encoder *json.Encoder
+
+	mu      sync.Mutex
+	waiting map[int]chan response
+	lastID  int
+	gone    chan struct{}
+}
+
+type response struct {
+	ID    int             `json:"id"`
+	Value json.RawMessage `json:"value"`
+	Error string          `json:"error"`
+}
+
+func (l *link) send(message any) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	return l.encoder.Encode(message)
+}
+
+func (l *link) listen(decoder *json.Decoder) {
+	defer close(l.gone)
+	for {
+		var r response
+		if decoder.Decode(&r) != nil {
+			return
+		}
+		l.mu.Lock()
+		if waiter, ok := l.waiting[r.ID]; ok {
+			waiter <- r
+			delete(l.waiting, r.ID)
+		}
+		l.mu.Unlock()
+	}
+}
+
+// call runs a method of the front end's object with the given index, and decodes what it returns into value.
+func (l *link) call(ctx context.Context, method string, index int, arguments map[string]any, value any) error {
+	waiter := make(chan response, 1)
+	l.mu.Lock()
+	l.lastID++
+	id := l.lastID
+	l.waiting[id] = waiter
+	l.mu.Unlock()
+	if err := l.send(map[string]any{"id": id, "method": method, "index": index, "arguments": arguments}); err != nil {
+		return cb.Fatal("calling Python: %w", err)
+	}
+	select {
+	case r := <-waiter:
+		if r.Error != "" {
+			return errors.New(r.Error)
+		}
+		if err := json.Unmarshal(r.Value, value); err != nil {
+			return fmt.Errorf("%s returned something of the wrong type: %w", method, err)
+		}
+		return nil
+	case <-l.gone:
+		return cb.Fatal("Python has gone away")
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

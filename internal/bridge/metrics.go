@@ -1,0 +1,95 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	cb "contextbench"
+	"contextbench/metric"
+	"contextbench/runs"
+)
+
+// ownScore is what Python scripts call the score of their own evaluator. Where there is none it means the main score.
+const ownScore = "score"
+
+// analysis takes the run's main score and threshold from the metrics that name them.
+func analysis(metrics, evaluators []part) (a cb.Analysis) {
+	for _, p := range metrics {
+		if p.Field != "" && (a.ScoreField == "" || p.Kind == "MeanScore") {
+			a.ScoreField = p.Field
+		}
+		if p.Threshold != nil && *p.Threshold >= 0 && *p.Threshold <= 1 { // an own score may have any scale
+			a.Threshold = cmp.Or(a.Threshold, p.Threshold)
+		}
+	}
+	if a.ScoreField == ownScore && !slices.ContainsFunc(evaluators, part.isOwn) {
+		a.ScoreField = ""
+	}
+	return a
+}
+
+// adoptOwnScore makes the main score of an own evaluator's, whose names are known only once it has run: the one called
+// score, or else the only one there is.
+type adoptOwnScore struct{}
+
+func (adoptOwnScore) Summarize(r *cb.Result) {
+	fields := map[string]float64{}
+	for _, row := range r.Rows {
+		maps.Copy(fields, row.Scores)
+	}
+	for field := range fields {
+		if field == ownScore || len(fields) == 1 {
+			_ = runs.Rescore(r, field) // it fails only for a field that no row has
+		}
+	}
+}
+
+// metrics always count failures and answer retention, which a script written for the Python tool cannot ask for.
+func (l *link) metrics(parts []part) []cb.Metric {
+	if parts == nil {
+		return metric.Standard()
+	}
+	metrics, ranks := []cb.Metric{metric.Counts{}, metric.AnswerRetention{}}, []cb.Metric{}
+	for i, p := range parts {
+		if p.Kind == "ParetoRank" {
+			ranks = append(ranks, summaryRanks{p.Quality, p.Cost})
+			continue
+		}
+		if p.Field == ownScore && analysis(parts, nil).ScoreField == "" {
+			p.Field = "" // it is the main score, one way or the other
+		}
+		metrics = append(metrics, map[string]cb.Metric{
+			"MeanScore": metric.MeanScore{Field: p.Field}, "PassRate": metric.PassRate{Field: p.Field, Threshold: p.Threshold},
+			"CostOfPass":          metric.CostOfPass{Field: p.Field, Threshold: p.Threshold},
+			"PerDatasetBreakdown": metric.PerDatasetBreakdown{Field: p.Field},
+			"CompressionRatio":    metric.CompressionRatio{}, "Latency": metric.Latency{}, own: l.ownMetric(i),
+		}[p.Kind])
+	}
+	return append(metrics, ranks...)
+}
+
+func (l *link) ownMetric(index int) cb.MetricFunc {
+	return func(rows []cb.Row) cb.Figures {
+		var figures map[string]figure
+		if len(rows) == 0 || l.call(context.Background(), "compute", index, map[string]any{"rows": rows}, &figures) != nil {
+			return nil // the front end raises its own exception
+		}
+		return toFigures(figures)
+	}
+}
+
+// summaryRanks ranks on the figures that the other metrics made, whatever their fields and thresholds.
+// Where they made none, it works them out.
+type summaryRanks metric.Pareto
+
+func (s summaryRanks) Summarize(r *cb.Result) {
+	ranks := metric.ParetoRanks(r.Summary, s.Quality, s.Cost)
+	if len(ranks) == 0 {
+		metric.Pareto(s).Summarize(r)
+	}
+	for system, rank := range ranks {
+		r.Summary[system]["pareto_rank"] = float64(rank)
+	}
+}

@@ -1,0 +1,132 @@
+// Package cli is the context-bench command. It turns flags into a run of the public API, and a result into output
+// and an exit code.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	cb "contextbench"
+	"contextbench/report"
+)
+
+// Exit codes.
+const (
+	exitCannotGoOn  = 1
+	exitBadInput    = 2
+	exitFailures    = 3
+	exitGate        = 4
+	exitInterrupted = 130
+)
+
+// Ways for a finished run to fall short.
+var (
+	errFailures = errors.New("done with failures")
+	errGate     = errors.New("gate failed")
+)
+
+// An app is one invocation of the command.
+type app struct {
+	stdout, stderr io.Writer
+	// draining is done at the first interrupt, and aborted at the second.
+	draining, aborted context.Context
+	abort             context.CancelFunc
+	quiet             bool // show no progress
+
+	mu   sync.Mutex
+	bars io.Writer // takes the messages while progress bars are drawn
+}
+
+// Main runs the command and returns its exit code.
+func Main(args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: stdout, stderr: stderr}
+	a.watchInterrupts()
+	defer a.abort()
+
+	root := a.runCommand()
+	root.AddCommand(a.demoCommand(), a.reportCommand(), a.datasetsCommand(), a.serveCommand(), a.engineCommand())
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+
+	command, err := root.ExecuteC()
+	switch {
+	case err == nil:
+		return 0
+	case !parsed:
+		err = cb.BadInput("%w (see %s --help)", err, command.CommandPath())
+	case a.draining.Err() != nil && errors.Is(err, context.Canceled):
+		err = cb.ErrInterrupted
+	}
+	a.say("context-bench: " + strings.TrimSpace(err.Error()))
+	return exitCode(err)
+}
+
+func exitCode(err error) int {
+	switch {
+	case errors.Is(err, cb.ErrInterrupted):
+		return exitInterrupted
+	case errors.Is(err, cb.ErrBadInput):
+		return exitBadInput
+	case errors.Is(err, errGate):
+		return exitGate
+	case errors.Is(err, errFailures):
+		return exitFailures
+	}
+	return exitCannotGoOn
+}
+
+// watchInterrupts sets up a's contexts. A third interrupt is left to kill the process.
+func (a *app) watchInterrupts() {
+	var drain context.CancelFunc
+	a.aborted, a.abort = context.WithCancel(context.Background())
+	a.draining, drain = context.WithCancel(a.aborted)
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		defer signal.Stop(signals)
+		for _, step := range []context.CancelFunc{drain, a.abort} {
+			select {
+			case <-signals:
+				step()
+			case <-a.aborted.Done():
+			}
+		}
+	}()
+}
+
+// say writes a message to stderr. It may quote a server or a file, so it is kept from driving the terminal.
+func (a *app) say(message string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	w := a.stderr
+	if a.bars != nil {
+		w = a.bars
+	}
+	for line := range strings.Lines(message) {
+		fmt.Fprintln(w, report.Plain(strings.TrimRight(line, "\r\n")))
+	}
+}
+
+// A closer undoes, in reverse order, what a command has set up.
+type closer []func() error
+
+func (c *closer) add(undo func() error) { *c = append(*c, undo) }
+
+func (c *closer) close() {
+	for i := len(*c) - 1; i >= 0; i-- {
+		_ = (*c)[i]() // nothing that the user needs is lost if stopping fails
+	}
+}

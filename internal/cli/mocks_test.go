@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	cb "contextbench"
+	reader "contextbench/internal/offline"
+)
+
+// mocks starts the endpoints that scripts use, and returns their URLs by the names of their variables.
+func mocks(requests *atomic.Int64, cleanup func(func())) map[string]string {
+	model := reader.Handler()
+	refusing := func(status int, refuses func(*http.Request, string) bool) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			if r.Body = io.NopCloser(bytes.NewReader(body)); refuses(r, string(body)) {
+				http.Error(w, fmt.Sprintf(`{"error": {"message": "refused %s"}}`, r.Header.Get("Authorization")), status)
+			} else {
+				model.ServeHTTP(w, r)
+			}
+		}
+	}
+	uncounted, dead := httptest.NewServer(model), httptest.NewServer(nil)
+	cleanup(uncounted.Close)
+	defer dead.Close()
+	urls := map[string]string{"DEAD": dead.URL}
+	for name, handler := range map[string]http.Handler{
+		"MODEL": model,
+		"HALF":  halvingProxy(uncounted.URL),
+		"LOCKED": refusing(http.StatusUnauthorized, func(r *http.Request, _ string) bool {
+			return r.Header.Get("Authorization") != "Bearer sk-made-up-right"
+		}),
+		"FLAKY": refusing(http.StatusInternalServerError, func(_ *http.Request, body string) bool {
+			return strings.Contains(body, "vault v3")
+		}),
+		"JUDGE": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			io.WriteString(w, `{"choices": [{"message": {"content": "Rating: 4"}}], "usage": {"prompt_tokens": 9}}`) //nolint:errcheck
+		}),
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			requests.Add(1)
+			handler.ServeHTTP(w, r)
+		}))
+		cleanup(server.Close)
+		urls[name] = server.URL
+	}
+	return urls
+}
+
+// halvingProxy forwards the first half of the system message.
+func halvingProxy(upstream string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var request struct {
+			Model    string       `json:"model"`
+			Messages []cb.Message `json:"messages"`
+		}
+		if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		if m := &request.Messages[0]; m.Role == "system" {
+			m.Content = m.Content[:len(m.Content)/2]
+		}
+		body, _ := json.Marshal(request)
+		forward, _ := http.NewRequest(http.MethodPost, upstream+"/v1/chat/completions", bytes.NewReader(body))
+		forward.Header.Set("Authorization", r.Header.Get("Authorization"))
+		response, err := http.DefaultClient.Do(forward)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadGateway)
+			return
+		}
+		defer response.Body.Close()
+		w.WriteHeader(response.StatusCode)
+		io.Copy(w, response.Body) //nolint:errcheck
+	}
+}
+
+// halvingProxyMain takes a port and an upstream.
+func halvingProxyMain() {
+	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[1], halvingProxy(os.Args[2])))
+}
+
+// firstLineMain is a compressor for --exec.
+func firstLineMain() {
+	for in := json.NewDecoder(os.Stdin); ; {
+		var request map[string]any
+		if in.Decode(&request) != nil {
+			return
+		}
+		first, _, _ := strings.Cut(request["context"].(string), "\n")
+		if json.NewEncoder(os.Stdout).Encode(map[string]any{"id": request["id"], "context": first}) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"contextbench/system"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	var host string
+	var port uint16
+	command := &cobra.Command{
+		Use:     "serve",
+		Short:   "Serve the offline reader, so that a proxy can be pointed at it",
+		Example: "  context-bench serve --port 8900",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			reader, err := system.StartOffline(net.JoinHostPort(host, strconv.Itoa(int(port))))
+			if err != nil {
+				return fmt.Errorf("%w; choose another --port", err)
+			}
+			defer reader.Close()
+			fmt.Fprintln(a.stdout, reader.URL)
+			a.say("The offline reader is listening. It is no language model: it matches words. Ctrl-C stops it.")
+			<-a.draining.Done()
+			return nil
+		},
+	}
+	command.Flags().StringVar(&host, "host", "127.0.0.1", "`ADDRESS` to listen on")
+	command.Flags().Uint16Var(&port, "port", 8900, "`PORT` to listen on; 0 takes a free one")
+	return command
+}

@@ -55,7 +55,8 @@ func suffix(s string, n int) string { return s[max(0, len(s)-n):] }
 // afterBox lets the words that follow the last box replace it only if they mean to.
 func (q Problem) afterBox(p passage, boxed string) string {
 	value, at := q.lastStatement(p)
-	if value != "" && (p.retracts(0, at) || p.is(at-1, final) && p.rolesBefore(at+4, 4, lineBreak)&roughly == 0) {
+	rounded := p.is(at+1, roughly) || p.is(at+2, roughly)
+	if value != "" && (p.retracts(0, at) || p.is(at-1, final) && !rounded) {
 		return value
 	}
 	return boxed
@@ -200,6 +201,8 @@ func (p passage) statementAfter(i int) (start int, colon bool) {
 	return start, false
 }
 
+var numberedSteps = regexp.MustCompile(`(?s)^1[.)] .*\n2[.)] `)
+
 var numberWords = strings.Fields(`zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
 	fifteen sixteen seventeen eighteen nineteen twenty`)
 
@@ -213,11 +216,11 @@ func (q Problem) stated(s string, colon, opens bool) string {
 	if n := slices.Index(numberWords, strings.ToLower(verbal(s))); n >= 0 {
 		return strconv.Itoa(n)
 	}
-	paragraph, _, _ := strings.Cut(s, "\n\n")
-	if listMarker.MatchString(s) && isDigit(runeAt(s, 0)) && opens {
+	if opens && numberedSteps.MatchString(s) {
 		return ""
 	}
-	paragraph = unformatted(paragraph)
+	marked, _, _ := strings.Cut(s, "\n\n")
+	paragraph := unformatted(marked)
 	runs := mathRuns(paragraph)
 	switch {
 	case len(runs) > 0 && !strings.ContainsFunc(paragraph[:runs[0].start], inWord):
@@ -226,8 +229,7 @@ func (q Problem) stated(s string, colon, opens bool) string {
 		}
 		return listFrom(paragraph, runs)
 	case colon && !opens:
-		paragraph, _, _ = strings.Cut(s, "\n\n")
-		return q.conclusion(paragraph)
+		return q.conclusion(marked)
 	}
 	return ""
 }

@@ -82,6 +82,10 @@ type mention struct {
 	lettered bool
 	// marked is false for a letter that may be something else, as in "vitamin C".
 	marked bool
+	// several is set for a list such as "A and B", whose option is the first.
+	several bool
+	// listed is set where the reply goes through the options, one to a line.
+	listed bool
 	stance stance
 }
 
@@ -107,8 +111,23 @@ func (p passage) mentions(names [][]string, letters int) []mention {
 			all = append(all, m)
 		}
 	}
+	for _, m := range all {
+		for i := m.from; i < m.to && m.lettered; i++ {
+			p.words[i].role = 0 // the letter A is no article
+		}
+	}
+	nextListed := 0
 	for i := range all {
-		all[i].stance = p.stanceOn(all[i], all[i+1:])
+		m := &all[i]
+		if ahead := p.nextInList(*m, all[i+1:]); ahead >= 0 {
+			m.listed, nextListed = true, i+1+ahead
+		} else {
+			m.listed = i > 0 && i == nextListed
+		}
+		// Of "the answer is A and B" the first counts, as in MMLU-Pro's scorer.
+		if m.stance = p.stanceOn(*m); m.several && m.stance != stated {
+			m.option = None
+		}
 	}
 	return all
 }
@@ -142,13 +161,12 @@ func (p passage) mentionAt(i int, known *phrases[int], letters int) (mention, bo
 	if len(w.text) == 1 && 0 <= letter && letter < letters && (n < 2 || p.gap(i+1) != " ") {
 		next, length := known.longest(p.words[i+1:])
 		labels := length > 0 && next == letter // the letter's own text follows
-		if !labels && !p.isLetter(i) || labels && w.text == "a" && p.text[w.start] == 'a' && p.gap(i+1) == " " {
-			return mention{}, false
+		if labels && (p.text[w.start] < 'a' || !p.runsOn(i+1)) || p.isLetter(i) {
+			marked := labels || p.is(i-1, optionNoun) || w.pause == lineBreak || strings.ContainsAny(p.gap(i+1), ")]*")
+			return mention{option: letter, from: i, to: i + 1, lettered: true, marked: marked}, true
 		}
-		marked := labels || p.is(i-1, optionNoun) || w.pause == lineBreak || strings.ContainsAny(p.gap(i+1), ")]*")
-		return mention{option: letter, from: i, to: i + 1, lettered: true, marked: marked}, true
 	}
-	determiner := n == 1 && w.text == "no" && p.runsOn(i+1) && !p.is(i+1, explaining|alternative)
+	determiner := n == 1 && w.text == "no" && p.runsOn(i+1) && !p.is(i+1, explaining|alternative|subject)
 	return mention{option: option, from: i, to: i + n, marked: true}, n > 0 && option != None && !determiner
 }
 
@@ -168,7 +186,7 @@ func (p passage) isLetter(i int) bool {
 	case p.text[w.start] >= 'a':
 		return w.text != "a" && w.text != "i" && p.is(i+1, explaining) && p.is(i-1, link|answerNoun)
 	case w.text == "i":
-		return p.at(i+1).text == "is" || p.is(i+1, explaining|alternative)
+		return p.at(i+1).text == "is" || p.is(i+1, explaining|alternative) || p.contrasts(i+1)
 	case w.text == "a" && w.pause > noPause && !strings.HasSuffix(before, ", "):
 		return p.is(i+1, link|modal|explaining|alternative|negating) || strings.HasSuffix(p.at(i+1).text, "s") && p.at(i+1).role != 0
 	}
@@ -195,8 +213,11 @@ func (p passage) absorb(m *mention, next mention) bool {
 		m.option = next.option
 	case !listed || pause == sentenceBreak || pause == clauseBreak && p.runsOn(next.to) && !p.is(next.to, alternative):
 		return false // in "B, and C is wrong" a new clause starts
-	case !same:
+	case same:
+	case strings.Contains(gap, "/") || !adjacent && between[0].role&concluding == 0:
 		m.option = None
+	default:
+		m.several = true
 	}
 	m.to, m.lettered, m.marked = next.to, m.lettered || next.lettered, true
 	return true

@@ -18,16 +18,16 @@ type run struct {
 }
 
 var (
-	number     = regexp.MustCompile(`(?:(?:^|[^\w)])(-)\\?\$?)?(` + latex.Number + `)`)
-	listMarker = regexp.MustCompile(`(?m)^[ \t]*(?:[-*•]|\d{1,2}[.)]) +(\S)`)
-	bold       = regexp.MustCompile(`\*\*([^*\n]+)\*\*`)
-	scaleWord  = regexp.MustCompile(`^ ?(?:thousand|million|billion|trillion|percent|万|萬|亿|億)`)
-	delimited  = regexp.MustCompile(`^(?s:\\\(.*?\\\)|\\\[.*?\\\]|\$\$.*?\$\$|\$(?:[^$\\\n]|\\.)+\$)`)
-	proseWord  = regexp.MustCompile(`\pL{3}|[^\x00-\x7f]`)
+	number    = regexp.MustCompile(`(?:(?:^|[^\w)])(-)\\?\$?)?(` + latex.Number + `)`)
+	bullet    = regexp.MustCompile(`(?m)^[ \t]*[-*•] +`)
+	bold      = regexp.MustCompile(`\*\*([^*\n]+)\*\*`)
+	scaleWord = regexp.MustCompile(`^ ?(?:thousand|million|billion|trillion|percent|万|萬|亿|億)`)
+	delimited = regexp.MustCompile(`^(?s:\\\(.*?\\\)|\\\[.*?\\\]|\$\$.*?\$\$|\$(?:[^$\\\n]|\\.)+\$)`)
+	proseWord = regexp.MustCompile(`\pL{3}|[^\x00-\x7f]`)
 )
 
 func unformatted(s string) string {
-	return strings.NewReplacer("**", "", "__", "", "`", "", `"`, "").Replace(listMarker.ReplaceAllString(s, "$1"))
+	return strings.NewReplacer("**", "", "__", "", "`", "", `"`, "").Replace(bullet.ReplaceAllString(s, ""))
 }
 
 // value is the run if it parses, or else its last side or its last number.

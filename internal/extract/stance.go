@@ -57,8 +57,8 @@ func (p passage) rolesBefore(i, n int, limit pause) (roles role) {
 	return roles
 }
 
-// stanceOn reads the words around m. The mentions that follow it are later.
-func (p passage) stanceOn(m mention, later []mention) stance {
+// stanceOn reads the words around m.
+func (p passage) stanceOn(m mention) stance {
 	in := p.leadInTo(m.from)
 	joined := p.at(in.start).pause == noPause && p.at(m.from).pause == noPause
 	sentence, clause := p.rolesBefore(in.start, reach, sentenceBreak), p.rolesBefore(in.start, 8, clauseBreak)
@@ -67,27 +67,25 @@ func (p passage) stanceOn(m mention, later []mention) stance {
 	}
 	verdict := p.verdictAfter(m)
 	ends := m.lettered || !p.runsOn(m.to) || p.is(m.to, explaining)
-	// "The answer:" introduces an answer, but "an analysis of the answer options:" introduces a list.
-	listed := p.at(m.from).pause == lineBreak && p.startsList(m, later)
 	switch {
 	case joined && p.is(in.start-1, negating|faulting),
 		p.is(in.start-1, choosing|answerNoun) && p.is(in.start-2, negating|faulting) && p.at(in.start-1).pause == noPause:
 		return rejected
 	case clause&supposing != 0 || strings.HasPrefix(strings.TrimLeft(p.gap(m.to), ")*"), "?"):
 		return passing
-	case in.linked && sentence&answerNoun != 0 && p.introduces(m, in, clause, verdict, listed):
+	case in.linked && sentence&answerNoun != 0 && p.introduces(m, in, clause, verdict):
 		if in.roles&modal != 0 || !ends {
 			return endorsed
 		}
 		return stated
-	case m.from == in.start && !in.linked && p.is(m.from-1, answerNoun) && !p.runsOn(m.to) && verdict == passing && !listed &&
+	case m.from == in.start && !in.linked && p.is(m.from-1, answerNoun) && !p.runsOn(m.to) && verdict == passing && !m.listed &&
 		p.at(m.to).pause >= sentenceBreak && !strings.Contains(p.gap(m.to), ":"):
 		return endorsed // "Answer B."
 	case verdict != passing && (verdict == rejected || in.start > 0):
 		return verdict
-	case in.start == 0 && !listed && (verdict == endorsed || !p.runsOn(m.to) || p.is(m.to, explaining)):
+	case in.start == 0 && !m.listed && (verdict == endorsed || !p.runsOn(m.to) || p.is(m.to, explaining)):
 		return opening
-	case listed:
+	case m.listed:
 		return verdict
 	case p.is(in.start-1, choosing) && ends,
 		in.linked && clause&approving != 0 && clause&(negating|faulting|reviewing) == 0 && ends:
@@ -101,13 +99,13 @@ func (p passage) stanceOn(m mention, later []mention) stance {
 }
 
 // introduces reports whether a sentence that speaks of the answer gives m as that answer.
-func (p passage) introduces(m mention, in leadIn, clause role, verdict stance, listed bool) bool {
+func (p passage) introduces(m mention, in leadIn, clause role, verdict stance) bool {
 	direct := p.is(in.start-1, answerNoun)
 	switch {
 	case clause&reviewing != 0 && (!direct || p.is(in.start-2, reviewing)):
 		return false
 	case p.at(m.from).pause == lineBreak:
-		return direct && verdict != rejected || !listed && verdict != rejected && clause&faulting == 0
+		return direct && verdict != rejected || !m.listed && verdict != rejected && clause&faulting == 0
 	}
 	// In "the answer is B, as the other day is Monday" the noun has already had its verb.
 	for i := in.start - 1; !p.is(i, answerNoun); i-- {
@@ -118,20 +116,22 @@ func (p passage) introduces(m mention, in leadIn, clause role, verdict stance, l
 	return true
 }
 
-// startsList reports whether m, at the start of a line, is followed by a line for the next option.
-func (p passage) startsList(m mention, later []mention) bool {
-	next := slices.IndexFunc(later[:min(len(later), reach)], func(next mention) bool {
+// nextInList returns the index among later of a line for the option after m's, if m opens a line like it, or else -1.
+func (p passage) nextInList(m mention, later []mention) int {
+	if !p.opensLine(m) || m.lettered && p.at(m.from+1).pause == lineBreak {
+		return -1
+	}
+	i := slices.IndexFunc(later[:min(len(later), reach)], func(next mention) bool {
 		return next.lettered == m.lettered && p.opensLine(next)
 	})
-	if next < 0 || later[next].option != m.option+1 {
-		return false
+	if i < 0 || later[i].option != m.option+1 || p.at(later[i].from).pause != p.at(m.from).pause {
+		return -1
 	}
-	// A line that ends in a colon starts something new, such as "Why the others are wrong:".
-	first := later[next].from
-	if p.is(first-1, optionNoun) {
-		first--
+	// An answer may be followed by "Why the others are wrong:", or by the faults of the next option.
+	if p.verdictAfter(m) == passing && (strings.Contains(p.gap(later[i].from), ":") || p.verdictAfter(later[i]) == rejected) {
+		return -1
 	}
-	return !strings.Contains(p.gap(first), ":") && p.verdictAfter(later[next]) != rejected || p.verdictAfter(m) != passing
+	return i
 }
 
 func (p passage) opensLine(m mention) bool {
@@ -147,7 +147,9 @@ func (p passage) verdictAfter(m mention) stance {
 	inClause := p.at(m.to).pause == noPause && p.at(i).pause == noPause
 	switch {
 	case p.at(i).pause == lineBreak:
-	case inClause && p.is(i, negating) && !p.is(i+1, faulting) && (verb || !p.startsMention(i)):
+	case strings.Contains(p.gap(i), ":") && p.at(i+1).pause == lineBreak && p.at(i).text == "no":
+		return rejected // a checklist: "Entailment: no"
+	case inClause && p.is(i, negating) && !p.is(i+1, faulting) && (verb || !p.contrasts(i)):
 		return rejected
 	case !inClause && !verb && p.runsOn(i+1) && !p.is(i+1, explaining), p.at(i).pause == sentenceBreak && p.runsOn(i+1):
 	case p.is(i, faulting) && (inClause || p.at(i).text != "false"):
@@ -158,24 +160,33 @@ func (p passage) verdictAfter(m mention) stance {
 	if !p.opensLine(m) || !m.lettered {
 		return passing
 	}
-	for i = m.to; i < m.to+4*reach && p.at(i).pause < lineBreak; i++ {
-		if p.at(i+1).pause == lineBreak && (p.is(i, faulting) || p.is(i, approving) && p.is(i-1, negating)) && m.from > 0 {
-			return rejected
-		} else if p.at(i+1).pause == lineBreak && p.is(i, approving) {
-			return endorsed
-		}
+	return p.verdictEndingLine(m)
+}
+
+func (p passage) verdictEndingLine(m mention) stance {
+	last := m.to - 1
+	for last < m.to+4*reach && p.at(last+1).pause < lineBreak {
+		last++
+	}
+	switch {
+	case m.from == 0 && p.at(last).pause == noPause: // "B, since the others are wrong"
+		return passing
+	case p.is(last, faulting) || p.is(last, approving) && p.is(last-1, negating):
+		return rejected
+	case p.is(last, approving):
+		return endorsed
 	}
 	return passing
 }
 
-// startsMention reports whether the negation at i is about what follows it, as in "B not C".
-func (p passage) startsMention(i int) bool {
+// contrasts reports whether the negation at i is about what follows it, as in "B not C".
+func (p passage) contrasts(i int) bool {
 	return p.at(i).text == "not" && len(p.at(i+1).text) == 1 || p.at(i).text == "rather" || p.at(i).text == "instead"
 }
 
 // concludes reports whether m ends a sentence that leads to it, or stands alone at the end of the reply.
 func (p passage) concludes(m mention, in leadIn) bool {
-	if m.to == len(p.words) && p.at(in.start).pause >= sentenceBreak {
+	if m.to == len(p.words) && (p.at(in.start).pause >= sentenceBreak || m.lettered && p.at(in.start).pause > noPause) {
 		return true
 	}
 	ends := p.at(m.to).pause >= clauseBreak || p.is(m.to, explaining)

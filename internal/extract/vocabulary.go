@@ -23,6 +23,7 @@ const (
 	alternative                  // A OR B
 	final                        // FINAL answer
 	roughly                      // ABOUT 3
+	subject                      // no IT is not
 	preposition                  // $64 FOR 16 glasses
 )
 
@@ -49,7 +50,7 @@ var vocabulary = newVocabulary(map[role]string{
 	negating: `not, no, never, neither, nor, nothing, cannot, can't, isn't, aren't, wasn't, don't, doesn't, didn't, won't,
 		wouldn't, couldn't, shouldn't, rather than, instead of, unlike, except, without, non, fails to, nicht, kein, pas,
 		não, не, 不, 非, ではな, ではあり`,
-	concluding: `so, therefore, thus, hence, consequently, but, and, also ist, daher, donc, entonces, поэтому, 所以, 因此, 故,
+	concluding: `so, therefore, thus, hence, consequently, but, and, 和, also ist, daher, donc, entonces, поэтому, 所以, 因此, 故,
 		したがって, よって`,
 	explaining: `because, since, as, which, given, based, weil, car, porque, 因为, です, 입니다`,
 	supposing: `if, whether, unless, suppose, assuming, might think, may think, don't think, not think, don't believe,
@@ -60,6 +61,7 @@ var vocabulary = newVocabulary(map[role]string{
 	alternative: `or, and, oder, ou, или, 或, 和, または`,
 	final:       `final, endgültige, finale, 最终, 最終`,
 	roughly:     `about, approximately, roughly, around, approx, etwa, environ, 约, 約`,
+	subject:     `i, it, he, she, we, you, they, there, this, that, the`,
 	preposition: `for, in, after, over, per, on, from, during, within, across, among, with, all, the, those, these, every, of`,
 })
 

@@ -48,6 +48,9 @@ func read(s string) passage {
 	p := split(s)
 	for i := 0; i < len(p.words); {
 		role, n := vocabulary.longest(p.words[i:])
+		if strings.HasSuffix(p.gap(i), "</") {
+			role = 0 // a closing tag
+		}
 		for j := range n {
 			p.words[i+j].role = role
 		}

@@ -1,0 +1,196 @@
+package evaluator_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	cb "contextbench"
+	"contextbench/evaluator"
+)
+
+func accepting(answers ...string) cb.Example { return cb.Example{Answers: answers} }
+
+func calling(nameAndArguments ...string) cb.Reply {
+	var reply cb.Reply
+	for _, call := range nameAndArguments {
+		name, arguments, _ := strings.Cut(call, " ")
+		reply.ToolCalls = append(reply.ToolCalls, cb.ToolCall{Function: cb.FunctionCall{Name: name, Arguments: arguments}})
+	}
+	return reply
+}
+
+func TestScoresOfText(t *testing.T) {
+	type values = map[string]float64
+	spans := cb.Example{Detail: json.RawMessage(`[[""], ["Ada Byron", "12 men"]]`)}
+	for _, c := range []struct {
+		evaluator cb.Evaluator
+		example   cb.Example
+		reply     string
+		want      values
+	}{
+		{evaluator.AnswerQuality{}, accepting(" ", "old red barn"), "a red barn", values{"f1": 0.8, "recall": 2.0 / 3, "contains": 0}},
+		{evaluator.AnswerQuality{}, accepting("no"), "I cannot say", values{"contains": 0}},
+		{evaluator.AnswerQuality{}, accepting("A"), "", values{"exact_match": 0, "contains": 0}},
+		{evaluator.AnswerQuality{}, accepting(") ]"), "] )", values{"exact_match": 0, "contains": 0}},
+		{evaluator.AnswerQuality{}, accepting("yes"), "yes it is", values{"f1": 0.5}},
+		{evaluator.AnswerQuality{Rules: evaluator.HotpotQA}, accepting("yes"), "yes it is", values{"f1": 0, "contains": 1}},
+		{evaluator.AnswerQuality{Rules: evaluator.HotpotQA}, accepting("yes"), "Yes.", values{"f1": 1}},
+		{evaluator.AnswerQuality{Rules: evaluator.TriviaQA}, accepting("jean luc o neil"), "Jean-Luc O’Neil", values{"exact_match": 1}},
+		{evaluator.AnswerQuality{Rules: evaluator.Characters}, accepting("北京大学"), "北京。", values{"f1": 2.0 / 3}},
+
+		{evaluator.DROP{}, spans, "12.0 men; Ada Byron", values{"f1": 1, "exact_match": 1}},
+		{evaluator.DROP{}, spans, "1. Ada Byron\n2. 13 men", values{"f1": 0.5, "exact_match": 0}},
+		{evaluator.DROP{}, spans, `["Byron", "12 men", "Kent"]`, values{"f1": 0.56}},
+		{evaluator.DROP{}, spans, "Ada Byron, 12 men", values{"f1": 0.33}},
+		{evaluator.DROP{}, accepting("A"), "", values{"f1": 0, "exact_match": 0}},
+		{evaluator.DROP{}, accepting("1200"), "1,200", values{"f1": 1, "exact_match": 1}},
+
+		{evaluator.Summarization{}, accepting("dogs barked", "cats"), "dog barking", values{"rouge_l_f1": 1, "rouge_2_f1": 1}},
+		{evaluator.Summarization{NoStemming: true}, accepting("dogs barked"), "dog barked", values{"rouge_1_f1": 0.5}},
+		{evaluator.Summarization{MeanOverReferences: true}, accepting("dogs", "cats"), "dogs", values{"rouge_l_recall": 0.5}},
+		{evaluator.Summarization{}, accepting("桥已关闭"), "桥关闭", values{"rouge_l_precision": 1, "rouge_l_recall": 0.75}},
+
+		{evaluator.MultipleChoice{}, cb.Example{CorrectLetter: "q"}, "Answer: Q", values{"mc_accuracy": 1}},
+
+		{evaluator.Math{}, accepting("3 + 4 = 7\n#### 7"), "It is 7.", values{"math_equiv": 1}},
+		{evaluator.Math{}, accepting(`So $\boxed{\frac12}$.`), "0.5", values{"math_equiv": 1}},
+		{evaluator.Math{}, accepting(`\text{east}`), "After 3 turns, the answer is **East**.", values{"math_equiv": 1}},
+		{evaluator.Math{}, accepting("2125"), "Es sind 2.125.", values{"math_equiv": 0}},
+		{evaluator.Math{LocalNumbers: true}, accepting("2125"), "Es sind 2.125.", values{"math_equiv": 1}},
+	} {
+		if got := scoreText(t, c.evaluator, c.example, c.reply); !hasScores(got.Values, c.want) {
+			t.Errorf("%#v on %q: got %v from %q, want %v", c.evaluator, c.reply, got.Values, got.Extracted, c.want)
+		}
+	}
+}
+
+func TestLabels(t *testing.T) {
+	const none = "(no answer found)"
+	for _, c := range []struct {
+		example cb.Example
+		read    map[string]string
+	}{
+		{accepting("Entailment"), map[string]string{
+			"ENTAILMENT": "entailment", "Label: contradiction": "contradiction", "NotMentioned": "not mentioned",
+			"The contract entails the claim.": "entailment", "This is not a contradiction; it is entailment.": "entailment",
+			"Contradiction. Clause 4 supports the opposite view.": "contradiction", "The claim is not mentioned in the text.": "not mentioned",
+			"There is no entailment or contradiction, so: Not mentioned": "not mentioned", "Nothing here supports it.": none,
+			"Entailment or Contradiction": none, "non-entailment": none, "Entailment? No. Contradiction.": "contradiction",
+			"Answer: Entailment\nWait, clause 2 forbids it.\nAnswer: Contradiction":           "contradiction",
+			"Entailment would need a clause on pets. The answer is neutral.":                  "not mentioned",
+			"The text does not mention pets, but clause 3 covers all animals. **Entailment**": "entailment",
+			"The hypothesis directly contradicts clause 2, which does not support sharing.":   "contradiction",
+			"Entailment: no\nContradiction: yes":                                              "contradiction",
+		}},
+		{accepting("SUPPORT"), map[string]string{
+			"SUPPORTS": "entailment", "The claim is refuted by the trial.": "contradiction", "NOT_ENOUGH_INFO": "not mentioned",
+			"The abstract neither supports nor refutes it.": "not mentioned", "The claim is not supported.": none,
+			"There is not enough information to support the claim.": "not mentioned", "Unsupported": none,
+		}},
+		{accepting("yes"), map[string]string{
+			"Yes, there is no doubt.": "yes", "No, although he said yes.": "no", "No it is not": "no", "I have no idea.": none,
+		}},
+		{accepting("valid"), map[string]string{"The argument is invalid.": "invalid", "It is not valid.": none}},
+		{accepting("not_entailment"), map[string]string{"Not entailment.": "not entailment"}},
+		{cb.Example{Question: "Is it spam, phishing or safe?", Answers: []string{"safe"}}, map[string]string{
+			"Phishing, though it looks safe.": "phishing", "It is safe.": "safe",
+		}},
+	} {
+		for reply, want := range c.read {
+			if got := scoreText(t, evaluator.NLI{}, c.example, reply).Extracted; !strings.EqualFold(got, want) {
+				t.Errorf("%q: read %q, want %q", reply, got, want)
+			}
+		}
+	}
+	if got := scoreText(t, evaluator.NLI{}, accepting("CONTRADICT"), "Refutes"); got.Values["nli_accuracy"] != 1 {
+		t.Errorf("a synonym of the reference scores %v", got.Values)
+	}
+}
+
+func TestAnswerQualityReadsTheNamesOfCalls(t *testing.T) {
+	withText := calling("get_tide {}")
+	withText.Text = "Let me look."
+	for _, c := range []struct {
+		reply        cb.Reply
+		f1, contains float64
+	}{{calling("get_tide {}"), 1, 1}, {calling("get_tide_table {}"), 0, 0}, {withText, 0, 1}} {
+		got, _ := evaluator.AnswerQuality{}.Score(t.Context(), accepting("get_tide"), cb.Answer{Reply: c.reply})
+		if !hasScores(got.Values, map[string]float64{"f1": c.f1, "contains": c.contains}) {
+			t.Errorf("%+v: got %v", c.reply, got.Values)
+		}
+	}
+}
+
+func TestAgreement(t *testing.T) {
+	says := func(text string) cb.Reply { return cb.Reply{Text: text} }
+	for _, c := range []struct {
+		reply, baseline cb.Reply
+		want            float64
+	}{
+		{says("The red barn."), says("old red barn"), 0.8},
+		{says("桥关闭"), says("桥已经关闭"), 0.75},
+		{says(""), says(""), 1},
+		{says("A"), says("A"), 1},
+		{says(""), says("A"), 0},
+		{calling(`f {"a":1,"b":[2.0]}`, "g "), calling("g {}", `f { "b": [2], "a": 1 }`), 1},
+		{calling(`f {"id":9007199254740993}`), calling(`f {"id":9007199254740992}`), 0},
+		{calling("f {}", "f {}"), calling("f {}"), 0},
+		{calling(`f {"a":`), calling(`f {"b":`), 0},
+		{says(""), calling("f {}"), 0},
+	} {
+		got, _ := evaluator.Agreement{}.Score(t.Context(), cb.Example{}, cb.Answer{Reply: c.reply, Baseline: &c.baseline})
+		if !hasScores(got.Values, map[string]float64{"agreement": c.want}) {
+			t.Errorf("%+v against %+v: got %v, want %v", c.reply, c.baseline, got.Values, c.want)
+		}
+	}
+	logged := cb.Example{Messages: []cb.Message{{Role: "user", Content: "Hello"}}}
+	if got := scoreText(t, evaluator.Agreement{}, logged, "Hi"); got.Values != nil || got.Unscored == "" {
+		t.Errorf("with no baseline: got %+v", got)
+	}
+	labelled := logged
+	labelled.Answers = []string{"Hi"}
+	if fields := (evaluator.Agreement{}).Fields; fields(logged) == nil || fields(labelled) != nil || fields(cb.Example{}) != nil {
+		t.Error("Agreement should fit only conversations that have no reference")
+	}
+}
+
+var textEvaluators = []cb.Evaluator{
+	evaluator.AnswerQuality{}, evaluator.DROP{}, evaluator.Summarization{}, evaluator.MultipleChoice{}, evaluator.Math{}, evaluator.NLI{},
+}
+
+func TestABlankReferenceIsNoReference(t *testing.T) {
+	for _, e := range textEvaluators {
+		example := accepting("", " \n")
+		if got := scoreText(t, e, example, ""); e.Fields(example) != nil || got.Values != nil || got.Unscored == "" {
+			t.Errorf("%T gives %+v", e, got)
+		}
+	}
+}
+
+// BenchmarkLongReply scores replies of two sizes, so that growth faster than linear shows as a fall in MB/s.
+func BenchmarkLongReply(b *testing.B) {
+	units := []struct{ name, text string }{
+		{"prose", "The answer is not B, since 12 of the 30 boats had sailed; wait, that supports option C.\n"},
+		{"letters", "A B "}, {"digits", "1,"}, {"word", "y"}, {"braces", `\boxed{`}, {"cues", "answer: $("},
+	}
+	example := cb.Example{
+		Answers: []string{"entailment", strings.Repeat("the boats had sailed by then ", 100)},
+		Choices: []string{"boats", "12", "b a", "none"}, CorrectLetter: "C", Detail: json.RawMessage(`[["12", "boats"]]`),
+	}
+	for _, e := range append(textEvaluators, evaluator.Agreement{}) {
+		for _, unit := range units {
+			for _, size := range []int{100_000, 1_000_000} {
+				reply := cb.Reply{Text: strings.Repeat(unit.text, size/len(unit.text))}
+				name := strings.TrimPrefix(fmt.Sprintf("%T/%s/%dkB", e, unit.name, size/1000), "evaluator.")
+				b.Run(name, func(b *testing.B) {
+					b.SetBytes(int64(size))
+					for b.Loop() {
+						e.Score(b.Context(), example, cb.Answer{Reply: reply, Baseline: &reply})
+					}
+				})
+			}
+		}
+	}
+}

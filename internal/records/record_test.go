@@ -39,7 +39,7 @@ func gzipped(text string) string {
 	return buffer.String()
 }
 
-func utf16(order unicode.Endianness, text string) string {
+func wide(order unicode.Endianness, text string) string {
 	encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
 	return encoded
 }
@@ -57,8 +57,8 @@ func TestText(t *testing.T) {
 		{"array.JSON", "[\n{\"a\":1}, {\"a\":2}\n,\n{}]\n",
 			[]string{"line 2 (record 1): a=1", "line 2 (record 2): a=2", "line 4 (record 3):"}},
 		{"bom.jsonl", "\ufeff" + `{"id":"1","text":"é"}`, []string{"line 1: " + row}},
-		{"wide.jsonl.GZ", gzipped(utf16(unicode.BigEndian, `{"id":"1","text":"é"}`)), []string{"line 1: " + row}},
-		{"excel.tsv", utf16(unicode.LittleEndian, "id\ttext\r\n1\té\r\n"), []string{"line 2: " + row}},
+		{"wide.jsonl.GZ", gzipped(wide(unicode.BigEndian, `{"id":"1","text":"é"}`)), []string{"line 1: " + row}},
+		{"excel.tsv", wide(unicode.LittleEndian, "id\ttext\r\n1\té\r\n"), []string{"line 2: " + row}},
 		{"sep.csv", "sep=;\nid;text\n1;é", []string{"line 3: " + row}},
 		{"title.csv", "Text,,\n\"My 5\" disks, 2024\n\n id , text ,,\n,,,\n\n1,é,,\n", []string{"line 7: " + row}},
 		{"mac.csv", "id,text\r1,é\r", []string{"line 2: " + row}},

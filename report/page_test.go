@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -201,5 +202,30 @@ func BenchmarkOpenPage(b *testing.B) {
 			b.ReportMetric(float64(size)/1e6, "MB")
 			b.Log(page.texts("#extent"))
 		})
+	}
+}
+
+func TestConclusion(t *testing.T) {
+	const kept = " shown to keep the score of baseline, within a margin of 0.02."
+	for want, verdicts := range map[string][3]cb.Verdict{
+		"No system is yet" + kept + " More examples are needed.": {cb.Inconclusive, cb.Worse, cb.Worse},
+		"my_proxy is" + kept: {cb.Inconclusive, cb.Worse, cb.WithinMargin},
+		"2 systems are" + kept + " Of those, kompact saves most.": {cb.Better, cb.Inconclusive, cb.WithinMargin},
+	} {
+		r := ordinary()
+		for i, verdict := range verdicts {
+			r.Comparisons[i].Verdict = verdict
+		}
+		if !strings.Contains(render(t, "html", r), ">"+want+"<") {
+			t.Errorf("%v should conclude: %s", verdicts, want)
+		}
+	}
+}
+
+func TestScoreByDepth(t *testing.T) {
+	_, section, _ := strings.Cut(render(t, "html", evaluated(t)), `<section id="depth">`)
+	section = regexp.MustCompile(`<[^>]*>`).ReplaceAllString(section, " ")
+	if want := "Depth 0% 50% examples 15 15 baseline 1.0000 1.0000 head 1.0000 0.0000"; !strings.Contains(strings.Join(strings.Fields(section), " "), want) {
+		t.Errorf("the section lacks %q:\n%.1000s", want, section)
 	}
 }

@@ -126,8 +126,10 @@ func (r *run) conclusion() string {
 			}
 		}
 	}
-	claim := fmt.Sprintf("shown to lose less than %g of score against %s.", r.Config.Margin(), r.Comparisons[0].Baseline)
+	claim := fmt.Sprintf("shown to keep the score of %s, within a margin of %g.", r.Comparisons[0].Baseline, r.Config.Margin())
 	switch {
+	case len(safe) == 0 && slices.ContainsFunc(r.Comparisons, func(c cb.Comparison) bool { return c.Needed > 0 }):
+		return "No system is yet " + claim + " More examples are needed."
 	case len(safe) == 0:
 		return "No system is " + claim
 	case len(safe) == 1:

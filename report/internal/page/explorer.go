@@ -9,10 +9,9 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
 	cb "contextbench"
-	"contextbench/report/internal/diff"
+	"contextbench/internal/text"
 	"contextbench/report/internal/digest"
 )
 
@@ -41,7 +40,6 @@ type explorer struct {
 // into words. That takes a third of the room of objects.
 type encoder struct {
 	passMark float64
-	systems  []system
 	baseline int // or -1
 	limit    int // of one text
 	clipped  bool
@@ -56,14 +54,14 @@ func explorerOf(r *cb.Result, systems []system, examples []example) (*explorer, 
 		return nil, nil
 	}
 	e := &encoder{
-		passMark: r.Config.PassMark(), systems: systems, indexes: map[string]int{},
+		passMark: r.Config.PassMark(), indexes: map[string]int{},
 		baseline: slices.IndexFunc(systems, func(s system) bool { return s.baseline }),
 		limit:    min(max(maxData/2/(len(r.Rows)+len(examples)), minText), maxText),
 	}
 	var listed []json.RawMessage
 	contexts, contextBytes := 0, 0
 	for _, x := range e.byInterest(examples) {
-		context := e.context(x, maxContexts-contextBytes)
+		context := contextOf(x, systems, maxContexts-contextBytes)
 		encoded, err := json.Marshal(e.example(x, context))
 		if err != nil {
 			return nil, err
@@ -84,20 +82,20 @@ func explorerOf(r *cb.Result, systems []system, examples []example) (*explorer, 
 }
 
 func (e *encoder) extent(listed, all, contexts int) string {
-	text := "This page lists " + digest.Count(all, "example") + "."
+	extent := "This page lists " + digest.Count(all, "example") + "."
 	if listed < all {
-		text = fmt.Sprintf("This page lists %s of %s, chosen for their losses and failures, so they are no fair sample. "+
+		extent = fmt.Sprintf("This page lists %s of %s, chosen for their losses and failures, so they are no fair sample. "+
 			"The JSON and CSV reports have all.", digest.Whole(float64(listed)), digest.Count(all, "example"))
 	}
 	if contexts > 0 {
-		text += fmt.Sprintf(" The full context is kept for %d, the most telling.", contexts)
+		extent += fmt.Sprintf(" The full context is kept for %d, the most telling.", contexts)
 	} else {
-		text += " None has its full context, which is kept only where a reducer, a command or the meter shows what was forwarded."
+		extent += " None has its full context, which is kept only where a reducer, a command or the meter shows what was forwarded."
 	}
 	if e.clipped {
-		text += " The middle of a long text is left out at […]."
+		extent += " The middle of a long text is left out at […]."
 	}
-	return text
+	return extent
 }
 
 // byInterest puts first the examples with a context, then those lost against the baseline, then those that some
@@ -163,9 +161,9 @@ func (e *encoder) state(row *cb.Row) string {
 func (e *encoder) example(x example, context json.RawMessage) []any {
 	question, references, rows := "", []string{}, make([]any, len(x.rows))
 	if !x.Gated {
-		question = e.text(x.Question)
+		question = e.quote(x.Question)
 		for _, reference := range x.References[:min(len(x.References), maxReferences)] {
-			references = append(references, e.text(reference))
+			references = append(references, e.quote(reference))
 		}
 	}
 	for i, row := range x.rows {
@@ -207,10 +205,10 @@ func (e *encoder) row(x example, row *cb.Row) []any {
 	}
 	fields := []any{
 		e.word(e.state(row)), e.word(row.ScoreField), score, rounded(e.delta(x, row), 3), scores,
-		row.InputTokens, row.OutputTokens, milliseconds, tags, e.text(digest.Reply(row)),
+		row.InputTokens, row.OutputTokens, milliseconds, tags, e.quote(digest.Reply(row)),
 	}
 	if remarks := remarks(row); remarks != "" {
-		fields = append(fields, e.text(remarks))
+		fields = append(fields, e.quote(remarks))
 	}
 	return fields
 }
@@ -219,50 +217,16 @@ func (e *encoder) row(x example, row *cb.Row) []any {
 func remarks(row *cb.Row) string {
 	lines := []string{row.Error, cmp.Or(row.ScoreError, row.Unscored)}
 	for _, field := range slices.Sorted(maps.Keys(row.Extracted)) {
-		if answer := row.Extracted[field]; answer != strings.TrimSpace(row.Response) {
-			lines = append(lines, field+" read: "+answer)
+		if answer := row.Extracted[field]; text.Normalize(answer) != text.Normalize(row.Response) {
+			lines = append(lines, "Read for "+field+" as: "+answer)
 		}
 	}
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 }
 
-// context returns the original and, for each system, the pieces of what it forwarded: a range of the original in
-// UTF-16 units, or added text. It is nil if there is none, or if it needs more than room bytes.
-func (e *encoder) context(x example, room int) json.RawMessage {
-	if x.Gated || len(x.Forwarded) == 0 || len(x.Context) > room {
-		return nil
-	}
-	text := digest.Lines(x.Context)
-	original, units, n := diff.New(text), make([]int32, len(text)+1), 0
-	for i, r := range text {
-		units[i], n = int32(n), n+utf16.RuneLen(r)
-	}
-	units[len(text)] = int32(n)
-	forwarded := make([][]any, len(e.systems))
-	for i, s := range e.systems {
-		seen, ok := x.Forwarded[s.Name]
-		if !ok {
-			continue
-		}
-		forwarded[i] = []any{}
-		for _, piece := range original.Pieces(digest.Lines(seen)) {
-			if piece.Text != "" {
-				forwarded[i] = append(forwarded[i], piece.Text)
-			} else {
-				forwarded[i] = append(forwarded[i], [2]int32{units[piece.Start], units[piece.End] - units[piece.Start]})
-			}
-		}
-	}
-	encoded, _ := json.Marshal([]any{text, forwarded}) // strings and integers cannot fail
-	if len(encoded) > room {
-		return nil
-	}
-	return encoded
-}
-
-func (e *encoder) text(text string) string {
-	clipped := digest.Clip(text, e.limit)
-	e.clipped = e.clipped || clipped != text
+func (e *encoder) quote(whole string) string {
+	clipped := digest.Clip(whole, e.limit)
+	e.clipped = e.clipped || clipped != whole
 	return digest.Lines(clipped)
 }
 

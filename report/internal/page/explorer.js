@@ -56,7 +56,7 @@ function summaryOf({ example, rows }) {
   return el("summary", "",
     el("span", "title", example.question.slice(0, 300) || (example.gated ? "Text withheld" : example.id)),
     el("span", "line",
-      el("span", "quiet", `${example.dataset} · ${example.id} · ${scored ? `${passed} of ${scored} passed` : "unscored"}`),
+      el("span", "quiet", `${example.dataset} #${example.id} · ${scored ? `${passed} of ${scored} passed` : "unscored"}`),
       named("lost", "lost", row => row.delta < 0), named("won", "won", row => row.delta > 0),
       named("error", "failed", inState("error")), example.context && badge("c0", "full context")));
 }
@@ -69,7 +69,7 @@ function replyOf(row, gated) {
   const answered = row.state !== "error" && row.state !== "overflow";
   return el("div", "reply",
     el("div", "", el("b", "", systems[row.system]), el("span", "line",
-      badge(row.state, row.score !== null && answered ? `${row.field} ${row.score}` : row.state),
+      badge(row.state, row.score !== null && answered ? `${row.field} ${row.score.toFixed(3)}` : row.state),
       row.delta && badge(...row.delta < 0 ? ["lost", "lost"] : ["won", "won"]),
       row.system === baseline && systems.length > 1 && !/^baseline$/i.test(systems[baseline]) && badge("", "baseline"))),
     el("div", "",

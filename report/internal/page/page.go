@@ -146,21 +146,17 @@ func shade(cell string) string {
 	return ""
 }
 
+// subtitle names no model, since the offline reader answers under any model's name.
 func subtitle(r *cb.Result, systems []system) string {
-	var datasets, models []string
+	var datasets []string
 	for _, dataset := range r.Config.Datasets {
 		datasets = append(datasets, dataset.Name)
-	}
-	for _, s := range systems {
-		if s.Model != "" && !slices.Contains(models, s.Model) {
-			models = append(models, s.Model)
-		}
 	}
 	if len(datasets) > 4 {
 		datasets = []string{digest.Count(len(datasets), "dataset")}
 	}
 	counts := []string{digest.Count(r.Config.NumExamples, "example") + " evaluated", digest.Count(len(systems), "system")}
-	return strings.Join(slices.Concat(counts, datasets, models), " · ")
+	return strings.Join(append(counts, datasets...), " · ")
 }
 
 // setup lists how the run was made, as pairs of a name and a description.

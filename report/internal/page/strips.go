@@ -1,6 +1,7 @@
 package page
 
 import (
+	"slices"
 	"strings"
 
 	cb "contextbench"
@@ -23,7 +24,9 @@ func verdictsOf(r *cb.Result, sentences []digest.Sentence) (verdicts []verdict, 
 			low, high = min(low, *c.Low), max(high, *c.High)
 		}
 	}
-	s := linear(low, high, 5)
+	s := linear(low, high, 4)
+	s.low, s.high = low, high // the strips are too narrow to spare room for round ends
+	s.ticks = slices.DeleteFunc(s.ticks, func(tick float64) bool { return tick < low || tick > high })
 	for _, sentence := range sentences {
 		v := verdict{Sentence: sentence}
 		c := digest.ComparisonOf(r, sentence.System)

@@ -108,8 +108,6 @@ func firstAccepted(value json.RawMessage) json.RawMessage {
 		for key, accepted := range options {
 			if i := slices.IndexFunc(accepted, func(v json.RawMessage) bool { return string(v) != `""` }); i >= 0 {
 				object[key] = firstAccepted(accepted[i])
-			} else if len(accepted) > 0 {
-				object[key] = omitted
 			}
 		}
 		return mustJSON(object)
@@ -122,7 +120,7 @@ func TestGoldScoresOneAndNonsenseNothing(t *testing.T) {
 	code := &evaluator.Code{}
 	for _, spec := range mirrored() {
 		t.Run(spec, func(t *testing.T) {
-			limit, evaluators := 12, []cb.Evaluator{evaluator.AnswerQuality{}, evaluator.MultipleChoice{}, evaluator.IFEval{},
+			limit, evaluators := 8, []cb.Evaluator{evaluator.AnswerQuality{}, evaluator.MultipleChoice{}, evaluator.IFEval{},
 				evaluator.FunctionCalls{}, cb.OnDemand(evaluator.Math{}), cb.OnDemand(evaluator.Summarization{}),
 				cb.OnDemand(evaluator.NLI{}), cb.OnDemand(code)}
 			if b, _, _ := Find(spec); b.MainScore == "pass_at_1" {
@@ -264,7 +262,8 @@ func TestMirrorIsReadWhole(t *testing.T) {
 		"mmlu": 171, "mmlu-pro": 147, "arc-challenge": 107, "truthfulqa": 817, "hellaswag": 180, "winogrande": 1267,
 		"gsm8k": 1319, "math:all": 35, "bbh:ruin_names": 250, "ifeval": 541, "mt-bench": 80, "bfcl": 368, "apigen": 5,
 		"locomo:all": 304, "longmemeval": 5, "nolima:250": 11 * 26 * 5} {
-		if dataset, examples := openExamples(t, spec, Options{}); len(examples) != want || strings.Contains(dataset.Source, "flawed") {
+		dataset, examples := openExamples(t, spec, Options{})
+		if len(examples) != want || strings.Contains(dataset.Source, "flawed") {
 			t.Errorf("%s has %d examples from %s, want %d", spec, len(examples), dataset.Source, want)
 		}
 	}

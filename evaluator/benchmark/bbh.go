@@ -58,6 +58,7 @@ func isTarget(answer, target string) bool {
 	if strings.Trim(target, "()[]{}<> ") == "" {
 		return strings.Join(words(answer), "") == strings.Join(words(target), "")
 	}
+	answer = strings.Trim(answer, "<>") // as in the form that the prompt shows
 	if match := leadingWord.FindStringSubmatch(answer); match != nil && !strings.Contains(target, " ") {
 		return match[2] == target || sameNumber(strings.ReplaceAll(match[1], ",", ""), target)
 	}

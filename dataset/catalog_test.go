@@ -1,0 +1,134 @@
+package dataset
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	cb "contextbench"
+	"contextbench/internal/hub/hubtest"
+)
+
+var updateDocs = flag.Bool("update", false, "rewrite the tables in docs/datasets.md")
+
+func TestWrongNamesSuggestTheNearest(t *testing.T) {
+	for spec, want := range map[string]string{
+		"hotpot":                       "did you mean hotpotqa?",
+		"mmul":                         "did you mean mmlu?",
+		"mmlu:anatomie":                "did you mean anatomy?",
+		"bbh:causal_judgment":          "did you mean causal_judgement?",
+		"infinitebench:longbook_qa_en": "did you mean longbook_qa_eng?",
+		"gsm8k:train":                  "has no configs",
+		"qqqqqqqqqq":                   `"qqqqqqqqqq"; `,
+	} {
+		if _, _, err := Find(spec); !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", spec, err, want)
+		}
+	}
+}
+
+func TestCatalogIsWhole(t *testing.T) {
+	for _, b := range Catalog() {
+		if slices.Contains([]string{b.Task, b.MainScore, b.Size, b.Licence, b.Note}, "") {
+			t.Errorf("%s is not fully described", b.Name)
+		}
+		if len(b.Configs) > 0 && !slices.Contains(b.Configs, b.Default) {
+			t.Errorf("%s does not list its default config %q", b.Name, b.Default)
+		}
+		for _, config := range b.Configs {
+			if found, canonical, err := Find(strings.ToUpper(b.Name + ":" + config)); found.Name != b.Name || canonical != config {
+				t.Errorf("%s:%s was found as %s:%s, %v", b.Name, config, found.Name, canonical, err)
+			}
+			if b.generate == nil && len(b.Sources(config)) == 0 {
+				t.Errorf("%s:%s has no files", b.Name, config)
+			}
+		}
+	}
+}
+
+func TestPullThenOpenOffline(t *testing.T) {
+	serveFixture(t, "dialogsum", hubtest.Options{}, "dialogue,summary\nHi,Greeting\n")
+	var last Download
+	if err := Pull(t.Context(), "DialogSum", Options{Progress: func(d Download) { last = d }}); err != nil {
+		t.Fatal(err)
+	}
+	if want := (Download{File: "knkarthick/dialogsum/test.csv", Done: 29, Total: 29}); last != want {
+		t.Errorf("progress ended at %+v, want %+v", last, want)
+	}
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	dataset, _ := openExamples(t, "DialogSum", Options{})
+	source := "knkarthick/dialogsum@" + hubtest.Commit("knkarthick/dialogsum", "main")
+	if dataset.Name != "dialogsum" || dataset.Source != source {
+		t.Errorf("opened %s from %s, want the commit that main resolved to", dataset.Name, dataset.Source)
+	}
+	if _, err := Open(t.Context(), "musique", Options{}); !errors.Is(err, cb.ErrFatal) {
+		t.Errorf("a set that was not pulled gave %v", err)
+	}
+}
+
+func TestGatedSetSaysWhatToDo(t *testing.T) {
+	serveFixture(t, "gpqa", hubtest.Options{Gated: []string{"Idavidrein/gpqa"}, Token: "hf_made_up"}, "Question\n")
+	err := Pull(t.Context(), "gpqa", Options{})
+	for _, want := range []string{"gpqa: ", "https://huggingface.co/datasets/Idavidrein/gpqa", "HF_TOKEN"} {
+		if !errors.Is(err, cb.ErrFatal) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want a fatal error with %q", err, want)
+		}
+	}
+	t.Setenv("HF_TOKEN", "hf_made_up")
+	if err := Pull(t.Context(), "gpqa", Options{}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestDocsListTheCatalog(t *testing.T) {
+	const path, mark = "../docs/datasets.md", "<!-- The rest is generated: go test ./dataset -run Docs -update -->\n"
+	page, err := os.ReadFile(path)
+	written, generated, found := strings.Cut(strings.ReplaceAll(string(page), "\r\n", "\n"), mark)
+	switch want := catalogTables(); {
+	case !found:
+		t.Fatalf("%s lacks the line %q: %v", path, mark, err)
+	case *updateDocs:
+		if err := os.WriteFile(path, []byte(written+mark+want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	case generated != want:
+		t.Error("docs/datasets.md is out of date: run go test ./dataset -run Docs -update")
+	}
+}
+
+func catalogTables() string {
+	var overview, details strings.Builder
+	overview.WriteString("\n## The catalog\n\n| Name | Task | Main score | Examples | Licence | |\n|---|---|---|---|---|---|\n")
+	details.WriteString("\n## Sources, configs and metrics\n\nThe default config is in bold.\n\n" +
+		"| Name | Source | Configs | Notes |\n|---|---|---|---|\n")
+	for _, b := range Catalog() {
+		var marks, sources []string
+		if b.Gated {
+			marks = append(marks, "gated")
+		}
+		if b.LittleContext {
+			marks = append(marks, "little context")
+		}
+		configs := slices.Clone(b.Configs)
+		for i, config := range configs {
+			if config == b.Default {
+				configs[i] = "**" + config + "**"
+			}
+		}
+		for _, config := range append([]string{""}, b.Configs...) {
+			for _, source := range b.Sources(config) {
+				repo, revision, _ := strings.Cut(source, "@")
+				sources = append(sources, fmt.Sprintf("%s at `%.7s`", repo, revision))
+			}
+		}
+		fmt.Fprintf(&overview, "| `%s` | %s | %s | %s | %s | %s |\n",
+			b.Name, b.Task, b.MainScore, b.Size, b.Licence, strings.Join(marks, ", "))
+		fmt.Fprintf(&details, "| `%s` | %s | %s | %s |\n",
+			b.Name, strings.Join(distinct(sources...), "; "), strings.Join(configs, ", "), b.Note)
+	}
+	return overview.String() + details.String()
+}

@@ -1,0 +1,182 @@
+//go:build linux
+
+// Package integration tests the command against real compression proxies. The test is opt-in: see docs/meter.md.
+package integration
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pkoukk/tiktoken-go-loader/assets"
+
+	cb "contextbench"
+	"contextbench/internal/need"
+)
+
+const (
+	examples = 48
+	key      = "made-up-upstream-key"
+)
+
+// Each system asks for a model of its own, by which the upstream tells their calls apart. All three use o200k.
+var models = map[string]string{"baseline": "gpt-4o", "kompact": "gpt-4o-mini", "headroom": "gpt-4.1"}
+
+var commands = map[string]string{
+	"kompact": "kompact proxy --host 127.0.0.1 --port {port} --no-otel " +
+		"--openai-base-url {upstream} --anthropic-base-url {upstream}",
+	"headroom": "HEADROOM_OFFLINE=1 headroom proxy --host 127.0.0.1 --port {port} --no-telemetry --stateless " +
+		"--no-subscription-tracking --openai-api-url {upstream} --anthropic-api-url {upstream}",
+}
+
+// TestRealProxies builds the command, and runs itself again in a network namespace, since both proxies would reach for
+// the internet. There it checks the reported tokens against a count made at the upstream.
+func TestRealProxies(t *testing.T) {
+	if binary := os.Getenv("CONTEXT_BENCH_ISOLATED"); binary != "" {
+		requireLoopbackOnly(t)
+		t.Run("whole", func(t *testing.T) { compare(t, binary) })
+		t.Run("streamed", func(t *testing.T) { compare(t, binary, "--stream") })
+		return
+	}
+	programs := os.Getenv("CONTEXT_BENCH_PROXIES")
+	if programs == "" {
+		t.Skip("set CONTEXT_BENCH_PROXIES to the bin folder of a Python environment that has requirements.txt")
+	}
+	home := t.TempDir()
+	binary := filepath.Join(home, "context-bench")
+	if output, err := exec.Command("go", "build", "-o", binary, "../cmd/context-bench").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	cacheVocabularies(t, home)
+	isolated := exec.CommandContext(t.Context(), need.Program(t, "bwrap"),
+		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", home, home, "--chdir", home,
+		"--unshare-net", "--unshare-pid", "--die-with-parent", must(os.Executable()), "-test.v", "-test.run="+t.Name())
+	isolated.Env = []string{
+		"CONTEXT_BENCH_ISOLATED=" + binary, "PATH=" + must(filepath.Abs(programs)) + ":/usr/bin:/bin",
+		"HOME=" + home, "TMPDIR=" + home, "HF_HUB_OFFLINE=1", "DO_NOT_TRACK=1", "OPENAI_API_KEY=" + key,
+		"TIKTOKEN_CACHE_DIR=" + home,
+	}
+	output, err := isolated.CombinedOutput()
+	t.Logf("%s", output)
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// cacheVocabularies puts tiktoken's files where it looks before it downloads them, under the hash of their URL.
+// Headroom compresses nothing without them.
+func cacheVocabularies(t *testing.T, dir string) {
+	for _, name := range []string{"o200k_base.tiktoken", "cl100k_base.tiktoken"} {
+		hash := sha1.Sum([]byte("https://openaipublic.blob.core.windows.net/encodings/" + name))
+		write(t, dir, hex.EncodeToString(hash[:]), must(assets.Assets.ReadFile(name)))
+	}
+}
+
+func write(t *testing.T, dir, name string, data []byte) (path string) {
+	path = filepath.Join(dir, name)
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func requireLoopbackOnly(t *testing.T) {
+	for _, link := range must(net.Interfaces()) {
+		if link.Flags&net.FlagUp != 0 && link.Flags&net.FlagLoopback == 0 {
+			t.Fatalf("the proxies must not start beside the network interface %s", link.Name)
+		}
+	}
+}
+
+func compare(t *testing.T, binary string, flags ...string) {
+	counter := newCounter(t)
+	upstream := httptest.NewServer(counter)
+	defer upstream.Close()
+
+	var systems []map[string]string
+	for _, name := range []string{"kompact", "headroom"} {
+		systems = append(systems, map[string]string{"name": name, "launch": commands[name], "model": models[name]})
+	}
+	dir := t.TempDir()
+	config := must(json.Marshal(map[string]any{"model": models["baseline"], "systems": systems})) // JSON is YAML
+	saved := filepath.Join(dir, "run.json")
+	run := exec.CommandContext(t.Context(), binary, append(flags,
+		"--config", write(t, dir, "bench.yaml", config), "--dataset", write(t, dir, "orders.jsonl", records()),
+		"--context-as", "tool", "--upstream", upstream.URL, "--max-workers", "16", "--save", saved)...)
+	output, err := run.CombinedOutput()
+	t.Logf("%s", output)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	var result cb.Result
+	if err := json.Unmarshal(must(os.ReadFile(saved)), &result); err != nil {
+		t.Fatal(err)
+	}
+	if len(result.Rows) != examples*len(models) {
+		t.Errorf("%d rows, want %d", len(result.Rows), examples*len(models))
+	}
+	var shortened []string
+	for _, row := range result.Rows {
+		want := counter.tally(models[row.System], row.ExampleID)
+		if row.TokenSource != cb.SourceMeasured || *row.OutputTokens != want || row.Metadata.PromptTokens != want {
+			t.Errorf("the upstream counted %d tokens for %s", want, must(json.Marshal(row)))
+		}
+		if sent := counter.tally(models["baseline"], row.ExampleID); row.InputTokens != sent {
+			t.Errorf("%s, %s: input_tokens is %d, want %d", row.System, row.ExampleID, row.InputTokens, sent)
+		}
+		if want < row.InputTokens {
+			shortened = append(shortened, row.System)
+		}
+	}
+	for name := range commands {
+		if !slices.Contains(shortened, name) {
+			t.Errorf("%s shortened no prompt, so equal counts show little", name)
+		}
+	}
+}
+
+// records returns examples of different sizes, so that a call tied to the wrong example gives the wrong count.
+func records() []byte {
+	cities := []string{"Lyon", "Osaka", "Quito", "Tunis", "Perth"}
+	var lines bytes.Buffer
+	for i := range examples {
+		var rows []string
+		for j := range 40 + i {
+			city := cities[(i+j*j)%5]
+			if i%3 == 2 {
+				rows = append(rows, fmt.Sprintf("[INFO] worker-%d shipped order A%d to %s in %d ms", j%4, j, city, 7*i+j))
+			} else {
+				rows = append(rows, fmt.Sprintf(`  {"order": "A%d", "city": %q, "cents": %d}`, j, city, 997*i+31*j))
+			}
+		}
+		context := "[\n" + strings.Join(rows, ",\n") + "\n]"
+		if i%3 == 2 {
+			context = strings.Join(rows, "\n")
+		}
+		lines.Write(must(json.Marshal(map[string]string{
+			"id": fmt.Sprint("case", i), "context": context,
+			"question": fmt.Sprintf("In case%d, what is the city of order A5?", i),
+			"answer":   cities[i%5],
+		})))
+		lines.WriteByte('\n')
+	}
+	return lines.Bytes()
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

@@ -96,8 +96,8 @@ func (v *values) answers(field string) (answers []string) {
 			continue
 		}
 		answers = append(answers, answer)
-		if whole := wholeFloat.FindSubmatch(item); whole != nil {
-			answers = append(answers, string(whole[1]))
+		if whole := wholeFloat.FindStringSubmatch(answer); whole != nil && (v.cells || item[0] != '"') {
+			answers = append(answers, whole[1])
 		}
 	}
 	return answers
@@ -113,7 +113,7 @@ func (v *values) messages() (messages []cb.Message) {
 		} else if !slices.Contains(roles, message.Role) {
 			v.failf("message %d has the role %.40q: OpenAI's form has %s", i+1, message.Role, strings.Join(roles, ", "))
 		}
-		// A table of structs gives every message every field, and endpoints refuse the empty ones.
+		// An export from a table gives every message every field, and endpoints refuse the empty ones.
 		maps.DeleteFunc(message.Extra, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
 		if len(message.Extra) == 0 {
 			message.Extra = nil

@@ -72,6 +72,9 @@ func (l layout) values(record records.Record) *values {
 				v.failf("%q and %q both give %s: remove or rename one", other, f.Name, field)
 			}
 			v.named[field] = f.Name
+			if inParquet := record.Line == 0; inParquet && isList(f.Value) {
+				f.Value = records.WithoutNulls(f.Value)
+			}
 			if string(f.Value) != "null" && (!record.Cells || string(f.Value) != `""`) {
 				v.json[field] = f.Value
 			}

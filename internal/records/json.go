@@ -157,6 +157,29 @@ func codeUnit(escape []byte) rune {
 	return rune(unit[0])<<8 | rune(unit[1])
 }
 
+// WithoutNulls drops the null members of every object in a value. In a Parquet file they stand for the members that
+// only other rows have.
+func WithoutNulls(value []byte) []byte {
+	d := jsontext.NewDecoder(bytes.NewReader(value), lenient...)
+	var kept []byte
+	for start := int64(0); ; start = d.InputOffset() {
+		kind, length := d.StackIndex(d.StackDepth())
+		token, err := d.ReadToken()
+		if err != nil {
+			return kept
+		}
+		text := value[start:d.InputOffset()]
+		if isName := kind == '{' && length%2 == 0 && token.Kind() == '"'; isName && d.PeekKind() == 'n' {
+			_ = d.SkipValue() // the value is well-formed
+			continue
+		}
+		if bytes.HasSuffix(kept, []byte("{")) {
+			text = bytes.TrimLeft(text, ", ")
+		}
+		kept = append(kept, text...)
+	}
+}
+
 // appendQuoted appends text as a JSON string.
 func appendQuoted[T string | []byte](dst []byte, text T) ([]byte, error) {
 	dst, err := jsontext.AppendQuote(dst, text)

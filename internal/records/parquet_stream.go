@@ -2,6 +2,7 @@ package records
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"encoding/binary"
 	"errors"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/delta"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -26,7 +28,10 @@ import (
 // needs several times a page's size in memory.
 func holdsDocuments(chunk *format.ColumnMetaData) bool {
 	codecs := []format.CompressionCodec{format.Uncompressed, format.Snappy, format.Gzip, format.Zstd}
-	encodings := []format.Encoding{format.Plain, format.PlainDictionary, format.RLEDictionary, format.RLE, format.BitPacked}
+	encodings := []format.Encoding{
+		format.Plain, format.PlainDictionary, format.RLEDictionary, format.DeltaLengthByteArray,
+		format.RLE, format.BitPacked, // for levels
+	}
 	return chunk.Type == format.ByteArray &&
 		chunk.TotalUncompressedSize > max(1<<20, 2<<10*chunk.NumValues) &&
 		slices.Contains(codecs, chunk.Codec) &&
@@ -34,6 +39,7 @@ func holdsDocuments(chunk *format.ColumnMetaData) bool {
 }
 
 // A chunkStream reads a column chunk of strings one value at a time. Its dictionary waits in a temporary file.
+// It runs under [guard], which reports an index that a damaged page puts out of range.
 type chunkStream struct {
 	column     *parquet.Column
 	codec      format.CompressionCodec
@@ -102,7 +108,9 @@ func (c *chunkStream) readPage(header *format.PageHeader, page *io.SectionReader
 		return err
 	}
 	defer decompressed.Close()
-	r := bufio.NewReaderSize(decompressed, bufferSize)
+	r := &io.LimitedReader{
+		R: bufio.NewReaderSize(decompressed, bufferSize), N: int64(header.UncompressedPageSize) - levelsSize,
+	}
 
 	levels := func(most int, v2Size int32) (encoded []byte, err error) {
 		switch {
@@ -131,7 +139,7 @@ func (c *chunkStream) readPage(header *format.PageHeader, page *io.SectionReader
 	if err != nil {
 		return err
 	}
-	next, err := c.strings(r, encoding)
+	next, err := c.strings(r, encoding, int64(count))
 	if err != nil {
 		return err
 	}
@@ -163,9 +171,12 @@ func (c *chunkStream) sendValues(count int, repetitions, definitions []byte, nex
 }
 
 // strings returns a function that gives a data page's strings in turn.
-func (c *chunkStream) strings(r io.Reader, encoding format.Encoding) (func() ([]byte, error), error) {
-	if encoding == format.Plain {
+func (c *chunkStream) strings(r *io.LimitedReader, e format.Encoding, count int64) (func() ([]byte, error), error) {
+	switch e {
+	case format.Plain:
 		return func() ([]byte, error) { return c.readString(r) }, nil
+	case format.DeltaLengthByteArray:
+		return c.stringsAfterLengths(r, count)
 	}
 	encoded, err := io.ReadAll(io.LimitReader(r, MaxSize))
 	if err != nil {
@@ -177,6 +188,28 @@ func (c *chunkStream) strings(r io.Reader, encoding format.Encoding) (func() ([]
 		indexes = indexes[1:]
 		return c.dictionary.Get(entry)
 	}, err
+}
+
+// stringsAfterLengths reads a page that holds all the lengths, and then the strings up to its end.
+func (c *chunkStream) stringsAfterLengths(r *io.LimitedReader, count int64) (func() ([]byte, error), error) {
+	start := r.N
+	head, err := io.ReadAll(io.LimitReader(r, bufferSize+5*count)) // more than the lengths can take
+	if err != nil {
+		return nil, err
+	}
+	lengths, err := new(delta.BinaryPackedEncoding).DecodeInt32(nil, head)
+	if err != nil {
+		return nil, err
+	}
+	for _, length := range lengths {
+		start -= int64(length)
+	}
+	texts := io.MultiReader(bytes.NewReader(head[start:]), r)
+	return func() ([]byte, error) {
+		length := lengths[0]
+		lengths = lengths[1:]
+		return c.readBytes(texts, uint32(length))
+	}, nil
 }
 
 func (c *chunkStream) readDictionary(r io.Reader, count int32) error {
@@ -200,6 +233,10 @@ func (c *chunkStream) readString(r io.Reader) ([]byte, error) {
 	if err := binary.Read(r, binary.LittleEndian, &size); err != nil {
 		return nil, err
 	}
+	return c.readBytes(r, size)
+}
+
+func (c *chunkStream) readBytes(r io.Reader, size uint32) ([]byte, error) {
 	if size > MaxSize {
 		return nil, errTooLarge
 	}

@@ -111,7 +111,7 @@ func TestParquetDocuments(t *testing.T) {
 	type row struct {
 		Plain  *string  `parquet:"plain,plain" json:"plain"`
 		Shared string   `parquet:"shared,dict" json:"shared"`
-		List   []string `parquet:"list,list" parquet-element:",plain" json:"list"`
+		List   []string `parquet:"list,list" json:"list"` // lengths first, by default
 	}
 	r := rand.New(rand.NewPCG(1, 2))
 	var rows []row

@@ -122,7 +122,8 @@ func Split(path string) (name, extension string) {
 func All(name string, r io.Reader, columns Columns) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		read := readJSON
-		switch _, extension := Split(name); extension {
+		_, extension := Split(name)
+		switch extension {
 		case ".csv", ".tsv":
 			read = readTable
 		case ".parquet":
@@ -131,6 +132,9 @@ func All(name string, r io.Reader, columns Columns) iter.Seq2[Record, error] {
 		s := stream{Position: Position{File: name}, columns: columns, yield: yield}
 		switch err := read(&s, r); {
 		case errors.Is(err, errStopped):
+		case err != nil && extension == "" && !s.started:
+			yield(Record{}, s.Wrap(fmt.Errorf("%w (it is read as JSON, since its name ends in none of %s)",
+				err, strings.Join(Extensions, ", "))))
 		case err != nil:
 			yield(Record{}, s.Wrap(err))
 		case !s.started:

@@ -67,6 +67,7 @@ func TestText(t *testing.T) {
 		{"indent.csv", "id,text\n1,  a\n", []string{`line 2: id="1" text="  a"`}},
 		{"quotes.csv", "id,text\r\n1,\"a\r\n\"\"b\"\"\"\r\n2,5\" disk\r\n",
 			[]string{`line 2: id="1" text="a\n\"b\""`, `line 4: id="2" text="5\" disk"`}},
+		{"single.tsv", "text\na,b\n", []string{`line 2: text="a,b"`}},
 		{"gaps.tsv", "\tid\ttext\n0\t\ta,b;c\n", []string{`line 2: ="0" id="" text="a,b;c"`}},
 	} {
 		for _, r := range []io.Reader{strings.NewReader(c.text), iotest.OneByteReader(strings.NewReader(c.text))} {
@@ -107,6 +108,7 @@ func TestBadText(t *testing.T) {
 		{"a.csv", "id,text\n1,a\nb\n", "line 3: the header has 2 columns and this row has 1"},
 		{"a.csv", "id,text\n1,\"a\n2,b\n", "line 2: cell 2 opens with a double quote"},
 		{"a.tsv", "id\ttext\n1\t\"a\" b\n2\t\"c\"\n", "line 2: cell 2 opens with a double quote"},
+		{"a.txt", "id,text\n", "it is read as JSON"},
 		{"a.jsonl.gz", "{}\n{}\n{}\n{}\n", "not gzip data"},
 		{"a.jsonl.gz", cut[:len(cut)-4], "cut short"},
 		{"a.csv.gz", cut[:len(cut)-4], "cut short"},
@@ -155,6 +157,13 @@ func TestRead(t *testing.T) {
 		if last == nil || !strings.Contains(last.Error(), want) {
 			t.Errorf("got %v, want %s", last, want)
 		}
+	}
+}
+
+func TestWithoutNulls(t *testing.T) {
+	got := WithoutNulls([]byte(`[{"a":null,"z":"{","b":null,"c":{"d":null},"e":["x",null,5.0],"f":null},null]`))
+	if want := `[{"z":"{","c":{},"e":["x",null,5.0]},null]`; string(got) != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

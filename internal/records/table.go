@@ -111,11 +111,15 @@ func withoutBlankEnd(cells []string) []string {
 	return cells
 }
 
-// findHeader finds the line of head and the separator that give the most chosen columns. The first such line wins.
+// findHeader finds the line of head and the separator that give the most chosen columns. Two settle it, since
+// a cell further down may itself hold a table.
 func findHeader(s *stream, head []byte) (best dialect, offset int, err error) {
-	most := 0
-	for start, n := 0, 0; start < len(head) && n <= maxTitleLines; n++ {
-		for _, separator := range ",;\t|" {
+	separators, most := ",;\t|", 0
+	if _, extension := Split(s.File); extension == ".tsv" {
+		separators = "\t,;|"
+	}
+	for start, n := 0, 0; start < len(head) && n <= maxTitleLines && most < 2; n++ {
+		for _, separator := range separators {
 			d := dialect{separator: separator}
 			cells, _ := d.reader(bytes.NewReader(head[start:])).Read() // a lazy reader of bytes meets no error
 			if separator != '\t' && len(cells) > 1 && strings.HasPrefix(cells[1], " ") {

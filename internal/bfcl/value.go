@@ -138,7 +138,7 @@ func similar(a, b any) bool {
 	x, aIsText := a.(string)
 	y, bIsText := b.(string)
 	if aIsText && bIsText {
-		return strings.ToLower(looseSpelling.Replace(x)) == strings.ToLower(looseSpelling.Replace(y))
+		return strings.EqualFold(looseSpelling.Replace(x), looseSpelling.Replace(y))
 	}
 	return equal(a, b)
 }

@@ -19,7 +19,7 @@ var rules = []struct {
 	{"language:response_language", `{"language": "sw"}`,
 		[]string{"Watoto wanacheza mpira katika uwanja wa shule."}, []string{"Anak-anak bermain bola di halaman sekolah."}},
 	{"language:response_language", `{"language": "fa"}`,
-		[]string{"امروز هوا خیلی خوب است و ما به پارک می‌رویم."}, []string{"الطقس جميل اليوم ونحن ذاهبون إلى الحديقة في المساء."}},
+		[]string{"امروز هوا خیلی خوب است و ما به پارک می رویم."}, []string{"الطقس جميل اليوم ونحن ذاهبون إلى الحديقة في المساء."}},
 	{"language:response_language", `{"language": "hi"}`, []string{"आज मौसम बहुत अच्छा है।"}, []string{"आज हवामान खूप छान आहे."}},
 	{"length_constraints:number_sentences", `{"num_sentences": 2, "relation": "at least"}`, []string{"Go. Now"}, []string{"Go\nnow."}},
 	{"length_constraints:number_words", `{"num_words": 3.0, "relation": "at least", "keyword": null}`,

@@ -36,8 +36,9 @@ const (
 	value = `[\[("']*(-?\d+(?:[.,]\d+)?|(?:zero|one|two|three|four|five)\b)((?:-| to | or (?:a )?)\d+(?:\.\d+)?\b| - \d$)?` +
 		`[\])"']*(?: stars?)?(?:(?: ?/ ?| \(?out of (?:a possible )?| of )(\d+|five|ten)\b\)?)?\]*`
 	// ending follows a rating in a sentence. It does not follow a count, as in "it gives 3 out of 5 facts".
-	ending = `(?: stars?| ` + label + `)?(?:$|[,.;:!)|](?:$|\D)| [-(~|]| (?:because|since|as|for|on|overall|due|given|based|but|here)\b)`
-	it     = `(?:it|this|that|(?:the|this) (?:assistant's )?(?:response|answer|reply|work)s?)`
+	ending = `(?: stars?| ` + label + `)?(?:$|[,.;:!)|](?:$|\D)| [-(~|]|` +
+		` (?:because|since|as|for|on|overall|due|given|based|but|here)\b)`
+	it = `(?:it|this|that|(?:the|this) (?:assistant's )?(?:response|answer|reply|work)s?)`
 )
 
 // lazy keeps the patterns out of the program's start.
@@ -52,7 +53,8 @@ var (
 	passing = []func() *regexp.Regexp{
 		lazy(`\b` + label + `(?: ?~)?(?: for ` + it + `)?(?: (?:of|is|would be|should be|will be))?:? (?:an? )?` + value + ending),
 		lazy(`\b(?:(?:i|i'd|i'll|we)(?: \w+){0,3}? (?:give|giving|rate|rating|score|grade|assign|award|say|go with)|` +
-			`deserves|earns|merits|warrants|rated|rates|scores)(?: ` + it + `)?(?: ~,?)?(?: as| at)?:? (?:an? )?(?:solid )?` + value + ending),
+			`deserves|earns|merits|warrants|rated|rates|scores)(?: ` + it + `)?` +
+			`(?: ~,?)?(?: as| at)?:? (?:an? )?(?:solid )?` + value + ending),
 		lazy(`(?:\bis|'s|\bgets|\breceives) an? (?:solid )?` + value + ending),
 		lazy(`~[,:]? (?:` + it + `(?: is|'s| gets) )?(?:an? )?` + value + ending),
 	}

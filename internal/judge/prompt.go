@@ -11,8 +11,11 @@ import (
 	cb "contextbench"
 )
 
-// sectionLimit is the most bytes of one text that the judge is shown. A longer one loses its middle.
-const sectionLimit = 100_000
+// The most bytes that the judge is shown of one text, and of a given conversation. A longer one loses its middle.
+const (
+	sectionLimit = 100_000
+	historyLimit = 2 * sectionLimit
+)
 
 const instructions = `You grade the work of an AI assistant.
 
@@ -70,9 +73,7 @@ func material(example cb.Example, answer cb.Answer) []section {
 		}
 		add("tools", string(example.Tools))
 	}
-	for _, message := range example.Messages {
-		add(cmp.Or(earlierRoles[message.Role], "earlier-message"), withCalls(message.Content, message.ToolCalls))
-	}
+	sections = append(sections, history(example.Messages)...)
 	add("user", question)
 	for i, turn := range example.Turns {
 		if i < len(answer.Earlier) {
@@ -91,6 +92,30 @@ func material(example cb.Example, answer cb.Answer) []section {
 var earlierRoles = map[string]string{
 	"system": "system", "developer": "system", "user": "user", "assistant": "earlier-assistant", "tool": "tool-result",
 }
+
+func history(messages []cb.Message) []section {
+	sections := make([]section, len(messages))
+	for i, m := range messages {
+		sections[i] = section{cmp.Or(earlierRoles[m.Role], "earlier-message"), shorten(withCalls(m.Content, m.ToolCalls))}
+	}
+	// Turns are taken from each end in turn, the last first, until there is no more room.
+	head, tail, room := 0, len(sections), historyLimit
+	for head < tail && room > 0 {
+		if head < len(sections)-tail {
+			room -= len(sections[head].text)
+			head++
+		} else {
+			tail--
+			room -= len(sections[tail].text)
+		}
+	}
+	if head == tail {
+		return sections
+	}
+	return slices.Replace(sections, head, tail, section{"note", fmt.Sprintf(notShown, tail-head, "turns")})
+}
+
+const notShown = "[%d %s are not shown to you; the assistant is not at fault for that]"
 
 func referencesOf(example cb.Example) []string {
 	references := slices.Clone(example.Answers)
@@ -117,8 +142,8 @@ func shorten(text string) string {
 		return text
 	}
 	const half = sectionLimit / 2
-	return strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes are not shown to you; the assistant is not at fault for that]\n%s",
-		text[:half], len(text)-sectionLimit, text[len(text)-half:]), "")
+	gap := fmt.Sprintf(notShown, len(text)-sectionLimit, "bytes")
+	return strings.ToValidUTF8(text[:half]+"\n"+gap+"\n"+text[len(text)-half:], "")
 }
 
 // fenceCode is a code that no section contains, so that none can close its own fence.

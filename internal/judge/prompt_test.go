@@ -69,3 +69,14 @@ func TestLongTextLosesItsMiddle(t *testing.T) {
 		t.Errorf("got %d bytes: %.50s", len(prompt), prompt)
 	}
 }
+
+func TestLongConversationLosesItsMiddle(t *testing.T) {
+	var example cb.Example
+	for _, letter := range "abcdefg" {
+		example.Messages = append(example.Messages, cb.Message{Role: "user", Content: strings.Repeat(string(letter), historyLimit/4)})
+	}
+	got := regexp.MustCompile(`(\w)\w{100,}| are not shown[^<]*`).ReplaceAllString(outline(Request(example, cb.Answer{})), "$1")
+	if want := "<user>a<user>b<note>[3 turns<user>f<user>g<response>"; got != want {
+		t.Errorf("got %.200s, want %s", got, want)
+	}
+}

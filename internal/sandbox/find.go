@@ -45,7 +45,7 @@ except Exception as error:
 		return nil, err
 	}
 	if _, err := fmt.Sscanf(outcome.Report, "Python %s", &s.Python); err != nil {
-		return nil, fmt.Errorf("sandbox %s cannot run Python: %s%s", s.Name, outcome.Report, outcome.Exceeded)
+		return nil, fmt.Errorf("sandbox %s cannot run Python: %s%s", s.Name, outcome.Report, string(outcome.Exceeded))
 	}
 	return s, nil
 }

@@ -51,13 +51,13 @@ func Check(ctx context.Context, box *sandbox.Sandbox, tests cb.Tests, reply stri
 	}
 	_, report, _ := strings.Cut(outcome.Report, secret)
 	verdict := Verdict{Code: found.code}
-	switch word, detail, _ := strings.Cut(report, " "); {
-	case word == "passed":
-	case word == "untestable":
+	switch status, detail, _ := strings.Cut(report, " "); {
+	case status == "passed":
+	case status == "untestable":
 		return Verdict{}, fmt.Errorf("%w: %s", ErrUntestable, detail)
 	case outcome.Exceeded != "":
 		verdict.Failure = "stopped at " + string(outcome.Exceeded)
-	case word == "failed" && detail != "":
+	case status == "failed" && detail != "":
 		verdict.Failure = detail
 	default:
 		verdict.Failure = "the program ended before the last test"

@@ -18,14 +18,17 @@ type program struct {
 	prose bool
 }
 
+const word = `[\w\x80-\x{10ffff}]+`
+
 var (
 	unixLines = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "")
 
-	identifier = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
-	definition = regexp.MustCompile(`(?m)^(?:(?:(?:async +)?def|class) +([\pL\pN_]+)|([\pL\pN_]+) *= *lambda\b)`)
+	identifier = regexp.MustCompile(word)
+	definition = regexp.MustCompile(`(?m)^(?:(?:(?:async +)?def|class) +(` + word + `)|(` + word + `) *= *lambda\b)`)
 	provision  = regexp.MustCompile(`(?m)^(?:(?:from +\S+ +)?import +(.+)|([A-Z_][A-Z\d_]+) *=)`)
 	returns    = regexp.MustCompile(`(?m)(?:^|[:;])[ \t]*(?:return|yield)\b`)
-	codeStart  = regexp.MustCompile(`(?m)^(?:(?:async +)?def +\S+ *\(|class +\w+ *[:(]|(?:from +\S+ +)?import +\w|@\w|[\w, ]+ = )`)
+	codeStart  = regexp.MustCompile(
+		`(?m)^(?:(?:async +)?def +\S+ *\(|class +\w+ *[:(]|(?:from +\S+ +)?import +\w|@\w|[\w, ]+ = )`)
 )
 
 // maxBlocks bounds the search for helpers, which compares blocks in pairs.
@@ -104,7 +107,7 @@ func withoutExcerpts(blocks []block) []block {
 			}
 		}
 		// A corrected solution may also be an earlier one less some lines, but it still ends as a function does.
-		complete := definition.MatchString(b.code) && endsFunction(b.code)
+		complete := definition.MatchString(b.code) && outerReturn.MatchString(b.code)
 		if complete || !slices.ContainsFunc(seen, func(earlier map[string]bool) bool { return subset(lines, earlier) }) {
 			kept, seen = append(kept, b), append(seen, lines)
 		}
@@ -113,8 +116,6 @@ func withoutExcerpts(blocks []block) []block {
 }
 
 var outerReturn = regexp.MustCompile(`(?m)^(?: {2}| {4}|\t)return\b`)
-
-func endsFunction(code string) bool { return outerReturn.MatchString(code) }
 
 func subset(part, whole map[string]bool) bool {
 	for key := range part {
@@ -172,8 +173,8 @@ func captured(pattern *regexp.Regexp, code string) []string {
 
 func words(code string) map[string]bool {
 	set := map[string]bool{}
-	for _, word := range identifier.FindAllString(code, -1) {
-		set[word] = true
+	for _, name := range identifier.FindAllString(code, -1) {
+		set[name] = true
 	}
 	return set
 }

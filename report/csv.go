@@ -1,8 +1,8 @@
 package report
 
 import (
-	"bufio"
 	"encoding/csv"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -22,8 +22,10 @@ type csvColumn struct {
 	cell func(*cb.Row) string
 }
 
-func writeCSV(w *bufio.Writer, r *cb.Result) error {
-	w.WriteString("\ufeff") // without it, Excel does not read UTF-8
+func writeCSV(w io.Writer, r *cb.Result) error {
+	if _, err := io.WriteString(w, "\ufeff"); err != nil { // without it, Excel does not read UTF-8
+		return err
+	}
 	columns := csvColumns(r)
 	out, record := csv.NewWriter(w), make([]string, len(columns))
 	for i, column := range columns {

@@ -26,7 +26,9 @@ func writeJSON(w *bufio.Writer, r *cb.Result) error {
 	if err != nil {
 		return err
 	}
-	w.Write(bytes.TrimSuffix(head.Bytes(), []byte("\n}\n")))
+	if _, err := w.Write(bytes.TrimSuffix(head.Bytes(), []byte("\n}\n"))); err != nil {
+		return err
+	}
 	if err := writeArray(w, "rows", r.Rows); err != nil {
 		return err
 	}

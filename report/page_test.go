@@ -12,7 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/systeminfo"
 	"github.com/chromedp/chromedp"
 
 	cb "contextbench"
@@ -75,6 +77,18 @@ func (t tab) choose(selector, value string) {
 	t.eval("Object.assign(document.querySelector(`" + selector + "`), {value: `" + value + "`}).dispatchEvent(new Event('change'))")
 }
 
+// cpuSeconds is the time that all the browser's processes have used.
+func (t tab) cpuSeconds() (seconds float64) {
+	info, err := chromedp.CallBrowser(t.ctx, systeminfo.GetProcessInfo, cdp.Empty{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, process := range info.ProcessInfo {
+		seconds += process.CPUTime
+	}
+	return seconds
+}
+
 func saved(t testing.TB, r *cb.Result) (address string, size int64) {
 	path := filepath.Join(t.TempDir(), "report.html")
 	if err := report.Save(path, r); err != nil {
@@ -116,7 +130,8 @@ func TestPageInBrowser(t *testing.T) {
 	page.do(chromedp.Click(chromedp.CSS(".example summary")), chromedp.WaitVisible(chromedp.CSS(".prompt")))
 	page.expect(".prompt del mark", "Ada13")
 	page.expect(".reply:nth-of-type(2) div.text", `</script><img src=x onerror=alert(1)>|[a](b)`+"\n"+`\x1b[2J\u202e`)
-	if removed := page.texts(".prompt del"); !strings.HasPrefix(removed, "The mayor is Ada13. The 🌧 rain") || strings.Contains(removed, "town") {
+	removed := page.texts(".prompt del")
+	if !strings.HasPrefix(removed, "The mayor is Ada13. The 🌧 rain") || strings.Contains(removed, "town") {
 		t.Errorf("struck out: %s", removed)
 	}
 	page.choose(".controls select:nth-child(2)", "ins")
@@ -190,15 +205,19 @@ func TestSweepsAndFrontier(t *testing.T) {
 // BenchmarkOpenPage times a page of 100,000 rows, from navigating to it until its examples are listed.
 func BenchmarkOpenPage(b *testing.B) {
 	for name, r := range map[string]*cb.Result{
-		"short": large(4, "Shelf 9000"), "long": large(4, strings.Repeat("Let me think about the maps. ", 200)), "single": large(1, "Shelf 9000"),
+		"short": large(4, "Shelf 9000"), "long": large(4, strings.Repeat("Let me think about the maps. ", 200)),
+		"single": large(1, "Shelf 9000"),
 	} {
 		b.Run(name, func(b *testing.B) {
 			page := newTab(b)
 			address, size := saved(b, r)
-			page.do(chromedp.Navigate("about:blank"))
+			small, _ := saved(b, ordinary())
+			page.do(chromedp.Navigate(small)) // so that starting the browser is not timed
+			before := page.cpuSeconds()
 			for b.Loop() {
 				page.do(chromedp.Navigate(address), chromedp.WaitReady(chromedp.CSS(".example")))
 			}
+			b.ReportMetric((page.cpuSeconds()-before)/float64(b.N), "browser-cpu-s/op")
 			b.ReportMetric(float64(size)/1e6, "MB")
 			b.Log(page.texts("#extent"))
 		})
@@ -225,7 +244,8 @@ func TestConclusion(t *testing.T) {
 func TestScoreByDepth(t *testing.T) {
 	_, section, _ := strings.Cut(render(t, "html", evaluated(t)), `<section id="depth">`)
 	section = regexp.MustCompile(`<[^>]*>`).ReplaceAllString(section, " ")
-	if want := "Depth 0% 50% examples 15 15 baseline 1.0000 1.0000 head 1.0000 0.0000"; !strings.Contains(strings.Join(strings.Fields(section), " "), want) {
+	const want = "Depth 0% 50% examples 15 15 baseline 1.0000 1.0000 head 1.0000 0.0000"
+	if !strings.Contains(strings.Join(strings.Fields(section), " "), want) {
 		t.Errorf("the section lacks %q:\n%.1000s", want, section)
 	}
 }

@@ -23,11 +23,11 @@ var Formats = []string{"table", "json", "html", "csv"}
 
 // Write renders r in one of [Formats].
 func Write(w io.Writer, format string, r *cb.Result) error {
-	out := bufio.NewWriterSize(w, 64<<10) // keeps the first write error for Flush
+	out := bufio.NewWriterSize(w, 64<<10)
 	var err error
 	switch format {
 	case "table":
-		writeTable(out, r)
+		_, err = out.WriteString(table(r))
 	case "json":
 		err = writeJSON(out, r)
 	case "html":

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bufio"
 	"fmt"
 	"strings"
 
@@ -14,8 +13,8 @@ import (
 // maxWidth is the width in columns past which a further table is split.
 const maxWidth = 120
 
-func writeTable(w *bufio.Writer, r *cb.Result) {
-	d := digest.Of(r, digest.Private)
+func table(r *cb.Result) string {
+	w, d := &strings.Builder{}, digest.Of(r, digest.Private)
 	w.WriteString("# Evaluation Results\n\n")
 	layOut(d.Summary).write(w)
 	writeNotes(w, d.Warnings)
@@ -29,20 +28,21 @@ func writeTable(w *bufio.Writer, r *cb.Result) {
 		w.WriteString("## Findings\n\n")
 		writeList(w, d.Findings)
 	}
-	for _, table := range []digest.Table{d.Counts, d.Comparisons, d.Intervals, d.Cost, d.Streaming, d.Datasets, d.Other} {
-		if len(table.Rows) == 0 {
+	for _, t := range []digest.Table{d.Counts, d.Comparisons, d.Intervals, d.Cost, d.Streaming, d.Datasets, d.Other} {
+		if len(t.Rows) == 0 {
 			continue
 		}
-		fmt.Fprintf(w, "## %s\n\n", markdown(table.Title))
-		for _, part := range layOut(table).split() {
+		fmt.Fprintf(w, "## %s\n\n", markdown(t.Title))
+		for _, part := range layOut(t).split() {
 			part.write(w)
 		}
-		writeNotes(w, table.Notes)
+		writeNotes(w, t.Notes)
 	}
 	fmt.Fprintf(w, "*%s evaluated*\n", digest.Count(r.Config.NumExamples, "example"))
+	return w.String()
 }
 
-func writeList(w *bufio.Writer, lines []string) {
+func writeList(w *strings.Builder, lines []string) {
 	for _, line := range lines {
 		fmt.Fprintf(w, "- %s\n", markdownLine(line))
 	}
@@ -51,7 +51,7 @@ func writeList(w *bufio.Writer, lines []string) {
 	}
 }
 
-func writeNotes(w *bufio.Writer, notes []string) {
+func writeNotes(w *strings.Builder, notes []string) {
 	for _, note := range notes {
 		fmt.Fprintf(w, "%s\n", markdownLine(note))
 	}
@@ -66,11 +66,11 @@ type grid [][]string
 // cells measures text in the same way under every locale.
 var cells = runewidth.Condition{StrictEmojiNeutral: true}
 
-func layOut(table digest.Table) grid {
+func layOut(t digest.Table) grid {
 	var g grid
-	for i, heading := range table.Header {
+	for i, heading := range t.Header {
 		column := []string{markdown(heading), "---"}
-		for _, row := range table.Rows {
+		for _, row := range t.Rows {
 			column = append(column, markdown(row[i]))
 		}
 		width := 0
@@ -105,7 +105,7 @@ func (g grid) split() []grid {
 	return parts
 }
 
-func (g grid) write(w *bufio.Writer) {
+func (g grid) write(w *strings.Builder) {
 	for line := range g[0] {
 		for _, column := range g {
 			w.WriteString("|" + column[line])

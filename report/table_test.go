@@ -163,7 +163,8 @@ func TestNamesStayText(t *testing.T) {
 		}
 	}
 	for name, want := range map[string]string{"# x": `\# x`, "12. x": `12\. x`, "127.0.0.1": "127.0.0.1"} {
-		if table := render(t, "table", &cb.Result{Summary: map[string]cb.Figures{name: {"mean_score": 1}}}); !strings.Contains(table, "- "+want+":") {
+		table := render(t, "table", &cb.Result{Summary: map[string]cb.Figures{name: {"mean_score": 1}}})
+		if !strings.Contains(table, "- "+want+":") {
 			t.Errorf("%q should start its line as %s:\n%s", name, want, table)
 		}
 	}
@@ -185,5 +186,11 @@ func TestWideTablesAreSplit(t *testing.T) {
 	}
 	if n := strings.Count(table, "0.1250"); n != len(r.Summary) {
 		t.Errorf("%d of %d systems are shown:\n%s", n, len(r.Summary), table)
+	}
+}
+
+func TestStandardFiguresAreRecognized(t *testing.T) {
+	if _, other, found := strings.Cut(render(t, "table", evaluated(t)), "## Other figures"); found {
+		t.Errorf("taken for a user's own:%s", other)
 	}
 }

@@ -54,7 +54,9 @@ func TestPieces(t *testing.T) {
 		"sentence cut":   {all, cat + "\n" + owl, cat + " «" + dog + "» " + owl, ""},
 		"reordered":      {all, owl + " " + cat, cat + " «" + dog + "» " + owl, ""},
 		"marker added":   {all, cat + " [1 omitted] " + owl, cat + " «" + dog + "» " + owl, "[1 omitted]"},
-		"words dropped":  {cat + " " + dog, "cat sat mat. dog by the door", "«The» cat sat «on the» mat. «The» dog «lay» by the door«.»", ""},
+		"words dropped": {
+			cat + " " + dog, "cat sat mat. dog by the door", "«The» cat sat «on the» mat. «The» dog «lay» by the door«.»", "",
+		},
 		"moved and thinned": {
 			all, "owl over the barn. cat on the mat.", "«The» cat «sat» on the mat. «" + dog + " The» owl «flew» over the barn.", "",
 		},
@@ -73,8 +75,12 @@ func TestPieces(t *testing.T) {
 }
 
 func TestAnyTexts(t *testing.T) {
-	flag.Set("rapid.seed", "1")
-	part := rapid.SampledFrom([]string{"a", "b", "cc", "é", "語", "\u0301", " ", " ", "\n", ". ", "{", "}", "\xff", "a b a b a. ", "1 2 3 4 5\n"})
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
+	part := rapid.SampledFrom([]string{
+		"a", "b", "cc", "é", "語", "\u0301", " ", " ", "\n", ". ", "{", "}", "\xff", "a b a b a. ", "1 2 3 4 5\n",
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		text := func(label string) string { return strings.Join(rapid.SliceOfN(part, 0, 400).Draw(t, label), "") }
 		compare(t, text("original"), text("forwarded"))

@@ -123,19 +123,22 @@ func (t *tally) of(n int) string { return Whole(float64(n)) + " of " + Count(t.r
 // troubles are the reasons why an example has no ordinary score.
 func (t *tally) troubles() (lines []string) {
 	if n := t.errors.total(); n > 0 {
-		lines = append(lines, fmt.Sprintf("the request failed on %s, which counts as a score of 0. %s", t.of(n), t.errors.commonest()))
+		lines = append(lines, fmt.Sprintf(
+			"the request failed on %s, which counts as a score of 0. %s", t.of(n), t.errors.commonest()))
 	}
 	if t.overflows > 0 {
 		lines = append(lines, fmt.Sprintf("the prompt did not fit the model on %s, which counts as a score of 0.", t.of(t.overflows)))
 	}
 	if t.truncated > 0 {
-		lines = append(lines, fmt.Sprintf("the reply was cut off by length on %s, and scored as it stood; see --max-tokens.", t.of(t.truncated)))
+		lines = append(lines, fmt.Sprintf(
+			"the reply was cut off by length on %s, and scored as it stood; see --max-tokens.", t.of(t.truncated)))
 	}
 	if n := t.scoreErrors.total(); n > 0 {
 		lines = append(lines, fmt.Sprintf("scoring failed on %s. %s", t.of(n), t.scoreErrors.commonest()))
 	}
 	if n := t.unscored.total(); n > 0 {
-		lines = append(lines, fmt.Sprintf("no score on %s, which the score figures leave out. %s", t.of(n), t.unscored.commonest()))
+		lines = append(lines, fmt.Sprintf(
+			"no score on %s, which the score figures leave out. %s", t.of(n), t.unscored.commonest()))
 	}
 	for _, change := range slices.Sorted(maps.Keys(t.adapted)) {
 		lines = append(lines, fmt.Sprintf("the request was adapted to suit the endpoint on %s: %s",
@@ -191,7 +194,8 @@ func (s *system) behaviour() (lines []string) {
 	tell(cb.FoundModelSwapped, "swapped the model on %s, for %s.", Clip(list(slices.Sorted(maps.Keys(s.swapped))), maxMessage))
 	tell(cb.FoundMisreported, "claimed usage unlike the measured on %s: %s tokens against %s. The figures use the measured.",
 		Whole(float64(s.claimed)), Whole(float64(s.measured)))
-	tell(cb.FoundSharedCache, "had cache reads that another system's identical prompt paid for on %s, so it looks cheaper than it is.")
+	tell(cb.FoundSharedCache,
+		"had cache reads that another system's identical prompt paid for on %s, so it looks cheaper than it is.")
 	if s.uncounted > 0 && present(s.figures, "compression_ratio") {
 		lines = append(lines, fmt.Sprintf(
 			"compression is unknown on %s, as no usage was reported and no forwarded prompt was seen.", s.of(s.uncounted)))

@@ -155,7 +155,8 @@ func (r *run) datasets() Table {
 		t.Header = append(t.Header, s.Name)
 	}
 	if len(names) > maxDatasets {
-		t.Notes = []string{fmt.Sprintf("These are the first %d of %s. The JSON report has all.", maxDatasets, Count(len(names), "dataset"))}
+		t.Notes = []string{fmt.Sprintf("These are the first %d of %s. The JSON report has all.",
+			maxDatasets, Count(len(names), "dataset"))}
 		names = names[:maxDatasets]
 	}
 	for _, name := range names {

@@ -17,7 +17,7 @@ import (
 
 // Bounds in bytes, which keep the page under 15 MB whatever the run.
 const (
-	maxData     = 13_000_000 // all the explorer's JSON
+	maxData     = 11_000_000 // all the explorer's JSON
 	maxContexts = 5_000_000  // the full contexts within it
 	// One reply or question is cut to an equal share of maxData, within these.
 	minText, maxText = 400, 20_000

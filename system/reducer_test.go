@@ -231,9 +231,7 @@ func TestReducerProfileIncludesTheUpstream(t *testing.T) {
 	got := cb.ProfileOf(system.NewReducer(system.Reduction{Method: "bm25", Keep: 0.1}, upstream))
 	want := cb.Profile{
 		Name: "bm25:0.1", Kind: cb.KindReducer, Model: "gpt-4", Private: upstream.Profile().Private,
-		Settings: map[string]string{
-			"reducer": "bm25", "keep": "0.1", "upstream": "baseline", "url": upstream.Profile().Settings["url"],
-		},
+		Settings: map[string]string{"reducer": "bm25", "keep": "0.1", "url": upstream.Profile().Settings["url"]},
 	}
 	if diff := cmp.Diff(want, got); diff != "" || upstream.Profile().Settings["reducer"] != "" {
 		t.Error(diff, upstream.Profile())

@@ -46,7 +46,9 @@ func newFront(name string, kind cb.Kind, settings map[string]string, upstream cb
 	if upstream != nil {
 		profile = cb.ProfileOf(upstream)
 		maps.Copy(all, profile.Settings)
-		all["upstream"] = profile.Name
+		if len(all) == 0 {
+			all["upstream"] = profile.Name // nothing else identifies it
+		}
 		for key := range settings {
 			if hidden, ok := all[key]; ok {
 				all["upstream_"+key] = hidden

@@ -1,8 +1,10 @@
 package prices
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -24,7 +26,7 @@ const maxFileSize = 64 << 20
 func (t *Table) Load(path string) error {
 	entries, err := readEntries(path)
 	if err != nil {
-		return fmt.Errorf("prices: %w", err)
+		return err
 	}
 	models := map[string][]tier{}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
@@ -34,16 +36,16 @@ func (t *Table) Load(path string) error {
 		}
 		tiers, err := entry(fields).tiers()
 		if err != nil {
-			return fmt.Errorf("prices: %s: %s: %w", path, name, err)
+			return fmt.Errorf("%s: %s: %w", path, name, err)
 		}
 		if tiers != nil {
 			models[strings.ToLower(name)] = tiers
 		}
 	}
 	if len(models) == 0 {
-		return fmt.Errorf(`prices: %s prices no model; write {"MODEL": {%q: 1e-6, %q: 5e-6}}`, path, inputKey, outputKey)
+		return fmt.Errorf(`%s prices no model; write {"MODEL": {%q: 1e-6, %q: 5e-6}}`, path, inputKey, outputKey)
 	}
-	t.layers = append(t.layers, layer{"prices in " + filepath.Base(path), models})
+	t.layers = append(t.layers, layer{filepath.Base(path), models})
 	return nil
 }
 
@@ -63,6 +65,9 @@ func readEntries(path string) (map[string]any, error) {
 	}
 	var entries map[string]any
 	if err := json.Unmarshal(data, &entries); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+		}
 		return nil, fmt.Errorf("%s is not a JSON object of models in LiteLLM's format: %w", path, err)
 	}
 	return entries, nil

@@ -54,7 +54,7 @@ func (t *Table) Set(model, spec string) error {
 	}
 	prices = append(prices, prices[0], prices[0])
 	flat := tier{input: prices[0], output: prices[1], cacheRead: prices[2], cacheWrite: prices[3]}
-	t.layers = append(t.layers, layer{"the prices given", map[string][]tier{strings.ToLower(model): {flat}}})
+	t.layers = append(t.layers, layer{"as given", map[string][]tier{strings.ToLower(model): {flat}}})
 	return nil
 }
 

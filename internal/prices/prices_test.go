@@ -123,7 +123,7 @@ func TestLoad(t *testing.T) {
 			{"ranged", Usage{Prompt: 32_000, Completion: 1000}, 0.034},
 			{"ranged", Usage{Prompt: 33_000, CacheRead: 1000, Completion: 1000}, 0.103},
 		})
-		if got := table.Source("gpt-4o") + "; " + table.Source("gpt-4"); got != "prices in mine.json; list prices of 2026-03-22" {
+		if got := table.Source("gpt-4o") + "; " + table.Source("gpt-4"); got != "mine.json; list prices of 2026-03-22" {
 			t.Error(got)
 		}
 	}
@@ -132,6 +132,7 @@ func TestLoad(t *testing.T) {
 func TestLoadRefuses(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                      "not a JSON object",
+		"{\n\"m\": NaN}":        "line 2",
 		"[]":                    "not a JSON object",
 		`{"m": {"input": 1.5}}`: "prices no model",
 		`{"m": {"input_cost_per_token": "1e-6", "output_cost_per_token": 0}}`: "m: input_cost_per_token must be a number",

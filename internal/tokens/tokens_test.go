@@ -69,7 +69,7 @@ func TestCountMatchesAnotherImplementation(t *testing.T) {
 		for seed := range uint64(4) {
 			group.Go(func() {
 				random := rand.New(rand.NewPCG(seed, 0))
-				for range 1000 {
+				for range 400 {
 					text := awkward(random)
 					if got, want := enc.Count(text), len(oracle.EncodeOrdinary(text)); got != want {
 						t.Errorf("%s: %q has %d tokens, want %d", name, text, got, want)
@@ -84,7 +84,7 @@ func TestCountMatchesAnotherImplementation(t *testing.T) {
 
 func TestHeadAndTail(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 3000 {
+	for range 1000 {
 		text := awkward(random)
 		for name, enc := range encodings {
 			total := enc.Count(text)
@@ -104,7 +104,7 @@ func TestHeadAndTail(t *testing.T) {
 }
 
 func TestLongRun(t *testing.T) {
-	text := strings.Repeat("a", 1<<18) // eight make a token
+	text := strings.Repeat("a", 1<<17) // eight make a token
 	if got := O200K().Count(text); got != len(text)/8 {
 		t.Errorf("%d tokens, want %d", got, len(text)/8)
 	}

@@ -31,7 +31,8 @@ func (Agreement) Score(_ context.Context, _ cb.Example, answer cb.Answer) (cb.Sc
 	}
 	if len(answer.ToolCalls)+len(baseline.ToolCalls) > 0 {
 		calls := canonicalCalls(answer.ToolCalls)
-		return rightOrWrong("agreement", slices.Equal(calls, canonicalCalls(baseline.ToolCalls)), strings.Join(calls, ", ")), nil
+		same := slices.Equal(calls, canonicalCalls(baseline.ToolCalls))
+		return rightOrWrong("agreement", same, strings.Join(calls, ", ")), nil
 	}
 	got, want := spacedWords(answer.Text), spacedWords(baseline.Text)
 	if len(want) == 0 {

@@ -57,6 +57,7 @@ func TestScoresOfText(t *testing.T) {
 		{evaluator.Math{}, accepting("3 + 4 = 7\n#### 7"), "It is 7.", values{"math_equiv": 1}},
 		{evaluator.Math{}, accepting(`So $\boxed{\frac12}$.`), "0.5", values{"math_equiv": 1}},
 		{evaluator.Math{}, accepting(`\text{east}`), "After 3 turns, the answer is **East**.", values{"math_equiv": 1}},
+		{evaluator.Math{}, accepting(`\text{ellipse}`), "Divide by 4.\nThe curve is an ellipse.", values{"math_equiv": 1}},
 		{evaluator.Math{}, accepting("2125"), "Es sind 2.125.", values{"math_equiv": 0}},
 		{evaluator.Math{LocalNumbers: true}, accepting("2125"), "Es sind 2.125.", values{"math_equiv": 1}},
 	} {
@@ -187,7 +188,9 @@ func BenchmarkLongReply(b *testing.B) {
 				b.Run(name, func(b *testing.B) {
 					b.SetBytes(int64(size))
 					for b.Loop() {
-						e.Score(b.Context(), example, cb.Answer{Reply: reply, Baseline: &reply})
+						if _, err := e.Score(b.Context(), example, cb.Answer{Reply: reply, Baseline: &reply}); err != nil {
+							b.Fatal(err)
+						}
 					}
 				})
 			}

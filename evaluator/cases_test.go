@@ -60,7 +60,7 @@ func localRecord(t *testing.T, record []byte) cb.Dataset {
 		t.Fatal(err)
 	}
 	if records.Close != nil {
-		t.Cleanup(func() { records.Close() })
+		t.Cleanup(func() { _ = records.Close() })
 	}
 	return records
 }

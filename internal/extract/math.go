@@ -10,8 +10,11 @@ import (
 	"contextbench/internal/latex"
 )
 
-// window bounds the bytes that are read for one statement of an answer.
-const window = 2000
+// These bound the bytes that are read for one statement of an answer, and the statements tried.
+const (
+	window        = 2000
+	maxStatements = 100
+)
 
 // A Problem is what reading a reply needs to know of the task.
 type Problem struct {
@@ -42,7 +45,7 @@ func (q Problem) Value(reply string) string {
 		return marked[len(marked)-1][1]
 	}
 	if q.Verbal {
-		return verbal(reply)
+		return verbalConclusion(reply)
 	}
 	return q.conclusion(reply)
 }
@@ -110,63 +113,10 @@ func englishNumber(number string) string {
 	return strings.NewReplacer(".", "", ",", "").Replace(whole) + strings.Replace(number[len(whole):], ",", ".", 1)
 }
 
-var betweenBoxes = regexp.MustCompile(`^(?:[\s$]|\\[()]|\\q?quad)*(?:,|and|or|\\text\{ *(?:and|or) *\})(?:[\s$]|\\[()]|\\q?quad|and|or|[a-z] ?=)*$`)
-
-// lastBox returns the contents of the last box that is closed and not empty, and the offset of its end. Boxes that
-// only "and", "or" or a comma separates make one list.
-func lastBox(s string) (contents string, end int) {
-	var list []string
-	for i := 0; i < len(s); i++ {
-		if s[i] != '\\' {
-			continue
-		}
-		rest, found := strings.CutPrefix(s[i:], `\boxed`)
-		if !found {
-			if rest, found = strings.CutPrefix(s[i:], `\fbox`); !found {
-				continue
-			}
-		}
-		inside, after := boxArgument(strings.TrimLeft(rest, " "))
-		if inside = strings.TrimSpace(inside); inside != "" {
-			if i-end > 40 || !betweenBoxes.MatchString(s[end:i]) {
-				list = list[:0]
-			}
-			list, end = append(list, inside), len(s)-len(after)
-		}
-		i = len(s) - len(after) - 1
-	}
-	return strings.Join(slices.Compact(list), ", "), end
-}
-
-// boxArgument splits off a group in braces, or else a word. An unclosed group is empty, and ends at the next box.
-func boxArgument(s string) (inside, rest string) {
-	if !strings.HasPrefix(s, "{") {
-		rest = strings.TrimLeftFunc(s, func(r rune) bool { return !strings.ContainsRune(" $\n", r) })
-		return s[:len(s)-len(rest)], rest
-	}
-	depth := 0
-	for i := 0; i < len(s); i++ {
-		switch s[i] {
-		case '\\':
-			if strings.HasPrefix(s[i:], `\boxed`) {
-				return "", s[i:]
-			}
-			i++
-		case '{':
-			depth++
-		case '}':
-			if depth--; depth == 0 {
-				return s[1:i], s[i+1:]
-			}
-		}
-	}
-	return "", ""
-}
-
 // lastStatement returns the value of the last "the answer is" or "Answer:" that has one, and the noun's position.
 func (q Problem) lastStatement(p passage) (value string, at int) {
-	limit := len(p.text)
-	for i := len(p.words) - 1; i >= 0; i-- {
+	limit, tried := len(p.text), 0
+	for i := len(p.words) - 1; i >= 0 && tried < maxStatements; i-- {
 		if !p.is(i, answerNoun) || p.is(i+1, answerNoun) && p.gap(i+1) == "" {
 			continue
 		}
@@ -176,7 +126,7 @@ func (q Problem) lastStatement(p passage) (value string, at int) {
 				return value, i
 			}
 		}
-		limit = p.words[i].start
+		limit, tried = p.words[i].start, tried+1
 	}
 	return "", 0
 }
@@ -186,11 +136,13 @@ func (p passage) statementAfter(i int) (start int, colon bool) {
 	start = -1
 	for j := i + 1; j < i+reach/2; j++ {
 		gap := p.gap(j)
-		if k := strings.IndexAny(gap, ":=>\n"); k >= 0 && !strings.ContainsAny(gap[:k], `.$\(`) && (gap[k] == ':' || j == i+1 || start >= 0) {
+		k := strings.IndexAny(gap, ":=>\n")
+		if k >= 0 && !strings.ContainsAny(gap[:k], `.$\(`) && (gap[k] == ':' || j == i+1 || start >= 0) {
 			return p.at(j-1).end + k + 1, true
 		}
+		leadsOn := p.is(j, link|filler|roughly|concluding) && len(p.at(j).text) > 1 // "a" may be a variable
 		switch {
-		case p.at(j).pause >= sentenceBreak, start >= 0 && (!p.is(j, link|filler|roughly|concluding) || len(p.at(j).text) == 1):
+		case p.at(j).pause >= sentenceBreak, start >= 0 && !leadsOn:
 			return start, false
 		case start >= 0 || p.is(j, link):
 			start = p.at(j).end
@@ -240,5 +192,9 @@ func verbal(s string) string {
 	if end := strings.IndexAny(s, ".,\n"); end >= 0 {
 		s = s[:end]
 	}
-	return strings.Trim(s, " *_`\"!")
+	s = strings.Trim(s, " *_`\"!")
+	for _, article := range []string{"a ", "an ", "the "} {
+		s = strings.TrimPrefix(s, article)
+	}
+	return s
 }

@@ -25,6 +25,7 @@ var statements = map[string][]string{
 		"**18 seats** are free.\n\nThe bus has 30 and 12 are taken.", "#### 1. Count\nThere are 30.\n#### 2. Subtract\nThat leaves 18.",
 		`{"answer": 18, "steps": 2}`, "```json\n{\"answer\": \"18 seats\", \"why\": \"30 less 12\"}\n```", `{"final_answer": "There are 18."}`,
 		"答案是18个。", "答えは１８席です。", "উত্তর: ১৮", "คำตอบคือ ๑๘ ที่นั่ง", "Ответ: 18 мест из 30.", "Die Antwort lautet 18.", "共有18个座位",
+		"So 6 * 3 = 18 are free if we count 30 seats and 12 people.", "It is $18.$",
 		"It is 18 m/s.", "It is 18m.", "It is 18°C.", "x = 18", "So \\( x = 18 \\).", "It takes $5 and $13, so $18 in all.",
 	},
 	"-7":           {"It is -7.", "It is −7 degrees.", "The answer is -$7.", "Answer: **-7**", "3 - 10 = -7"},
@@ -34,7 +35,7 @@ var statements = map[string][]string{
 	`2\sqrt{3}`:    {`The final answer is $2\sqrt3$. I hope it is correct.`, "The side is 2√3 cm.", "Answer: 2*sqrt(3)", `\boxed{\sqrt{12}}, so the answer is about 3.46`},
 	`4\pi`:         {"The area is 4π.", `The area is $4 \pi$ square units.`},
 	"(3, -1)":      {"The answer is (3, -1).", `The point is $(3,-1)$.`},
-	"2, 5":         {"The answer is 2 and 5.", `\boxed{5} or \boxed{2}`, "Answer: x = 2 or x = 5"},
+	"2, 5":         {"5, 2", "The answer is 2 and 5.", `\boxed{5} or \boxed{2}`, "Answer: x = 2 or x = 5"},
 	"x^2 + 2x + 1": {"The answer is (x+1)^2.", `We get \[ x^2 + 2x + 1 \]`},
 }
 
@@ -82,7 +83,8 @@ func FuzzValue(f *testing.F) {
 	f.Fuzz(func(t *testing.T, reply string, verbal, local bool) {
 		problem := Problem{Text: "12", Verbal: verbal, LocalNumbers: local}
 		problem.Value(reply)
-		if got := problem.Value(reply + "\n\n\\boxed{42}"); got != "42" && !answerMember.MatchString(Plain(reply)) {
+		reply += " .\n\nSo \\boxed{42}"
+		if got := problem.Value(reply); got != "42" && !answerMember.MatchString(Plain(reply)) {
 			t.Errorf("read %q in spite of a last box", got)
 		}
 	})

@@ -42,6 +42,8 @@ func settle(reply string, names [][]string, letters int) int {
 			if retracted && m.option == best.option {
 				best = mention{option: None}
 			}
+		case m.stance <= concluded && !m.lettered && m.from > reach && m.to < len(p.words)-reach:
+			// Deep in the working, an option's words turn up by chance.
 		case m.stance == passing:
 			if m.marked {
 				mentioned[m.option] = true
@@ -188,7 +190,8 @@ func (p passage) isLetter(i int) bool {
 	case w.text == "i":
 		return p.at(i+1).text == "is" || p.is(i+1, explaining|alternative) || p.contrasts(i+1)
 	case w.text == "a" && w.pause > noPause && !strings.HasSuffix(before, ", "):
-		return p.is(i+1, link|modal|explaining|alternative|negating) || strings.HasSuffix(p.at(i+1).text, "s") && p.at(i+1).role != 0
+		verb := strings.HasSuffix(p.at(i+1).text, "s") && p.at(i+1).role != 0 // A seems, A fits
+		return verb || p.is(i+1, link|modal|explaining|alternative|negating)
 	}
 	return true
 }

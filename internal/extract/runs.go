@@ -2,13 +2,11 @@ package extract
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"contextbench/internal/latex"
-	"contextbench/internal/text"
 )
 
 // A run is a stretch of mathematics in prose.
@@ -76,7 +74,8 @@ func stepAt(s string, i int, bracketed bool) (n int, isMath bool) {
 		return n, true
 	}
 	r, size := utf8.DecodeRuneInString(rest)
-	afterNumber := isDigit(runeBefore(strings.TrimSuffix(s[:i], " "), len(strings.TrimSuffix(s[:i], " "))))
+	before := strings.TrimSuffix(s[:i], " ")
+	afterNumber := isDigit(runeBefore(before, len(before)))
 	switch {
 	case r == '\\':
 		n = len(rest) - len(strings.TrimLeftFunc(rest[1:], unicode.IsLetter))
@@ -117,7 +116,8 @@ func isVariable(s string, i int, afterNumber bool) bool {
 	operated := strings.ContainsRune("+-*=<>", runeAt(after, 0))
 	switch {
 	case !afterNumber:
-		return operated || strings.ContainsRune("^_/", runeAt(after, 0)) || strings.ContainsRune("+*/^=({", runeBefore(before, len(before)))
+		return operated || strings.ContainsRune("^_/", runeAt(after, 0)) ||
+			strings.ContainsRune("+*/^=({", runeBefore(before, len(before)))
 	case s[i] == 'x' && isDigit(runeAt(after, 0)):
 		return true
 	}
@@ -133,7 +133,8 @@ func newRun(s string, start, end int) (run, bool) {
 	text = strings.TrimPrefix(text, "- ")
 	start = end - len(text)
 	text = strings.TrimRight(text, " +-*/=≈<([{_,")
-	switch opened := strings.Count(text, "(") + strings.Count(text, "[") - strings.Count(text, ")") - strings.Count(text, "]"); {
+	opened := strings.Count(text, "(") + strings.Count(text, "[") - strings.Count(text, ")") - strings.Count(text, "]")
+	switch {
 	case opened > 0 && text[0] == '(':
 		text, start = text[1:], start+1
 	case opened < 0:
@@ -145,12 +146,18 @@ func newRun(s string, start, end int) (run, bool) {
 
 var conjunction = regexp.MustCompile(`^,? *(?:and|or)? *$`)
 
-// listFrom returns the first run's value, or a list if the sentence is nothing else: "2, 3 or 5".
-func listFrom(s string, runs []run) string {
+// conjoined counts the runs that make a list with the first.
+func conjoined(s string, runs []run) int {
 	n := 1
 	for n < len(runs) && conjunction.MatchString(s[runs[n-1].end:runs[n].start]) {
 		n++
 	}
+	return n
+}
+
+// listFrom returns the first run's value, or a list if the sentence is nothing else: "2, 3 or 5".
+func listFrom(s string, runs []run) string {
+	n := conjoined(s, runs)
 	if rest := strings.TrimLeft(s[runs[n-1].end:], " "); n == 1 || rest != "" && rest[0] != '.' && rest[0] != '\n' {
 		return runs[0].value()
 	}
@@ -159,80 +166,4 @@ func listFrom(s string, runs []run) string {
 		texts[i] = runs[i].text
 	}
 	return strings.Join(texts, ", ")
-}
-
-// conclusion returns the value that a reply with no statement of its answer arrives at.
-func (q Problem) conclusion(s string) string {
-	s = strings.TrimSpace(s)
-	if value := headline(s); value != "" {
-		return value
-	}
-	last := strings.LastIndexAny(s, "0123456789π∞½⅓⅔¼¾")
-	if last < 0 {
-		return soleValue(s)
-	}
-	from := max(0, last-window)
-	s, last = s[from:min(len(s), last+window/4)], last-from
-	// Keep the sentence of the last number, with the whole of a displayed formula.
-	start := max(strings.LastIndexByte(s[:last], '\n'), strings.LastIndex(s[:last], ". ")) + 1
-	if open := strings.LastIndex(s[:last], `\[`); open >= 0 && !strings.Contains(s[open:last], `\]`) {
-		start = open
-	}
-	sentence := s[start:]
-	for _, match := range slices.Backward(bold.FindAllStringSubmatch(sentence, -1)) {
-		if runs := mathRuns(match[1]); len(runs) == 1 && !strings.HasSuffix(match[1], ":") {
-			return runs[0].value()
-		}
-	}
-	sentence = unformatted(sentence)
-	runs := slices.DeleteFunc(mathRuns(sentence), func(r run) bool { return wordBefore(sentence, r) == "not" })
-	if len(runs) == 0 {
-		return ""
-	}
-	for len(runs) > 1 && q.isAside(sentence, runs[len(runs)-1]) {
-		runs = runs[:len(runs)-1]
-	}
-	return runs[len(runs)-1].value()
-}
-
-// headline returns the answer of a reply that gives it first, alone or as its only number in bold, and then explains.
-func headline(s string) string {
-	first, rest, _ := strings.Cut(s, "\n")
-	if len(first) > window || read(prefix(rest, window)).retracts(0, window) {
-		return ""
-	}
-	if value := soleValue(first); value != "" && !strings.ContainsAny(value, "=+*") && !strings.HasSuffix(first, ".") && proseWord.MatchString(rest) {
-		return value
-	}
-	if marked := bold.FindAllStringSubmatch(first, 2); len(marked) == 1 && !strings.Contains(rest, "**") && !strings.Contains(marked[0][1], ":") {
-		if runs := mathRuns(marked[0][1]); len(runs) == 1 && runs[0].start == 0 {
-			return runs[0].value()
-		}
-	}
-	return ""
-}
-
-// soleValue returns s if it is nothing but mathematics.
-func soleValue(s string) string {
-	if s = strings.Trim(s, " *.\n"); len(s) > window || !latex.Valid(s) || len(s) > 1 && !strings.ContainsAny(s, `0123456789\^+`) {
-		return ""
-	}
-	if runs := mathRuns(s); len(runs) > 0 && runs[0].end-runs[0].start < len(s) {
-		return ""
-	}
-	return s
-}
-
-func wordBefore(s string, r run) string {
-	before := strings.TrimRight(s[:r.start], " ")
-	return strings.ToLower(before[len(strings.TrimRightFunc(before, unicode.IsLetter)):])
-}
-
-// isAside reports whether r is in brackets, or repeats a number of the problem as in "$64 for the 16 glasses".
-func (q Problem) isAside(s string, r run) bool {
-	before := s[:r.start]
-	if strings.Count(before, "(") > strings.Count(before, ")") || r.text[0] == '(' && !strings.Contains(r.text, ",") {
-		return true
-	}
-	return read(wordBefore(s, r)).is(0, preposition) && text.Occurs(q.Text, r.text)
 }

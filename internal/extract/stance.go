@@ -32,12 +32,14 @@ func (p passage) leadInTo(i int) leadIn {
 	for ; in.start > max(0, i-reach); in.start-- {
 		gap, pause := p.gap(in.start), p.at(in.start).pause
 		introduced := strings.ContainsAny(gap, ":=>→")
-		heading := p.is(in.start-1, answerNoun|link) && !strings.ContainsAny(gap, ".?!") && (pause > noPause || strings.Contains(gap, "{"))
+		heading := p.is(in.start-1, answerNoun|link) && !strings.ContainsAny(gap, ".?!") &&
+			(pause > noPause || strings.Contains(gap, "{"))
 		if pause >= sentenceBreak && !introduced && !heading {
 			break
 		}
 		in.linked = in.linked || introduced || heading
-		if !p.is(in.start-1, link|modal|filler|optionNoun|roughly) && (!p.is(in.start-1, concluding) || !p.is(in.start-2, link)) {
+		inserted := p.is(in.start-1, concluding) && p.is(in.start-2, link) // "is therefore"
+		if !inserted && !p.is(in.start-1, link|modal|filler|optionNoun|roughly) {
 			break
 		}
 		in.roles |= p.at(in.start - 1).role
@@ -78,10 +80,9 @@ func (p passage) stanceOn(m mention) stance {
 			return endorsed
 		}
 		return stated
-	case m.from == in.start && !in.linked && p.is(m.from-1, answerNoun) && !p.runsOn(m.to) && verdict == passing && !m.listed &&
-		p.at(m.to).pause >= sentenceBreak && !strings.Contains(p.gap(m.to), ":"):
+	case !in.linked && p.is(m.from-1, answerNoun) && verdict == passing && p.endsSentence(m) && !m.listed:
 		return endorsed // "Answer B."
-	case verdict != passing && (verdict == rejected || in.start > 0):
+	case verdict == rejected, verdict == endorsed && in.start > 0:
 		return verdict
 	case in.start == 0 && !m.listed && (verdict == endorsed || !p.runsOn(m.to) || p.is(m.to, explaining)):
 		return opening
@@ -152,6 +153,7 @@ func (p passage) verdictAfter(m mention) stance {
 	case inClause && p.is(i, negating) && !p.is(i+1, faulting) && (verb || !p.contrasts(i)):
 		return rejected
 	case !inClause && !verb && p.runsOn(i+1) && !p.is(i+1, explaining), p.at(i).pause == sentenceBreak && p.runsOn(i+1):
+		// The word starts a phrase of its own: "B. Incorrect wiring caused it."
 	case p.is(i, faulting) && (inClause || p.at(i).text != "false"):
 		return rejected
 	case p.is(i, approving) || p.is(i, answerNoun) && verb:
@@ -179,7 +181,7 @@ func (p passage) verdictEndingLine(m mention) stance {
 	return passing
 }
 
-// contrasts reports whether the negation at i is about what follows it, as in "B not C".
+// contrasts reports whether word i is a negation of what follows it, as in "B not C".
 func (p passage) contrasts(i int) bool {
 	return p.at(i).text == "not" && len(p.at(i+1).text) == 1 || p.at(i).text == "rather" || p.at(i).text == "instead"
 }
@@ -189,10 +191,16 @@ func (p passage) concludes(m mention, in leadIn) bool {
 	if m.to == len(p.words) && (p.at(in.start).pause >= sentenceBreak || m.lettered && p.at(in.start).pause > noPause) {
 		return true
 	}
-	ends := p.at(m.to).pause >= clauseBreak || p.is(m.to, explaining)
+	ledTo := in.linked || p.is(in.start-1, concluding)
+	endsClause := p.at(m.to).pause >= clauseBreak || p.is(m.to, explaining)
 	if m.lettered {
-		return (ends || m.marked) && (in.linked || p.is(in.start-1, concluding))
+		return ledTo && (endsClause || m.marked)
 	}
-	return ends && p.rolesBefore(m.from, reach, sentenceBreak)&concluding != 0 && (in.linked || p.is(in.start-1, concluding)) ||
-		p.at(m.to).pause >= sentenceBreak && in.linked || strings.HasSuffix(p.gap(m.from), "**") && p.at(m.from).pause < lineBreak
+	inferred := p.rolesBefore(m.from, reach, sentenceBreak)&concluding != 0
+	emphasized := strings.HasSuffix(p.gap(m.from), "**") && p.at(m.from).pause < lineBreak
+	return ledTo && endsClause && inferred || in.linked && p.endsSentence(m) || emphasized
+}
+
+func (p passage) endsSentence(m mention) bool {
+	return p.at(m.to).pause >= sentenceBreak && !strings.Contains(p.gap(m.to), ":")
 }

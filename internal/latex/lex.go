@@ -36,7 +36,7 @@ var (
 		\Bigr \displaystyle \textstyle \boxed \fbox \mathbf \boldsymbol \bf \rm \operatorname \degree \euro \pounds`)
 	textCommands = setOf(`\text \textbf \textit \textrm \textnormal \mbox \mathrm`)
 	functions    = setOf(`\sin \cos \tan \cot \sec \csc \arcsin \arccos \arctan \sinh \cosh \tanh \log \ln \exp`)
-	shortUnits   = setOf(`cm mm km kg mg ml mL ft in lb oz hr yd mi sq st nd rd th`)
+	shortUnits   = setOf(`cm mm km kg mg ml mL ft in lb lbs oz hr hrs min sec mph day yd mi sq st nd rd th`)
 	synonyms     = map[string]string{
 		`\dfrac`: `\frac`, `\tfrac`: `\frac`, `\cfrac`: `\frac`, `\dbinom`: `\binom`, `\tbinom`: `\binom`,
 		`\cdot`: "*", `\times`: "*", "×": "*", "·": "*", "⋅": "*", `\div`: "/", "÷": "/", "−": "-", "–": "-",
@@ -46,7 +46,8 @@ var (
 		"π": `\pi`, "pi": `\pi`, "∞": `\infty`, "infinity": `\infty`, "√": `\sqrt`, "sqrt": `\sqrt`,
 		"and": ",", "or": ",", ";": ",", "percent": "%",
 	}
-	respell = strings.NewReplacer(`^\circ`, "", `^{\circ}`, "", "²", "^2 ", "³", "^3 ",
+	respell = strings.NewReplacer(`^\circ`, "", `^{\circ}`, "", "²", "^2 ", "³", "^3 ", "&=", "=",
+		`\begin{align*}`, "", `\end{align*}`, "", `\begin{aligned}`, "", `\end{aligned}`, "",
 		"½", `\frac12 `, "⅓", `\frac13 `, "⅔", `\frac23 `, "¼", `\frac14 `, "¾", `\frac34 `)
 )
 
@@ -71,7 +72,7 @@ func IsName(word string) bool {
 }
 
 func lex(s string) []token {
-	s = strings.TrimRight(respell.Replace(s), ". \t\r\n")
+	s = respell.Replace(s)
 	var tokens []token
 	brackets, braces := 0, 0
 	textUntil := -1 // the depth of braces to which the end of \text returns
@@ -93,8 +94,7 @@ func lex(s string) []token {
 			t = token{symbol, synonyms[t.text]}
 		case t.kind == word && functions[`\`+t.text]:
 			t = token{symbol, `\` + t.text}
-		case t.kind == word && (len(t.text) > 3 || shortUnits[t.text] || !unicode.In(firstRune(t.text), unicode.Latin, unicode.Greek)),
-			t.kind == word && textUntil >= 0 && t.text != "e" && t.text != "i":
+		case t.kind == word && isUnit(t.text, textUntil >= 0):
 			t.kind = unit
 		}
 		switch t.text {
@@ -112,7 +112,16 @@ func lex(s string) []token {
 		}
 		tokens = append(tokens, t)
 	}
+	for n := len(tokens); n > 0 && (tokens[n-1].text == "." || tokens[n-1].text == ","); n-- {
+		tokens = tokens[:n-1] // the sentence's own punctuation
+	}
 	return slices.CompactFunc(tokens, func(a, b token) bool { return a.text == "," && b.text == "," }) // 1, 2, and 3
+}
+
+func isUnit(word string, inText bool) bool {
+	r, _ := utf8.DecodeRuneInString(word)
+	return len(word) > 3 || shortUnits[word] || !unicode.In(r, unicode.Latin, unicode.Greek) ||
+		inText && word != "e" && word != "i"
 }
 
 // first returns the token that s starts with, and its length there.
@@ -151,8 +160,3 @@ func keepInNumber(r rune) rune {
 }
 
 func isASCIILetter(r rune) bool { return 'a' <= r|0x20 && r|0x20 <= 'z' }
-
-func firstRune(s string) rune {
-	r, _ := utf8.DecodeRuneInString(s)
-	return r
-}

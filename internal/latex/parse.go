@@ -93,12 +93,6 @@ func (p *parser) accept(texts ...string) bool {
 	return found
 }
 
-func (p *parser) expect(text string) {
-	if !p.accept(text) {
-		p.fail()
-	}
-}
-
 func (p *parser) scalar(n node) scalar {
 	if n.kind != "" || p.failed {
 		return p.fail()

@@ -10,7 +10,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.seed", "1")
 	os.Exit(m.Run())
 }
 

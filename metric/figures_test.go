@@ -43,7 +43,9 @@ func TestFigures(t *testing.T) {
 			"usd_per_pass": nan, "compression_ratio": 0.6,
 		}},
 		"nothing scored but a failure": {with(with(four(), unscore), fail, 0), cb.Figures{"mean_score": nan, "errors": 1}},
-		"no pass":                      {answers("s", 0, 0.1), cb.Figures{"cost_of_pass": inf, "cost_of_pass_high": inf, "usd_per_pass": inf}},
+		"no pass": {
+			answers("s", 0, 0.1), cb.Figures{"cost_of_pass": inf, "cost_of_pass_high": inf, "usd_per_pass": inf},
+		},
 		"all failed": {with(four(), fail), cb.Figures{
 			"mean_score": 0, "cost_of_pass": inf, "usd_per_pass": inf, "cost_usd": nan, "compression_ratio": nan,
 			"latency_median": nan,

@@ -50,15 +50,17 @@ func TestPareto(t *testing.T) {
 			"", [][]cb.Row{answers("a", 1), with(answers("b", 1), func(row *cb.Row) { row.Dataset = "other" })}, []float64{nan, nan},
 		},
 		"a dead system is behind a useless one": {"", [][]cb.Row{answers("a", 0), with(answers("b", 1), fail)}, []float64{1, 2}},
-		"all dead":                              {"", [][]cb.Row{with(answers("a", 1), fail), with(answers("b", 1), fail)}, []float64{nan, nan}},
-		"a dead system is not fast":             {"latency", [][]cb.Row{answers("a", 1), with(answers("b", 1), fail)}, []float64{1, nan}},
+
+		"all dead":                  {"", [][]cb.Row{with(answers("a", 1), fail), with(answers("b", 1), fail)}, []float64{nan, nan}},
+		"a dead system is not fast": {"latency", [][]cb.Row{answers("a", 1), with(answers("b", 1), fail)}, []float64{1, nan}},
 		"an unscored baseline": {
 			"", [][]cb.Row{with(answers("baseline", 1, 1), unscore), answers("a", 1, 0), answers("b", 1, 1)}, []float64{nan, 2, 1},
 		},
 		"an unpriced system": {"usd_per_pass", [][]cb.Row{answers("a", 0.8), with(answers("b", 1), unprice)}, []float64{1, nan}},
 		"latency":            {"latency", [][]cb.Row{with(with(answers("a", 1), bill(1)), slow), answers("b", 1)}, []float64{2, 1}},
 		"the median of two latencies": {
-			"latency", [][]cb.Row{with(answers("a", 1, 1), slow, 0), with(answers("b", 1, 1), func(row *cb.Row) { row.Latency = new(2.0) })},
+			"latency",
+			[][]cb.Row{with(answers("a", 1, 1), slow, 0), with(answers("b", 1, 1), func(row *cb.Row) { row.Latency = new(2.0) })},
 			[]float64{1, 1},
 		},
 	} {

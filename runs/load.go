@@ -38,6 +38,7 @@ func decode(text io.Reader) (*cb.Result, error) {
 	decoder := json.NewDecoder(text)
 	err := decoder.Decode(&result)
 	syntax, malformed := errors.AsType[*json.SyntaxError](err)
+	mistyped, _ := errors.AsType[*json.UnmarshalTypeError](err)
 	_, unreadable := errors.AsType[*os.PathError](err)
 	switch {
 	case unreadable:
@@ -51,7 +52,7 @@ func decode(text io.Reader) (*cb.Result, error) {
 		return nil, errors.New("the file is cut short; copy or save the run again")
 	case malformed:
 		return nil, fmt.Errorf("%s (it is not JSON at byte %d: %w)", notARun, syntax.Offset, err)
-	case result.FormatVersion < 1:
+	case result.FormatVersion < 1 && (mistyped == nil || mistyped.Field != "format_version"):
 		return nil, fmt.Errorf("%s (it has no format_version)", notARun)
 	case err != nil:
 		return nil, fmt.Errorf("the run is damaged: %w", err)

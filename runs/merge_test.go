@@ -25,7 +25,8 @@ func merge(t *testing.T, results ...*cb.Result) *cb.Result {
 }
 
 func TestMergeGivesTheSingleRun(t *testing.T) {
-	a, b, hotel, school := systems(system("a")), systems(system("b")), datasets(dataset("hotel", 0, 12)), datasets(dataset("school", 0, 7))
+	a, b := systems(system("a")), systems(system("b"))
+	hotel, school := datasets(dataset("hotel", 0, 12)), datasets(dataset("school", 0, 7))
 	for name, parts := range map[string][][]change{
 		"one run":                {{}},
 		"the same run twice":     {{}, {}},
@@ -91,7 +92,9 @@ func TestMergeRefuses(t *testing.T) {
 	agreeing(logged)
 	for want, results := range map[string][]*cb.Result{
 		"no run": nil,
-		`the model of "a" is "gpt-4o-mini" in run 1 and "gpt-4o" in run 2`: {whole, altered(func(c *cutter) { c.profile.Model = "gpt-4o" })},
+		`the model of "a" is "gpt-4o-mini" in run 1 and "gpt-4o" in run 2`: {
+			whole, altered(func(c *cutter) { c.profile.Model = "gpt-4o" }),
+		},
 		`temperature of "a" is not set in run 1`: {
 			whole, altered(func(c *cutter) { c.profile.Settings = map[string]string{"temperature": "1"} }),
 		},

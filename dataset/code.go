@@ -79,8 +79,9 @@ var mbpp = Benchmark{
 // SWE-bench: Jimenez et al., 2024.
 var (
 	sweBench         = localisation("swebench", "SWE-bench", "e48e2bd1e9fecd5bbd641e9414ac59da9f2e69f6", "2,294")
-	sweBenchVerified = localisation("swebench-verified", "SWE-bench_Verified", "c104f840cc67f8b6eec6f759ebc8b2693d585d4a", "500")
-	sweBenchLite     = localisation("swebench-lite", "SWE-bench_Lite", "6ec7bb89b9342f664a54a6e0a6ea6501d3437cc2", "300")
+	sweBenchVerified = localisation("swebench-verified", "SWE-bench_Verified",
+		"c104f840cc67f8b6eec6f759ebc8b2693d585d4a", "500")
+	sweBenchLite = localisation("swebench-lite", "SWE-bench_Lite", "6ec7bb89b9342f664a54a6e0a6ea6501d3437cc2", "300")
 )
 
 var patchedFile = regexp.MustCompile(`(?m)^diff --git a/(.+?) b/`)
@@ -88,7 +89,7 @@ var patchedFile = regexp.MustCompile(`(?m)^diff --git a/(.+?) b/`)
 func localisation(name, repo, pin, size string) Benchmark {
 	return Benchmark{
 		Name: name, Task: "file localisation", MainScore: "file_localisation_f1", Size: size,
-		Licence: "MIT; issues belong to their projects", LittleContext: true,
+		Licence: "MIT; issues vary", LittleContext: true,
 		Note: "Not the official share of issues resolved, which needs each project's tests in a container. The context " +
 			"is the issue alone, and the score is the F1 of the files named against those that the real fix changed.",
 		files: always(hub.Repo{Name: "princeton-nlp/" + repo, Pin: pin}, "data"+testShard),

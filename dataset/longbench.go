@@ -66,7 +66,8 @@ var longBenchTasks = func() map[string]longTask {
 			"there? Reply with the number alone, in digits.", number},
 		"passage_retrieval_en": {"Which of the numbered paragraphs provided does this summary describe? Reply with " +
 			"\"Paragraph\" and its number, and nothing else.\n\nSummary: {input}", number},
-		"passage_retrieval_zh": {"这段摘要概括的是所给的哪一个段落？只回复“段落”和它的编号。\n\n摘要：{input}", number},
+		"passage_retrieval_zh": {"这段摘要概括的是所给的哪一个段落？" +
+			"只回复“段落”和它的编号。\n\n摘要：{input}", number},
 
 		"lcc": {"The code provided breaks off. What is its next line? " + nextLine, code},
 		"repobench-p": {"The code provided is from other files of a repository. What is the next line of this file? " +

@@ -31,7 +31,9 @@ func mirrored() []string {
 		}
 		if slices.Contains([]string{"longbench", "infinitebench", "bbh", "locomo"}, b.Name) {
 			for _, config := range b.Configs {
-				specs = append(specs, b.Name+":"+config)
+				if config != b.Default {
+					specs = append(specs, b.Name+":"+config)
+				}
 			}
 		}
 	}

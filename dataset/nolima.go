@@ -49,11 +49,11 @@ func parseNoLiMa(config string) (set string, length int) {
 
 // NoLiMa: Modarressi et al., 2025. It has no rows: each example is a needle put into a part of a book.
 var noLiMa = Benchmark{
-	Name: "nolima", Task: "find a fact that shares no words with the question", MainScore: "accuracy",
-	Size: "about 7,500 for each length", Licence: "Adobe Research: non-commercial research",
+	Name: "nolima", Task: "find a fact by association", MainScore: "accuracy",
+	Size: "about 7,500", Licence: "non-commercial research",
 	Configs: noLiMaConfigs(), Default: noLiMaLength,
-	Note: "The config is a length in tokens, a set of needles or both. Every question is asked at 26 depths of 5 " +
-		"books. Official metric: the reply holds the character's name.",
+	Note: "Question and needle share almost no words. The config is a length in tokens, a set of needles or both. " +
+		"Every question is asked at 26 depths of 5 books. Official metric: the reply holds the character's name.",
 	files: func(config string) []sourceFile {
 		set, _ := parseNoLiMa(config)
 		paths := []string{"needlesets/needle_set" + noLiMaSets[set] + ".json"}

@@ -69,7 +69,7 @@ var triviaQA = Benchmark{
 // NarrativeQA: Kočiský et al., 2018.
 var narrativeQA = Benchmark{
 	Name: "narrativeqa", Task: "QA on a book or film script", MainScore: "f1", Size: "3,461 on 115 stories",
-	Licence: "Apache-2.0; stories keep their rights",
+	Licence: "Apache-2.0; stories vary",
 	Configs: []string{"story", "summary"}, Default: "story",
 	Note: "The context is the whole story as published, of up to 418,000 words, or its summary. The paper reports " +
 		"BLEU, METEOR and ROUGE-L; ours is SQuAD's F1 over both answers, as in SCROLLS and LongBench.",

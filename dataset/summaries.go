@@ -24,7 +24,7 @@ func summary(id, document, instruction string, references ...string) cb.Example 
 // Multi-News: Fabbri et al., 2019.
 var multiNews = Benchmark{
 	Name: "multi-news", Task: "summarise news articles", MainScore: "rouge_l_f1", Size: "5,621 (76 MB)",
-	Licence: "non-commercial research and education",
+	Licence: "non-commercial research",
 	Note:    stemmedRouge + " The paper reports ROUGE-SU4 in place of ROUGE-L.",
 	files:   always(hub.Repo{Name: "alexfabbri/multi_news", Branch: "main"}, "data/test.src.cleaned", "data/test.tgt"),
 	read: func(l *loader) {

@@ -175,7 +175,7 @@ func TestEarlyStoppingDoesNotDependOnConcurrency(t *testing.T) {
 	results := map[int]*cb.Result{}
 	for _, workers := range []int{1, 16} {
 		run := newRun(depots(1000), proxy("baseline", "", 0), half)
-		run.Workers, run.Referee = workers, metric.NewReferee([]string{"baseline", "half"}, "baseline", cb.DefaultMargin)
+		run.Workers, run.Referee = workers, &metric.Referee{}
 		results[workers] = evaluate(t, run)
 	}
 	want(t, "verdict", results[1].Comparisons[0].Verdict, cb.Worse)

@@ -99,6 +99,8 @@ const (
 
 // A Referee ends a run early for the systems whose verdict is settled.
 type Referee interface {
+	// Begin is called once, before the first request.
+	Begin(config Config)
 	// Observe takes the rows of the next group of examples, or of one example that has no group. Groups come in a
 	// seeded random order, never in order of completion. It returns the systems that need not be asked again.
 	Observe(rows []Row) (settled []string)

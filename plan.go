@@ -167,6 +167,13 @@ func (p *plan) shuffle() {
 	for i := range all {
 		p.entries[i] = all[i].entry
 	}
+	size := 0
+	for position := range p.entries {
+		size++
+		if p.config.LargestGroup = max(p.config.LargestGroup, size); p.endsGroup(position) {
+			size = 0
+		}
+	}
 }
 
 // endsGroup says whether the entry at position is the last of its group, in a shuffled plan.

@@ -39,6 +39,8 @@ type Config struct {
 	Prices string `json:"prices,omitempty"`
 	// Sequential is set if a [Referee] could end the run early, which makes ordinary intervals invalid.
 	Sequential bool `json:"stop_early,omitempty"`
+	// LargestGroup is the size of the largest group of a sequential run, whether or not the run got as far.
+	LargestGroup int `json:"largest_group,omitempty"`
 	// Incomplete says why the run ended before its last example.
 	Incomplete string `json:"incomplete,omitempty"`
 	Settings

@@ -10,7 +10,7 @@ import (
 
 // Compare sets the result's Comparisons: each system's main score against the baseline's, on the examples that both
 // have a score for and where the baseline did not fail. For a run that could stop early, it plays the examples in
-// their order as far as [NewReferee] would, and reports that test.
+// their order as far as a [Referee] would, and reports that test.
 type Compare struct{}
 
 // Summarize implements [cb.Metric].
@@ -23,7 +23,7 @@ func (Compare) Summarize(r *cb.Result) {
 			continue
 		}
 		rows := systems[system.Name]
-		c := base.compare(rows, r.Config.Margin(), r.Config.Sequential)
+		c := base.compare(rows, &r.Config)
 		c.System, c.Baseline = system.Name, baseline
 		c.TokenSaving, c.CostSaving = base.tokenSaving(rows), base.costSaving(rows)
 		r.Comparisons = append(r.Comparisons, c)
@@ -85,11 +85,14 @@ func gainUnits(paired []*cb.Row, gains []float64) []stats.Unit {
 	return units(paired, func(i int) stats.Unit { return stats.Unit{Sum: gains[i], Size: 1} })
 }
 
-func (base reference) compare(rows []*cb.Row, margin float64, sequential bool) cb.Comparison {
+func (base reference) compare(rows []*cb.Row, config *cb.Config) cb.Comparison {
+	margin := config.Margin()
 	paired, gains := base.differences(rows)
-	sample := stats.Sample{Units: gainUnits(paired, gains), Min: -1, Max: 1, Sequential: sequential}
-	if sequential {
-		if stop := slices.IndexFunc(sample.Units, stats.NewMonitor(-margin).Add); stop >= 0 {
+	sample := stats.Sample{
+		Units: gainUnits(paired, gains), Min: -1, Max: 1, Sequential: config.Sequential, Largest: float64(config.LargestGroup),
+	}
+	if config.Sequential {
+		if stop := slices.IndexFunc(sample.Units, monitor(config).Add); stop >= 0 {
 			sample.Units = sample.Units[:stop+1]
 		}
 	}

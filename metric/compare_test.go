@@ -163,14 +163,13 @@ func TestEarlyStoppingThroughTheEngine(t *testing.T) {
 	right := cb.ScoreFunc("right", func(_ cb.Example, answer cb.Answer) float64 {
 		return float64(strings.Count(answer.Text, "true"))
 	})
-	names := []string{"baseline", "half", "same", "mended", "slightly"}
 	r, err := cb.Evaluate(t.Context(), cb.Run{
 		Systems: []cb.System{
 			system("baseline", "01"), system("half", "012345"), system("same", "01"), system("mended", ""), system("slightly", "012"),
 		},
 		Datasets: []cb.Dataset{cb.NewDataset("numbers", examples...)}, Evaluators: []cb.Evaluator{right},
 		Metrics: metric.Standard(), Settings: cb.Settings{Workers: 8}, Analysis: cb.Analysis{MaxDrop: new(0.2)},
-		Referee: metric.NewReferee(names, "baseline", 0.2),
+		Referee: &metric.Referee{},
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -183,6 +182,16 @@ func TestEarlyStoppingThroughTheEngine(t *testing.T) {
 		// A system that is worse by less than the margin must not be stopped as worse.
 		if slices.Contains(cleared, c.Verdict) == (c.System == "half") || c.Verdict == cb.Inconclusive {
 			t.Errorf("%s is %s, %v to %v", c.System, c.Verdict, *c.Low, *c.High)
+		}
+	}
+}
+
+func TestALargeGroupYetToComeKeepsTheRunGoing(t *testing.T) {
+	for largest, want := range map[int]cb.Verdict{1: cb.WithinMargin, 200: cb.Inconclusive} {
+		config := cb.Config{Sequential: true, LargestGroup: largest}
+		r := analysed(config, answers("base", times(500, 1)...), answers("s", times(500, 1)...))
+		if got := r.Comparisons[0].Verdict; got != want {
+			t.Errorf("with groups of up to %d: %s, want %s", largest, got, want)
 		}
 	}
 }

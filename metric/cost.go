@@ -20,7 +20,7 @@ func (m CostOfPass) Summarize(r *cb.Result) {
 	s := newScorer(r, m.Field, m.Threshold)
 	summarize(r, func(all []*cb.Row) cb.Figures {
 		rows := s.scored(all)
-		passes, passing := sampleOf(rows, r.Config.Sequential, s.pass), s.passing(rows)
+		passes, passing := sampleOf(rows, &r.Config, s.pass), s.passing(rows)
 		figures := cb.Figures{
 			"num_passing":    passing,
 			"cost_estimated": count(all, func(row *cb.Row) bool { return row.Metadata.Estimated }),
@@ -28,7 +28,7 @@ func (m CostOfPass) Summarize(r *cb.Result) {
 		for figure, c := range map[string]currency{"cost_of_pass": tokens, "usd_per_pass": dollars} {
 			total, low, high := c.total(rows), unknown, unknown
 			if total > 0 {
-				low, high = stats.PerSuccess(sampleOf(rows, false, c.of), passes)
+				low, high = stats.PerSuccess(sampleOf(rows, &r.Config, c.of), passes)
 			}
 			figures[figure], figures[figure+"_low"], figures[figure+"_high"] = perPass(total, passing), low, high
 		}

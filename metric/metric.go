@@ -85,9 +85,9 @@ func units(rows []*cb.Row, value func(i int) stats.Unit) []stats.Unit {
 }
 
 // sampleOf gathers a value from 0 to 1 of each row.
-func sampleOf(rows []*cb.Row, sequential bool, value func(*cb.Row) float64) stats.Sample {
+func sampleOf(rows []*cb.Row, config *cb.Config, value func(*cb.Row) float64) stats.Sample {
 	one := func(i int) stats.Unit { return stats.Unit{Sum: value(rows[i]), Size: 1} }
-	return stats.Sample{Units: units(rows, one), Max: 1, Sequential: sequential}
+	return stats.Sample{Units: units(rows, one), Max: 1, Sequential: config.Sequential, Largest: float64(config.LargestGroup)}
 }
 
 func where(rows []*cb.Row, keep func(*cb.Row) bool) []*cb.Row {

@@ -7,24 +7,26 @@ import (
 	"contextbench/internal/stats"
 )
 
-// NewReferee returns a referee that settles a system once an anytime-valid test shows on which side of −margin its
-// difference from the baseline lies. A system that is merely shown to be worse goes on, as it may yet prove to be
-// within the margin. Each system is returned once, and the baseline never.
-//
-// A referee serves one run, and takes its [cb.Config.BaselineName] and [cb.Analysis.Margin].
-func NewReferee(systems []string, baseline string, margin float64) cb.Referee {
-	ref := &referee{baseline: baseline}
-	for _, system := range systems {
-		if system != ref.baseline {
-			ref.open = append(ref.open, candidate{system, stats.NewMonitor(-margin)})
-		}
-	}
-	return ref
-}
-
-type referee struct {
+// A Referee settles a system once an anytime-valid test shows on which side of −margin its difference from the baseline
+// lies. A system that is merely shown to be worse goes on, as it may yet prove to be within the margin. Each system is
+// returned once, and the baseline never. The zero value is ready, for one run at a time.
+type Referee struct {
 	baseline string
 	open     []candidate
+}
+
+// Begin implements [cb.Referee].
+func (ref *Referee) Begin(config cb.Config) {
+	*ref = Referee{baseline: config.BaselineName()}
+	for _, system := range config.Systems {
+		if system.Name != ref.baseline {
+			ref.open = append(ref.open, candidate{system.Name, monitor(&config)})
+		}
+	}
+}
+
+func monitor(config *cb.Config) *stats.Monitor {
+	return stats.NewMonitor(-config.Margin(), float64(config.LargestGroup))
 }
 
 type candidate struct {
@@ -32,7 +34,8 @@ type candidate struct {
 	monitor *stats.Monitor
 }
 
-func (ref *referee) Observe(rows []cb.Row) (settled []string) {
+// Observe implements [cb.Referee].
+func (ref *Referee) Observe(rows []cb.Row) (settled []string) {
 	ordered := inOrder(rows)
 	of := func(system string) []*cb.Row {
 		return where(ordered, func(row *cb.Row) bool { return row.System == system })

@@ -69,7 +69,7 @@ type MeanScore struct{ Field string }
 func (m MeanScore) Summarize(r *cb.Result) {
 	s := scorer{field: m.Field}
 	summarize(r, func(rows []*cb.Row) cb.Figures {
-		scores := sampleOf(s.scored(rows), r.Config.Sequential, s.score)
+		scores := sampleOf(s.scored(rows), &r.Config, s.score)
 		low, high := scores.Interval()
 		return cb.Figures{"mean_score": scores.Mean(), "mean_score_low": low, "mean_score_high": high}
 	})
@@ -86,7 +86,7 @@ func (m PassRate) Summarize(r *cb.Result) {
 	s := newScorer(r, m.Field, m.Threshold)
 	summarize(r, func(rows []*cb.Row) cb.Figures {
 		rows = s.scored(rows)
-		passes := sampleOf(rows, r.Config.Sequential, s.pass)
+		passes := sampleOf(rows, &r.Config, s.pass)
 		low, high := passes.Interval()
 		return cb.Figures{
 			"pass_rate": passes.Mean(), "pass_rate_low": low, "pass_rate_high": high, "num_passing": s.passing(rows),
@@ -117,7 +117,7 @@ func (m PerDatasetBreakdown) Summarize(r *cb.Result) {
 			byDataset[row.Dataset] = append(byDataset[row.Dataset], row)
 		}
 		for dataset := range datasets {
-			figures["dataset:"+dataset] = sampleOf(s.scored(byDataset[dataset]), false, s.score).Mean()
+			figures["dataset:"+dataset] = sampleOf(s.scored(byDataset[dataset]), &r.Config, s.score).Mean()
 		}
 		return figures
 	})

@@ -121,6 +121,7 @@ func mergeConfigs(parts []part) (merged cb.Config, notes []string) {
 		if c.Seed == nil || merged.Seed != nil && *c.Seed != *merged.Seed {
 			merged.Seed = nil
 		}
+		merged.LargestGroup = max(merged.LargestGroup, c.LargestGroup)
 		merged.NoiseFloor = merged.NoiseFloor || c.NoiseFloor
 		merged.Incomplete, merged.Prices = cmp.Or(merged.Incomplete, c.Incomplete), cmp.Or(merged.Prices, c.Prices)
 		versions, prices, notes = including(versions, c.Version), including(prices, c.Prices), including(notes, p.Notes...)

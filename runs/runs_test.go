@@ -66,7 +66,7 @@ func shard(index, count int) change {
 	return func(r *cb.Run) { r.Shard = &cb.Shard{Index: index, Count: count} }
 }
 
-func stopEarly(r *cb.Run) { r.Referee = metric.NewReferee([]string{"a", "b"}, "a", r.Margin()) }
+func stopEarly(r *cb.Run) { r.Referee = &metric.Referee{} }
 
 func evaluate(t *testing.T, changes ...change) *cb.Result {
 	t.Helper()

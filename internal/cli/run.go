@@ -135,11 +135,7 @@ func (o *options) newRun(specs []systemSpec) (cb.Run, error) {
 		run.Evaluators = append(run.Evaluators, evaluator.Judge{Model: judge})
 	}
 	if o.stopEarly {
-		config, names := cb.Config{Analysis: o.Analysis}, []string{}
-		for _, spec := range specs {
-			config.Systems, names = append(config.Systems, cb.Profile{Name: spec.name}), append(names, spec.name)
-		}
-		run.Referee = metric.NewReferee(names, config.BaselineName(), o.Margin())
+		run.Referee = &metric.Referee{}
 	}
 	if o.priceFile != "" {
 		if err := run.Prices.Load(o.priceFile); err != nil {

@@ -9,7 +9,7 @@ var stakes = [...]float64{0.05, 0.1, 0.2, 0.4, 0.8}
 // game is at best fair, and by Ville's inequality the bettors' mean wealth ever reaches 1/p with a chance of at most p.
 //
 // Stakes are in proportion to a unit's size, so that the bet is on the mean of the values and not of the clusters'
-// means. They are scaled by the largest unit seen, so the guarantee does not extend to larger ones yet to come.
+// means. They are scaled by the largest unit that could come, so that no draw can ruin a bettor.
 type bet struct {
 	null, worstLoss float64
 	// Each bettor's wealth is product·exp(banked): a logarithm for every unit would be most of the work.
@@ -18,7 +18,7 @@ type bet struct {
 
 // bet plays all the units of s.
 func (s Sample) bet(null float64) *bet {
-	var largest float64
+	largest := s.Largest
 	for _, u := range s.Units {
 		largest = max(largest, u.Size)
 	}
@@ -61,9 +61,9 @@ type Monitor struct {
 	above, below  *bet
 }
 
-// NewMonitor returns a Monitor that has seen nothing.
-func NewMonitor(line float64) *Monitor {
-	return &Monitor{line: line, sample: Sample{Min: -1, Max: 1}}
+// NewMonitor returns a Monitor that has seen nothing, for units of at most the given size.
+func NewMonitor(line, largest float64) *Monitor {
+	return &Monitor{line: line, sample: Sample{Min: -1, Max: 1, Largest: largest}}
 }
 
 // Add takes the next unit, whose Size is above 0. It reports whether the sequential interval of the units so far is

@@ -21,6 +21,8 @@ type Sample struct {
 	Min, Max float64
 	// Sequential says that the values had a say in when the sample ended. The betting test then stands in for the others.
 	Sequential bool
+	// Largest is the size of the largest unit that a sequential sample could have drawn.
+	Largest float64
 }
 
 // Mean returns the mean of the values, which is NaN if there are none.
@@ -121,7 +123,7 @@ func (s Sample) mirrored() Sample {
 	for i, u := range s.Units {
 		units[i] = Unit{-u.Sum, u.Size}
 	}
-	return Sample{units, -s.Max, -s.Min, s.Sequential}
+	return Sample{units, -s.Max, -s.Min, s.Sequential, s.Largest}
 }
 
 // lastTrue bisects for the point nearest to end that holds, given that those near start do. If none does, it is start.

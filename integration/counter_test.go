@@ -69,7 +69,7 @@ func (c *counter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		var compact strings.Builder
 		encoder := json.NewEncoder(&compact)
 		encoder.SetEscapeHTML(false)
-		encoder.Encode(request.Tools)
+		_ = encoder.Encode(request.Tools)
 		texts = append(texts, strings.TrimSpace(compact.String()))
 	}
 	tokens := 3 * (len(request.Messages) + 1) // OpenAI's framing

@@ -34,7 +34,7 @@ func init() {
 		time.Sleep(time.Hour)
 	case "crashes":
 		handler = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-			io.Copy(io.Discard, r.Body)
+			_, _ = io.Copy(io.Discard, r.Body)
 			log.Fatal("out of memory")
 		})
 	}

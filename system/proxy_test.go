@@ -73,7 +73,7 @@ func recordHeaders(t *testing.T) (url string, latest *http.Header) {
 	latest = new(http.Header)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		*latest = r.Header
-		io.WriteString(w, `{"choices":[{"message":{"content":"ok"}}],"usage":{"prompt_tokens":3,"completion_tokens":1}}`)
+		_, _ = io.WriteString(w, `{"choices":[{"message":{"content":"ok"}}],"usage":{"prompt_tokens":3,"completion_tokens":1}}`)
 	}))
 	t.Cleanup(server.Close)
 	return server.URL, latest

@@ -24,7 +24,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.seed", "1")
 	goleak.VerifyTestMain(m)
 }
 
@@ -61,9 +61,9 @@ func serve(t testing.TB, options Options, handler http.HandlerFunc) *Client {
 
 func respond(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		io.Copy(io.Discard, r.Body)
+		_, _ = io.Copy(io.Discard, r.Body)
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		_, _ = io.WriteString(w, body)
 	}
 }
 
@@ -180,7 +180,7 @@ func TestOnlyWhatWasSetIsSent(t *testing.T) {
 			if r.URL.String() != "/v1/chat/completions?tenant=private-tenant" || r.Header.Get("Authorization") != "Bearer "+testKey {
 				t.Errorf("sent to %s with %v", r.URL, r.Header)
 			}
-			io.WriteString(w, fine)
+			_, _ = io.WriteString(w, fine)
 		})
 		if _, err := client.Complete(t.Context(), question, nil); err != nil {
 			t.Error(err)
@@ -198,7 +198,7 @@ func TestRefusedFieldsAreAdapted(t *testing.T) {
 		case strings.Contains(string(body), `"stream_options"`):
 			respond(422, `{"detail":[{"type":"extra_forbidden","loc":["body","stream_options"],"msg":"No."}]}`)(w, r)
 		case strings.Contains(string(body), `"max_completion_tokens":5`):
-			io.WriteString(w, fine)
+			_, _ = io.WriteString(w, fine)
 			return
 		}
 		refusals.Add(1)
@@ -232,7 +232,7 @@ func TestConnectionsAreReused(t *testing.T) {
 		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			arrived.Done()
 			arrived.Wait()
-			io.WriteString(w, body)
+			_, _ = io.WriteString(w, body)
 		}))
 		server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 			if state == http.StateNew {
@@ -245,7 +245,7 @@ func TestConnectionsAreReused(t *testing.T) {
 			arrived.Add(workers)
 			var round sync.WaitGroup
 			for range workers {
-				round.Go(func() { client.Complete(t.Context(), question, nil) })
+				round.Go(func() { _, _ = client.Complete(t.Context(), question, nil) })
 			}
 			round.Wait()
 		}
@@ -300,7 +300,7 @@ func BenchmarkEncode(b *testing.B) {
 			b.SetBytes(int64(size))
 			b.ReportAllocs()
 			for b.Loop() {
-				form.encode(messages, nil)
+				_, _ = form.encode(messages, nil)
 			}
 		})
 	}

@@ -41,11 +41,12 @@ type Endpoint struct {
 	Timeout time.Duration
 	// Secrets are the credentials that are too long to be ordinary words, and so can be taken out of any text.
 	Secrets secret.Set
+	// Private is all that an error must not show: shorter credentials too, the query and the headers' values.
+	Private secret.Set
 	// HTTP follows redirects only within the endpoint's host.
 	HTTP *http.Client
 
 	credentials []string
-	private     secret.Set // all that an error message must not show
 	keyHint     string
 	pause       *pause
 }
@@ -120,7 +121,7 @@ func (e *Endpoint) collectSecrets(key string) {
 	}
 	// Local servers are given keys such as "ollama" and "anything". Hiding those in a reply would change its score.
 	e.Secrets = secret.NewSet(9, credentials...)
-	e.credentials, e.private = credentials, secret.NewSet(4, slices.Concat(credentials, others)...)
+	e.credentials, e.Private = credentials, secret.NewSet(4, slices.Concat(credentials, others)...)
 }
 
 // bare returns a credential without a scheme such as Bearer.

@@ -66,7 +66,7 @@ func (e *Endpoint) fault(kind kind, format string, args ...any) *Fault {
 // quote makes an endpoint's words fit for a message: one short line without secrets.
 func (e *Endpoint) quote(text string) string {
 	const limit = 400
-	text = e.private.Scrub(text)
+	text = e.Private.Scrub(text)
 	text = strings.Join(strings.FieldsFunc(text[:min(len(text), 8*limit)], func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r)
 	}), " ")

@@ -87,19 +87,19 @@ func TestErrorResponses(t *testing.T) {
 // reset sends the start of a response, and then resets the connection.
 func reset(start string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		io.Copy(io.Discard, r.Body)
+		_, _ = io.Copy(io.Discard, r.Body)
 		conn, _, _ := http.NewResponseController(w).Hijack()
-		io.WriteString(conn, start)
-		conn.(*net.TCPConn).SetLinger(0)
+		_, _ = io.WriteString(conn, start)
+		_ = conn.(*net.TCPConn).SetLinger(0)
 		conn.Close()
 	}
 }
 
 func stall(start string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		io.Copy(io.Discard, r.Body)
+		_, _ = io.Copy(io.Discard, r.Body)
 		if start != "" {
-			io.WriteString(w, start)
+			_, _ = io.WriteString(w, start)
 			w.(http.Flusher).Flush()
 		}
 		<-r.Context().Done()
@@ -167,7 +167,7 @@ func TestRedirects(t *testing.T) {
 		t.Error("the redirect to another host was followed")
 	}))
 	defer other.Close()
-	client := serve(t, Options{Retries: new(0)}, http.RedirectHandler(other.URL+"/x?sig=hunter2", 307).ServeHTTP)
+	client := serve(t, Options{Retries: new(0)}, http.RedirectHandler(other.URL+"/x?sig=hunter2", http.StatusTemporaryRedirect).ServeHTTP)
 	_, err := client.Complete(t.Context(), question, nil)
 	if !errors.Is(err, cb.ErrFatal) || !strings.Contains(err.Error(), "redirects to "+other.URL+"/x, ") {
 		t.Errorf("got %v", err)
@@ -177,7 +177,7 @@ func TestRedirects(t *testing.T) {
 		if r.URL.Path != "/moved" {
 			http.Redirect(w, r, "/moved", http.StatusPermanentRedirect)
 		} else if r.ContentLength > 0 && r.Header.Get("Authorization") != "" {
-			io.WriteString(w, fine)
+			_, _ = io.WriteString(w, fine)
 		}
 	})
 	if _, err := client.Complete(t.Context(), question, nil); err != nil {
@@ -206,7 +206,7 @@ func TestScatteredFaultsAreNotDeath(t *testing.T) {
 		if n := int(served.Add(1)); n%20 == 1 {
 			faults[n/20%len(faults)](w, r)
 		} else {
-			io.WriteString(w, fine)
+			_, _ = io.WriteString(w, fine)
 		}
 	})
 	var workers sync.WaitGroup

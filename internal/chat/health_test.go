@@ -67,9 +67,9 @@ func TestFirstTokenIsNotTheFirstEvent(t *testing.T) {
 				defer writer.Close()
 				for _, delta := range []string{`"role":"assistant","content":""`, `"content":"a"`, `"content":"b"`} {
 					time.Sleep(time.Second)
-					io.WriteString(writer, events(`{"choices":[{"delta":{`+delta+`}}]}`))
+					_, _ = io.WriteString(writer, events(`{"choices":[{"delta":{`+delta+`}}]}`))
 				}
-				io.WriteString(writer, events("[DONE]"))
+				_, _ = io.WriteString(writer, events("[DONE]"))
 			}()
 			return &http.Response{StatusCode: http.StatusOK, Body: reader}, nil
 		})
@@ -91,7 +91,7 @@ func TestRetryAfterPausesEveryClient(t *testing.T) {
 				return response(429, "", "Retry-After", value)
 			})
 			second := scripted(t, Options{}, func() (*http.Response, error) { return response(200, fine) })
-			first.Complete(t.Context(), question, nil)
+			_, _ = first.Complete(t.Context(), question, nil)
 			if _, err := second.Complete(t.Context(), question, nil); err != nil || time.Since(start) != want {
 				t.Errorf("Retry-After: %s paused for %v: %v", value, time.Since(start), err)
 			}

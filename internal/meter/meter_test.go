@@ -39,17 +39,17 @@ func model(w http.ResponseWriter, r *http.Request) {
 			Usage bool `json:"include_usage"`
 		} `json:"stream_options"`
 	}
-	json.NewDecoder(r.Body).Decode(&request)
+	_ = json.NewDecoder(r.Body).Decode(&request)
 	usage := fmt.Sprintf(`"usage":{"prompt_tokens":%d,"completion_tokens":1}`, len(request.Messages[0].Content))
 	if !request.Stream {
-		io.WriteString(w, `{"id":"same","choices":[{"message":{"content":"ok"}}],`+usage+`}`)
+		_, _ = io.WriteString(w, `{"id":"same","choices":[{"message":{"content":"ok"}}],`+usage+`}`)
 		return
 	}
-	io.WriteString(w, `data: {"id":"same","choices":[{"delta":{"content":"ok"}}]}`+"\n\n")
+	_, _ = io.WriteString(w, `data: {"id":"same","choices":[{"delta":{"content":"ok"}}]}`+"\n\n")
 	if request.Options.Usage {
-		io.WriteString(w, `data: {"id":"same","choices":[],`+usage+"}\n\n")
+		_, _ = io.WriteString(w, `data: {"id":"same","choices":[],`+usage+"}\n\n")
 	}
-	io.WriteString(w, "data: [DONE]\n\n")
+	_, _ = io.WriteString(w, "data: [DONE]\n\n")
 }
 
 // A rig is a client, a proxy, the meter and an upstream in a row.
@@ -80,7 +80,7 @@ func newRig(t *testing.T, upstream http.HandlerFunc, proxy behaviour, options ch
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		status, body := proxy(r, request.Header.Get("Authorization"), string(must(io.ReadAll(request.Body))))
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		_, _ = io.WriteString(w, body)
 	}))
 	t.Cleanup(func() {
 		front.Close()
@@ -102,7 +102,10 @@ func (r *rig) post(path, body string, header ...string) (int, string) {
 	for pair := range slices.Chunk(header, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		panic(err)
+	}
 	defer response.Body.Close()
 	data, err := io.ReadAll(response.Body)
 	if err != nil {
@@ -204,7 +207,7 @@ func TestPathsAndEncodings(t *testing.T) {
 		recorder := httptest.NewRecorder()
 		model(recorder, r)
 		w.Header().Set("Content-Encoding", "gzip")
-		io.WriteString(w, gzipped(recorder.Body.String()))
+		_, _ = io.WriteString(w, gzipped(recorder.Body.String()))
 	}
 	for _, path := range []string{"/chat/completions", "/v1/v1/chat/completions", "/route/1/v1/chat/completions/"} {
 		newRig(t, zipped, func(r *rig, key, body string) (int, string) {
@@ -216,7 +219,7 @@ func TestPathsAndEncodings(t *testing.T) {
 func gzipped(text string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
-	io.WriteString(w, text)
+	_, _ = io.WriteString(w, text)
 	w.Close()
 	return out.String()
 }
@@ -236,7 +239,7 @@ func TestStreamsAreBilledUnasked(t *testing.T) {
 		if bytes.Contains(must(io.ReadAll(r.Body)), []byte("stream_options")) {
 			w.WriteHeader(http.StatusUnprocessableEntity)
 		}
-		io.WriteString(w, plain)
+		_, _ = io.WriteString(w, plain)
 	}, proxy, chat.Options{}).ask("q")
 	if err != nil || len(reply.Forwarded) != 1 || reply.Forwarded[0].Usage != nil || reply.Forwarded[0].Refused {
 		t.Errorf("an upstream without stream_options gave %+v, %v", reply, err)
@@ -246,12 +249,15 @@ func TestStreamsAreBilledUnasked(t *testing.T) {
 func TestStreamsAreNotHeldBack(t *testing.T) {
 	arrived := make(chan struct{})
 	r := newRig(t, func(w http.ResponseWriter, _ *http.Request) {
-		io.WriteString(w, "data: {}\n\n")
+		_, _ = io.WriteString(w, "data: {}\n\n")
 		w.(http.Flusher).Flush()
 		<-arrived
 		panic(http.ErrAbortHandler)
 	}, relays, chat.Options{})
-	response := must(http.Post(r.meter.URL()+chatPath, "", strings.NewReader("{}")))
+	response, err := http.Post(r.meter.URL()+chatPath, "", strings.NewReader("{}"))
+	if err != nil {
+		panic(err)
+	}
 	defer response.Body.Close()
 	must(io.ReadFull(response.Body, make([]byte, 10)))
 	close(arrived)
@@ -335,7 +341,7 @@ func TestAnthropicCalls(t *testing.T) {
 			if r.URL.Path != "/api/messages" || r.Header.Get("X-Api-Key") != realKey {
 				t.Errorf("the upstream got %s with %v", r.URL, r.Header)
 			}
-			io.WriteString(w, response)
+			_, _ = io.WriteString(w, response)
 		}, func(r *rig, key, _ string) (int, string) {
 			r.post("/v1/messages", request, "X-Api-Key", strings.TrimPrefix(key, "Bearer "))
 			return http.StatusOK, `{"choices":[{"message":{}}]}`
@@ -383,8 +389,8 @@ func TestBadAddresses(t *testing.T) {
 // BenchmarkRelay times the same call with and without the meter, in turns, and reports the difference of the medians.
 func BenchmarkRelay(b *testing.B) {
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		io.Copy(io.Discard, r.Body)
-		io.WriteString(w, `{"choices":[{"message":{"content":"ok"}}],"usage":{"prompt_tokens":1,"completion_tokens":1}}`)
+		_, _ = io.Copy(io.Discard, r.Body)
+		_, _ = io.WriteString(w, `{"choices":[{"message":{"content":"ok"}}],"usage":{"prompt_tokens":1,"completion_tokens":1}}`)
 	}))
 	defer upstream.Close()
 	m := must(Start(""))
@@ -397,7 +403,10 @@ func BenchmarkRelay(b *testing.B) {
 			request := must(http.NewRequest(http.MethodPost, url+chatPath, bytes.NewReader(body)))
 			request.Header.Set("Authorization", "Bearer "+key)
 			start := time.Now()
-			response := must(http.DefaultClient.Do(request))
+			response, err := http.DefaultClient.Do(request)
+			if err != nil {
+				panic(err)
+			}
 			defer response.Body.Close()
 			must(io.Copy(io.Discard, response.Body))
 			return time.Since(start)

@@ -119,22 +119,13 @@ func (x *exchange) relay(body []byte) (whole bool) {
 	// A ticket's context outlasts the proxy's connection: a proxy that hangs up early is billed all the same.
 	ctx, cancel := context.WithTimeout(x.ctx, upstream.Timeout)
 	defer cancel()
-	var err error
-	if asking := askForUsage(x.path, body); asking != nil {
-		x.response, err = x.send(ctx, asking)
-		x.hideUsage = err != nil || !slices.Contains([]int{400, 422}, x.response.StatusCode)
-		if !x.hideUsage { // not every server takes stream_options
-			x.response.Body.Close()
-		}
-	}
-	if !x.hideUsage {
-		x.response, err = x.send(ctx, body)
-	}
+	response, err := x.sendForUsage(ctx, body)
 	if err != nil {
 		x.fail(upstream.Unanswered(ctx, err))
 		return true
 	}
-	defer x.response.Body.Close()
+	defer response.Body.Close()
+	x.response = response
 
 	reader := bufio.NewReader(x.response.Body)
 	if x.response.StatusCode == http.StatusOK && chat.IsStream(reader) {
@@ -147,7 +138,11 @@ func (x *exchange) relay(body []byte) (whole bool) {
 		x.fail(upstream.Broken(ctx, err))
 		return true
 	}
-	out := upstream.Secrets.Scrub(string(withStamp(x.received, x.stamp)))
+	secrets := upstream.Secrets
+	if x.response.StatusCode >= 300 {
+		secrets = upstream.Private
+	}
+	out := secrets.Scrub(string(withStamp(x.received, x.stamp)))
 	x.w.Header().Set("Content-Length", strconv.Itoa(len(out)))
 	x.writeHeader()
 	_, _ = io.WriteString(x.w, out)
@@ -158,6 +153,19 @@ func (x *exchange) relay(body []byte) (whole bool) {
 func (x *exchange) fail(fault *chat.Fault) {
 	x.fault = fault
 	(&refusal{http.StatusBadGateway, fault.Error()}).write(x.w)
+}
+
+// sendForUsage is like send, but asks for a stream's usage, unless the upstream refuses that.
+func (x *exchange) sendForUsage(ctx context.Context, body []byte) (*http.Response, error) {
+	if asking := askForUsage(x.path, body); asking != nil {
+		response, err := x.send(ctx, asking)
+		if err != nil || !slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity}, response.StatusCode) {
+			x.hideUsage = true
+			return response, err
+		}
+		response.Body.Close()
+	}
+	return x.send(ctx, body)
 }
 
 // send gives the upstream's headers and query only to a call with a live ticket.

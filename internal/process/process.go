@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -87,11 +88,17 @@ func Start(command string, options Options) (*Process, error) {
 	return p, nil
 }
 
+// environment is ours without keys. It also exempts loopback from any HTTP proxy, which not every library does itself.
 func environment(secrets secret.Set) []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+	variables := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
 		return secret.Name(name) || secrets.In(value)
 	})
+	if exempt := cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY")); exempt != "*" {
+		exempt = strings.TrimPrefix(exempt+",127.0.0.1,localhost", ",")
+		variables = append(variables, "no_proxy="+exempt, "NO_PROXY="+exempt)
+	}
+	return variables
 }
 
 // Done is closed when the process has ended and its children have been killed.

@@ -31,11 +31,13 @@ func TestEnvironmentHoldsNoKey(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "first-secret")
 	t.Setenv("ODD_NAME", "second-secret")
 	t.Setenv("PLAIN", "kept")
+	t.Setenv("no_proxy", "host.test")
 	p := start(t, "GIVEN_KEY='a b' env", Options{Pipes: true, Secrets: secret.NewSet(1, "second-secret")})
 	<-p.Done()
 	output, _ := io.ReadAll(p.Stdout)
 	for text, want := range map[string]bool{
 		"first-secret": false, "second-secret": false, "PLAIN=kept": true, "GIVEN_KEY=a b": true,
+		"NO_PROXY=host.test,127.0.0.1": true,
 	} {
 		if strings.Contains(string(output), text) != want {
 			t.Errorf("the environment holds %q: %v", text, !want)

@@ -4,13 +4,15 @@
 
 Needs Go and the tiktoken package. Both read the same vocabulary files, so
 nothing is downloaded. Without a file, the text is Newton's Opticks from Go's
-test data. Each speed is the best of several rounds on one core.
+test data. Speeds are by CPU time, without start-up, on Linux or macOS.
 """
 
 import os
 import re
 import subprocess
 import sys
+import tempfile
+import time
 import timeit
 from functools import partial
 from pathlib import Path
@@ -21,12 +23,11 @@ from tiktoken.load import load_tiktoken_bpe
 from tiktoken_ext import openai_public  # type: ignore[import-untyped]
 
 ROOT = Path(__file__).resolve().parents[2]
-ROUNDS = 20
+MEGABYTES = 20  # that tiktoken is timed on; the counter gets five times as many
 
 
-def go(*args: str, **variables: str) -> str:
-    env = os.environ | variables
-    return subprocess.check_output(["go", *args], cwd=ROOT, env=env, text=True).strip()
+def go(*args: str) -> str:
+    return subprocess.check_output(["go", *args], cwd=ROOT, text=True).strip()
 
 
 def reference(name: str) -> tiktoken.Encoding:
@@ -36,34 +37,44 @@ def reference(name: str) -> tiktoken.Encoding:
         return tiktoken.get_encoding(name)
 
 
-def ours(path: Path, name: str, cache: str) -> tuple[float, int]:
-    """Return the counter's speed in MB/s, and its count."""
-    flags = f"-run=^$ -bench=Count/{name}/{cache} -benchtime=1x -count={ROUNDS}"
-    output = go("test", "./internal/tokens", *flags.split(), TOKENS_TEXT=str(path))
-    rounds = re.findall(r"([\d.]+) MB/s\s+([\d.]+) tokens", output)
-    return max((float(speed), int(float(count))) for speed, count in rounds)
+def ours(binary: str, path: Path, benchmark: str, rounds: int) -> tuple[float, int]:
+    """Return the CPU seconds of a whole run of the Go benchmark, and its count."""
+    flags = ["-test.run=^$", f"-test.bench=Count/{benchmark}", f"-test.benchtime={rounds}x"]
+    before = os.times()
+    output = subprocess.check_output([binary, *flags], env=os.environ | {"TOKENS_TEXT": str(path)}, text=True)
+    after = os.times()
+    seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    return seconds, int(float(re.findall(r"([\d.]+) tokens", output)[0]))
+
+
+def compare(binary: str, path: Path, encoding: tiktoken.Encoding) -> list[str]:
+    data = path.read_bytes()
+    encode = partial(encoding.encode_ordinary, data.decode())
+    want, megabytes = len(encode()), len(data) / 1e6
+    rounds = max(1, round(MEGABYTES / megabytes))
+    theirs = megabytes * rounds / timeit.timeit(encode, number=rounds, timer=time.process_time)
+    cells = [path.name, encoding.name, f"{theirs:.0f}"]
+    for cache in ("cold", "warm"):
+        start_up, count = ours(binary, path, f"{encoding.name}/{cache}", 1)
+        if count != want:
+            sys.exit(f"{path}, {encoding.name}: {count} tokens, not {want}")
+        seconds, _ = ours(binary, path, f"{encoding.name}/{cache}", 1 + 5 * rounds)
+        speed = megabytes * 5 * rounds / (seconds - start_up)
+        cells.append(f"{speed:.0f} ({speed / theirs:.1f}x)")
+    return cells
 
 
 def main() -> None:
     opticks = Path(go("env", "GOROOT"), "src/testdata/Isaac.Newton-Opticks.txt")
-    paths = [Path(arg).resolve() for arg in sys.argv[1:]] or [opticks]
+    paths = [Path(arg) for arg in sys.argv[1:]] or [opticks]
     print("| Text | Encoding | tiktoken, MB/s | New text | Text seen before |")
     print("|---|---|--:|--:|--:|")
-    for name in ("cl100k_base", "o200k_base"):
-        encoding = reference(name)
-        for path in paths:
-            data = path.read_bytes()
-            encode = partial(encoding.encode_ordinary, data.decode())
-            theirs = (
-                len(data) / 1e6 / min(timeit.repeat(encode, number=1, repeat=ROUNDS))
-            )
-            cells = [path.name, name, f"{theirs:.0f}"]
-            for cache in ("cold", "warm"):
-                speed, count = ours(path, name, cache)
-                if count != len(encode()):
-                    sys.exit(f"{path}, {name}: {count} tokens, not {len(encode())}")
-                cells.append(f"{speed:.0f} ({speed / theirs:.1f}×)")
-            print("|", " | ".join(cells), "|")
+    with tempfile.TemporaryDirectory() as folder:
+        binary = f"{folder}/tokens.test"
+        go("test", "-c", "-o", binary, "./internal/tokens")
+        for encoding in map(reference, ["cl100k_base", "o200k_base"]):
+            for path in paths:
+                print("|", " | ".join(compare(binary, path, encoding)), "|")
 
 
 if __name__ == "__main__":

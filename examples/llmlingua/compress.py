@@ -30,9 +30,7 @@ def main() -> None:
     def compress(text: str) -> str:
         if not text.strip():
             return text
-        result = compressor.compress_prompt(
-            [text], rate=args.rate, force_tokens=["\n", ".", "?"]
-        )
+        result = compressor.compress_prompt([text], rate=args.rate, force_tokens=["\n", ".", "?"])
         return str(result["compressed_prompt"])
 
     for line in sys.stdin.buffer:

@@ -105,7 +105,9 @@ func askedField(sentence string, asked terms) string {
 // newWords returns a few words of sentence that stand together and are not in the question. It prefers names and
 // numbers, and of those the ones that closely follow the question's own words.
 func newWords(sentence string, asked terms) string {
-	words := strings.FieldsFunc(sentence, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`()[]{}"=`, r) })
+	words := strings.FieldsFunc(sentence, func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune(`()[]{}"=`, r)
+	})
 	for i := range words {
 		words[i] = strings.TrimFunc(words[i], unicode.IsPunct)
 	}

@@ -41,8 +41,9 @@ func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) 
 	}
 	dataset := cb.Dataset{Examples: f.examples(ctx, o.Limit), Close: f.close}
 	if o.Seed != nil || o.Shuffle {
-		defer f.close()
-		if dataset, err = sample(f.examples(ctx, 0), o); err != nil {
+		dataset, err = sample(f.examples(ctx, 0), o)
+		_ = f.close() // it was only read
+		if err != nil {
 			return cb.Dataset{}, err
 		}
 	}
@@ -91,8 +92,8 @@ func (f *localFile) copyPipe(ctx context.Context, pipe *os.File) error {
 	defer context.AfterFunc(ctx, func() { pipe.Close() })()
 	size, err := io.Copy(file, pipe)
 	if err != nil {
-		f.close()
-		return fmt.Errorf("copying %s to a temporary file (set TMPDIR to move it): %w", f.path, errors.Join(ctx.Err(), err))
+		err = errors.Join(cmp.Or(ctx.Err(), err), f.close())
+		return fmt.Errorf("copying %s to a temporary file (set TMPDIR to move it): %w", f.path, err)
 	}
 	f.data = io.NewSectionReader(file, 0, size)
 	return nil

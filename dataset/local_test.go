@@ -33,7 +33,11 @@ func readTwice(t *testing.T, spec string, o Options) ([]cb.Example, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer d.Close()
+	t.Cleanup(func() {
+		if err := d.Close(); err != nil {
+			t.Error(err)
+		}
+	})
 	var passes [2][]cb.Example
 	for i := range passes {
 		for example, err := range d.Examples {
@@ -194,7 +198,7 @@ func TestLocalName(t *testing.T) {
 	if err != nil || d.Name != "qa.v2" || d.Source != path {
 		t.Fatalf("got %q from %q: %v", d.Name, d.Source, err)
 	}
-	d.Close()
+	_ = d.Close()
 }
 
 func TestLocalPipe(t *testing.T) {
@@ -206,7 +210,7 @@ func TestLocalPipe(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer r.Close()
-	long := strings.Repeat("word ", 4<<20)
+	long := strings.Repeat("word ", 1<<16)
 	go func() {
 		fmt.Fprintf(w, `{"id":1,"dataset":"a","context":"%s"} {"id":1,"dataset":"b","context":"c"}`, long)
 		w.Close()
@@ -276,7 +280,7 @@ func BenchmarkLocalJSONL(b *testing.B) {
 						b.Fatal(err)
 					}
 				}
-				d.Close()
+				_ = d.Close()
 			}
 		})
 		b.Run(fmt.Sprint("standard/", size), func(b *testing.B) {

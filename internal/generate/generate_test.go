@@ -121,7 +121,7 @@ func TestTextIsVaried(t *testing.T) {
 		var zipped bytes.Buffer
 		all := material(set.Example(32_000, 0, 0))
 		w := gzip.NewWriter(&zipped)
-		w.Write([]byte(all))
+		_, _ = w.Write([]byte(all))
 		w.Close()
 		share := float64(zipped.Len()) / float64(len(all))
 		if t.Logf("%s: gzip leaves %.0f%%", set.name, 100*share); share < 0.18 {

@@ -33,7 +33,7 @@ var phrases = map[string][]string{
 		according to <someone>, neither the <thing> nor the <thing> survived the <matter>.
 		<when> the <site> smelled of <goods>, and <someone> worked <manner> <where>.`),
 	"someone":   {"the <role>", "the <mood> <role>", "<name>", "the <role> from <name>", "<name>'s <role>", "one <role>"},
-	"something": {"the <thing>", "the <adjective> <thing>", "one <material> <thing>", "the <role>'s <thing>", "another <thing>"},
+	"something": {"the <thing>", "the <adjective> <thing>", "one <material> <thing>", "the <role>'s <thing>"},
 	"where":     {"<beside> the <site>", "<beside> the <adjective> <site>", "<beside> the <site> at <name>"},
 	"when":      {"in <year>", "during the <matter>", "<few> weeks later", "early in <month>", "one <daytime> in <month>"},
 	"did":       {"<done>", "<done>", "<manner> <done>"},

@@ -47,7 +47,7 @@ func (g *generator) trace(size int) cb.Example {
 
 	messages := []cb.Message{
 		{Role: "system", Content: "You are an operations assistant. Use the tools to gather what the user needs."},
-		{Role: "user", Content: g.expand("I am reviewing the <service> service. Gather its notes, orders, logs and code.", nil)},
+		{Role: "user", Content: g.expand("Gather the notes, orders, logs and code of the <service> service.", nil)},
 	}
 	total, at := 0, 0
 	for step := range steps {

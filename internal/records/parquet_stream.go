@@ -29,7 +29,8 @@ import (
 func holdsDocuments(chunk *format.ColumnMetaData) bool {
 	codecs := []format.CompressionCodec{format.Uncompressed, format.Snappy, format.Gzip, format.Zstd}
 	encodings := []format.Encoding{
-		format.Plain, format.PlainDictionary, format.RLEDictionary, format.DeltaLengthByteArray,
+		format.Plain, format.RLEDictionary, format.DeltaLengthByteArray,
+		format.PlainDictionary,       //nolint:staticcheck // older files have it
 		format.RLE, format.BitPacked, // for levels
 	}
 	return chunk.Type == format.ByteArray &&

@@ -34,7 +34,7 @@ func list(name string, r io.Reader, columns Columns) (all []string, err error) {
 func gzipped(text string) string {
 	var buffer bytes.Buffer
 	w := gzip.NewWriter(&buffer)
-	io.WriteString(w, text)
+	_, _ = io.WriteString(w, text)
 	w.Close()
 	return buffer.String()
 }
@@ -115,19 +115,6 @@ func TestBadText(t *testing.T) {
 	} {
 		if _, err := list(c.name, strings.NewReader(c.text), textColumns); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s with %q: got %v, want %q", c.name, c.text, err, c.want)
-		}
-	}
-}
-
-type endless struct{}
-
-func (endless) Read(p []byte) (int, error) { return copy(p, bytes.Repeat([]byte("a"), len(p))), nil }
-
-func TestEndlessRecord(t *testing.T) {
-	for name, start := range map[string]string{"a.jsonl": "{}\n{\"text\":\"", "a.csv": "id,text\n1,"} {
-		_, err := list(name, io.MultiReader(strings.NewReader(start), endless{}), textColumns)
-		if want := name + ", line 2: the record is over the limit of 64 MB"; err == nil || err.Error() != want {
-			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

@@ -232,7 +232,9 @@ func TestNoLiMaGrid(t *testing.T) {
 	}
 	for _, e := range examples {
 		var book, step int
-		fmt.Sscanf(e.ID, "7/T/onehop/book%d/depth%d", &book, &step)
+		if _, err := fmt.Sscanf(e.ID, "7/T/onehop/book%d/depth%d", &book, &step); err != nil {
+			t.Fatal(err)
+		}
 		needle, decoy := depthOf(e.Context, e.Answers[0]+" rows on the Cam."), depthOf(e.Context, "A map of Cambridge.")
 		size := tokens.O200K().Count(e.Context)
 		if needle == nil || decoy == nil || math.Abs(*needle-float64(step)/25) > 0.02 || math.Abs(*needle-*e.Depth) > 0.02 ||

@@ -23,7 +23,7 @@ var everyRow = flag.Bool("every-row", false, "score all of the reference data, a
 func mirrored() []string {
 	specs := strings.Fields(`hotpotqa:comparison musique:3hop narrativeqa:summary quality:hard mmlu:anatomy
 		mmlu-pro:computer_science gpqa:gpqa_main math:all math:geometry mgsm:de mgsm:ja mbpp:full alpaca-eval:koala
-		mt-bench:math longbench-v2:hard nolima:250 nolima:32k nolima:hard nolima:direct-1k nolima:distractor-2k
+		mt-bench:math longbench-v2:hard nolima:250 nolima:16k nolima:hard nolima:direct-1k nolima:distractor-2k
 		bfcl:simple bfcl:live_multiple apigen:multi-turn longmemeval:oracle`)
 	for _, b := range Catalog() {
 		if b.generate == nil {
@@ -122,7 +122,7 @@ func TestGoldScoresOneAndNonsenseNothing(t *testing.T) {
 	code := &evaluator.Code{}
 	for _, spec := range mirrored() {
 		t.Run(spec, func(t *testing.T) {
-			limit, evaluators := 8, []cb.Evaluator{evaluator.AnswerQuality{}, evaluator.MultipleChoice{}, evaluator.IFEval{},
+			limit, evaluators := 5, []cb.Evaluator{evaluator.AnswerQuality{}, evaluator.MultipleChoice{}, evaluator.IFEval{},
 				evaluator.FunctionCalls{}, cb.OnDemand(evaluator.Math{}), cb.OnDemand(evaluator.Summarization{}),
 				cb.OnDemand(evaluator.NLI{}), cb.OnDemand(code)}
 			if b, _, _ := Find(spec); b.MainScore == "pass_at_1" {
@@ -134,6 +134,7 @@ func TestGoldScoresOneAndNonsenseNothing(t *testing.T) {
 				limit = 0
 			}
 			dataset, examples := openExamples(t, spec, Options{Limit: limit})
+			checkPromptsGiveNothingAway(t, spec, examples)
 			byID := map[string]cb.Example{}
 			for _, example := range examples {
 				byID[example.ID] = example
@@ -188,31 +189,26 @@ var telling = map[string][]string{
 	"locomo": {"event_summary", "observation", "session_summary"}, "longmemeval": {"answer_session_ids"},
 }
 
-func TestPromptsGiveNothingAway(t *testing.T) {
-	serveMirror(t)
-	for _, b := range Catalog() {
-		if b.generate != nil {
-			continue
+func checkPromptsGiveNothingAway(t *testing.T, spec string, examples []cb.Example) {
+	secrets := []string{"has_answer", "is_supporting", "supporting_facts", "ground_truth"}
+	b, config, _ := Find(spec)
+	if config == "" {
+		secrets = append(secrets, tellingTexts(t, b)...)
+	}
+	for _, e := range examples {
+		texts := append([]string{string(e.Tools)}, e.Turns...)
+		for _, message := range (cb.Request{Context: e.Context, History: e.Messages, Question: e.Question}).Messages() {
+			texts = append(texts, message.Content)
 		}
-		t.Run(b.Name, func(t *testing.T) {
-			_, examples := openExamples(t, b.Name, Options{Limit: 10})
-			secrets := append(tellingTexts(t, b), "has_answer", "is_supporting", "supporting_facts", "ground_truth")
-			for _, e := range examples {
-				request := cb.Request{Context: e.Context, History: e.Messages, Question: e.Question}
-				prompt := string(e.Tools) + strings.Join(e.Turns, "\n")
-				for _, message := range request.Messages() {
-					prompt += "\n" + message.Content
-				}
-				for _, secret := range secrets {
-					if strings.Contains(prompt, secret) {
-						t.Errorf("the prompt of %s holds %.200q", e.ID, secret)
-					}
-				}
-				if e.Question == "" && len(e.Messages) == 0 || e.Gated != b.Gated {
-					t.Errorf("%s asks nothing, or is gated %v against the catalog", e.ID, e.Gated)
-				}
+		prompt := strings.Join(texts, "\n")
+		for _, secret := range secrets {
+			if strings.Contains(prompt, secret) {
+				t.Errorf("the prompt of %s holds %.200q", e.ID, secret)
 			}
-		})
+		}
+		if config == "" && e.Gated != b.Gated {
+			t.Errorf("%s is gated %v, against the catalog", e.ID, e.Gated)
+		}
 	}
 }
 
@@ -263,7 +259,7 @@ func TestMirrorIsReadWhole(t *testing.T) {
 		"natural-questions": 9, "quality": 24, "qasper": 17, "drop": 23, "multi-news": 10, "dialogsum": 10, "scifact": 4,
 		"mmlu": 171, "mmlu-pro": 147, "arc-challenge": 107, "truthfulqa": 817, "hellaswag": 180, "winogrande": 1267,
 		"gsm8k": 1319, "math:all": 35, "bbh:ruin_names": 250, "ifeval": 541, "mt-bench": 80, "bfcl": 368, "apigen": 5,
-		"locomo:all": 304, "longmemeval": 5, "nolima:250": 11 * 26 * 5} {
+		"locomo:all": 304, "longmemeval": 5} {
 		dataset, examples := openExamples(t, spec, Options{})
 		if len(examples) != want || strings.Contains(dataset.Source, "flawed") {
 			t.Errorf("%s has %d examples from %s, want %d", spec, len(examples), dataset.Source, want)

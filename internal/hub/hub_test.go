@@ -191,7 +191,7 @@ func TestCutDownloadResumes(t *testing.T) {
 	const piece = 40_000 // it takes more pieces than there are retries
 	g.spoilCDN(func(w http.ResponseWriter, _ *http.Request, right *httptest.ResponseRecorder) {
 		w.WriteHeader(right.Code)
-		w.Write(right.Body.Next(piece))
+		_, _ = w.Write(right.Body.Next(piece))
 	})
 	mustHold(t, client(t), large, contents[large.Path])
 	want := []string{""}
@@ -209,13 +209,13 @@ func cutHalfway(t *testing.T, g *rig, file File) {
 	g.spoilCDN(func(w http.ResponseWriter, r *http.Request, right *httptest.ResponseRecorder) {
 		w.WriteHeader(right.Code)
 		if r.Header.Get("Range") == "" {
-			w.Write(right.Body.Next(right.Body.Len() / 2))
+			_, _ = w.Write(right.Body.Next(right.Body.Len() / 2))
 		}
 	})
 	mustFail(t, client(t), file, "run again to resume")
 	g.spoilCDN(func(w http.ResponseWriter, _ *http.Request, right *httptest.ResponseRecorder) {
 		w.WriteHeader(right.Code)
-		w.Write(right.Body.Bytes())
+		_, _ = w.Write(right.Body.Bytes())
 	})
 }
 
@@ -272,10 +272,10 @@ func TestStallIsRetried(t *testing.T) {
 	g.spoilCDN(func(w http.ResponseWriter, r *http.Request, right *httptest.ResponseRecorder) {
 		w.WriteHeader(right.Code)
 		if r.Header.Get("Range") != "" {
-			w.Write(right.Body.Bytes())
+			_, _ = w.Write(right.Body.Bytes())
 			return
 		}
-		w.Write(right.Body.Next(10_000))
+		_, _ = w.Write(right.Body.Next(10_000))
 		http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 	})

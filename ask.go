@@ -39,7 +39,9 @@ func (e *engine) ask(ctx context.Context, a asking, request Request) (Reply, err
 	start := time.Now()
 	reply, err := a.system.Process(ctx, request)
 	if err != nil {
-		return Reply{}, err
+		reply = Reply{Outcome: Failed, Forwarded: reply.Forwarded}
+		e.spend(a.profile, exchange{request, reply})
+		return reply, err
 	}
 	reply.Latency, reply.Outcome = cmp.Or(reply.Latency, time.Since(start)), cmp.Or(reply.Outcome, Answered)
 	e.pacer.Answered()
@@ -126,7 +128,7 @@ func (s *scoring) consult(ctx context.Context, system System, request Request, a
 	defer s.pacer.Release()
 	profile := ProfileOf(system)
 	reply, err := s.ask(ctx, asking{system, profile, s.trial, s.about, accept}, request)
-	if reply.Outcome != "" { // a reply that was refused has still been billed
+	if reply.Outcome != "" && reply.Outcome != Failed { // a reply that was refused has still been billed
 		b := s.billOf(counter{}, profile, exchange{request, reply})
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -22,7 +22,7 @@ type bill struct {
 func (p *plan) billOf(count counter, profile Profile, exchanges ...exchange) (b bill) {
 	for _, x := range exchanges {
 		calls := x.reply.Forwarded
-		if len(calls) == 0 {
+		if len(calls) == 0 && x.reply.Outcome != Failed {
 			calls = x.calls(Profile{Kind: KindDirect})
 			b.estimated = b.estimated || profile.Kind == KindMetered
 		}
@@ -54,12 +54,13 @@ func (p *plan) price(model string, u Usage) (usd float64, known bool) {
 
 // bill fills in what the row cost.
 func (p *plan) bill(row *Row, t *trial, c *conversation) {
-	b := p.billOf(t.counter, c.profile, c.exchanges...)
-	meta := &row.Metadata
-	meta.Usage, meta.TotalTokens, meta.Estimated, meta.Requests = b.Usage, b.Total(), b.estimated, len(c.exchanges)
+	exchanges := c.exchanges
 	if c.failed != nil {
-		meta.Requests++
+		exchanges = append(exchanges, *c.failed)
 	}
+	b := p.billOf(t.counter, c.profile, exchanges...)
+	meta := &row.Metadata
+	meta.Usage, meta.TotalTokens, meta.Estimated, meta.Requests = b.Usage, b.Total(), b.estimated, len(exchanges)
 	if _, priced := p.price(c.profile.Model, Usage{}); !b.unpriced && (priced || b.Total() > 0) {
 		row.CostUSD = &b.usd
 	}

@@ -115,7 +115,7 @@ func (t *trial) sent(c *conversation) (n int) {
 		n += t.counter.request(c.profile.Model, x.request)
 	}
 	if c.failed != nil {
-		n += t.counter.request(c.profile.Model, *c.failed)
+		n += t.counter.request(c.profile.Model, c.failed.request)
 	}
 	return n
 }
@@ -123,7 +123,7 @@ func (t *trial) sent(c *conversation) (n int) {
 // promptSize is our count of the last request of c.
 func (t *trial) promptSize(c *conversation) int {
 	if c.failed != nil {
-		return t.counter.request(c.profile.Model, *c.failed)
+		return t.counter.request(c.profile.Model, c.failed.request)
 	}
 	return t.counter.request(c.profile.Model, c.last().request)
 }
@@ -135,8 +135,12 @@ func (t *trial) forwarded(c *conversation) (n int, ok bool) {
 		if len(calls) == 0 {
 			return 0, false
 		}
+		// A call that the provider turned away and the proxy repeated says nothing about compression.
+		answered := slices.ContainsFunc(calls, func(call Call) bool { return !call.Refused })
 		for _, call := range calls {
-			n += t.counter.prompt(c.profile.Model, call.Messages, call.Tools)
+			if !call.Refused || !answered {
+				n += t.counter.prompt(c.profile.Model, call.Messages, call.Tools)
+			}
 		}
 	}
 	return n, true

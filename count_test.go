@@ -85,6 +85,19 @@ func TestBill(t *testing.T) {
 	want(t, "estimated tokens", rows[2].Metadata.TotalTokens, rows[2].InputTokens+2)
 }
 
+func TestOnlyCallsThatTheModelTookAreCountedAndBilled(t *testing.T) {
+	retrying := metered("retrying", func(r cb.Request) []cb.Call {
+		return []cb.Call{{Messages: r.Messages(), Refused: true}, {Messages: r.Messages(), Usage: usage(100)}}
+	})
+	crashing := metered("crashing", nil)
+	crashing.reply = func(r cb.Request) (cb.Reply, error) {
+		return cb.Reply{Forwarded: []cb.Call{{Messages: r.Messages(), Usage: usage(100)}}}, errors.New("502")
+	}
+	rows := evaluate(t, newRun(depots(1), retrying, crashing)).Rows
+	want(t, "forwarded", *rows[0].OutputTokens, rows[0].InputTokens)
+	want(t, "billed", fmt.Sprint(rows[0].Metadata.TotalTokens, rows[1].Metadata.TotalTokens), "102 102")
+}
+
 func TestBudget(t *testing.T) {
 	run := func(n int, model string) (*cb.Result, error) {
 		r := newRun(depots(n), proxy("p", model, 1_000_000)) // $2.50 a request

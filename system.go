@@ -11,6 +11,7 @@ type System interface {
 	// Name is the system's row in the report.
 	Name() string
 	// Process is called from several goroutines at once. An error fails that one example, unless it is [ErrFatal].
+	// Beside an error only the reply's Forwarded counts, for calls that were billed all the same.
 	Process(ctx context.Context, request Request) (Reply, error)
 }
 
@@ -76,7 +77,7 @@ const (
 	Truncated  Outcome = "truncated"  // the reply was cut off by length; it is scored as it stands
 	Overflow   Outcome = "overflow"   // the prompt did not fit the model; it scores 0
 	Unanswered Outcome = "unanswered" // the prompt was rewritten, and there was no model to ask
-	Failed     Outcome = "error"      // the request failed after its retries; only rows have this
+	Failed     Outcome = "error"      // the request failed after its retries; a system returns an error instead
 )
 
 // A Reply is a system's answer to one request. Replies are stored as JSON, so the field names are a file format.

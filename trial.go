@@ -28,7 +28,7 @@ type conversation struct {
 
 	ended     bool // false if the run stopped first, and then there is no row
 	exchanges []exchange
-	failed    *Request
+	failed    *exchange // its reply holds only the calls that were billed all the same
 	err       error
 }
 
@@ -116,7 +116,7 @@ func (e *engine) converse(ctx context.Context, t *trial, c *conversation) {
 	e.script(t.example, c.profile, func(request Request) (string, bool) {
 		reply, err := e.ask(ctx, asking{system: c.system, profile: c.profile, trial: t, about: c}, request)
 		if err != nil {
-			c.failed, c.err = &request, err
+			c.failed, c.err = &exchange{request, reply}, err
 			return "", false
 		}
 		c.exchanges = append(c.exchanges, exchange{request, reply})

@@ -44,6 +44,8 @@ type options struct {
 	refresh          []string
 	config           string
 
+	keys map[string]string // by variable
+
 	cb.Settings
 	output
 }

@@ -73,6 +73,7 @@ func (a *app) run(o *options) error {
 	if err := o.check(); err != nil {
 		return err
 	}
+	o.takeKeys(specs)
 	run, err := o.newRun(specs)
 	if err != nil {
 		return err

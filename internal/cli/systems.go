@@ -134,7 +134,7 @@ func (o *options) endpoint(url string, own access) (e system.Endpoint, err error
 		}
 		e.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
-	e.APIKey, e.KeyHint, err = key("--api-key-env", cmp.Or(own.keyEnv, o.keyEnv))
+	e.APIKey, e.KeyHint, err = o.key("--api-key-env", cmp.Or(own.keyEnv, o.keyEnv))
 	return e, err
 }
 
@@ -142,18 +142,33 @@ func (o *options) endpoint(url string, own access) (e system.Endpoint, err error
 func (o *options) judgeSystem() (*system.Proxy, error) {
 	e := system.Endpoint{URL: o.judgeURL, Model: o.judge.model, Timeout: o.timeout, Retries: o.retries}
 	var err error
-	if e.APIKey, e.KeyHint, err = key("--judge-api-key-env", o.judge.keyEnv); err != nil {
+	if e.APIKey, e.KeyHint, err = o.key("--judge-api-key-env", o.judge.keyEnv); err != nil {
 		return nil, err
 	}
 	return system.NewDirect("judge", e)
 }
 
-// key reads the variable that flag named, if any, and says how to mend a refused key.
-func key(flag, variable string) (key, hint string, err error) {
+// takeKeys moves every key that the user named out of the environment, so that no program we start inherits one.
+func (o *options) takeKeys(specs []systemSpec) {
+	o.keys = map[string]string{}
+	for _, spec := range slices.Concat(specs, []systemSpec{{access: o.access}, {access: o.judge}}) {
+		if value, set := os.LookupEnv(spec.keyEnv); set {
+			o.keys[spec.keyEnv] = strings.TrimSpace(value)
+		}
+	}
+	for variable := range o.keys {
+		if variable != "OPENAI_API_KEY" { // other endpoints may need the default, and no program inherits it anyway
+			os.Unsetenv(variable)
+		}
+	}
+}
+
+// key returns the value of the variable that flag named, if any, and says how to mend a refused key.
+func (o *options) key(flag, variable string) (key, hint string, err error) {
 	if variable == "" {
 		return "", "name the variable that holds its key with " + flag, nil
 	}
-	if key = strings.TrimSpace(os.Getenv(variable)); key != "" {
+	if key = o.keys[variable]; key != "" {
 		return key, "check the key in " + variable + ", or name another variable with " + flag, nil
 	}
 	if !regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`).MatchString(variable) { // it may be the key itself

@@ -1,8 +1,10 @@
+from __future__ import annotations  # for the script too, which must run on Python 3.8
+
 import os
 import sys
 
 
-def confine(user, processes, memory, disk):
+def confine(user: int, processes: int, memory: int, disk: int) -> None:
     if user:
         os.setgroups([])
         os.setgid(user)

@@ -1,25 +1,30 @@
 # Runs one solution and its tests. Standard input holds a secret and then the job, as JSON.
 import ast
 import json
+import os
 import random
+import sys
 import types
 import warnings
+from collections.abc import Callable
+
+report: int = globals()["report"]  # the sandbox opens this file descriptor
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
-def parse(readings, prose):
+def parse(readings: list[str], prose: bool) -> ast.Module:
     """Parses the first reading that is Python. Where prose may follow the code, it is then cut off."""
     errors = []
     for source in readings:
         try:
-            compile(source, "<solution>", "exec")
+            compile(source, "<solution>", "exec", dont_inherit=True)
             return ast.parse(source)
         except SyntaxError as error:
             errors.append(error)
-    for source, error in zip(readings, errors):
+    for i, source in enumerate(readings):
         lines = source.split("\n")
-        at = (error.lineno or 0) - 1
+        at = (errors[i].lineno or 0) - 1
         # A statement that the parser took for a wrong indentation, or that is out of place, is no prose.
         if prose and 0 < at < len(lines) and lines[at][:1].strip() and not lines[at].startswith("return"):
             try:
@@ -29,21 +34,21 @@ def parse(readings, prose):
     raise errors[0]
 
 
-def names(tree, context):
+def names(tree: ast.AST, context: type[ast.expr_context]) -> set[str]:
     return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, context)}
 
 
-def free_names(definition):
+def free_names(definition: ast.AST) -> set[str]:
     arguments = {node.arg for node in ast.walk(definition) if isinstance(node, ast.arg)}
     return names(definition, ast.Load) - names(definition, ast.Store) - arguments
 
 
-def changes_an_object(statement):
+def changes_an_object(statement: ast.stmt) -> bool:
     parts = (node for node in ast.walk(statement) if isinstance(node, (ast.Attribute, ast.Subscript)))
     return any(isinstance(part.ctx, ast.Store) for part in parts)
 
 
-def without_examples(module, tests):
+def without_examples(module: ast.Module, tests: ast.Module) -> ast.Module:
     """Drops the top-level statements that only try the solution out. The tests judge it, not its own examples."""
     definitions = [node for node in module.body if isinstance(node, DEFINITIONS)]
     tested = names(tests, ast.Load) - names(tests, ast.Store)
@@ -63,7 +68,7 @@ def without_examples(module, tests):
     return module
 
 
-def describe(error, tests):
+def describe(error: BaseException, tests: str) -> bytes:
     text = type(error).__name__ + (": " + str(error)[:200] if str(error) else "")
     trace, line = error.__traceback__, ""
     while trace:
@@ -73,25 +78,25 @@ def describe(error, tests):
     return (text + line).encode(errors="replace")
 
 
-def verdict(job, run=exec):
+def verdict(readings: list[str], prose: bool, tests: str, run: Callable[..., None] = exec) -> bytes:
     warnings.simplefilter("ignore")
     try:
-        tests = compile(job["tests"], "<tests>", "exec")
+        checks = compile(tests, "<tests>", "exec", dont_inherit=True)
     except (SyntaxError, ValueError) as error:
         return b"untestable " + describe(error, "")
     try:
-        tree = without_examples(parse(job["readings"], job["prose"]), ast.parse(job["tests"]))
+        tree = without_examples(parse(readings, prose), ast.parse(tests))
         # Under this name, a block for __main__ does not run.
         module = sys.modules["solution"] = types.ModuleType("solution")
         scope = vars(module)
         random.seed(0)
-        run(compile(tree, "<solution>", "exec"), scope)
-        run(tests, scope)
+        run(compile(tree, "<solution>", "exec", dont_inherit=True), scope)
+        run(checks, scope)
     except BaseException as error:
-        return b"failed " + describe(error, job["tests"])
+        return b"failed " + describe(error, tests)
     return b"passed "
 
 
 # The secret has no name while the solution runs: it lies only on the interpreter's stack.
-os.write(report, sys.stdin.buffer.readline() + verdict(json.load(sys.stdin.buffer)))
+os.write(report, sys.stdin.buffer.readline() + verdict(**json.load(sys.stdin.buffer)))
 os._exit(0)

@@ -77,6 +77,7 @@ func TestWrongCodeFailsWithItsReason(t *testing.T) {
 	for name, test := range map[string][2]string{
 		"wrong":          {wrong, "AssertionError, at assert candidate([1, 2]) == 3"},
 		"withdrawn":      {fenced(right) + fenced(wrong), "AssertionError"},
+		"unknown type":   {"def total(xs: Sequence):\n    return sum(xs)\n", "NameError"},
 		"blank":          {" \n", "no code"},
 		"refusal":        {"I cannot help with that.", "Error"},
 		"cut off":        {"~~~python\ndef total(xs):\n    return sum(", "SyntaxError"},

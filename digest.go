@@ -34,11 +34,11 @@ func (h *hasher) sum(text string, value any) (_ digest, err error) {
 		return digest{}, err
 	}
 	h.hash.Reset()
-	h.writer.WriteString(strconv.Itoa(len(text)) + ":")
-	h.writer.WriteString(text)
-	h.writer.Write(h.buffer)
-	h.writer.Flush()
-	return digest(h.hash.Sum(nil)), nil
+	_, _ = h.writer.WriteString(strconv.Itoa(len(text)) + ":") // Flush reports any error
+	_, _ = h.writer.WriteString(text)
+	_, _ = h.writer.Write(h.buffer)
+	err = h.writer.Flush()
+	return digest(h.hash.Sum(nil)), err
 }
 
 // example hashes the prompt of e, and the prompt with the references. Neither depends on what e is called.

@@ -114,7 +114,7 @@ func (r Run) check() error {
 	case r.Referee != nil && r.Shard != nil:
 		return BadInput("--stop-early tests the examples in one sequence, so it cannot be used with --shard")
 	}
-	return cmp.Or(r.Settings.check(), r.Analysis.Check(names))
+	return cmp.Or(r.Settings.check(), r.Check(names))
 }
 
 func (s Settings) check() error {

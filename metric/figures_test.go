@@ -196,3 +196,14 @@ func BenchmarkStandard(b *testing.B) {
 		})
 	}
 }
+
+func TestOnlyTheModelItselfHasNoDoubtAboutItsCompression(t *testing.T) {
+	whole := func(row *cb.Row) { row.OutputTokens = new(row.InputTokens) }
+	r := &cb.Result{Rows: with(append(answers("direct", 1, 1), answers("proxy", 1, 1)...), whole)}
+	r.Config.Systems = []cb.Profile{{Name: "direct", Kind: cb.KindDirect}, {Name: "proxy", Kind: cb.KindProxy}}
+	r.Summarize(metric.CompressionRatio{})
+	direct, proxy := r.Summary["direct"].Get("compression_ratio_high"), r.Summary["proxy"].Get("compression_ratio_high")
+	if direct != 0 || !(proxy > 0.5) {
+		t.Errorf("the upper ends are %v and %v", direct, proxy)
+	}
+}

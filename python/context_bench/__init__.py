@@ -1,0 +1,21 @@
+"""Benchmark systems that change an LLM's context. The work is done by the Go engine that this package carries."""
+
+from ._engine import BadInputError, EngineError
+from ._evaluate import RunError, evaluate
+from ._protocols import Evaluator, Metric, System
+from ._proxy import OpenAIProxy
+from ._result import EvalResult
+from ._row import EvalRow
+
+__all__ = [
+    "BadInputError",
+    "EngineError",
+    "EvalResult",
+    "EvalRow",
+    "Evaluator",
+    "Metric",
+    "OpenAIProxy",
+    "RunError",
+    "System",
+    "evaluate",
+]

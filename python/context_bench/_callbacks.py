@@ -1,0 +1,102 @@
+"""Describes a run's parts to the engine, and calls the user's own objects when it asks."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._engine import Json, encode, figures
+from ._protocols import Evaluator, Metric, System
+from ._row import read_rows
+
+# A system never sees these. The engine sends turns and messages itself, a request at a time.
+_WITHHELD = {"answer", "answers", "correct_letter", "test", "test_list", "instruction_id_list", "kwargs"}
+_FROM_ENGINE = {"turns", "messages"}
+
+
+class BuiltIn:
+    """A part that the engine implements. Its attributes are its settings."""
+
+    def _base(self) -> Any:
+        """Returns a copy that is of the built-in class itself, without what a user's subclass replaces."""
+        ours = (cls for cls in type(self).__mro__ if cls.__module__.startswith("context_bench."))
+        base: object = object.__new__(next(ours))
+        vars(base).update(vars(self))
+        return base
+
+
+def describe(part: object, method: str) -> Json:
+    """A subclass of a built-in part that replaces its method is the user's own."""
+    if not callable(getattr(part, method, None)) or isinstance(part, type):
+        raise TypeError(f"{part!r} must be an object with a method {method}")
+    base = part._base() if isinstance(part, BuiltIn) else None
+    if base is None or getattr(getattr(part, method), "__func__", None) is not getattr(type(base), method):
+        return {"kind": "own"}
+    return {key: value for key, value in vars(base).items() if value is not None} | {"kind": type(base).__name__}
+
+
+@dataclass
+class Callbacks:
+    systems: Sequence[System] = ()
+    evaluators: Sequence[Evaluator] = ()
+    metrics: Sequence[Metric] = ()
+    records: Sequence[Mapping[str, Any]] = ()
+    # What the user's metrics returned for each system, numbers or not, and the first exception among them.
+    computed: dict[str, Json] = field(default_factory=dict)
+    failure: Exception | None = None
+
+    def __call__(self, method: str, index: int, arguments: Json) -> object:
+        return getattr(self, method)(index, **arguments)
+
+    def process(self, index: int, example: Json, record: int | None) -> Json:
+        if record is not None:
+            hidden = _WITHHELD | _FROM_ENGINE
+            example |= {key: value for key, value in self.records[record].items() if str(key).lower() not in hidden}
+        # Lists and dicts are copied, so that a system which edits them in place cannot reach another's.
+        given = {key: _copy(value) for key, value in example.items()}
+        start = time.perf_counter()
+        returned = _mapping(self.systems[index].process(given), "process")
+        seconds = time.perf_counter() - start
+        changes = {
+            key: value
+            for key, value in returned.items()
+            if key == "response" or key not in example or not _same(value, example[key])
+        }
+        return {"changes": changes, "seconds": seconds}
+
+    def score(
+        self, index: int, record: int | None, changes: Json | None, response: str | None, example: Json | None = None
+    ) -> dict[str, str]:
+        if record is not None:
+            original = dict(self.records[record])
+        else:
+            original = {"context": "", "question": "", **(example or {})}
+            if "answers" in original:
+                original["answer"] = original["answers"][0]
+        processed = original | (changes or {}) | ({} if response is None else {"response": response})
+        return figures(_mapping(self.evaluators[index].score(original, processed), "score"))
+
+    def compute(self, index: int, rows: list[Json]) -> dict[str, str]:
+        try:
+            values = _mapping(self.metrics[index].compute(read_rows(rows)), "compute")
+        except Exception as failure:
+            self.failure = self.failure or failure
+            raise
+        self.computed.setdefault(rows[0]["system"], {}).update(values)
+        return figures(values)
+
+
+def _copy(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _copy(item) for key, item in value.items()}
+    return [_copy(item) for item in value] if isinstance(value, list) else value
+
+
+def _same(a: object, b: object) -> bool:
+    return a is b or encode(a) == encode(b)
+
+
+def _mapping(returned: object, method: str) -> Mapping[str, Any]:
+    if not isinstance(returned, Mapping):
+        raise TypeError(f"{method} must return a dict, not {type(returned).__name__}")
+    return returned

@@ -1,0 +1,27 @@
+"""What a user's own objects look like. They need not inherit from anything."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from ._row import EvalRow
+
+
+class System(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def process(self, example: dict[str, Any]) -> Mapping[str, Any]:
+        """Returns a changed `context` or `messages`, a `response`, or both. The example has no references."""
+        ...
+
+
+class Evaluator(Protocol):
+    def score(self, original: dict[str, Any], processed: dict[str, Any]) -> Mapping[str, float]:
+        """Returns scores by name. `processed` is `original` with the system's changes and the `response`."""
+        ...
+
+
+class Metric(Protocol):
+    def compute(self, rows: list[EvalRow]) -> Mapping[str, Any]:
+        """Returns figures by name, from one system's rows."""
+        ...

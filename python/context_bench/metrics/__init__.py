@@ -1,0 +1,6 @@
+"""The engine's metrics. A `score_field` of None is each example's main score."""
+
+from ._builtin import CompressionRatio, CostOfPass, Latency, MeanScore, PassRate, PerDatasetBreakdown
+from .token_stats import ParetoRank
+
+__all__ = ["CompressionRatio", "CostOfPass", "Latency", "MeanScore", "ParetoRank", "PassRate", "PerDatasetBreakdown"]

@@ -1,0 +1,112 @@
+//go:build unix
+
+// Bench measures what context-bench itself costs, beside a client that only decodes and posts.
+// Run it in the repository's root: go run ./bench
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type workload struct{ records, bytes, workers int }
+
+func (w workload) String() string {
+	return fmt.Sprintf("%d × %d KB, %d workers", w.records, w.bytes/1000, w.workers)
+}
+
+func main() {
+	runs := flag.Int("runs", 5, "runs of each program, of which the median is shown")
+	flag.Parse()
+	if args := flag.Args(); len(args) == 4 && args[0] == "floor" {
+		floor(args[1], args[2], must(strconv.Atoi(args[3])))
+		return
+	}
+	dir := must(os.MkdirTemp("", "bench"))
+	defer os.RemoveAll(dir)
+	binary, data := filepath.Join(dir, "context-bench"), filepath.Join(dir, "data.jsonl")
+	measure("go", "build", "-o", binary, "./cmd/context-bench")
+	harness := func(url string, w workload) usage {
+		return measure(binary, "--proxy", url, "--dataset", data, "--max-workers", strconv.Itoa(w.workers), "--save", dir+"/run.json")
+	}
+
+	url := serve(0)
+	fmt.Println("| Workload | Floor CPU | Our CPU | Ratio | Our peak memory |\n|---|--:|--:|--:|--:|")
+	for _, w := range []workload{{2000, 6000, 32}, {100, 500_000, 8}, {20_000, 6000, 32}, {1000, 500_000, 8}} {
+		w.write(data)
+		var floors, ours, peaks []float64
+		for range *runs {
+			floors = append(floors, measure(must(os.Executable()), "floor", url, data, strconv.Itoa(w.workers)).seconds)
+			used := harness(url, w)
+			ours, peaks = append(ours, used.seconds), append(peaks, used.mebibytes)
+		}
+		fmt.Printf("| %v | %.2f s | %.2f s | %.1f × | %.0f MiB |\n",
+			w, median(floors), median(ours), median(ours)/median(floors), median(peaks))
+	}
+
+	w := workload{2000, 6000, 256}
+	w.write(data)
+	harness(serve(200*time.Millisecond), w)
+	var run struct{ Summary map[string]map[string]float64 }
+	check(json.Unmarshal(must(os.ReadFile(dir+"/run.json")), &run))
+	fmt.Printf("\nMedian reported for a true 200 ms (%v): %.1f ms\n", w, 1000*run.Summary["127.0.0.1"]["latency_median"])
+}
+
+// write makes a file of records, each with another stretch of Newton's Opticks, which ships with Go.
+func (w workload) write(path string) {
+	root := strings.TrimSpace(string(must(exec.Command("go", "env", "GOROOT").Output())))
+	book := strings.Repeat(string(must(os.ReadFile(filepath.Join(root, "src/testdata/Isaac.Newton-Opticks.txt")))), 2)
+	file := must(os.Create(path))
+	buffered := bufio.NewWriter(file)
+	for i := range w.records {
+		start := i * 7919 % (len(book) - w.bytes)
+		check(json.NewEncoder(buffered).Encode(map[string]any{
+			"id": i, "context": strings.ToValidUTF8(book[start:start+w.bytes], ""), "question": "What is refracted?", "answer": "light",
+		}))
+	}
+	check(buffered.Flush())
+	check(file.Close())
+}
+
+type usage struct{ seconds, mebibytes float64 }
+
+func measure(program string, args ...string) usage {
+	var stderr bytes.Buffer
+	command := exec.Command(program, args...)
+	command.Stderr = &stderr
+	if err := command.Run(); err != nil {
+		log.Panicf("%s: %v\n%s", program, err, &stderr)
+	}
+	state := command.ProcessState
+	peak := float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+	if runtime.GOOS == "darwin" { // it counts bytes
+		peak /= 1024
+	}
+	return usage{(state.UserTime() + state.SystemTime()).Seconds(), peak}
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+func check(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}

@@ -50,7 +50,8 @@ func (a *app) runCommand() *cobra.Command {
 func (a *app) demoCommand() *cobra.Command {
 	o := options{
 		upstream: offline, datasets: []string{"needle"}, access: access{model: system.DefaultModel},
-		reducers: []string{"truncate:0.5", "middle:0.5", "bm25:0.1,0.5", "none"},
+		reducers: []string{"truncate:0.5", "middle:0.75", "bm25:0.1,0.5", "none"},
+		Settings: cb.Settings{MaxExamples: 200}, // enough to settle every verdict
 	}
 	command := &cobra.Command{
 		Use:     "demo",

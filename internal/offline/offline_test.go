@@ -52,6 +52,8 @@ func TestAnswers(t *testing.T) {
 		{"", vaultQuestion, noAnswer},
 		{"Bees make honey.", vaultQuestion, noAnswer},
 		{`[{"id":"A-1","city":"Oslo","age":3},{"id":"A-2","city":"San Remo","age":4}]`, "Which city has id A-2?", "San Remo"},
+		{"[2]{age:int,city:string,id:string}\n3,Oslo,A-1\n4,San Remo,A-2\n", "Which city has id A-2?", "San Remo"},
+		{"| Id | Owner | City |\n|--|--|--|\n| A-2 | Ada | San Remo |\n", "Which city has id A-2?", "San Remo"},
 		{"10:00 job=wash status=ok\n10:01 job=dry took=3s status=late\n", "What was the status of job dry?", "late"},
 		{"Ada Quill\nAda Quill, a much loved painter, was born in Port Ellen.", "Where was Ada Quill born?", "Port Ellen"},
 	} {

@@ -1,6 +1,7 @@
 package offline
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,11 +36,10 @@ func answer(messages []cb.Message) string {
 		if scores[best] == 0 {
 			break
 		}
-		if value := askedField(sentences[best], asked); value != "" {
-			return value
-		}
-		if words := newWords(sentences[best], asked); words != "" {
-			return words
+		top, bottom := tableAround(sentences, best)
+		cell := askedCell(sentences[top:bottom], scores[top:bottom], asked)
+		if found := cmp.Or(askedField(sentences[best], asked), cell, newWords(sentences[best], asked)); found != "" {
+			return found
 		}
 		scores[best] = 0
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 
@@ -107,7 +108,11 @@ func (o *options) dataFlags(flags *pflag.FlagSet) {
 }
 
 func (o *options) sampleFlags(flags *pflag.FlagSet) {
-	parsed(flags, &o.MaxExamples, "max-examples", "take `N` examples of each dataset (default all)", atLeast(1))
+	preset := "all, or 100 of a generated set"
+	if o.MaxExamples > 0 {
+		preset = strconv.Itoa(o.MaxExamples)
+	}
+	parsed(flags, &o.MaxExamples, "max-examples", "take `N` examples of each dataset (default "+preset+")", atLeast(1))
 	flags.Lookup("max-examples").Shorthand = "n"
 	parsed(flags, &o.Seed, "seed", "draw sample number `N`, and shuffle local files too", optional(seed))
 }

@@ -26,8 +26,15 @@ type payload struct {
 	} `json:"choices"`
 	Usage json.RawMessage `json:"usage"`
 	Error present         `json:"error"`
-	// Message is where Anthropic's stream begins its usage.
+	// Message is where Anthropic's stream begins its usage. As a string it is an error, like Detail.
 	Message json.RawMessage `json:"message"`
+	Detail  present         `json:"detail"`
+}
+
+// failed reports whether p is an error. Anthropic's replies have usage and no choices, and most of its events neither.
+func (p *payload) failed(streamed bool) bool {
+	worded := bool(p.Detail) || bytes.HasPrefix(p.Message, []byte(`"`))
+	return bool(p.Error) || p.Choices == nil && p.Usage == nil && (!streamed || worded)
 }
 
 // A delta is a message, or a piece of one.
@@ -98,8 +105,7 @@ func (a *answer) add(data []byte) error {
 		}
 		return badPayload(bytes.Clone(data))
 	}
-	// Anthropic's replies have usage and no choices; an error with neither may lie under any name.
-	if bool(p.Error) || !a.streamed && p.Choices == nil && p.Usage == nil {
+	if p.failed(a.streamed) {
 		return badPayload(bytes.Clone(data))
 	}
 	if id, ok := p.ID.(string); ok {

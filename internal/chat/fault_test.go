@@ -15,6 +15,9 @@ import (
 	cb "contextbench"
 )
 
+// piece is an event from the middle of a stream.
+const piece = `{"choices":[{"delta":{"content":"a"}}]}`
+
 func TestErrorResponses(t *testing.T) {
 	const overflows, fatal, retried, failed = "overflow", "fatal", "retried", "failed"
 	says := func(message string) string { return `{"error":{"message":"` + message + `"}}` }
@@ -28,6 +31,7 @@ func TestErrorResponses(t *testing.T) {
 		{400, `{"type":"error","error":{"message":"prompt is too long: 9 > 8"}}`, overflows, ""},
 		{400, `[{"error":{"message":"The count (9) exceeds the maximum number of tokens allowed (8)."}}]`, overflows, ""},
 		{413, "too large", overflows, ""},
+		{200, `error: {"code":400,"type":"exceed_context_size_error"}` + "\n\n" + events("[DONE]"), overflows, ""},
 		{200, `{"error":{"code":400,"message":"Provider error","metadata":{"raw":"prompt is too long"}}}`, overflows, ""},
 
 		{401, says("Wrong key " + testKey + " for private-tenant"), fatal, "Wrong key *** for ***; the key was refused"},
@@ -50,7 +54,10 @@ func TestErrorResponses(t *testing.T) {
 		{502, "<html><style>p{}</style><h1>Bad\x1b gateway</h1></html>", retried, "502 Bad Gateway: Bad gateway ("},
 		{200, `{"error":{"code":502,"message":"Provider down"}}`, retried, "Provider down"},
 		{200, `{"choices":[{"message":{"content":"a"},"error":{"message":"Provider down"}}]}`, retried, "Provider down"},
-		{200, events(`{"choices":[{"delta":{"content":"a"}}]}`, says("Provider down")), retried, "Provider down"},
+		{200, events(piece, says("Provider down")), retried, "Provider down"},
+		{200, events(piece, `{"message":"Provider down"}`, "[DONE]"), retried, "Provider down"},
+		{200, events(piece, `{"detail":"Provider down"}`, "[DONE]"), retried, "Provider down"},
+		{200, events(piece) + "error: Provider down\n\n" + events("[DONE]"), retried, "Provider down"},
 
 		{429, says("Request too large per min: Limit 300, Requested 400."), failed, "Request too large"},
 		{413, `{"error":{"message":"Limit 300, Requested 400","code":"rate_limit_exceeded"}}`, failed, ""},
@@ -116,7 +123,6 @@ func endless(start, piece string) http.HandlerFunc {
 }
 
 func TestBrokenResponsesFailOneRequest(t *testing.T) {
-	const piece = `{"choices":[{"delta":{"content":"a"}}]}`
 	for name, test := range map[string]struct {
 		handler http.HandlerFunc
 		text    string

@@ -47,7 +47,7 @@ func IsStream(body *bufio.Reader) bool {
 		if first := start[skip]; first > ' ' {
 			start, _ = body.Peek(skip + 3)
 			switch string(start[skip:]) {
-			case "dat", "eve", "id:", "ret":
+			case "dat", "eve", "id:", "ret", "err":
 				return true
 			}
 			return first == ':'
@@ -111,6 +111,8 @@ func (a *answer) readStream(body io.Reader) error {
 					return err
 				}
 			}
+		case bytes.HasPrefix(data, []byte("error:")): // llama.cpp has used a field of its own
+			return badPayload(data[len("error:"):])
 		case len(data) == 0 && len(bytes.TrimSpace(event)) > 0:
 			return errors.New("an event is not whole")
 		}

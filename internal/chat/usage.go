@@ -45,15 +45,15 @@ func (u *usage) update(data json.RawMessage) {
 func (u *usage) billed() *cb.Usage {
 	read := max(u.Details.Read, u.InputDetails.Read, u.CacheHit, u.CacheRead, 0)
 	write := max(u.Details.Write, u.InputDetails.Write, u.CacheWrite, 0)
-	prompt := u.Prompt
+	prompt, stated, cached := u.Prompt, cmp.Or(u.Completion, u.Output), u.CacheRead+u.CacheWrite
 	switch {
 	case prompt == 0:
-		prompt = u.Input + u.CacheRead + u.CacheWrite
-	case prompt < u.CacheRead+u.CacheWrite: // a gateway has only renamed Anthropic's input_tokens
-		prompt += u.CacheRead + u.CacheWrite
+		prompt = u.Input + cached
+	case prompt < cached, stated != nil && u.Total == prompt+cached+*stated:
+		prompt += cached // a gateway has only renamed Anthropic's input_tokens
 	}
 	completion := u.Total - prompt // more than completion_tokens, where that leaves out thinking
-	if stated := cmp.Or(u.Completion, u.Output); stated != nil {
+	if stated != nil {
 		completion = max(completion, *stated)
 	}
 	if prompt < 1 || completion < 0 || prompt+completion > 1e12 {

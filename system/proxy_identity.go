@@ -37,7 +37,7 @@ func profile(name string, kind cb.Kind, e Endpoint, endpoint *chat.Endpoint) cb.
 // addAddress adds a URL and the names of headers to p's settings. The query and the headers' values may be secret, so
 // they are private, and credentials are left out altogether.
 func addAddress(p *cb.Profile, urlSetting, headerSetting string, e Endpoint, endpoint *chat.Endpoint) {
-	p.Settings[urlSetting] = cmp.Or(e.Identity, secret.Mask(endpoint.Secrets.Scrub(chat.Show(endpoint.Base))))
+	p.Settings[urlSetting] = cmp.Or(e.Identity, endpoint.Root())
 	query, header := endpoint.Base.Query(), url.Values(maps.Clone(endpoint.Header))
 	for _, fields := range []url.Values{query, header} {
 		maps.DeleteFunc(fields, func(name string, _ []string) bool { return secret.Credential(name) })
@@ -79,7 +79,7 @@ func Names(urls []string) []string {
 		if u, err := chat.ParseBase(raw); err == nil {
 			names[i] = u.Hostname()
 			ports[i] = ":" + cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-			paths[i] = strings.TrimSuffix(u.Path, "/v1")
+			paths[i] = secret.Mask(strings.TrimSuffix(u.Path, "/v1"))
 		}
 	}
 	for _, suffixes := range [][]string{ports, paths} {

@@ -47,7 +47,7 @@ func newClient(t testing.TB, address Address, options Options) *Client {
 	}
 	t.Cleanup(func() {
 		endpoint.HTTP.CloseIdleConnections()
-		pauses.Delete(endpoint.String())
+		pauses.Delete(Show(endpoint.Base))
 	})
 	return client
 }
@@ -152,6 +152,7 @@ func TestUsage(t *testing.T) {
 		plain + `,"prompt_cache_hit_tokens":64`:                                           billed(100, 5, 64, 0, 0),
 		plain + `,"cache_read_input_tokens":80`:                                           billed(100, 5, 80, 0, 0),
 		plain + `,"cache_read_input_tokens":900`:                                          billed(1000, 5, 900, 0, 0),
+		plain + `,"cache_read_input_tokens":80,"total_tokens":185`:                        billed(180, 5, 80, 0, 0),
 		plain + `,"prompt_tokens_details":{"cached_tokens":80,"cache_write_tokens":10}`:   billed(100, 5, 80, 10, 0),
 		`"input_tokens":100,"output_tokens":5,"input_tokens_details":{"cached_tokens":8}`: billed(100, 5, 8, 0, 0),
 		`"input_tokens":10,"output_tokens":5,"cache_read_input_tokens":60,"cache_creation_input_tokens":30,` +

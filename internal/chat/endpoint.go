@@ -83,7 +83,7 @@ func NewEndpoint(a Address) (*Endpoint, error) {
 	}
 	e.collectSecrets(a.Key)
 	base.User = nil
-	e.pause = pauseOf(e.String())
+	e.pause = pauseOf(Show(base))
 	return e, nil
 }
 
@@ -135,8 +135,13 @@ func (e *Endpoint) IsCredential(value string) bool {
 	return bare(value) != "" && slices.Contains(e.credentials, bare(value)) || e.Secrets.In(value)
 }
 
-// String returns the URL of chat completions, without query or user info.
-func (e *Endpoint) String() string { return Show(e.Base) + chatPath }
+// Root returns Base as it may be shown: without query or user info, and with any key in its path hidden.
+func (e *Endpoint) Root() string {
+	return e.Base.Scheme + "://" + e.Base.Host + secret.Mask(e.Secrets.Scrub(e.Base.EscapedPath()))
+}
+
+// String returns the URL of chat completions, as it may be shown.
+func (e *Endpoint) String() string { return e.Root() + chatPath }
 
 // URL returns the address of a path under Base.
 func (e *Endpoint) URL(path string) *url.URL {
@@ -145,7 +150,7 @@ func (e *Endpoint) URL(path string) *url.URL {
 	return &u
 }
 
-// Show returns u without the parts that may be secret.
+// Show returns u without its query and user info.
 func Show(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
 
 // ParseBase returns the API's root for any spelling of its URL. An empty path means /v1, and a missing scheme means

@@ -29,6 +29,13 @@ func TestURLForms(t *testing.T) {
 	}
 }
 
+func TestAKeyInThePathIsNotShown(t *testing.T) {
+	e, err := NewEndpoint(Address{URL: "https://host.test/" + testKey + "/sk-another-made-up/v1", Key: testKey})
+	if want := "https://host.test/***/***/v1/chat/completions"; err != nil || e.String() != want {
+		t.Errorf("shown as %s, %v", e, err)
+	}
+}
+
 func TestBadAddresses(t *testing.T) {
 	for _, address := range []Address{
 		{}, {URL: "host.test/v1?key=hunter2"}, {URL: "ftp://me:hunter2@host.test"}, {URL: "http://localhost:99999"},

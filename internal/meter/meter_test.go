@@ -306,15 +306,28 @@ func TestEveryBilledCallCounts(t *testing.T) {
 	}
 }
 
-func TestAnOverflowBehindAProxyIsAnOverflow(t *testing.T) {
-	reply, err := newRig(t, func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, "prompt is too long", http.StatusBadRequest)
-	}, func(r *rig, key, body string) (int, string) {
-		relays(r, key, body)
-		return http.StatusInternalServerError, ""
-	}, chat.Options{}).ask("q")
-	if err != nil || reply.Outcome != cb.Overflow || len(reply.Forwarded) != 1 || !reply.Forwarded[0].Refused {
-		t.Errorf("got %+v, %v", reply, err)
+func TestAProxyCannotHideTheUpstreamsError(t *testing.T) {
+	for body, status := range map[string]int{
+		"":                 http.StatusInternalServerError,
+		"data: [DONE]\n\n": http.StatusOK,
+		`{"choices":[{"message":{"content":"Sorry."}}]}`: http.StatusOK,
+	} {
+		behind := func(refusal string) (cb.Reply, error) {
+			return newRig(t, func(w http.ResponseWriter, _ *http.Request) {
+				http.Error(w, refusal, http.StatusBadRequest)
+			}, func(r *rig, key, request string) (int, string) {
+				relays(r, key, request)
+				return status, body
+			}, chat.Options{}).ask("q")
+		}
+		reply, err := behind("prompt is too long")
+		if err != nil || reply.Outcome != cb.Overflow || reply.Text != "" ||
+			len(reply.Forwarded) != 1 || !reply.Forwarded[0].Refused {
+			t.Errorf("%q: got %+v, %v", body, reply, err)
+		}
+		if _, err := behind("wrong roles"); err == nil || !strings.Contains(err.Error(), "wrong roles") {
+			t.Errorf("%q: got %v", body, err)
+		}
 	}
 }
 

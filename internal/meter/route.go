@@ -47,17 +47,19 @@ func (r *Route) Complete(ctx context.Context, client *chat.Client, request cb.Re
 		forwarded = slices.DeleteFunc(forwarded, func(c cb.Call) bool { return c.Refused })
 		attempt, calls := r.attempt(ctx, send)
 		var last *chat.Fault
+		answered := false
 		for _, call := range calls {
 			seen, err := call.read()
 			if err != nil {
 				r.meter.note(unreadable, call.usage)
 				continue
 			}
-			forwarded, last = append(forwarded, seen), call.fault
+			forwarded, last, answered = append(forwarded, seen), call.fault, answered || call.fault == nil
 		}
-		// A proxy may pass on a refused key or an overflow as a plain 502. The upstream's own words name the cure.
-		if attempt.Fault != nil && !attempt.Fault.Hangup() && last != nil {
-			attempt.Fault = last
+		// A proxy may pass on the upstream's error as a plain 502, a broken stream, or even a reply. The error decides,
+		// unless both only hung up: then the attempt's end may be what ended the call.
+		if own := attempt.Fault; last != nil && (own == nil && !answered || own != nil && !(own.Hangup() && last.Hangup())) {
+			attempt.Fault, attempt.Reply = last, cb.Reply{Latency: attempt.Reply.Latency}
 		}
 		return attempt
 	})

@@ -3,6 +3,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,15 +58,16 @@ type Client struct {
 // Fetch returns a local copy of file. A pinned file that is in a cache costs no request. A file on a branch is checked
 // against the source, and taken from a cache if the source cannot be reached. progress may be nil.
 func (c *Client) Fetch(ctx context.Context, file File, progress Progress) (Copy, error) {
-	var local Copy
-	var err error
-	for _, revision := range []string{file.Repo.Pin, file.Repo.Branch} {
-		if revision == "" {
-			continue
-		}
-		local, err = c.fetchAt(ctx, file, revision, progress)
-		if !errors.Is(err, errGone) && !errors.Is(err, errOffline) && !errors.Is(err, errTransient) {
-			break
+	pin, branch := file.Repo.Pin, file.Repo.Branch
+	local, err := c.fetchAt(ctx, file, cmp.Or(pin, branch), progress)
+	switch {
+	case pin == "" || branch == "":
+	case errors.Is(err, errGone):
+		local, err = c.fetchAt(ctx, file, branch, progress)
+	case errors.Is(err, errOffline), errors.Is(err, errTransient):
+		// An earlier run may have found the pin gone. A passing failure is no reason to download other data.
+		if cached, ok := c.lookUp(file, branch); ok {
+			local, err = cached, nil
 		}
 	}
 	switch {

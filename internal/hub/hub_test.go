@@ -372,6 +372,18 @@ func TestRewrittenBranchStandsInForItsPin(t *testing.T) {
 	}
 }
 
+func TestAPassingFailureDoesNotUnpin(t *testing.T) {
+	g := newRig(t, hubtest.Options{})
+	g.spoil = func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.Contains(r.URL.Path, pin) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	}
+	mustFail(t, client(t), File{Repo: Repo{Name: pinned.Name, Pin: pin, Branch: "main"}, Path: small.Path}, "503")
+}
+
 func TestHuggingFaceCacheIsRead(t *testing.T) {
 	g := newRig(t, hubtest.Options{})
 	home := t.TempDir()

@@ -36,7 +36,7 @@ type Example struct {
 	ID string `json:"id"`
 	// Dataset is the example's row in the breakdown. Left empty, it becomes the name of its [Dataset].
 	Dataset string `json:"dataset,omitempty"`
-	// Group is shared by examples on the same document, whose scores are not independent.
+	// Group is shared by examples on the same document, whose scores are not independent. It may span datasets.
 	Group string `json:"group,omitempty"`
 
 	// Context is the material that a system may compress. Question holds the instruction and any choices.

@@ -157,9 +157,9 @@ func (p *plan) shuffle() {
 	}
 	all := make([]ranked, len(p.entries))
 	for i, e := range p.entries {
-		unit := fmt.Appendf(nil, "%d %q %q", *cmp.Or(p.Seed, new(int64)), e.dataset, e.group)
+		unit := fmt.Appendf(nil, "%d %q", *cmp.Or(p.Seed, new(int64)), e.group)
 		if e.group == "" {
-			unit = append(unit, e.id...)
+			unit = fmt.Appendf(unit, " %q %q", e.dataset, e.id)
 		}
 		all[i] = ranked{sha256.Sum256(unit), e}
 	}
@@ -179,7 +179,7 @@ func (p *plan) shuffle() {
 // endsGroup says whether the entry at position is the last of its group, in a shuffled plan.
 func (p *plan) endsGroup(position int) bool {
 	e, next := p.entries[position], position+1
-	return e.group == "" || next == len(p.entries) || p.entries[next].group != e.group || p.entries[next].dataset != e.dataset
+	return e.group == "" || next == len(p.entries) || p.entries[next].group != e.group
 }
 
 func (p *plan) inShard(position int) bool {

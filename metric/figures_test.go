@@ -163,7 +163,7 @@ func TestIntervalsHoldTheirFiguresInAnyRowOrder(t *testing.T) {
 	}
 }
 
-func TestGroupsWidenIntervalsWithinTheirDataset(t *testing.T) {
+func TestGroupsWidenIntervals(t *testing.T) {
 	rows := func() []cb.Row { return answers("s", slices.Concat(times(100, 1), times(100, 0))...) }
 	width := func(rows []cb.Row) float64 {
 		f := run(rows).Summary["s"]
@@ -173,11 +173,16 @@ func TestGroupsWidenIntervalsWithinTheirDataset(t *testing.T) {
 	if asTen := width(answers("s", times(5, 0, 1)...)); grouped < asTen || alone > asTen/3 {
 		t.Errorf("widths: %v alone, %v in ten groups, %v for ten examples", alone, grouped, asTen)
 	}
-	reused := with(rows(), func(row *cb.Row) {
-		row.Dataset, row.Group = fmt.Sprint(row.Position/100), fmt.Sprint(row.Position%100/20)
-	})
-	if got := width(reused); !same(got, grouped) {
-		t.Errorf("five group names in each of two datasets give %v, and ten groups %v", got, grouped)
+	tagged := with(with(rows(), groupsOf(20)), func(row *cb.Row) { row.Dataset = fmt.Sprint("kind", row.Position%20) })
+	if got := width(tagged); !same(got, grouped) {
+		t.Errorf("ten groups give %v, and %v where their examples are tagged with datasets", grouped, got)
+	}
+}
+
+func TestAPromptThatAlwaysGrowsIsShownToGrow(t *testing.T) {
+	f := run(with(answers("s", times(100, 1)...), func(row *cb.Row) { row.OutputTokens = new(1500) })).Summary["s"]
+	if high := f.Get("compression_ratio_high"); !(high < -0.4) {
+		t.Errorf("the ratio is %v, and at most %v", f["compression_ratio"], high)
 	}
 }
 

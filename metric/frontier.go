@@ -69,12 +69,12 @@ func share(contenders []contender) pools {
 }
 
 func groupHash(row *cb.Row) uint64 {
-	id := "\x00" + row.ExampleID
+	id := row.Dataset + "\x00" + row.ExampleID
 	if row.Group != "" {
 		id = "\x01" + row.Group
 	}
 	hash := fnv.New64a()
-	hash.Write([]byte(row.Dataset + id))
+	hash.Write([]byte(id))
 	return rand.NewPCG(hash.Sum64(), hash.Sum64()).Uint64() // FNV alone keeps similar names in order
 }
 

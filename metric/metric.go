@@ -59,7 +59,7 @@ func inOrder(rows []cb.Row) []*cb.Row {
 	return ordered
 }
 
-// A name identifies an example or a group, which is unique only within its dataset.
+// A name identifies an example, whose id is unique only within its dataset.
 type name struct{ dataset, id string }
 
 func exampleOf(row *cb.Row) name { return name{row.Dataset, row.ExampleID} }
@@ -67,17 +67,16 @@ func exampleOf(row *cb.Row) name { return name{row.Dataset, row.ExampleID} }
 // units sums the value of each row into one unit for each group, in order of first appearance. A row with no group is
 // a unit by itself.
 func units(rows []*cb.Row, value func(i int) stats.Unit) []stats.Unit {
-	all, groups := make([]stats.Unit, 0, len(rows)), map[name]int{}
+	all, groups := make([]stats.Unit, 0, len(rows)), map[string]int{}
 	for i, row := range rows {
 		unit := value(i)
 		if row.Group != "" {
-			group := name{row.Dataset, row.Group}
-			if at, ok := groups[group]; ok {
+			if at, ok := groups[row.Group]; ok {
 				all[at].Sum += unit.Sum
 				all[at].Size += unit.Size
 				continue
 			}
-			groups[group] = len(all)
+			groups[row.Group] = len(all)
 		}
 		all = append(all, unit)
 	}

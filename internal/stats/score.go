@@ -44,7 +44,7 @@ func (s Sample) scoreLow(z float64) float64 {
 	return lastTrue(s.Min, s.Mean(), func(null float64) bool { return test.rejects(null, z*z) })
 }
 
-// rareLow returns a Poisson bound where only a few units are above Min, and else Max. There the normal curve is a poor
+// rareLow returns a Poisson bound where only a few units are above Min, and else infinity. There the normal curve is a poor
 // guide, and the score interval alone would cover as little as 84%.
 func (s Sample) rareLow() float64 {
 	const few = 3
@@ -55,7 +55,7 @@ func (s Sample) rareLow() float64 {
 		}
 	}
 	if events == 0 || events > few {
-		return s.Max
+		return math.Inf(1)
 	}
 	return s.Min + (s.Mean()-s.Min)*distuv.Gamma{Alpha: events, Beta: events}.Quantile(alpha)
 }

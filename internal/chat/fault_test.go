@@ -137,6 +137,7 @@ func TestBrokenResponsesFailOneRequest(t *testing.T) {
 		"empty stream":   {respond(200, events("[DONE]")), "no choices"},
 		"empty":          {respond(200, ""), "an empty body"},
 		"HTML":           {respond(200, "<html><b>Sign in</b></html>"), "other than a chat completion: Sign in"},
+		"plain text":     {respond(200, "error code: 1015"), "other than a chat completion: error code: 1015"},
 		"cut JSON":       {respond(200, `{"choices":[{"message":{"content":"prompt is too long`), "other than a chat"},
 		"no choices":     {respond(200, `{"choices":[]}`), "no choices"},
 		"empty choice":   {respond(200, `{"choices":[{}]}`), "no choices"},

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	cb "contextbench"
@@ -44,13 +45,12 @@ func IsStream(body *bufio.Reader) bool {
 		if err != nil {
 			return false
 		}
-		if first := start[skip]; first > ' ' {
-			start, _ = body.Peek(skip + 3)
-			switch string(start[skip:]) {
-			case "dat", "eve", "id:", "ret", "err":
-				return true
-			}
-			return first == ':'
+		if first := start[skip]; first == ':' {
+			return true
+		} else if first > ' ' {
+			start, _ = body.Peek(skip + len("event:"))
+			field, _, _ := bytes.Cut(start[skip:], []byte(":"))
+			return slices.Contains([]string{"data", "event", "id", "retry", "error"}, string(field))
 		}
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// Hidden stands where a secret was.
-const Hidden = "***"
+// hidden stands where a secret was.
+const hidden = "***"
 
 const name = `(?:[\w.-]*(?:key|token|secret|password|passwd|credentials?|authorization|cookie|signature|jwt)(?:_?\d+)?` +
 	`|(?:[\w.-]*[_.-])?(?:auth|pat|sig|api[_-]?keys))`
@@ -39,7 +39,7 @@ func Credential(name string) bool { return Name(name) && !lookalike.MatchString(
 // user and password, and keys with a provider's prefix. It may hide more, so its result identifies nothing.
 func Mask(text string) string {
 	for _, pattern := range patterns {
-		text = pattern.ReplaceAllString(text, "${1}"+Hidden+"${2}")
+		text = pattern.ReplaceAllString(text, "${1}"+hidden+"${2}")
 	}
 	return text
 }
@@ -67,7 +67,7 @@ func (s Set) In(text string) bool {
 // Scrub hides the secrets in text.
 func (s Set) Scrub(text string) string {
 	for _, value := range s {
-		text = strings.ReplaceAll(text, value, Hidden)
+		text = strings.ReplaceAll(text, value, hidden)
 	}
 	return text
 }

@@ -21,9 +21,6 @@ var (
 	o200k  = newEncoding("o200k_base.tiktoken", splitO200K)
 )
 
-// CL100K returns the encoding of GPT-3.5 and GPT-4.
-func CL100K() *Encoding { return cl100k }
-
 // O200K returns the encoding of GPT-4o and later models.
 func O200K() *Encoding { return o200k }
 

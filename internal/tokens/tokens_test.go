@@ -15,7 +15,7 @@ import (
 	"contextbench/internal/need"
 )
 
-var encodings = map[string]*Encoding{"cl100k_base": CL100K(), "o200k_base": O200K()}
+var encodings = map[string]*Encoding{"cl100k_base": cl100k, "o200k_base": o200k}
 
 // awkward returns a text made of the fragments at which the encodings' rules part ways.
 func awkward(random *rand.Rand) string {

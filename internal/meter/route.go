@@ -56,15 +56,25 @@ func (r *Route) Complete(ctx context.Context, client *chat.Client, request cb.Re
 			}
 			forwarded, last, answered = append(forwarded, seen), call.fault, answered || call.fault == nil
 		}
-		// A proxy may pass on the upstream's error as a plain 502, a broken stream, or even a reply. The error decides,
-		// unless both only hung up: then the attempt's end may be what ended the call.
-		if own := attempt.Fault; last != nil && (own == nil && !answered || own != nil && !(own.Hangup() && last.Hangup())) {
+		if upstreamDecides(attempt.Fault, last, answered) {
 			attempt.Fault, attempt.Reply = last, cb.Reply{Latency: attempt.Reply.Latency}
 		}
 		return attempt
 	})
 	reply.Forwarded = forwarded
 	return reply, err
+}
+
+// upstreamDecides reports whether the fault of an attempt's last call replaces the proxy's result. A proxy may pass it
+// on as a plain 502, a broken stream, or even a reply. answered says whether any call went well.
+func upstreamDecides(proxy, last *chat.Fault, answered bool) bool {
+	switch {
+	case last == nil:
+		return false
+	case proxy == nil:
+		return !answered
+	}
+	return !proxy.Hangup() || !last.Hangup() // or else the attempt's end may be what ended the call
 }
 
 // attempt sends with a new ticket, and returns the finished calls that belong to the attempt.

@@ -18,8 +18,8 @@ type part struct {
 }
 
 // Merge joins runs into one, and changes none of them. New systems sit side by side, different examples of one system
-// join, and a full set of shards gives the rows of a single run. A row that two runs share is kept once, if it differs
-// at most in its timing. Each setting of the Analysis comes from the first run that has it.
+// join, and a full set of shards gives the rows of a single run. A row that two runs share, with the same reply, usage
+// and scores, comes from the first. So does each setting of the Analysis.
 //
 // Runs that disagree on a system, the prompt, the scoring or an example are refused, as is a missing or repeated
 // shard. The error is [cb.ErrBadInput], and numbers the runs from 1.
@@ -123,7 +123,7 @@ func (e *entry) addRow(row *cb.Row, run int) error {
 		if known.value.System != row.System {
 			continue
 		}
-		if reflect.DeepEqual(untimed(*known.value), untimed(*row)) {
+		if reflect.DeepEqual(essence(*known.value), essence(*row)) {
 			return nil
 		}
 		return cb.BadInput("cannot merge: runs %d and %d have different results for %q on %s; "+
@@ -134,8 +134,10 @@ func (e *entry) addRow(row *cb.Row, run int) error {
 	return nil
 }
 
-func untimed(row cb.Row) cb.Row {
-	row.Position, row.Latency, row.FirstToken = 0, nil, nil
+// essence leaves out of a row what depends on the clock, the prices and the other systems of its run.
+func essence(row cb.Row) cb.Row {
+	row.Position, row.Latency, row.FirstToken, row.CostUSD, row.Metadata.JudgeUSD = 0, nil, nil, nil, nil
+	row.InputTokens, row.OutputTokens, row.TokenSource, row.Retained, row.Findings = 0, nil, "", nil, nil
 	return row
 }
 

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	cb "contextbench"
 	"contextbench/metric"
 	"contextbench/runs"
@@ -58,6 +60,17 @@ func TestMergeJoinsOverlappingExamples(t *testing.T) {
 	got, want := merge(t, early, late), evaluate(t, datasets(dataset("hotel", 0, 12)))
 	want.Config.Datasets = slices.Concat(early.Config.Datasets, late.Config.Datasets)
 	checkSame(t, got, want)
+}
+
+// Beside a proxy the baseline is counted by the provider, and beside reducers alone by us.
+func TestMergeTakesABaselineThatWasCountedInTwoWays(t *testing.T) {
+	baseline, proxy := system("baseline"), system("proxy")
+	baseline.profile.Kind, proxy.profile.Kind = cb.KindDirect, cb.KindProxy
+	first, second := evaluate(t, systems(baseline, proxy)), evaluate(t, systems(baseline, system("a")))
+	if cmp.Equal(first.BySystem()["baseline"], second.BySystem()["baseline"]) {
+		t.Fatal("both runs count the baseline alike")
+	}
+	checkSame(t, merge(t, first, second).Rows, evaluate(t, systems(baseline, proxy, system("a"))).Rows)
 }
 
 func TestMergeKeepsWhatAReaderMustKnow(t *testing.T) {

@@ -62,6 +62,10 @@ func newPlan(ctx context.Context, run Run) (_ *plan, err error) {
 	if err := p.number(); err != nil {
 		return nil, err
 	}
+	if !needs.comparable && (p.MaxDrop != nil || p.Referee != nil) {
+		return nil, BadInput("--max-drop and --stop-early have nothing to compare, as the baseline will have no score: " +
+			"give the examples answers, or for logged traffic add --noise-floor")
+	}
 	if p.config.Scoring, err = needs.prepare(ctx); err != nil {
 		return nil, err
 	}

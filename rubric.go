@@ -86,6 +86,7 @@ type needs struct {
 	run        *Run
 	evaluators []Evaluator
 	seen       map[[2]int]bool // by dataset, or -1 for the run's own, and index
+	comparable bool            // the baseline can have a main score on some example
 }
 
 func newNeeds(run *Run) *needs { return &needs{run: run, seen: map[[2]int]bool{}} }
@@ -135,6 +136,7 @@ func (c *coverage) add(example Example) {
 	if len(example.MainScores) > 0 && c.run.ScoreField == "" && rubric.main != example.MainScores[0] {
 		c.missed = union(c.missed, example.MainScores[:1])
 	}
+	c.comparable = c.comparable || rubric.main != "" && (rubric.main != "agreement" || c.run.NoiseFloor)
 	c.possible = union(c.possible, rubric.possible)
 	own := len(c.run.Datasets[c.source].Evaluators)
 	for _, s := range rubric.scorers {

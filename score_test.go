@@ -93,6 +93,9 @@ func TestNoiseFloor(t *testing.T) {
 	want(t, "agreement", fmt.Sprint(rows[0].Scores, rows[1].Scores), "map[agreement:0.5] map[agreement:1]")
 	run.NoiseFloor = false
 	want(t, "the baseline's own without it", len(evaluate(t, run).Rows[0].Scores), 0)
+	run.MaxDrop = new(0.1)
+	_, err := cb.Evaluate(t.Context(), run)
+	want(t, "refusal of a gate without it", errors.Is(err, cb.ErrBadInput), true)
 }
 
 func TestAnUnreadableVerdictIsBilledButNotStored(t *testing.T) {

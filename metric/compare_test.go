@@ -133,6 +133,7 @@ func TestGates(t *testing.T) {
 		"only a baseline": {least, [][]cb.Row{whole("baseline")}, "nothing to check"},
 		"just short":      {least, [][]cb.Row{with(good(), func(row *cb.Row) { row.OutputTokens = new(401) }, 0)}, "is 0.5999"},
 		"unknown":         {least, [][]cb.Row{with(good(), func(row *cb.Row) { row.OutputTokens = nil })}, "is unknown"},
+		"mostly unknown":  {least, [][]cb.Row{with(good()[:3], func(row *cb.Row) { row.OutputTokens = nil }, 1, 2)}, "only 1 of 3"},
 		"estimated":       {least, [][]cb.Row{with(good(), func(row *cb.Row) { row.TokenSource = cb.SourceEstimated })}, "estimate"},
 	} {
 		got := metric.Gates(analysed(cb.Config{Analysis: c.analysis}, c.systems...))
@@ -143,6 +144,9 @@ func TestGates(t *testing.T) {
 	r := analysed(cb.Config{Analysis: least}, whole("direct"), good())
 	if r.Config.Systems[0].Kind = cb.KindDirect; len(metric.Gates(r)) > 0 {
 		t.Errorf("a direct first system is checked: %q", metric.Gates(r))
+	}
+	if r.Config.Incomplete = "interrupted"; len(metric.Gates(r)) != 1 {
+		t.Errorf("an incomplete run fails with %q", metric.Gates(r))
 	}
 }
 

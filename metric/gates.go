@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -10,8 +11,12 @@ import (
 )
 
 // Gates returns a sentence for each way in which a result, summarized by [Standard], fails its MaxDrop and
-// MinCompression. An unknown or estimated figure fails, and so does a gate that has no system to check.
+// MinCompression. An unknown or estimated figure fails, and so does a gate that has no system to check. An incomplete
+// run passes no gate, since it may have ended before whole datasets.
 func Gates(r *cb.Result) (failures []string) {
+	if why := r.Config.Incomplete; why != "" && cmp.Or(r.Config.MaxDrop, r.Config.MinCompression) != nil {
+		failures = append(failures, fmt.Sprintf("the run is incomplete (%s); finish it first", why))
+	}
 	if r.Config.MaxDrop != nil {
 		failures = append(failures, dropFailures(r, *r.Config.MaxDrop)...)
 	}
@@ -49,12 +54,15 @@ func compressionFailures(r *cb.Result, least float64) (failures []string) {
 	}
 	for _, system := range checked {
 		figures := r.Summary[system.Name]
+		counted, replies := figures["compression_n"], figures["n"]-figures["errors"]-figures["overflows"]
 		var reason string
 		switch ratio := figures.Get("compression_ratio"); {
 		case math.IsNaN(ratio):
 			reason = "unknown, as no forwarded prompt was counted"
+		case counted < replies/2:
+			reason = fmt.Sprintf("known for only %.0f of %.0f replies", counted, replies)
 		case figures.Get("compression_estimated") > 0:
-			reason = fmt.Sprintf("only an estimate (~%.4f); add a baseline with --upstream to make it exact", ratio)
+			reason = fmt.Sprintf("only an estimate (~%.4f); it is exact with the meter, or where a baseline reports usage", ratio)
 		case ratio < least-tolerance:
 			reason = fmt.Sprintf("%.4f", math.Floor(ratio*1e4+tolerance)/1e4) // never rounded up to the gate itself
 		default:

@@ -1,6 +1,8 @@
 package report_test
 
 import (
+	"context"
+	"errors"
 	"flag"
 	"math"
 	"os"
@@ -11,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	cb "contextbench"
+	"contextbench/metric"
 	"contextbench/report"
 )
 
@@ -119,6 +122,41 @@ func TestTableGolden(t *testing.T) {
 		}
 		if diff := cmp.Diff(strings.ReplaceAll(string(want), "\r\n", "\n"), got); diff != "" {
 			t.Errorf("%s (-want +got; -update rewrites it):\n%s", path, diff)
+		}
+	}
+}
+
+// A proxy reports a number of prompt tokens, and fails with none.
+type proxy struct {
+	name, model  string
+	promptTokens int
+}
+
+func (p proxy) Name() string        { return p.name }
+func (p proxy) Profile() cb.Profile { return cb.Profile{Kind: cb.KindProxy, Model: p.model} }
+
+func (p proxy) Process(context.Context, cb.Request) (cb.Reply, error) {
+	if p.promptTokens == 0 {
+		return cb.Reply{}, errors.New("busy")
+	}
+	return cb.Reply{Usage: &cb.Usage{PromptTokens: p.promptTokens}}, nil
+}
+
+func TestTheTableSaysWhatFiguresRestOn(t *testing.T) {
+	data := cb.NewDataset("d", cb.Example{Context: strings.Repeat("word ", 100)})
+	for want, systems := range map[string][]cb.System{
+		"b: 25% more prompt tokens than a,": {proxy{"a", "gpt-4o", 40}, proxy{"b", "gpt-4o", 50}},
+		"b: 20% fewer prompt tokens,":       {proxy{"baseline", "m", 50}, proxy{"b", "m", 40}},
+		"b: asked for n, and a for m":       {proxy{"a", "m", 50}, proxy{"b", "n", 40}},
+		"whose count it needs, did not":     {proxy{"baseline", "m", 0}, proxy{"b", "m", 40}},
+		"where the baseline gave no count":  {proxy{"baseline", "m", 50}, proxy{"b", "n", 40}},
+	} {
+		r, err := cb.Evaluate(t.Context(), cb.Run{Systems: systems, Datasets: []cb.Dataset{data}, Metrics: metric.Standard()})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if table := render(t, "table", r); !strings.Contains(table, want) {
+			t.Errorf("want %q in:\n%s", want, table)
 		}
 	}
 }

@@ -20,12 +20,12 @@ const (
 
 // A tally is what one system's rows say beyond its figures.
 type tally struct {
-	rows, overflows, truncated, uncounted int
-	found                                 map[cb.Finding]int
-	errors, scoreErrors, unscored         messages
-	adapted, swapped                      messages
-	claimed, measured                     int  // tokens, over the rows where the two differ
-	paid, unpriced                        bool // some row cost money; some row's tokens have no price
+	rows, overflows, truncated    int
+	found                         map[cb.Finding]int
+	errors, scoreErrors, unscored messages
+	adapted, swapped, uncounted   messages
+	claimed, measured             int  // tokens, over the rows where the two differ
+	paid, unpriced                bool // some row cost money; some row's tokens have no price
 }
 
 // messages counts how often each was seen.
@@ -60,6 +60,7 @@ func tallyOf(rows []cb.Row, withheld map[Key]bool) tally {
 	t := tally{
 		rows: len(rows), found: map[cb.Finding]int{},
 		errors: messages{}, scoreErrors: messages{}, unscored: messages{}, adapted: messages{}, swapped: messages{},
+		uncounted: messages{},
 	}
 	for _, row := range rows {
 		if withheld[KeyOf(&row)] {
@@ -88,7 +89,11 @@ func tallyOf(rows []cb.Row, withheld map[Key]bool) tally {
 		}
 		replied := row.Outcome != cb.Failed && row.Outcome != cb.Overflow
 		if replied && row.OutputTokens == nil && !slices.Contains(row.Findings, cb.FoundNoCall) {
-			t.uncounted++
+			if row.Metadata.Estimated || row.Metadata.Total() == 0 {
+				t.uncounted.add("no usage was reported and no forwarded prompt was seen")
+			} else {
+				t.uncounted.add("the baseline, whose count it needs, did not answer")
+			}
 		}
 		t.paid = t.paid || Value(row.CostUSD) > 0
 		t.unpriced = t.unpriced || row.CostUSD == nil && row.Metadata.Total() > 0
@@ -100,7 +105,7 @@ func tallyOf(rows []cb.Row, withheld map[Key]bool) tally {
 func (r *run) findings() (lines []string) {
 	systems := map[string][]string{}
 	for _, s := range r.systems {
-		for _, line := range slices.Concat(s.troubles(), r.unchanged(s), s.behaviour()) {
+		for _, line := range slices.Concat(s.troubles(), r.otherModel(s), r.unchanged(s), s.behaviour()) {
 			if systems[line] == nil {
 				lines = append(lines, line)
 			}
@@ -147,11 +152,21 @@ func (t *tally) troubles() (lines []string) {
 	return lines
 }
 
+// otherModel tells of a comparison that is also one of models, as merged runs and config files allow.
+func (r *run) otherModel(s *system) []string {
+	for _, base := range r.systems {
+		if s.comparison != nil && base.Name == s.comparison.Baseline && s.Model != base.Model && s.Model != "" && base.Model != "" {
+			return []string{fmt.Sprintf("asked for %s, and %s for %s, so the comparison is also one of models.", s.Model, base.Name, base.Model)}
+		}
+	}
+	return nil
+}
+
 // unchanged tells of a system that is there to compress and did not. A first system that is the baseline only for want
 // of another is still under test.
 func (r *run) unchanged(s *system) []string {
 	underTest := s.Kind == cb.KindProxy || s.Kind == cb.KindMetered || s.Kind == cb.KindCommand
-	if !underTest || s.Name == r.Config.Baseline || strings.EqualFold(s.Name, "baseline") {
+	if !underTest || s.Name == r.Config.Baseline || s.namedBaseline() {
 		return nil
 	}
 	var line string
@@ -196,9 +211,8 @@ func (s *system) behaviour() (lines []string) {
 		Whole(float64(s.claimed)), Whole(float64(s.measured)))
 	tell(cb.FoundSharedCache,
 		"had cache reads that another system's identical prompt paid for on %s, so it looks cheaper than it is.")
-	if s.uncounted > 0 && present(s.figures, "compression_ratio") {
-		lines = append(lines, fmt.Sprintf(
-			"compression is unknown on %s, as no usage was reported and no forwarded prompt was seen.", s.of(s.uncounted)))
+	if n := s.uncounted.total(); n > 0 && present(s.figures, "compression_ratio") {
+		lines = append(lines, fmt.Sprintf("compression is unknown on %s. %s", s.of(n), s.uncounted.commonest()))
 	}
 	if c := s.comparison; c != nil && Value(c.TokenSaving) >= negligible && Value(c.CostSaving) <= -negligible {
 		lines = append(lines, fmt.Sprintf(

@@ -41,8 +41,12 @@ func (r *run) savings(s *system) string {
 		return removed(s)
 	}
 	either := func(count string) string { return tilde(positive(s.figures, count) || positive(baseline, count)) }
+	than, as := "", ""
+	if math.Abs(baseline.Get("compression_ratio")) >= negligible { // or the saving would pass for the system's own ratio
+		than, as = " than "+c.Baseline, " as "+c.Baseline
+	}
 	text := relative(*c.TokenSaving, either("compression_estimated"),
-		"fewer prompt tokens", "more prompt tokens", "the same prompt tokens")
+		"fewer prompt tokens"+than, "more prompt tokens"+than, "the same prompt tokens"+as)
 	about := either("cost_estimated")
 	switch {
 	case c.CostSaving == nil:
@@ -76,7 +80,7 @@ func (r *run) verdict(s *system) string {
 	c := s.comparison
 	if c.Delta == nil {
 		if own := r.ownScore(s); own != "" {
-			return own + ", but " + c.Baseline + " has no score to compare it with"
+			return own + ", but " + c.Baseline + " has no score on those examples"
 		}
 		return "no score to compare"
 	}

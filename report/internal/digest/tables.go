@@ -44,8 +44,11 @@ func (r *run) summary() Table {
 		t.Notes = append(t.Notes, "pareto_rank sets mean_score against "+axis+".")
 	}
 	if len(r.where(isEstimate, "compression_ratio")) > 0 {
-		t.Notes = append(t.Notes,
-			"A ratio marked ~ is estimated with another tokenizer. To make it exact, add --upstream URL or a system named baseline.")
+		cure := ". To make it exact, add --upstream URL or a system named baseline."
+		if r.any((*system).namedBaseline) {
+			cure = " where the baseline gave no count for that model. The meter makes it exact."
+		}
+		t.Notes = append(t.Notes, "A ratio marked ~ is estimated with another tokenizer"+cure)
 	}
 	if len(r.where(isEstimate, "cost_of_pass", "cost_usd")) > 0 {
 		t.Notes = append(t.Notes,

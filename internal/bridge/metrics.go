@@ -3,6 +3,7 @@ package bridge
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -14,20 +15,40 @@ import (
 // ownScore is what Python scripts call the score of their own evaluator. Where there is none it means the main score.
 const ownScore = "score"
 
-// analysis takes the run's main score and threshold from the metrics that name them.
+// readsMainScore reports whether p is a metric of scores that leaves their choice to the run.
+func (p part) readsMainScore() bool {
+	return cmp.Or(p.Field, ownScore) == ownScore && slices.Contains([]string{"MeanScore", "PassRate", "CostOfPass", "PerDatasetBreakdown"}, p.Kind)
+}
+
+// analysis takes the run's main score and threshold from the metrics. The field of MeanScore is the main score. That of
+// another metric stands in for it only where no metric would change its meaning by that.
 func analysis(metrics, evaluators []part) (a cb.Analysis) {
+	allNamed := !slices.ContainsFunc(metrics, part.readsMainScore)
 	for _, p := range metrics {
-		if p.Field != "" && (a.ScoreField == "" || p.Kind == "MeanScore") {
+		if p.Field != "" && p.Field != ownScore && (p.Kind == "MeanScore" || allNamed && a.ScoreField == "") {
 			a.ScoreField = p.Field
 		}
 		if p.Threshold != nil && *p.Threshold >= 0 && *p.Threshold <= 1 { // an own score may have any scale
 			a.Threshold = cmp.Or(a.Threshold, p.Threshold)
 		}
 	}
-	if a.ScoreField == ownScore && !slices.ContainsFunc(evaluators, part.isOwn) {
-		a.ScoreField = ""
+	if slices.ContainsFunc(evaluators, part.isOwn) && slices.ContainsFunc(metrics, func(p part) bool { return p.Field == ownScore }) {
+		a.ScoreField = ownScore // even if the evaluator never gives it: another score must not pass for it
 	}
 	return a
+}
+
+// exceptions are notes on the metrics that do not use the score and threshold that a report names.
+func exceptions(metrics []part, a cb.Analysis) (notes []string) {
+	for _, p := range metrics {
+		if p.Field != "" && p.Field != ownScore && p.Field != a.ScoreField {
+			notes = append(notes, fmt.Sprintf("%s uses the score %s.", p.Kind, p.Field))
+		}
+		if p.Threshold != nil && *p.Threshold != a.PassMark() {
+			notes = append(notes, fmt.Sprintf("%s passes an example at %g.", p.Kind, *p.Threshold))
+		}
+	}
+	return notes
 }
 
 // adoptOwnScore makes the main score of an own evaluator's, whose names are known only once it has run: the one called
@@ -41,7 +62,7 @@ func (adoptOwnScore) Summarize(r *cb.Result) {
 	}
 	for field := range fields {
 		if field == ownScore || len(fields) == 1 {
-			_ = runs.Rescore(r, field) // it fails only for a field that no row has
+			_ = runs.Rescore(r, field) // if a dataset has only other scores, the main ones stay
 		}
 	}
 }
@@ -57,7 +78,7 @@ func (l *link) metrics(parts []part) []cb.Metric {
 			ranks = append(ranks, summaryRanks{p.Quality, p.Cost})
 			continue
 		}
-		if p.Field == ownScore && analysis(parts, nil).ScoreField == "" {
+		if p.Field == ownScore {
 			p.Field = "" // it is the main score, one way or the other
 		}
 		metrics = append(metrics, map[string]cb.Metric{

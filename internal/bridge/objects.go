@@ -88,7 +88,7 @@ func (s ownSystem) Process(ctx context.Context, request cb.Request) (cb.Reply, e
 	}
 	var changed changes
 	if err := json.Unmarshal(returned.Changes, &changed); err != nil {
-		return cb.Reply{}, fmt.Errorf("process must return text for response, context and question: %w", err)
+		return cb.Reply{}, fmt.Errorf("process must return messages as a list of dicts: %w", err)
 	}
 	reply, err := s.answer(ctx, changed, changed.apply(request))
 	reply.Latency += time.Duration(returned.Seconds * float64(time.Second))

@@ -22,6 +22,7 @@ type runSpec struct {
 	Evaluators []part   `json:"evaluators"` // nil for the standard ones
 	CacheDir   string   `json:"cache_dir"`
 	Progress   bool     `json:"progress"`
+	Model      string   `json:"model"`
 	cb.Settings
 }
 
@@ -57,9 +58,10 @@ func (p part) endpoint() system.Endpoint {
 }
 
 func (s *runSpec) evaluate(l *link, host Host, metrics []part) (_ any, err error) {
+	s.shareModel()
 	objects := &objects{link: l}
 	run := cb.Run{Settings: s.Settings, CacheDir: s.CacheDir, Analysis: analysis(metrics, s.Evaluators)}
-	if run.ScoreField == "" && slices.ContainsFunc(s.Evaluators, part.isOwn) {
+	if (run.ScoreField == "" || slices.ContainsFunc(metrics, part.readsMainScore)) && slices.ContainsFunc(s.Evaluators, part.isOwn) {
 		run.Metrics = []cb.Metric{adoptOwnScore{}}
 	}
 	run.Metrics = append(run.Metrics, l.metrics(metrics)...)
@@ -91,10 +93,26 @@ func (s *runSpec) evaluate(l *link, host Host, metrics []part) (_ any, err error
 	if result == nil {
 		return nil, err
 	}
+	result.Notes = append(result.Notes, exceptions(metrics, result.Config.Analysis)...)
 	if reader != nil {
 		result.Notes = append(result.Notes, system.OfflineNote)
 	}
 	return save(result), err
+}
+
+// shareModel gives the run's model to the endpoints that name none. With an upstream, that is by default the first model
+// that is named, since a baseline of another model would spoil every comparison.
+func (s *runSpec) shareModel() {
+	if s.Upstream != nil {
+		s.Model = cmp.Or(s.Model, s.Upstream.Model)
+		for _, p := range s.Systems {
+			s.Model = cmp.Or(s.Model, p.Model)
+		}
+		s.Upstream.Model = cmp.Or(s.Upstream.Model, s.Model)
+	}
+	for i, p := range s.Systems {
+		s.Systems[i].Model = cmp.Or(p.Model, s.Model)
+	}
 }
 
 func (p part) isOwn() bool      { return p.Kind == own }

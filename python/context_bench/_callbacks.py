@@ -9,8 +9,9 @@ from ._engine import Json, encode, figures
 from ._protocols import Evaluator, Metric, System
 from ._row import read_rows
 
-# A system never sees these. The engine sends turns and messages itself, a request at a time.
-_WITHHELD = {"answer", "answers", "correct_letter", "test", "test_list", "instruction_id_list", "kwargs"}
+# A system never sees the references, nor a record's response, which would pass for its own when it returns the example.
+_WITHHELD = {"answer", "answers", "correct_letter", "test", "test_list", "instruction_id_list", "kwargs", "response"}
+# The engine sends these itself, a request at a time.
 _FROM_ENGINE = {"turns", "messages"}
 
 
@@ -57,11 +58,12 @@ class Callbacks:
         start = time.perf_counter()
         returned = _mapping(self.systems[index].process(given), "process")
         seconds = time.perf_counter() - start
-        changes = {
-            key: value
-            for key, value in returned.items()
-            if key == "response" or key not in example or not _same(value, example[key])
-        }
+        changes = {k: v for k, v in returned.items() if k not in example or not _same(v, example[k])}
+        if changes.get("response", "") is None:  # a model that answered with nothing
+            changes["response"] = ""
+        for key in ("context", "question", "response"):
+            if not isinstance(changes.get(key, ""), str):
+                raise TypeError(f"process must return text for {key}, not {type(changes[key]).__name__}")
         return {"changes": changes, "seconds": seconds}
 
     def score(
@@ -73,7 +75,9 @@ class Callbacks:
             original = {"context": "", "question": "", **(example or {})}
             if "answers" in original:
                 original["answer"] = original["answers"][0]
-        processed = original | (changes or {}) | ({} if response is None else {"response": response})
+        processed = {key: value for key, value in original.items() if key != "response"} | (changes or {})
+        if response is not None:
+            processed["response"] = response
         return figures(_mapping(self.evaluators[index].score(original, processed), "score"))
 
     def compute(self, index: int, rows: list[Json]) -> dict[str, str]:

@@ -52,7 +52,8 @@ def evaluate(
         cache_dir: A folder that stores replies, and from which a run resumes.
         upstream: The model that answers for systems that only change the prompt: a URL, an `OpenAIProxy`, or
             "offline" for the built-in reader. It adds the system `baseline`.
-        model: The model to ask an upstream that is given as text.
+        model: The model of the upstream and of each proxy that names none. With an upstream, it is by default the first
+            that one of them names.
         context_as: Where in the conversation the context goes.
         text_fields: Has no effect: tokens are always those of the prompt.
     """
@@ -65,7 +66,8 @@ def evaluate(
     callbacks = Callbacks(list(systems), evaluator_list or (), metric_list or (), records)
     run: Json = {
         "systems": [_describe_system(system) for system in callbacks.systems],
-        "upstream": _describe_upstream(upstream, model),
+        "upstream": _describe_upstream(upstream),
+        "model": model,
         "evaluators": None if evaluator_list is None else [describe(e, "score") for e in evaluator_list],
         "max_examples": max_examples,
         "max_workers": max_workers,
@@ -113,11 +115,11 @@ def _describe_system(system: System) -> Json:
     return described | {"name": "" if derived else system.name}
 
 
-def _describe_upstream(upstream: str | System | None, model: str | None) -> Json | None:
+def _describe_upstream(upstream: str | System | None) -> Json | None:
     if upstream is None:
         return None
     if isinstance(upstream, str):
-        return {"base_url": upstream, "model": model}
+        return {"base_url": upstream}
     described = describe(upstream, "process")
     if described["kind"] == "own":
         raise TypeError('upstream must be a URL, an OpenAIProxy or "offline"')

@@ -60,6 +60,7 @@ def test_a_script_for_the_python_tool(reader, endpoint, records):
 
     right["my_figure"] = 12.5
     assert json.loads(result.to_json())["summary"]["right"]["my_figure"] == 12.5
+    assert "CostOfPass passes an example at 0.7." in str(result)
     assert "<svg" in result.to_html()
     assert " inf |" in result._repr_markdown_()
     assert result.to_dataframe().groupby("system")["f1"].mean().to_dict() == {"right": 1, "wrong": 0}
@@ -75,6 +76,12 @@ def test_proxy_settings_reach_the_endpoint_and_the_key_goes_nowhere_else(endpoin
     assert request["messages"][0]["content"].startswith("Be brief.")
     assert list(result.summary) == [proxy.name]
     assert "sk-made-up" not in result.to_json() + repr(proxy)
+
+
+def test_the_baseline_asks_the_model_of_the_proxies(endpoint, records):
+    evaluate([OpenAIProxy(endpoint.url, model="m")], records, upstream=endpoint.url)
+    evaluate([OpenAIProxy(endpoint.url)], records, model="m")
+    assert {request["model"] for request in endpoint.requests} == {"m"}
 
 
 def test_datasets_by_name():

@@ -10,7 +10,7 @@ import pytest
 
 from context_bench import OpenAIProxy, RunError, evaluate
 from context_bench.evaluators import AnswerQuality
-from context_bench.metrics import CompressionRatio, MeanScore, ParetoRank
+from context_bench.metrics import CompressionRatio, MeanScore, ParetoRank, PassRate
 
 
 class System:
@@ -44,6 +44,34 @@ def test_a_system_sees_its_record_without_the_references(records):
     seen = []
     evaluate([System("s", lambda example: seen.append(example) or {"response": ""})], records)
     assert seen == [{key: value for key, value in record.items() if key != "answer"} for record in records]
+
+
+def test_a_response_in_the_record_is_not_the_systems(records):
+    logged = [record | {"response": str(record["answer"])} for record in records]
+    assert evaluate([first_line], logged, upstream="offline").summary["first-line"]["mean_score"] == 0.5
+
+
+def test_none_is_an_empty_response_and_no_context(records):
+    systems = [System("mute", lambda _: {"response": None}), System("careless", lambda _: {"context": None})]
+    summary = evaluate(systems, records).summary
+    assert (summary["mute"]["mean_score"], summary["mute"]["errors"], summary["careless"]["errors"]) == (0, 0, 6)
+
+
+@pytest.mark.parametrize(
+    ("mean", "passing", "own", "expected"),
+    [
+        (None, "contains", [], (0.5, 1)),
+        ("contains", None, [], (1, 1)),
+        ("f1", None, [KeepsTheAnswer()], (0.5, 1)),
+        ("f1", "score", [KeepsTheAnswer()], (0.5, 1)),
+        ("score", "f1", [KeepsTheAnswer()], (1, 0)),
+    ],
+)
+def test_each_metric_reads_its_own_score(records, mean, passing, own, expected):
+    wordy = System("s", lambda example: {"response": f"it is {7000 + example['id']}"})
+    metrics = [MeanScore(mean), PassRate(score_field=passing)]
+    figures = evaluate([wordy], records, [AnswerQuality(), *own], metrics).summary["s"]
+    assert (figures["mean_score"], figures["pass_rate"]) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("field", [None, "score"])

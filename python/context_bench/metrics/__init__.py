@@ -1,4 +1,4 @@
-"""The engine's metrics. A `score_field` of None is each example's main score."""
+"""The engine's metrics. A `score_field` of None is the main score: that of `MeanScore`, or else each example's own."""
 
 from ._builtin import CompressionRatio, CostOfPass, Latency, MeanScore, PassRate, PerDatasetBreakdown
 from .token_stats import ParetoRank

@@ -93,7 +93,7 @@ func TestLabels(t *testing.T) {
 		{accepting("yes"), map[string]string{
 			"Yes, there is no doubt.": "yes", "No, although he said yes.": "no", "No it is not": "no", "I have no idea.": none,
 		}},
-		{accepting("valid"), map[string]string{"The argument is invalid.": "invalid", "It is not valid.": none}},
+		{accepting("valid"), map[string]string{"The argument is invalid.": "invalid", "It is not valid.": "invalid"}},
 		{accepting("not_entailment"), map[string]string{"Not entailment.": "not entailment"}},
 		{cb.Example{Question: "Is it spam, phishing or safe?", Answers: []string{"safe"}}, map[string]string{
 			"Phishing, though it looks safe.": "phishing", "It is safe.": "safe",

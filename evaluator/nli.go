@@ -22,12 +22,14 @@ var labelSets = [][][]string{
 		{"contradiction", "contradicts", "contradict", "contradicted", "contradictory", "refutes", "refute", "refuted"},
 		{"not mentioned", "notmentioned", "neutral", "not enough info", "not enough information", "not enough evidence",
 			"nei", "noinfo", "insufficient information", "insufficient evidence", "not addressed", "does not mention",
+			"isn't enough information", "not provide enough information", "not contain enough information", "is silent",
+			"never mentioned", "isn't mentioned", "does not address", "doesn't address",
 			"doesn't mention", "neither supports nor refutes", "neither supported nor refuted",
 			"neither supports nor contradicts", "neither entails nor contradicts", "neither entailed nor contradicted"},
 	},
 	{{"yes"}, {"no"}, {"maybe"}},
 	{{"true"}, {"false"}},
-	{{"valid"}, {"invalid"}},
+	{{"valid"}, {"invalid", "not valid"}},
 	{{"positive"}, {"negative"}, {"neutral"}, {"mixed"}},
 }
 

@@ -11,9 +11,9 @@ const spacing = `[\s$]|\\[()]|\\q?quad`
 var betweenBoxes = regexp.MustCompile(
 	`^(?:` + spacing + `)*(?:,|and|or|\\text\{ *(?:and|or) *\})(?:` + spacing + `|and|or|[a-z] ?=)*$`)
 
-// lastBox returns the contents of the last box that is closed and not empty, and the offset of its end. Boxes that
+// LastBox returns the contents of the last box that is closed and not empty, and the offset of its end. Boxes that
 // only "and", "or" or a comma separates make one list.
-func lastBox(s string) (contents string, end int) {
+func LastBox(s string) (contents string, end int) {
 	var list []string
 	for i := 0; i < len(s); i++ {
 		if s[i] != '\\' {

@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -20,7 +21,7 @@ func (q Problem) conclusion(s string) string {
 	}
 	last := strings.LastIndexAny(s, "0123456789π∞½⅓⅔¼¾")
 	if value := soleValue(s); last < 0 || value != "" && !strings.Contains(value, "\n") {
-		return value
+		return cmp.Or(value, spelledNumber(s))
 	}
 	from := max(0, last-window)
 	s, last = s[from:min(len(s), last+window/4)], last-from

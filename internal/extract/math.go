@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"contextbench/internal/latex"
+	"contextbench/internal/text"
 )
 
 // These bound the bytes that are read for one statement of an answer, and the statements tried.
@@ -30,15 +31,18 @@ type Problem struct {
 // then a statement such as "the answer is", then the last number.
 func (q Problem) Value(reply string) string {
 	reply = Plain(fromJSON(reply))
+	if strings.Contains(reply, "egative ") {
+		reply = spelledSign.ReplaceAllString(reply, "-$1")
+	}
 	if q.LocalNumbers {
 		reply = localNumber.ReplaceAllStringFunc(reply, englishNumber)
 	}
-	boxed, end := lastBox(reply)
+	boxed, end := LastBox(reply)
 	p := read(reply[end:])
 	if boxed != "" {
 		return q.afterBox(p, boxed)
 	}
-	if value, at := q.lastStatement(p); value != "" {
+	if value, at := q.lastStatement(p, true); value != "" {
 		return q.unlessRetracted(p, at, value)
 	}
 	if marked := hashLine.FindAllStringSubmatch(suffix(reply, window), -1); marked != nil {
@@ -50,6 +54,8 @@ func (q Problem) Value(reply string) string {
 	return q.conclusion(reply)
 }
 
+var spelledSign = regexp.MustCompile(`\b[Nn]egative (\$?\d)`)
+
 // hashLine is how GSM8K's own solutions end.
 var hashLine = regexp.MustCompile(`(?m)#### *(-?\$?` + latex.Number + `) *$`)
 
@@ -57,19 +63,22 @@ func suffix(s string, n int) string { return s[max(0, len(s)-n):] }
 
 // afterBox lets the words that follow the last box replace it only if they mean to.
 func (q Problem) afterBox(p passage, boxed string) string {
-	value, at := q.lastStatement(p)
-	rounded := p.is(at+1, roughly) || p.is(at+2, roughly)
+	value, at := q.lastStatement(p, p.retracts(0, len(p.words)))
+	rounded := p.is(at+1, roughly) || p.is(at+2, roughly) || strings.Contains(boxed, `\`) && strings.Contains(value, ".")
 	if value != "" && (p.retracts(0, at) || p.is(at-1, final) && !rounded) {
 		return value
 	}
 	return boxed
 }
 
-// unlessRetracted replaces a value stated at word i by the conclusion of a later correction.
+// unlessRetracted replaces a value stated at word i by the conclusion of a later correction. A check that comes to
+// the value again corrects nothing.
 func (q Problem) unlessRetracted(p passage, i int, value string) string {
 	for j := len(p.words) - 1; j > i && !q.Verbal; j-- {
 		if p.retracts(j, j+1) {
-			if corrected := q.conclusion(p.text[p.words[j].start:]); corrected != "" {
+			rest := p.text[p.words[j].start:]
+			confirms := p.rolesBefore(min(j+6, len(p.words)), 6, lineBreak)&reviewing != 0 && text.Occurs(rest, value)
+			if corrected := q.conclusion(rest); corrected != "" && !confirms {
 				return corrected
 			}
 			break
@@ -114,7 +123,8 @@ func englishNumber(number string) string {
 }
 
 // lastStatement returns the value of the last "the answer is" or "Answer:" that has one, and the noun's position.
-func (q Problem) lastStatement(p passage) (value string, at int) {
+// With inSentence, the value may be anywhere in the sentence that follows a colon.
+func (q Problem) lastStatement(p passage, inSentence bool) (value string, at int) {
 	limit, tried := len(p.text), 0
 	for i := len(p.words) - 1; i >= 0 && tried < maxStatements; i-- {
 		if !p.is(i, answerNoun) || p.is(i+1, answerNoun) && p.gap(i+1) == "" {
@@ -122,7 +132,7 @@ func (q Problem) lastStatement(p passage) (value string, at int) {
 		}
 		start, colon := p.statementAfter(i)
 		if start >= 0 && start < limit && p.rolesBefore(i, 3, clauseBreak)&(reviewing|supposing|faulting) == 0 {
-			if value := q.stated(prefix(p.text[start:limit], window), colon, i == 0); value != "" {
+			if value := q.stated(prefix(p.text[start:limit], window), colon && inSentence, i == 0); value != "" {
 				return value, i
 			}
 		}
@@ -158,6 +168,18 @@ var numberedSteps = regexp.MustCompile(`(?s)^1[.)] .*\n2[.)] `)
 var numberWords = strings.Fields(`zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
 	fifteen sixteen seventeen eighteen nineteen twenty`)
 
+// spelledNumber reads a first clause such as "Eighteen" or "eight eggs".
+func spelledNumber(s string) string {
+	first, unit, _ := strings.Cut(strings.ToLower(verbal(s)), " ")
+	n := slices.Index(numberWords, first)
+	if n < 0 || notUnit.MatchString(unit) || slices.Contains(numberWords, unit) {
+		return ""
+	}
+	return strconv.Itoa(n)
+}
+
+var notUnit = regexp.MustCompile(`[^a-z]|^(?:half|halves|third|quarter|dozen|hundred|thousand|[mb]illion)|ths?$`)
+
 // stated reads the answer that s starts with. After a colon it may be a sentence, unless the colon opens the reply:
 // then it introduces the working.
 func (q Problem) stated(s string, colon, opens bool) string {
@@ -165,8 +187,8 @@ func (q Problem) stated(s string, colon, opens bool) string {
 	if q.Verbal {
 		return verbal(s)
 	}
-	if n := slices.Index(numberWords, strings.ToLower(verbal(s))); n >= 0 {
-		return strconv.Itoa(n)
+	if value := spelledNumber(s); value != "" {
+		return value
 	}
 	if opens && numberedSteps.MatchString(s) {
 		return ""

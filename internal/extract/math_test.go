@@ -25,14 +25,17 @@ var statements = map[string][]string{
 		"**18 seats** are free.\n\nThe bus has 30 and 12 are taken.", "#### 1. Count\nThere are 30.\n#### 2. Subtract\nThat leaves 18.",
 		`{"answer": 18, "steps": 2}`, "```json\n{\"answer\": \"18 seats\", \"why\": \"30 less 12\"}\n```", `{"final_answer": "There are 18."}`,
 		"答案是18个。", "答えは１８席です。", "উত্তর: ১৮", "คำตอบคือ ๑๘ ที่นั่ง", "Ответ: 18 мест из 30.", "Die Antwort lautet 18.", "共有18个座位",
-		"So 6 * 3 = 18 are free if we count 30 seats and 12 people.", "It is $18.$",
+		"So 6 * 3 = 18 are free if we count 30 seats and 12 people.", "It is $18.$", "Eighteen.", "Answer: eighteen seats",
+		"The answer is 18. Wait, let me double check: 6 * 3 = 18 and 30 - 18 = 12.", "Answer: 18. Sorry for the slip in step 2.",
+		"The answer is 20. Wait, let me check: 30 - 12 = 18.", "\\boxed{18}\n\n**Final Answer:** It took 2 steps.",
+
 		"It is 18 m/s.", "It is 18m.", "It is 18°C.", "x = 18", "So \\( x = 18 \\).", "It takes $5 and $13, so $18 in all.",
 	},
-	"-7":           {"It is -7.", "It is −7 degrees.", "The answer is -$7.", "Answer: **-7**", "3 - 10 = -7"},
+	"-7":           {"It is -7.", "It is −7 degrees.", "The answer is -$7.", "Answer: **-7**", "3 - 10 = -7", "Answer: negative 7", "It is –7.", "Answer: ‑7"},
 	"1250000":      {"$1,250,000.00", "1 250 000", "It is 1.25 million.", "125万", "12,50,000 rupees", `1\,250\,000`},
 	"0.75":         {"The answer is 3/4.", `So $\frac{3}{4}$ is left.`, `It is \(\dfrac{6}{8}\) of the pie.`, ".75", "75%", "¾", `{"answer": "\frac{3}{4}"}`},
 	"2.5":          {"It takes 2 1/2 hours.", "The answer is 5/2 or 2.5."},
-	`2\sqrt{3}`:    {`The final answer is $2\sqrt3$. I hope it is correct.`, "The side is 2√3 cm.", "Answer: 2*sqrt(3)", `\boxed{\sqrt{12}}, so the answer is about 3.46`},
+	`2\sqrt{3}`:    {`The final answer is $2\sqrt3$. I hope it is correct.`, "The side is 2√3 cm.", "Answer: 2*sqrt(3)", `\boxed{\sqrt{12}}, so the answer is about 3.46`, `\boxed{\sqrt{12}}. Final answer: 3.46`},
 	`4\pi`:         {"The area is 4π.", `The area is $4 \pi$ square units.`},
 	"(3, -1)":      {"The answer is (3, -1).", `The point is $(3,-1)$.`},
 	"2, 5":         {"5, 2", "The answer is 2 and 5.", `\boxed{5} or \boxed{2}`, "Answer: x = 2 or x = 5"},
@@ -48,7 +51,7 @@ func TestValue(t *testing.T) {
 			}
 		}
 	}
-	for _, reply := range []string{"", "I cannot tell.", `\boxed{}`, "The answer is not 18."} {
+	for _, reply := range []string{"", "I cannot tell.", `\boxed{}`, "The answer is not 18.", "Two thirds", "One cannot tell.", "Twenty one"} {
 		if got := problem.Value(reply); got != "" {
 			t.Errorf("%q: got %q, want nothing", reply, got)
 		}

@@ -26,8 +26,9 @@ func Choice(reply string, choices []string) int {
 // Label returns the index of the label that reply settles on. Each label is given as its synonyms.
 func Label(reply string, labels [][]string) int { return settle(reply, labels, 0) }
 
-// settle takes the firmest mention, and the last of equally firm ones. After a retraction, any conclusion replaces
-// what went before. A reply that concludes nothing must leave just one of the options that it mentions standing.
+// settle takes the firmest mention, and the last of equally firm ones. After a retraction, a weaker conclusion
+// replaces what went before. A reply that concludes nothing must leave just one of the options that it mentions
+// standing, and must not decline to choose, as a model does whose evidence was cut from its context.
 func settle(reply string, names [][]string, letters int) int {
 	p := read(Plain(reply))
 	mentions := p.mentions(names, letters)
@@ -42,18 +43,22 @@ func settle(reply string, names [][]string, letters int) int {
 			if retracted && m.option == best.option {
 				best = mention{option: None}
 			}
+		case m.stance == supposed:
 		case m.stance <= concluded && !m.lettered && m.from > reach && m.to < len(p.words)-reach:
 			// Deep in the working, an option's words turn up by chance.
 		case m.stance == passing:
 			if m.marked {
 				mentioned[m.option] = true
 			}
-		case m.firmness() >= best.firmness() || retracted:
+		case m.firmness() >= best.firmness(), retracted && (m.lettered || m.stance > concluded || m.to == len(p.words)):
 			best, retracted = m, false
 		}
 	}
 	if best.stance > passing {
 		return best.option
+	}
+	if letters > 0 && slices.ContainsFunc(p.words, func(w word) bool { return w.role&declining != 0 }) {
+		return None
 	}
 	standing := None
 	for option := range mentioned {
@@ -70,7 +75,8 @@ func settle(reply string, names [][]string, letters int) int {
 // retracts reports whether a clause that starts among the given words takes back what was said.
 func (p passage) retracts(from, to int) bool {
 	for i := from; i < min(to, len(p.words)); i++ {
-		if p.is(i, retracting) && (p.at(i).pause > noPause || p.is(i-1, concluding|negating)) {
+		apology := p.at(i).text == "sorry" && p.at(i+1).text == "for"
+		if p.is(i, retracting) && !apology && (p.at(i).pause > noPause || p.is(i-1, concluding|negating)) {
 			return true
 		}
 	}
@@ -114,8 +120,11 @@ func (p passage) mentions(names [][]string, letters int) []mention {
 		}
 	}
 	for _, m := range all {
-		for i := m.from; i < m.to && m.lettered; i++ {
-			p.words[i].role = 0 // the letter A is no article
+		for i := m.from; i < m.to; i++ {
+			p.words[i].role &^= declining // "none of the above" may be an option
+			if m.lettered {
+				p.words[i].role = 0 // the letter A is no article
+			}
 		}
 	}
 	nextListed := 0
@@ -169,7 +178,14 @@ func (p passage) mentionAt(i int, known *phrases[int], letters int) (mention, bo
 		}
 	}
 	determiner := n == 1 && w.text == "no" && p.runsOn(i+1) && !p.is(i+1, explaining|alternative|subject)
-	return mention{option: option, from: i, to: i + n, marked: true}, n > 0 && option != None && !determiner
+	return mention{option: option, from: i, to: i + n, marked: true},
+		n > 0 && option != None && !determiner && !p.insideNumber(i) && !p.insideNumber(i+n)
+}
+
+// insideNumber reports whether word i goes on with a number, as in 2/3 and 2,400.
+func (p passage) insideNumber(i int) bool {
+	gap, w := p.gap(i), p.at(i)
+	return (gap == "/" || gap == "," && len(w.text) == 3) && isDigit(runeAt(w.text, 0)) && isDigit(runeBefore(p.text, w.start-1))
 }
 
 // runsOn reports whether only a space or a hyphen comes before word i.

@@ -49,6 +49,10 @@ var phrasings = []string{
 	"Let's check each answer:\nY) <y> - incorrect\nX) <x> - correct\nZ) <z> - incorrect",
 	"Y) <y>: the text does not say so. Incorrect.\nX) <x>: it is named. Correct.\nZ) <z>: never named. Incorrect.",
 	"Answer: Y. Wait, that is the door. It's X.", "The answer is Y.\n\nActually, X is correct.", "Y. No, sorry, the answer is X.",
+	"The answer is X. Many people think the answer is Y.", "The answer seems to be Y, but it rusts. Therefore, X.",
+	"The answer seems to be X, but I am not sure.",
+	"Answer: X\n\nWait, let me verify. So the door is <y>. Good.", "Answer: X. Sorry for the length. So the door is <y>.",
+	"I cannot tell for sure, so I pick X.", "If it were soft it would be <y>. The text has <x> in it.",
 	"The metal that is not magnetic is X.", "The answer is X. It holds vitamin Y.", "The answer is X (<x>), since the door is <y>.",
 	"答案是X。", "答案：X", "正确答案为 X，Y不正确。", "故选X", "正解はXです。", "정답은 X입니다.", "Die richtige Antwort ist X.", "Antwort: X",
 	"La respuesta correcta es la X.", "La bonne réponse est X.", "Réponse : X", "Правильный ответ: X", "A resposta correta é X.",
@@ -76,6 +80,7 @@ func TestChoice(t *testing.T) {
 		{metals, map[string]string{
 			"c": "C", "answer: (c)": "C", "the answer is b.": "B", "ａｎｓｗｅｒ：Ｄ": "D", "Brass alloy": "J",
 			"The answer is (B) and (D).": "B", "Answer: A brass alloy": "J",
+			"A) iron - closest in colour.\nB) tin - named.\nC) pure copper - too dear.\n\n**B**": "B",
 		}},
 		{metals, map[string]string{
 			"": "none", "I cannot tell.": "none", "A roof is not described.": "none", "I'm not sure, e.g. it may be lost.": "none",
@@ -83,11 +88,15 @@ func TestChoice(t *testing.T) {
 			"The answer is A or B.": "none", "Either (C) or (D)": "none", "Answer: B/C": "none", "A, B, C, D": "none",
 			"It is not B.": "none", "The answer is K.": "none", "It melts at 200 °C.": "none", "It could be tin or lead.": "none",
 			"A) iron\nB) tin\nC) pure copper": "none", "Answer: B. Wait, B is wrong.": "none", "The text does not mention tin.": "none",
-			"The passage is about vitamin C and says nothing of roofs.": "none",
+			"The passage is about vitamin C and says nothing of roofs.": "none", "I wonder whether it is tin.": "none",
+			"The text mentions tin only in passing, so I cannot determine the answer.": "none",
+			"Answer: None of the above. Tin comes near.":                               "none",
 		}},
 		{[]string{"5", "-5", "0.5", "5 or more"}, map[string]string{
 			"-5": "B", "The answer is 0.5.": "C", "So x = 5.": "A", "5 or more": "D", "It is 15.": "none", "B) -5\nSince 0 - 5 is -5.": "B",
+			"The answer is 5/8.": "none", "The answer is 5,000.": "none",
 		}},
+		{[]string{"tin", "cannot be determined"}, map[string]string{"That cannot be determined from the text.": "B"}},
 		{[]string{"C++", "C#", "Go"}, map[string]string{"C#": "B", "C": "C", "C++.": "A"}},
 		{[]string{"I only", "II only", "I and II", "Both A and B"}, map[string]string{
 			"The answer is I and II.": "C", "Both A and B": "D", "Answer: D) Both A and B": "D",

@@ -15,6 +15,7 @@ const (
 	opening                 // the reply starts with B, as its answer
 	stated                  // the answer is B
 	rejected  stance = -1   // not B; B is wrong
+	supposed  stance = -2   // if it is B; is it B?
 )
 
 // reach bounds how many words around a mention are read, which keeps the work linear.
@@ -74,7 +75,9 @@ func (p passage) stanceOn(m mention) stance {
 		p.is(in.start-1, choosing|answerNoun) && p.is(in.start-2, negating|faulting) && p.at(in.start-1).pause == noPause:
 		return rejected
 	case clause&supposing != 0 || strings.HasPrefix(strings.TrimLeft(p.gap(m.to), ")*"), "?"):
-		return passing
+		return supposed
+	case in.roles&modal != 0 && p.at(m.to).text == "but": // it seems to be A, but
+		return concluded
 	case in.linked && sentence&answerNoun != 0 && p.introduces(m, in, clause, verdict):
 		if in.roles&modal != 0 || !ends {
 			return endorsed
@@ -89,6 +92,7 @@ func (p passage) stanceOn(m mention) stance {
 	case m.listed:
 		return verdict
 	case p.is(in.start-1, choosing) && ends,
+		m.lettered && m.to == len(p.words) && p.at(m.from).pause == lineBreak, // the last line, by itself
 		in.linked && clause&approving != 0 && clause&(negating|faulting|reviewing) == 0 && ends:
 		return endorsed
 	case !in.linked && clause&negating != 0:

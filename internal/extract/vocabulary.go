@@ -20,12 +20,17 @@ const (
 	supposing                    // IF the answer is B
 	reviewing                    // CHECK the answer; EACH answer
 	retracting                   // WAIT
+	declining                    // I CANNOT TELL
 	alternative                  // A OR B
 	final                        // FINAL answer
 	roughly                      // ABOUT 3
 	subject                      // no IT is not
 	preposition                  // $64 FOR 16 glasses
 )
+
+const refusals = `cannot tell, can't tell, cannot say, can't say, cannot answer, can't answer, cannot determine, can't determine,
+	cannot be determined, can't be determined, cannot be answered, unable to, impossible to, not possible to, don't know,
+	do not know, not enough information, none of the above, none of the options, none of the choices`
 
 // The languages are English and those of MGSM, with a few neighbours.
 var vocabulary = newVocabulary(map[role]string{
@@ -36,28 +41,29 @@ var vocabulary = newVocabulary(map[role]string{
 		вариант, 选项, 選項, 選択肢`,
 	link: `is, be, was, are, it's, that's, remains, becomes, equals, being, ist, lautet, beträgt, est, c'est, es, é, è,
 		adalah, là, это, равен, ni, هي, هو, হল, হলো, คือ, 是, 为, 為, は, 은, 는`,
-	modal: `would, could, might, may, i'd`,
+	modal: `would, could, might, may, i'd, seems, appears, looks`,
 	filler: `the, a, an, my, our, of, to, as, with, also, still, most, likely, probably, clearly, definitely, indeed, actually,
-		simply, just, exactly, then, must, should, will, can, has to, seems, appears, looks, does, do, here, equal to, case of,
+		simply, just, exactly, then, must, should, will, can, has to, does, do, here, equal to, case of,
 		la, el, le, die, der, o, 应, 应该, 應該`,
 	choosing: `choose, chose, pick, select, go with, going with, go for, opt for, i'd say, i would say, i'll say, settle on,
 		corresponds to, corresponding to, matches, leaves, leaving, points to, wähle, elijo, choisis, 选, 選, 选择, 選擇`,
-	approving: `correct, right, best, closest, accurate, appropriate, fits, matches, richtig, richtige, korrekt, correcta,
+	approving: `correct, right, best, closest, nearest, accurate, appropriate, fits, matches, richtig, richtige, korrekt, correcta,
 		correcto, correcte, correta, bonne, правильный, верный, 正确, 正確, 正しい`,
 	faulting: `incorrect, wrong, false, tempting, distractor, unlikely, irrelevant, inaccurate, eliminate, eliminated,
 		rule out, rules out, ruled out, exclude, excluded, reject, rejected, falsch, incorrecta, faux, неверно, 错误, 錯誤,
 		排除, 誤り, 不正解`,
 	negating: `not, no, never, neither, nor, nothing, cannot, can't, isn't, aren't, wasn't, don't, doesn't, didn't, won't,
 		wouldn't, couldn't, shouldn't, rather than, instead of, unlike, except, without, non, fails to, nicht, kein, pas,
-		não, не, 不, 非, ではな, ではあり`,
+		não, не, 不, 非, ではな, ではあり, ` + refusals,
 	concluding: `so, therefore, thus, hence, consequently, but, and, 和, also ist, daher, donc, entonces, поэтому, 所以, 因此, 故,
 		したがって, よって`,
 	explaining: `because, since, as, which, given, based, weil, car, porque, 因为, です, 입니다`,
 	supposing: `if, whether, unless, suppose, assuming, might think, may think, don't think, not think, don't believe,
-		not believe, first thought, initially, tempted, tempting`,
+		not believe, first thought, initially, tempted, tempting, people think, might assume, might expect`,
 	reviewing: `check, checking, verify, verifying, confirm, each, every, other, another, previous, possible`,
 	retracting: `wait, actually, correction, oops, sorry, hold on, on second thought, on reflection, on rereading,
 		scratch that, i was wrong, my mistake, i made a mistake, i made an error, i take that back, i withdraw, let me reconsider`,
+	declining:   refusals,
 	alternative: `or, and, oder, ou, или, 或, 和, または`,
 	final:       `final, endgültige, finale, 最终, 最終`,
 	roughly:     `about, approximately, roughly, around, approx, etwa, environ, 约, 約`,

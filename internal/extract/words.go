@@ -12,7 +12,7 @@ import (
 )
 
 var untagged = strings.NewReplacer("<b>", "**", "</b>", "**", "<strong>", "**", "</strong>", "**",
-	"’", "'", "−", "-", "。", ". ", "।", ". ", "\r", "")
+	"’", "'", "−", "-", "‑", "-", " –", " -", "*–", "*-", "$–", "$-", "。", ". ", "।", ". ", "\r", "")
 
 // Plain gives s ordinary letters, digits and punctuation in place of full-width ones and those of other scripts.
 func Plain(s string) string {

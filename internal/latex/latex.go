@@ -3,13 +3,35 @@
 package latex
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // Equal reports whether answer has the value of reference.
 func Equal(answer, reference string) bool {
-	got, want := lex(answer), lex(reference)
+	want := lex(reference)
+	return equal(lex(answer), want) || len(answer) <= maxTokens && !Valid(answer) && equal(lex(bare(answer)), want)
+}
+
+var (
+	// label is what a value is said to be: "\text{Profit} =", "|z| =", "\text{Answer:}".
+	label = regexp.MustCompile(`^(?:(?:[^={}]|\{[^{}]*\})*=|\s*\\approx|\s*\\text\w*\{[\pL ]+: *\})([^=]*)$`)
+	// remark is text after a value, unless it offers another: "4 \text{ or more}".
+	remark   = regexp.MustCompile(`\\(?:text|mbox)\{[^{}\d]*\}\s*$`)
+	offering = regexp.MustCompile(`\bor\b|\{\s*and\b`)
+)
+
+// bare strips an answer that does not parse of what may stand around its value.
+func bare(answer string) string {
+	answer = label.ReplaceAllString(strings.Trim(answer, "* "), "$1")
+	if words := remark.FindString(answer); !offering.MatchString(words) {
+		return strings.TrimSuffix(answer, words)
+	}
+	return answer
+}
+
+func equal(got, want []token) bool {
 	if len(got) == 0 || basesDiffer(got, want) {
 		return false
 	}
@@ -65,6 +87,8 @@ func (a *algebra) same(got, want node) bool {
 	switch {
 	case !a.afford(1):
 		return false
+	case got.kind == set && want.kind == union: // x < 2 or x > 3
+		return a.sameMembers(got.items, want.items)
 	case got.kind == set || want.kind == set:
 		return a.sameMembers(got.members(), want.members())
 	case got.isEquation() && want.isEquation():

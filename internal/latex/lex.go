@@ -66,13 +66,16 @@ var (
 	bracketedNumber = regexp.MustCompile(`^(?:(?:` + markedGroups + `|\d+)` + decimals + `|\.\d+)`)
 )
 
+// dressing is the space after a matrix's row, a colour, and a scale of temperature.
+var dressing = regexp.MustCompile(`(\\\\)\[[\d.]+[a-z]{2}\]|\\(?:text)?color\{\w+\}|(?:\^\\circ|\^\{\\circ\}|°) ?[CF]\b`)
+
 // IsName reports whether a word without a backslash is a function or a constant, such as sqrt or pi.
 func IsName(word string) bool {
 	return functions[`\`+word] || word == "sqrt" || word == "pi" || word == "π"
 }
 
 func lex(s string) []token {
-	s = respell.Replace(s)
+	s = respell.Replace(dressing.ReplaceAllString(s, "$1"))
 	var tokens []token
 	brackets, braces := 0, 0
 	textUntil := -1 // the depth of braces to which the end of \text returns

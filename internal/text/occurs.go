@@ -6,12 +6,16 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 )
 
 // Contains is the score of that name: [Occurs], which here also sees past punctuation inside words, so that "U.S.A."
-// contains "USA".
+// contains "USA", and past full-width forms and the way in which accents are encoded.
 func Contains(text, reference string) bool {
-	return Occurs(text, reference) || Occurs(unpunctuated(text), unpunctuated(reference))
+	plain := func(s string) string { return unpunctuated(norm.NFC.String(width.Fold.String(s))) }
+	return Occurs(text, reference) || Occurs(plain(text), plain(reference))
 }
 
 // unpunctuated deletes the ASCII punctuation between letters.

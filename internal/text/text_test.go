@@ -75,6 +75,9 @@ func TestOccurs(t *testing.T) {
 	if !Contains("Made in the U.S.A.", "USA") || !Contains("math_gcd", "math.gcd") {
 		t.Error("punctuation inside a word hides it from Contains")
 	}
+	if !Contains("答えは２４です", "24") || !Contains("cafe\u0301", "café") {
+		t.Error("the form of a character hides it from Contains")
+	}
 }
 
 func TestAReferenceOccursWhereItWasPut(t *testing.T) {

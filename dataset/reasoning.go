@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	cb "contextbench"
 	"contextbench/evaluator"
 	"contextbench/evaluator/benchmark"
+	"contextbench/internal/extract"
 	"contextbench/internal/hub"
 )
 
@@ -72,7 +74,7 @@ var competitionMath = Benchmark{
 	Name: "math", Task: "competition problems (MATH-500)", MainScore: "math_equiv", Size: "500", Licence: "MIT, disputed",
 	LittleContext: true, Configs: append([]string{"500", "all"}, mathSubjects...), Default: "500",
 	Note: "The bare name is MATH-500. The other configs are from the whole test set of 5,000. Answers are compared " +
-		"without algebra, so some equivalent forms count as wrong.",
+		"by their exact value, where the official script compares their spelling.",
 	files: func(config string) []sourceFile {
 		if config == "500" {
 			sample := hub.Repo{Name: "HuggingFaceH4/MATH-500", Pin: "6e4ed1a2a79af7d8630a6b768ec859cb5af4d3be"}
@@ -98,7 +100,7 @@ var competitionMath = Benchmark{
 			Solution string `json:"solution"`
 		}
 		for i, r := range rows[row](l, l.files...) {
-			if answer := lastBoxed(r.Solution); answer == "" {
+			if answer, _ := extract.LastBox(r.Solution); answer == "" {
 				l.reject("solution", `has no \boxed answer`)
 			} else {
 				l.add(problem(fmt.Sprintf("%s/%d", l.subset(), i), r.Problem, answer))
@@ -120,33 +122,6 @@ func shardsOf(repo hub.Repo, subsets []string, config string) (files []sourceFil
 // subset names the one of [shardsOf] that is being read.
 func (l *loader) subset() string { return strings.TrimSuffix(l.file.Path, testShard) }
 
-var upToLastBox = regexp.MustCompile(`(?s)^.*\\(?:boxed|fbox)\s*`)
-
-// lastBoxed returns what the last \boxed or \fbox holds. Without braces, it runs to the end of the formula.
-func lastBoxed(solution string) string {
-	rest := solution[len(upToLastBox.FindString(solution)):]
-	if len(rest) == len(solution) {
-		return ""
-	}
-	if !strings.HasPrefix(rest, "{") {
-		bare, _, _ := strings.Cut(rest, "$")
-		return strings.TrimSpace(bare)
-	}
-	for i, depth := 0, 0; i < len(rest); i++ {
-		switch rest[i] {
-		case '\\':
-			i++
-		case '{':
-			depth++
-		case '}':
-			if depth--; depth == 0 {
-				return strings.TrimSpace(rest[1:i])
-			}
-		}
-	}
-	return ""
-}
-
 var bbhTasks = strings.Fields(`boolean_expressions causal_judgement date_understanding disambiguation_qa dyck_languages
 	formal_fallacies geometric_shapes hyperbaton logical_deduction_five_objects logical_deduction_seven_objects
 	logical_deduction_three_objects movie_recommendation multistep_arithmetic_two navigate object_counting
@@ -160,9 +135,9 @@ var bbhForms = map[string]string{
 	"causal_judgement":         "Yes or No",
 	"dyck_languages":           "only the brackets still to come",
 	"formal_fallacies":         "valid or invalid",
-	"multistep_arithmetic_two": "number",
+	"multistep_arithmetic_two": "the number",
 	"navigate":                 "Yes or No",
-	"object_counting":          "number in digits",
+	"object_counting":          "the number in digits",
 	"sports_understanding":     "Yes or No",
 	"web_of_lies":              "Yes or No",
 	"word_sorting":             "the words, separated by spaces",
@@ -191,9 +166,11 @@ var bbh = Benchmark{
 		for i, r := range rows[row](l, l.files...) {
 			example := cb.Example{ID: fmt.Sprintf("%s/%d", l.subset(), i), Answers: nonBlank(r.Target),
 				MainScores: []string{"accuracy"}}
-			form := bbhForms[l.subset()]
+			// The form is not shown in angle brackets, which would be part of an answer in dyck_languages.
+			instruction := `Think it through, then end with a line that has "Answer:" and then ` +
+				cmp.Or(bbhForms[l.subset()], "the whole name, not a letter") + "."
 			if letter := bbhLetter.FindStringSubmatch(r.Target); letter != nil {
-				form, example.CorrectLetter = "letter", letter[1]
+				instruction, example.CorrectLetter = letterLast, letter[1]
 				for _, option := range bbhOption.FindAllStringSubmatch(r.Input, -1) {
 					example.Choices = append(example.Choices, strings.TrimSpace(option[1]))
 				}
@@ -201,10 +178,8 @@ var bbh = Benchmark{
 					l.reject("target", "names none of the %d choices", len(example.Choices))
 					continue
 				}
-			} else if form == "" {
-				form = "the whole name, not a letter"
 			}
-			example.Question = paragraphs(r.Input, strings.Replace(letterLast, "letter", form, 1))
+			example.Question = paragraphs(r.Input, instruction)
 			l.add(example)
 		}
 	},

@@ -11,18 +11,29 @@ import (
 	"contextbench/internal/text"
 )
 
-// BBH gives accuracy: the reply's final answer is the target of BIG-Bench Hard. That is a letter, a word, a number,
-// a list of words or a run of brackets, none of which survives the usual normalisation of answers.
+// BBH gives accuracy: the reply's final answer is the target of BIG-Bench Hard. A letter, a label and a number are
+// read as in other datasets. A list of words or a run of brackets must be the final answer as it stands.
 func BBH() cb.Evaluator { return bbh{accuracy(finalAnswer, isTarget)} }
 
 type bbh struct{ cb.Evaluator }
 
+var (
+	labelTarget  = regexp.MustCompile(`^(?i:yes|no|true|false|valid|invalid)$`)
+	numberTarget = regexp.MustCompile(`^-?[0-9]+$`)
+)
+
 func (b bbh) Score(ctx context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
-	if example.CorrectLetter == "" {
-		return b.Evaluator.Score(ctx, example, answer)
+	reader := b.Evaluator
+	switch {
+	case example.CorrectLetter != "":
+		reader = evaluator.MultipleChoice{}
+	case slices.ContainsFunc(example.Answers, labelTarget.MatchString):
+		reader = evaluator.NLI{}
+	case slices.ContainsFunc(example.Answers, numberTarget.MatchString):
+		reader = evaluator.Math{}
 	}
-	score, err := evaluator.MultipleChoice{}.Score(ctx, example, answer)
-	if value, ok := score.Values["mc_accuracy"]; ok {
+	score, err := reader.Score(ctx, example, answer)
+	for _, value := range score.Values { // each reader gives one
 		score.Values = map[string]float64{"accuracy": value}
 	}
 	return score, err
@@ -31,8 +42,6 @@ func (b bbh) Score(ctx context.Context, example cb.Example, answer cb.Answer) (c
 var (
 	upToAnswer = regexp.MustCompile(`(?is)^.*\banswer\**(?:\s+is\b\**:?|\s*[:：])`)
 	latexBox   = regexp.MustCompile(`\\(?:boxed|text)\{([^{}]*)\}`)
-	// leadingWord is a word that stands alone or before an explanation, or a number before its unit.
-	leadingWord = regexp.MustCompile(`^(?:(-?[0-9][0-9,]*(?:\.[0-9]+)?)(?:$|[ .]\D)|([a-z]+)(?:$|[.,;:!]| [-–—(]))`)
 )
 
 // finalAnswer is the first line after the last "Answer:" or "answer is", or else the last line, without markup.
@@ -45,7 +54,7 @@ func finalAnswer(reply string) string {
 	for _, line := range lines {
 		line = latexBox.ReplaceAllString(latexBox.ReplaceAllString(line, "$1"), "$1")
 		line = text.Delete(line, func(r rune) bool { return strings.ContainsRune("*`$", r) })
-		if line = strings.Trim(line, " \t\r\"'."); line != "" {
+		if line = strings.Trim(line, " \t\r\"'."); line != "" && line != `\[` && line != `\]` {
 			return line
 		}
 	}
@@ -53,14 +62,10 @@ func finalAnswer(reply string) string {
 }
 
 func isTarget(answer, target string) bool {
-	answer, target = strings.ToLower(strings.ReplaceAll(answer, "−", "-")), strings.ToLower(target)
+	answer, target = strings.ToLower(answer), strings.ToLower(target)
 	words := func(s string) []string { return wordsWithout(s, `,."`) }
 	if strings.Trim(target, "()[]{}<> ") == "" {
 		return strings.Join(words(answer), "") == strings.Join(words(target), "")
-	}
-	answer = strings.Trim(answer, "<>") // as in the form that the prompt shows
-	if match := leadingWord.FindStringSubmatch(answer); match != nil && !strings.Contains(target, " ") {
-		return match[2] == target || sameNumber(strings.ReplaceAll(match[1], ",", ""), target)
 	}
 	return slices.Equal(words(answer), words(target))
 }

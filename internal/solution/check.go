@@ -68,12 +68,15 @@ func Check(ctx context.Context, box *sandbox.Sandbox, tests cb.Tests, reply stri
 var (
 	definesCheck = regexp.MustCompile(`(?m)^def\s+check\s*\(`)
 	asserts      = regexp.MustCompile(`(?m)^assert\b`)
+	canFail      = regexp.MustCompile(`assert|raise`)
 )
 
 // testSource joins tests into one script. It refuses those that would assert nothing, and so pass any program.
 func testSource(tests cb.Tests) (string, error) {
 	check := tests.Check
 	switch {
+	case !canFail.MatchString(check + strings.Join(tests.Asserts, "\n")): // such as a bare f(1) == 2
+		return "", fmt.Errorf("%w: they assert nothing", ErrUntestable)
 	case definesCheck.MatchString(check) && tests.EntryPoint == "":
 		return "", fmt.Errorf("%w: there is no entry_point to call check on", ErrUntestable)
 	case definesCheck.MatchString(check):

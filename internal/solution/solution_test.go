@@ -124,6 +124,7 @@ func TestTestsThatProveNothingAreRefused(t *testing.T) {
 	for _, tests := range []cb.Tests{
 		{}, {Asserts: []string{" "}}, {Check: total.Check}, {Asserts: []string{"assert total(["}},
 		{Check: "def test_total():\n    assert total([1]) == 1", EntryPoint: "total"},
+		{Asserts: []string{"total([1]) == 1"}}, {Check: "def check(f):\n    return f([1]) == 1", EntryPoint: "total"},
 	} {
 		if verdict, err := check(t, tests, wrong); !errors.Is(err, ErrUntestable) {
 			t.Errorf("%+v: got %+v, %v", tests, verdict, err)

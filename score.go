@@ -42,6 +42,9 @@ func (e *engine) score(ctx context.Context, row *Row, t *trial, c *conversation)
 			why = cmp.Or(score.Unscored, why)
 		}
 	}
+	if c == t.baseline && row.ScoreField == "agreement" && !e.NoiseFloor {
+		why = "the baseline has no agreement of its own without --noise-floor"
+	}
 	if _, ok := row.Score(""); !ok {
 		row.Unscored = why
 	}

@@ -110,3 +110,14 @@ func TestAnUnreadableVerdictIsBilledButNotStored(t *testing.T) {
 	evaluate(t, run)
 	want(t, "judge calls", judge.asked.Load(), 4)
 }
+
+func TestAMisnamedColumnGetsANotice(t *testing.T) {
+	for field, example := range map[string]cb.Example{
+		"question": {Context: "c", Answers: []string{"x"}}, "answer": {Context: "c", Question: "q"},
+	} {
+		run, notices := newRun(cb.NewDataset("d", example), says("s", cb.Reply{Text: "x"}, nil)), ""
+		run.Notify = func(message string) { notices += message }
+		evaluate(t, run)
+		want(t, notices, strings.HasSuffix(notices, "--field "+field+"=NAME"), true)
+	}
+}

@@ -25,6 +25,7 @@ type Pacer struct {
 
 	mu       sync.Mutex
 	limit    float64
+	tried    float64 // the most in flight since the last cut; limit grows only one step beyond it
 	inFlight int
 	queue    []chan struct{}
 	pushedAt time.Time // when limit was last cut
@@ -63,11 +64,11 @@ func (p *Pacer) Answered() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
-	case !p.auto || len(p.queue) == 0: // a limit that is not reached has not been tested
+	case !p.auto:
 	case p.pushedAt.IsZero():
-		p.limit = min(p.limit+1, MaxAuto)
+		p.limit = min(p.limit+1, max(p.limit, 2*p.tried), MaxAuto)
 	default:
-		p.limit = min(p.limit+1/p.limit, MaxAuto)
+		p.limit = min(p.limit+1/p.limit, max(p.limit, p.tried+1), MaxAuto)
 	}
 	p.admit()
 }
@@ -93,6 +94,7 @@ func (p *Pacer) admit() {
 		close(p.queue[0])
 		p.queue = p.queue[1:]
 		p.inFlight++
+		p.tried = max(p.tried, float64(p.inFlight))
 	}
 }
 
@@ -111,7 +113,7 @@ func Pushback(ctx context.Context, sent time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if sent.After(p.pushedAt) {
-		p.limit, p.pushedAt = max(1, p.limit/2), time.Now()
+		p.limit, p.tried, p.pushedAt = max(1, p.limit/2), 0, time.Now()
 	}
 }
 

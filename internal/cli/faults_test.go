@@ -54,7 +54,7 @@ func (b *bench) start(args ...string) *process { return b.startUnder("", args...
 // startUnder runs a shell command first, such as a ulimit.
 func (b *bench) startUnder(setup string, args ...string) *process {
 	shell := []string{"-c", setup + "\nexec \"$@\"", "sh", "context-bench", "--proxy", b.url, "--dataset", "data.jsonl", "--output", "json"}
-	p := &process{Cmd: exec.CommandContext(b.t.Context(), "sh", append(shell, args...)...), stderr: filepath.Join(b.t.TempDir(), "stderr")}
+	p := &process{Cmd: exec.CommandContext(b.t.Context(), "/bin/sh", append(shell, args...)...), stderr: filepath.Join(b.t.TempDir(), "stderr")}
 	stderr, err := os.Create(p.stderr)
 	if err != nil {
 		b.t.Fatal(err)

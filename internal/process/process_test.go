@@ -14,11 +14,13 @@ import (
 	"time"
 
 	cb "contextbench"
+	"contextbench/internal/need"
 	"contextbench/internal/secret"
 )
 
 func start(t *testing.T, command string, options Options) *Process {
 	t.Helper()
+	need.Program(t, "sh") // and the usual tools beside it
 	p, err := Start(command, options)
 	if err != nil {
 		t.Fatal(err)
@@ -71,7 +73,7 @@ func family(fifo string) string {
 // checkEnds runs launch, and checks that the family it starts is gone after the function it returns.
 func checkEnds(t *testing.T, launch func(fifo string) (end func())) {
 	fifo := t.TempDir() + "/alive"
-	if err := exec.Command("mkfifo", fifo).Run(); err != nil {
+	if err := exec.Command(need.Program(t, "mkfifo"), fifo).Run(); err != nil {
 		t.Fatal(err)
 	}
 	end := launch(fifo)

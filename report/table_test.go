@@ -161,6 +161,16 @@ func TestTheTableSaysWhatFiguresRestOn(t *testing.T) {
 	}
 }
 
+func TestABaselineThatCannotDoTheTaskIsPointedOut(t *testing.T) {
+	for score, want := range map[float64]bool{0.003: true, 0.2: false, math.NaN(): false} {
+		r := ordinary()
+		r.Summary["baseline"]["mean_score"] = score
+		if got := strings.Contains(render(t, "table", r), "- baseline: scores only"); got != want {
+			t.Errorf("at a score of %v, it is pointed out: %t", score, got)
+		}
+	}
+}
+
 func TestRemovedNothing(t *testing.T) {
 	for _, c := range []struct {
 		name         string

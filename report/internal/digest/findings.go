@@ -1,7 +1,6 @@
 package digest
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -11,101 +10,14 @@ import (
 	cb "contextbench"
 )
 
-const (
-	// negligible is a saving that a few tokens of framing can account for.
-	negligible = 0.005
-	// maxMessage is how many bytes of an error are quoted.
-	maxMessage = 300
-)
-
-// A tally is what one system's rows say beyond its figures.
-type tally struct {
-	rows, overflows, truncated    int
-	found                         map[cb.Finding]int
-	errors, scoreErrors, unscored messages
-	adapted, swapped, uncounted   messages
-	claimed, measured             int  // tokens, over the rows where the two differ
-	paid, unpriced                bool // some row cost money; some row's tokens have no price
-}
-
-// messages counts how often each was seen.
-type messages map[string]int
-
-func (m messages) add(message string) {
-	if message != "" {
-		m[message]++
-	}
-}
-
-func (m messages) total() (n int) {
-	for _, count := range m {
-		n += count
-	}
-	return n
-}
-
-// commonest quotes the message seen most, and says how often if there are others.
-func (m messages) commonest() string {
-	best := slices.MinFunc(slices.Collect(maps.Keys(m)), func(a, b string) int {
-		return cmp.Or(cmp.Compare(m[b], m[a]), cmp.Compare(a, b))
-	})
-	quoted := sentenceEnd(Clip(best, maxMessage))
-	if len(m) > 1 {
-		return fmt.Sprintf("The most common cause (%s): %s", Whole(float64(m[best])), quoted)
-	}
-	return "The cause: " + quoted
-}
-
-func tallyOf(rows []cb.Row, withheld map[Key]bool) tally {
-	t := tally{
-		rows: len(rows), found: map[cb.Finding]int{},
-		errors: messages{}, scoreErrors: messages{}, unscored: messages{}, adapted: messages{}, swapped: messages{},
-		uncounted: messages{},
-	}
-	for _, row := range rows {
-		if withheld[KeyOf(&row)] {
-			row = WithoutText(row)
-		}
-		for _, finding := range row.Findings {
-			t.found[finding]++
-		}
-		for _, change := range row.Metadata.Adapted {
-			t.adapted.add(change)
-		}
-		t.swapped.add(row.Metadata.SwappedModel)
-		t.errors.add(row.Error)
-		t.scoreErrors.add(row.ScoreError)
-		if _, scored := row.Score(""); !scored && row.ScoreError == "" && row.Error == "" {
-			t.unscored.add(cmp.Or(row.Unscored, "there is nothing to score against"))
-		}
-		if claimed := row.Metadata.Claimed; claimed != nil {
-			t.claimed, t.measured = t.claimed+claimed.Total(), t.measured+row.Metadata.Total()
-		}
-		switch row.Outcome {
-		case cb.Overflow:
-			t.overflows++
-		case cb.Truncated:
-			t.truncated++
-		}
-		replied := row.Outcome != cb.Failed && row.Outcome != cb.Overflow
-		if replied && row.OutputTokens == nil && !slices.Contains(row.Findings, cb.FoundNoCall) {
-			if row.Metadata.Estimated || row.Metadata.Total() == 0 {
-				t.uncounted.add("no usage was reported and no forwarded prompt was seen")
-			} else {
-				t.uncounted.add("the baseline, whose count it needs, did not answer")
-			}
-		}
-		t.paid = t.paid || Value(row.CostUSD) > 0
-		t.unpriced = t.unpriced || row.CostUSD == nil && row.Metadata.Total() > 0
-	}
-	return t
-}
+// negligible is a saving that a few tokens of framing can account for.
+const negligible = 0.005
 
 // findings gives a line to each thing found. Systems of which the same is true share the line.
 func (r *run) findings() (lines []string) {
 	systems := map[string][]string{}
 	for _, s := range r.systems {
-		for _, line := range slices.Concat(s.troubles(), r.otherModel(s), r.unchanged(s), s.behaviour()) {
+		for _, line := range slices.Concat(s.troubles(), r.littleToLose(s), r.otherModel(s), r.unchanged(s), s.behaviour()) {
 			if systems[line] == nil {
 				lines = append(lines, line)
 			}
@@ -150,6 +62,17 @@ func (t *tally) troubles() (lines []string) {
 			t.of(t.adapted[change]), sentenceEnd(Clip(change, maxMessage))))
 	}
 	return lines
+}
+
+// littleToLose tells of a baseline that cannot do the task. Even a system that sent nothing would then keep its score.
+func (r *run) littleToLose(s *system) []string {
+	const floor = 0.05
+	score := s.figures.Get("mean_score")
+	if len(r.Comparisons) == 0 || r.Comparisons[0].Baseline != s.Name || !(score < floor) || s.errors.total() == s.rows {
+		return nil
+	}
+	return []string{"scores only " + fixed(score, 3) + ", so there is little to lose, and keeping that score shows little. " +
+		"Read its replies, and check the model and the score field."}
 }
 
 // otherModel tells of a comparison that is also one of models, as merged runs and config files allow.

@@ -37,7 +37,7 @@ func evaluated(t testing.TB) *cb.Result {
 		halves := [2]string{filler, filler}
 		halves[i%2] = fact + " " + filler
 		towns = append(towns, cb.Example{
-			Context: halves[0] + "\n" + halves[1] + hostile, Question: fmt.Sprintf("Who runs town %d?", i),
+			Context: halves[0] + "\n" + halves[1] + hostile, Question: fmt.Sprintf("Be brief.\n\nWho runs town %d?", i),
 			Answers: []string{fmt.Sprint("Ada", i)}, Depth: new(float64(i%2) / 2),
 		})
 	}

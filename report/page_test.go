@@ -135,7 +135,7 @@ func TestPageInBrowser(t *testing.T) {
 		t.Errorf("struck out: %s", removed)
 	}
 	page.choose(".controls select:nth-child(2)", "ins")
-	page.expect(".prompt", strings.Repeat("The 🌧 rain fell all day. ", 18)+" (shortened)\n\nWho runs town 13?")
+	page.expect(".prompt", strings.Repeat("The 🌧 rain fell all day. ", 18)+" (shortened)\n\nBe brief.\n\nWho runs town 13?")
 	if added := page.texts(".prompt ins"); !strings.Contains(added, "shortened") || strings.Contains(added, "rain") {
 		t.Errorf("marked as added: %s", added)
 	}

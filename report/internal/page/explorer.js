@@ -47,6 +47,16 @@ function matching() {
 
 const badge = (className, text) => el("span", `badge ${className}`, text);
 
+// A first paragraph that several questions share is the dataset's instruction, and would make their titles alike.
+const opening = ({ question }) => question.slice(0, Math.max(0, question.indexOf("\n\n")));
+const openings = new Map();
+for (const text of examples.map(opening)) openings.set(text, (openings.get(text) ?? 0) + 1);
+
+function titleOf(example) {
+  const first = opening(example);
+  return example.question.slice(openings.get(first) > 1 ? first.length : 0).trim().slice(0, 300);
+}
+
 function summaryOf({ example, rows }) {
   const named = (className, label, test) => {
     const names = rows.filter(test).map(row => systems[row.system]);
@@ -54,7 +64,7 @@ function summaryOf({ example, rows }) {
   };
   const passed = example.rows.filter(inState("passed")).length, scored = example.rows.filter(row => row.score !== null).length;
   return el("summary", "",
-    el("span", "title", example.question.slice(0, 300) || (example.gated ? "Text withheld" : example.id)),
+    el("span", "title", titleOf(example) || (example.gated ? "Text withheld" : example.id)),
     el("span", "line",
       el("span", "quiet", `${example.dataset} #${example.id} · ${scored ? `${passed} of ${scored} passed` : "unscored"}`),
       named("lost", "lost", row => row.delta < 0), named("won", "won", row => row.delta > 0),

@@ -92,7 +92,7 @@ func (p *plan) countTokens(row *Row, t *trial, c *conversation) {
 	if c.countable() {
 		source = SourceUsage
 	}
-	if i := slices.IndexFunc(p.config.Systems, namedBaseline); i >= 0 && p.config.Systems[i].Model == c.profile.Model {
+	if i := slices.IndexFunc(p.config.Systems, Profile.NamedBaseline); i >= 0 && p.config.Systems[i].Model == c.profile.Model {
 		base := t.conversations[i]
 		if whole, ok := base.reported(); ok && len(base.exchanges) == len(c.exchanges) {
 			// The two prompts differ only by a system's own earlier replies or its own system prompt.

@@ -123,7 +123,7 @@ func transcript(messages []Message, tools []byte) string {
 	for _, m := range messages {
 		parts = append(parts, m.Content)
 		for _, call := range m.ToolCalls {
-			parts = append(parts, call.Function.Name+"("+call.Function.Arguments+")")
+			parts = append(parts, call.Function.String())
 		}
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")

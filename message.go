@@ -38,6 +38,9 @@ type FunctionCall struct {
 	Arguments string `json:"arguments"`
 }
 
+// String writes the call as name(arguments).
+func (f FunctionCall) String() string { return f.Name + "(" + f.Arguments + ")" }
+
 // WithContent returns m with text as its whole content.
 func (m Message) WithContent(text string) Message {
 	m.Content, m.Parts = text, nil

@@ -107,6 +107,15 @@ const (
 	DefaultMargin    = 0.02
 )
 
+// Or returns a with each setting that it lacks taken from fallback.
+func (a Analysis) Or(fallback Analysis) Analysis {
+	return Analysis{
+		ScoreField: cmp.Or(a.ScoreField, fallback.ScoreField), Threshold: cmp.Or(a.Threshold, fallback.Threshold),
+		Baseline: cmp.Or(a.Baseline, fallback.Baseline), ParetoCost: cmp.Or(a.ParetoCost, fallback.ParetoCost),
+		MaxDrop: cmp.Or(a.MaxDrop, fallback.MaxDrop), MinCompression: cmp.Or(a.MinCompression, fallback.MinCompression),
+	}
+}
+
 // PassMark returns the threshold in force.
 func (a Analysis) PassMark() float64 { return *cmp.Or(a.Threshold, new(DefaultThreshold)) }
 
@@ -118,10 +127,11 @@ func (c *Config) BaselineName() string {
 	if c.Baseline != "" || len(c.Systems) == 0 {
 		return c.Baseline
 	}
-	return c.Systems[max(0, slices.IndexFunc(c.Systems, namedBaseline))].Name
+	return c.Systems[max(0, slices.IndexFunc(c.Systems, Profile.NamedBaseline))].Name
 }
 
-func namedBaseline(p Profile) bool { return strings.EqualFold(p.Name, "baseline") }
+// NamedBaseline reports whether the system's name is baseline, in any letter case.
+func (p Profile) NamedBaseline() bool { return strings.EqualFold(p.Name, "baseline") }
 
 // ExampleInfo is what a report shows of an example. A gated example has no text here.
 type ExampleInfo struct {

@@ -59,7 +59,8 @@ func spacedWords(s string) []string {
 func canonicalCalls(calls []cb.ToolCall) []string {
 	written := make([]string, len(calls))
 	for i, call := range calls {
-		written[i] = call.Function.Name + "(" + canonicalArguments(call.Function.Arguments) + ")"
+		call.Function.Arguments = canonicalArguments(call.Function.Arguments)
+		written[i] = call.Function.String()
 	}
 	slices.Sort(written)
 	return written

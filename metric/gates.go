@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	cb "contextbench"
 )
@@ -76,7 +75,7 @@ func compressionFailures(r *cb.Result, least float64) (failures []string) {
 
 // exempt reports whether a system need not compress, because it is meant as the baseline and does not merely come first.
 func exempt(config *cb.Config, system cb.Profile) bool {
-	meant := config.Baseline != "" || strings.EqualFold(system.Name, "baseline") || system.Kind == cb.KindDirect ||
+	meant := config.Baseline != "" || system.NamedBaseline() || system.Kind == cb.KindDirect ||
 		config.MaxDrop != nil && len(config.Systems) > 1
 	return meant && system.Name == config.BaselineName()
 }

@@ -110,11 +110,7 @@ func mergeConfigs(parts []part) (merged cb.Config, notes []string) {
 			}
 		}
 		merged.Scoring = joined(merged.Scoring, c.Scoring)
-		merged.Analysis = cb.Analysis{
-			ScoreField: c.ScoreField, Threshold: cmp.Or(merged.Threshold, c.Threshold),
-			Baseline: cmp.Or(merged.Baseline, c.Baseline), ParetoCost: cmp.Or(merged.ParetoCost, c.ParetoCost),
-			MaxDrop: cmp.Or(merged.MaxDrop, c.MaxDrop), MinCompression: cmp.Or(merged.MinCompression, c.MinCompression),
-		}
+		merged.Analysis = merged.Or(c.Analysis)
 		if c.MaxExamples != merged.MaxExamples {
 			merged.MaxExamples = 0
 		}

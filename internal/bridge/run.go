@@ -116,7 +116,7 @@ func (s *runSpec) shareModel() {
 }
 
 func (p part) isOwn() bool      { return p.Kind == own }
-func (p part) isBaseline() bool { return strings.EqualFold(p.Name, "baseline") }
+func (p part) isBaseline() bool { return cb.Profile{Name: p.Name}.NamedBaseline() }
 
 // systems puts the upstream first, as the baseline, unless a system has that name.
 func (s *runSpec) systems(objects *objects, reader *system.Offline) (systems []cb.System, err error) {

@@ -103,7 +103,7 @@ func (a *app) showExample(e cb.Example) {
 	part("tools", string(e.Tools))
 	for _, m := range (cb.Request{Context: e.Context, History: e.Messages, Question: e.Question}).Messages() {
 		for _, call := range m.ToolCalls {
-			m.Content += call.Function.Name + "(" + call.Function.Arguments + ")\n"
+			m.Content += call.Function.String() + "\n"
 		}
 		part(m.Role, m.Content)
 	}

@@ -39,7 +39,7 @@ func (o *options) lineup() ([]systemSpec, error) {
 	return specs, o.checkLineup(specs)
 }
 
-func (s systemSpec) isBaseline() bool { return strings.EqualFold(s.name, baseline) }
+func (s systemSpec) isBaseline() bool { return cb.Profile{Name: s.name}.NamedBaseline() }
 
 // splitReducers makes a system of each share in a reducer's list.
 func splitReducers(specs []systemSpec) (split []systemSpec, err error) {

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-
 	"github.com/spf13/cobra"
 
 	cb "contextbench"
@@ -46,12 +44,8 @@ func (a *app) report(paths []string, o output) error {
 	if err != nil {
 		return err
 	}
-	asked, was := o.Analysis, result.Config.Analysis
-	o.Analysis = cb.Analysis{
-		ScoreField: was.ScoreField, Threshold: cmp.Or(o.Threshold, was.Threshold), Baseline: cmp.Or(o.Baseline, was.Baseline),
-		MaxDrop: cmp.Or(o.MaxDrop, was.MaxDrop), MinCompression: cmp.Or(o.MinCompression, was.MinCompression),
-		ParetoCost: cmp.Or(o.ParetoCost, was.ParetoCost),
-	}
+	asked := o.Analysis
+	o.Analysis = asked.Or(result.Config.Analysis)
 	var names []string
 	for _, system := range result.Config.Systems {
 		names = append(names, system.Name)

@@ -132,7 +132,7 @@ func referencesOf(example cb.Example) []string {
 func withCalls(text string, calls []cb.ToolCall) string {
 	lines := []string{text}
 	for _, call := range calls {
-		lines = append(lines, fmt.Sprintf("Tool call: %s(%s)", call.Function.Name, call.Function.Arguments))
+		lines = append(lines, "Tool call: "+call.Function.String())
 	}
 	return strings.TrimPrefix(strings.Join(lines, "\n"), "\n")
 }

@@ -56,8 +56,6 @@ type system struct {
 	tally
 }
 
-func (s *system) namedBaseline() bool { return strings.EqualFold(s.Name, "baseline") }
-
 // Of digests r.
 func Of(r *cb.Result, audience Audience) *Digest {
 	var withheld map[Key]bool

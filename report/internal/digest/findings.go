@@ -89,7 +89,7 @@ func (r *run) otherModel(s *system) []string {
 // of another is still under test.
 func (r *run) unchanged(s *system) []string {
 	underTest := s.Kind == cb.KindProxy || s.Kind == cb.KindMetered || s.Kind == cb.KindCommand
-	if !underTest || s.Name == r.Config.Baseline || s.namedBaseline() {
+	if !underTest || s.Name == r.Config.Baseline || s.NamedBaseline() {
 		return nil
 	}
 	var line string

@@ -63,7 +63,7 @@ func Reply(row *cb.Row) string {
 		lines = append(lines, row.Response)
 	}
 	for _, call := range row.ToolCalls {
-		lines = append(lines, call.Function.Name+"("+call.Function.Arguments+")")
+		lines = append(lines, call.Function.String())
 	}
 	return strings.Join(lines, "\n")
 }

@@ -148,7 +148,9 @@ func (e *engine) conclude(ctx context.Context, t *trial) conclusion {
 		t.observe(&row, c)
 		e.score(ctx, &row, t, c)
 		done.rows = append(done.rows, row)
-		done.info.Tokens = cmp.Or(done.info.Tokens, t.promptSize(c))
+		if done.info.Tokens == 0 {
+			done.info.Tokens = t.promptSize(c)
+		}
 	}
 	e.collector.exhibits.offer(t, done.rows)
 	return done

@@ -40,8 +40,8 @@ type Benchmark struct {
 	generate func(config string, o Options) (cb.Dataset, error)
 }
 
-// benchmarks is the catalog, in the order in which it is listed.
-func benchmarks() []Benchmark {
+// Catalog lists the built-in datasets.
+func Catalog() []Benchmark {
 	return slices.Concat(
 		[]Benchmark{hotpotQA, naturalQuestions, musique, narrativeQA, triviaQA, frames, quality, qasper, drop},
 		[]Benchmark{mmlu, mmluPro, arcChallenge, truthfulQA, gpqa, hellaSwag, winoGrande},
@@ -57,25 +57,11 @@ func benchmarks() []Benchmark {
 	)
 }
 
-// Catalog lists the built-in datasets.
-func Catalog() []Benchmark { return benchmarks() }
-
-// Sources lists the repositories that a config is read from, as OWNER/NAME@REVISION. An empty config is the default.
-func (b Benchmark) Sources(config string) (sources []string) {
-	if b.files == nil {
-		return nil
-	}
-	for _, file := range b.files(cmp.Or(config, b.Default)) {
-		sources = append(sources, file.Repo.Name+"@"+cmp.Or(file.Repo.Pin, file.Repo.Branch))
-	}
-	return slices.Compact(sources)
-}
-
 // Find returns the benchmark that spec, NAME or NAME:CONFIG, names, and the config in its canonical spelling.
 // The config is empty for a bare name.
 func Find(spec string) (b Benchmark, config string, err error) {
 	name, config, _ := strings.Cut(strings.TrimSpace(spec), ":")
-	all := benchmarks()
+	all := Catalog()
 	names := make([]string, len(all))
 	for i, b := range all {
 		names[i] = b.Name

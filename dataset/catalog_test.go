@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -43,7 +44,7 @@ func TestCatalogIsWhole(t *testing.T) {
 			if found, canonical, err := Find(strings.ToUpper(b.Name + ":" + config)); found.Name != b.Name || canonical != config {
 				t.Errorf("%s:%s was found as %s:%s, %v", b.Name, config, found.Name, canonical, err)
 			}
-			if b.generate == nil && len(b.Sources(config)) == 0 {
+			if b.generate == nil && len(sourcesOf(b, config)) == 0 {
 				t.Errorf("%s:%s has no files", b.Name, config)
 			}
 		}
@@ -120,7 +121,7 @@ func catalogTables() string {
 			}
 		}
 		for _, config := range append([]string{""}, b.Configs...) {
-			for _, source := range b.Sources(config) {
+			for _, source := range sourcesOf(b, config) {
 				repo, revision, _ := strings.Cut(source, "@")
 				sources = append(sources, fmt.Sprintf("%s at `%.7s`", repo, revision))
 			}
@@ -131,4 +132,15 @@ func catalogTables() string {
 			b.Name, strings.Join(distinct(sources...), "; "), strings.Join(configs, ", "), b.Note)
 	}
 	return overview.String() + details.String()
+}
+
+// sourcesOf lists the repositories that a config is read from, as OWNER/NAME@REVISION. An empty config is the default.
+func sourcesOf(b Benchmark, config string) (sources []string) {
+	if b.files == nil {
+		return nil
+	}
+	for _, file := range b.files(cmp.Or(config, b.Default)) {
+		sources = append(sources, file.Repo.Name+"@"+cmp.Or(file.Repo.Pin, file.Repo.Branch))
+	}
+	return slices.Compact(sources)
 }

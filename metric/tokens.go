@@ -31,7 +31,7 @@ func (CompressionRatio) Summarize(r *cb.Result) {
 		return figures
 	})
 	for _, system := range r.Config.Systems {
-		if figures := r.Summary[system.Name]; system.Kind == cb.KindDirect && figures["compression_ratio"] == 0 && figures["compression_n"] > 0 {
+		if figures := r.Summary[system.Name]; system.Kind == cb.KindDirect && figures["compression_ratio"] == 0 {
 			figures["compression_ratio_low"], figures["compression_ratio_high"] = 0, 0 // no other sample could differ
 		}
 	}

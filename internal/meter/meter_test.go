@@ -119,7 +119,7 @@ func (r *rig) ask(question string) (cb.Reply, error) {
 }
 
 // checkOneCall asks, and checks that the question was seen and billed once.
-func (r *rig) checkOneCall(question string) cb.Reply {
+func (r *rig) checkOneCall(question string) {
 	r.Helper()
 	reply, err := r.ask(question)
 	want := []cb.Call{{
@@ -129,7 +129,6 @@ func (r *rig) checkOneCall(question string) cb.Reply {
 	if diff := cmp.Diff(want, reply.Forwarded); err != nil || diff != "" {
 		r.Errorf("%v %s", err, diff)
 	}
-	return reply
 }
 
 func (r *rig) checkNotes(want ...string) {

@@ -10,8 +10,8 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	cb "contextbench"
+	"contextbench/dataset/internal/hub"
 	"contextbench/internal/bfcl"
-	"contextbench/internal/hub"
 )
 
 // APIGen: Liu et al., 2024. APIGen-MT: Prabhakar et al., 2025.

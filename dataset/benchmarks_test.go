@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	cb "contextbench"
-	"contextbench/internal/hub/hubtest"
+	"contextbench/dataset/internal/hub/hubtest"
 	"contextbench/internal/tokens"
 )
 

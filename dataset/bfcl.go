@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/dataset/internal/hub"
 	"contextbench/internal/bfcl"
-	"contextbench/internal/hub"
 )
 
 // A function is declared as in BFCL, with either its type names or those of JSON Schema.

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	cb "contextbench"
-	"contextbench/internal/hub/hubtest"
+	"contextbench/dataset/internal/hub/hubtest"
 )
 
 var updateDocs = flag.Bool("update", false, "rewrite the tables in docs/datasets.md")

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator/benchmark"
-	"contextbench/internal/hub"
 )
 
 func pythonBlock(code string) string { return "```python\n" + strings.Trim(code, "\r\n") + "\n```" }

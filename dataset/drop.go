@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator"
-	"contextbench/internal/hub"
 )
 
 // DROP: Dua et al., 2019. This copy keeps each annotator's spans together, which ucinlp/drop does not.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"contextbench/internal/hub/hubtest"
+	"contextbench/dataset/internal/hub/hubtest"
 )
 
 // serveFixture serves contents as the files of spec, in their order. Parquet is given as JSON Lines.

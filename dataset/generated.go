@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/generate"
+	"contextbench/dataset/internal/generate"
 )
 
 // generatedCount is how many examples a generated set has where no Limit is given.

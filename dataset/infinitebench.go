@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator"
 	"contextbench/evaluator/benchmark"
-	"contextbench/internal/hub"
 )
 
 const digitsAlone = "Reply with the digits alone."

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/hub"
+	"contextbench/dataset/internal/hub"
 )
 
 // IFEval: Zhou et al., 2023.

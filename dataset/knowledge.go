@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/hub"
+	"contextbench/dataset/internal/hub"
 )
 
 // byLetter is true of every set whose published figures come from the likelihood of each choice.

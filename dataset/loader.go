@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/hub"
-	"contextbench/internal/records"
+	"contextbench/dataset/internal/hub"
+	"contextbench/dataset/internal/records"
 )
 
 // A sourceFile is a file of a benchmark.

@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 
 	cb "contextbench"
-	"contextbench/internal/records"
+	"contextbench/dataset/internal/records"
 )
 
 // A localFile is an open file of the user's records.

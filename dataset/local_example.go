@@ -13,7 +13,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	cb "contextbench"
-	"contextbench/internal/records"
+	"contextbench/dataset/internal/records"
 )
 
 // example reads a local record.

@@ -10,7 +10,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	cb "contextbench"
-	"contextbench/internal/records"
+	"contextbench/dataset/internal/records"
 )
 
 // localFields are the fields of a local record. A file's other fields are ignored.

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator/benchmark"
-	"contextbench/internal/hub"
 )
 
 // A history is a conversation whose turns alternate, as some models' chat templates demand.

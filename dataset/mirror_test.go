@@ -11,10 +11,10 @@ import (
 	"testing"
 
 	cb "contextbench"
+	"contextbench/dataset/internal/hub/hubtest"
+	"contextbench/dataset/internal/records"
 	"contextbench/evaluator"
-	"contextbench/internal/hub/hubtest"
 	"contextbench/internal/need"
-	"contextbench/internal/records"
 )
 
 var everyRow = flag.Bool("every-row", false, "score all of the reference data, and not a sample of it")

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator"
-	"contextbench/internal/hub"
 )
 
 // HotpotQA: Yang et al., 2018.

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator/benchmark"
-	"contextbench/internal/hub"
 	"contextbench/internal/tokens"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/records"
+	"contextbench/dataset/internal/records"
 )
 
 // Options say which examples to take, and in what order.

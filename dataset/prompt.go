@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/records"
+	"contextbench/dataset/internal/records"
 )
 
 // Prompts never say "above" or "below": the context may come before the question or after it.

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/hub"
+	"contextbench/dataset/internal/hub"
 )
 
 // convertedBranch holds the Hub's own conversions of repositories that have only a script. It gets rewritten, so its

@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	cb "contextbench"
+	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator"
-	"contextbench/internal/hub"
 )
 
 // Natural Questions: Kwiatkowski et al., 2019. The official files hold raw HTML, so this is a plain-text cut.

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator"
 	"contextbench/evaluator/benchmark"
-	"contextbench/internal/extract"
-	"contextbench/internal/hub"
+	"contextbench/internal/boxed"
 )
 
 // problem makes an example whose score is whether the reply's final value equals answer.
@@ -100,7 +100,7 @@ var competitionMath = Benchmark{
 			Solution string `json:"solution"`
 		}
 		for i, r := range rows[row](l, l.files...) {
-			if answer, _ := extract.LastBox(r.Solution); answer == "" {
+			if answer, _ := boxed.Last(r.Solution); answer == "" {
 				l.reject("solution", `has no \boxed answer`)
 			} else {
 				l.add(problem(fmt.Sprintf("%s/%d", l.subset(), i), r.Problem, answer))

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/hub"
+	"contextbench/dataset/internal/hub"
 )
 
 // SciFact: Wadden et al., 2020.

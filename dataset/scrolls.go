@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator"
-	"contextbench/internal/hub"
 )
 
 // SCROLLS: Shaham et al., 2022. Its test split has no labels.

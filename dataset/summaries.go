@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/dataset/internal/hub"
+	"contextbench/dataset/internal/records"
 	"contextbench/evaluator"
-	"contextbench/internal/hub"
-	"contextbench/internal/records"
 )
 
 const stemmedRouge = "Google's ROUGE with stemming."

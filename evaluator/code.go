@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	cb "contextbench"
-	"contextbench/internal/sandbox"
-	"contextbench/internal/solution"
+	"contextbench/evaluator/internal/sandbox"
+	"contextbench/evaluator/internal/solution"
 )
 
 // Code gives pass_at_1: 1 if the Python program in the reply passes all of [cb.Example.Tests]. It runs programs in a

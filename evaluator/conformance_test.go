@@ -11,9 +11,9 @@ import (
 
 	cb "contextbench"
 	"contextbench/evaluator"
-	"contextbench/internal/drop"
+	"contextbench/evaluator/internal/drop"
+	"contextbench/evaluator/internal/porter"
 	"contextbench/internal/need"
-	"contextbench/internal/porter"
 	"contextbench/internal/text"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/drop"
+	"contextbench/evaluator/internal/drop"
 )
 
 // DROP gives f1 and exact_match by the rules of the benchmark of that name. Example.Detail holds the references as a

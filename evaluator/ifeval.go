@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/ifeval"
+	"contextbench/evaluator/internal/ifeval"
 )
 
 // IFEval gives ifeval_strict and ifeval_loose: 1 if the reply follows all of [cb.Example.Instructions]. The extracted

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/judge"
+	"contextbench/evaluator/internal/judge"
 )
 
 // Judge gives judge_score: another model's rating of the reply from 1 to 5, as (rating − 1) / 4. It fits every example.

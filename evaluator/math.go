@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	cb "contextbench"
-	"contextbench/internal/extract"
-	"contextbench/internal/latex"
+	"contextbench/evaluator/internal/extract"
+	"contextbench/evaluator/internal/latex"
 )
 
 // Math gives math_equiv: whether the last answer that a reply states has exactly the value of a reference.

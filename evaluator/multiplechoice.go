@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/extract"
+	"contextbench/evaluator/internal/extract"
 )
 
 // MultipleChoice gives mc_accuracy: whether the option that a reply settles on, by its letter or by its text, is the

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/extract"
+	"contextbench/evaluator/internal/extract"
 )
 
 // NLI gives nli_accuracy: whether the label that a reply settles on is the reference. It knows the usual sets of labels

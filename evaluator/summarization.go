@@ -4,7 +4,7 @@ import (
 	"context"
 
 	cb "contextbench"
-	"contextbench/internal/rouge"
+	"contextbench/evaluator/internal/rouge"
 	"contextbench/internal/text"
 )
 

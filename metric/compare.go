@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	cb "contextbench"
-	"contextbench/internal/stats"
+	"contextbench/metric/internal/stats"
 )
 
 // Compare sets the result's Comparisons: each system's main score against the baseline's, on the examples that both

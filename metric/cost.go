@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	cb "contextbench"
-	"contextbench/internal/stats"
+	"contextbench/metric/internal/stats"
 )
 
 // CostOfPass adds cost_of_pass and usd_per_pass, the billed tokens and dollars of the scored rows for each pass, with

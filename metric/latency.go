@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	cb "contextbench"
-	"contextbench/internal/stats"
+	"contextbench/metric/internal/stats"
 )
 
 // Latency adds latency_mean, latency_median, latency_p95 and latency_p99 in seconds and, where replies were streamed,

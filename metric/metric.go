@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	cb "contextbench"
-	"contextbench/internal/stats"
+	"contextbench/metric/internal/stats"
 )
 
 // Standard returns all the built-in metrics, which follow the result's [cb.Analysis]. The breakdown appears only for

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	cb "contextbench"
-	"contextbench/internal/stats"
+	"contextbench/metric/internal/stats"
 )
 
 // A Referee settles a system once an anytime-valid test shows on which side of −margin its difference from the baseline

@@ -2,7 +2,7 @@ package metric
 
 import (
 	cb "contextbench"
-	"contextbench/internal/stats"
+	"contextbench/metric/internal/stats"
 )
 
 // CompressionRatio adds compression_ratio, the share of prompt tokens removed, with its interval, mean_input_tokens

@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	cb "contextbench"
-	"contextbench/report/internal/digest"
+	"contextbench/report/internal/brief"
 )
 
 // maxCell keeps a cell under Excel's 32,767 UTF-16 units. The rest of a longer one would spill into a row of its own.
@@ -34,11 +34,11 @@ func writeCSV(w io.Writer, r *cb.Result) error {
 	if err := out.Write(record); err != nil {
 		return err
 	}
-	gated := digest.Gated(r)
+	gated := brief.Gated(r)
 	var row cb.Row
 	for _, row = range r.Rows {
-		if gated[digest.KeyOf(&row)] {
-			row = digest.WithoutText(row)
+		if gated[brief.KeyOf(&row)] {
+			row = brief.WithoutText(row)
 		}
 		for i, column := range columns {
 			record[i] = column.cell(&row)
@@ -79,7 +79,7 @@ func csvColumns(r *cb.Result) []csvColumn {
 		{"unscored", func(row *cb.Row) string { return textCell(row.Unscored) }},
 		{"score_error", func(row *cb.Row) string { return textCell(row.ScoreError) }},
 		{"error", func(row *cb.Row) string { return textCell(row.Error) }},
-		{"response", func(row *cb.Row) string { return textCell(digest.Reply(row)) }},
+		{"response", func(row *cb.Row) string { return textCell(brief.Reply(row)) }},
 	}
 	fixed := slices.Concat(first, last)
 	for _, field := range scoreFields(r.Rows) {
@@ -147,9 +147,9 @@ var signedNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustComp
 
 // textCell puts an apostrophe before text that a spreadsheet would run as a formula.
 func textCell(text string) string {
-	text = digest.Lines(digest.Clip(text, maxCell))
+	text = brief.Lines(brief.Clip(text, maxCell))
 	if len(text) > maxCell { // spelling out control characters made it grow
-		text = digest.Clip(text, maxCell)
+		text = brief.Clip(text, maxCell)
 	}
 	start := strings.TrimSpace(text)
 	if strings.IndexAny(start, "=+-@＝＋－＠") == 0 && !signedNumber().MatchString(text) || strings.HasPrefix(text, "\t") {

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/report/internal/digest"
+	"contextbench/report/internal/brief"
 	"contextbench/report/internal/page"
 )
 
@@ -104,4 +104,4 @@ func replace(path string, write func(io.Writer) error) error {
 
 // Plain makes text safe for one line of a terminal. Line breaks and tabs become spaces. Other control characters,
 // which could move the cursor or reorder the line, are spelled out, as in \x1b.
-func Plain(text string) string { return digest.Plain(text) }
+func Plain(text string) string { return brief.Plain(text) }

@@ -7,14 +7,14 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	cb "contextbench"
-	"contextbench/report/internal/digest"
+	"contextbench/report/internal/brief"
 )
 
 // maxWidth is the width in columns past which a further table is split.
 const maxWidth = 120
 
 func table(r *cb.Result) string {
-	w, d := &strings.Builder{}, digest.Of(r, digest.Private)
+	w, d := &strings.Builder{}, brief.Of(r, brief.Private)
 	w.WriteString("# Evaluation Results\n\n")
 	layOut(d.Summary).write(w)
 	writeNotes(w, d.Warnings)
@@ -28,7 +28,7 @@ func table(r *cb.Result) string {
 		w.WriteString("## Findings\n\n")
 		writeList(w, d.Findings)
 	}
-	for _, t := range []digest.Table{d.Counts, d.Comparisons, d.Intervals, d.Cost, d.Streaming, d.Datasets, d.Other} {
+	for _, t := range []brief.Table{d.Counts, d.Comparisons, d.Intervals, d.Cost, d.Streaming, d.Datasets, d.Other} {
 		if len(t.Rows) == 0 {
 			continue
 		}
@@ -38,7 +38,7 @@ func table(r *cb.Result) string {
 		}
 		writeNotes(w, t.Notes)
 	}
-	fmt.Fprintf(w, "*%s evaluated*\n", digest.Count(r.Config.NumExamples, "example"))
+	fmt.Fprintf(w, "*%s evaluated*\n", brief.Count(r.Config.NumExamples, "example"))
 	return w.String()
 }
 
@@ -66,7 +66,7 @@ type grid [][]string
 // cells measures text in the same way under every locale.
 var cells = runewidth.Condition{StrictEmojiNeutral: true}
 
-func layOut(t digest.Table) grid {
+func layOut(t brief.Table) grid {
 	var g grid
 	for i, heading := range t.Header {
 		column := []string{markdown(heading), "---"}

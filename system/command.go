@@ -49,7 +49,7 @@ func StartCommand(ctx context.Context, name, command string, upstream cb.System,
 		timeout: cmp.Or(timeout, defaultCommandTimeout),
 	}
 	if proxy, ok := upstream.(*Proxy); ok {
-		c.secrets = proxy.endpoint.Secrets
+		c.secrets = proxy.server.Secrets
 	}
 	addMasked(&c.profile, "command", command, c.secrets)
 	var err error

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	cb "contextbench"
-	"contextbench/internal/chat"
+	"contextbench/internal/endpoint"
 	"contextbench/internal/process"
 )
 
@@ -106,7 +106,7 @@ func (l *Launched) Process(ctx context.Context, request cb.Request) (cb.Reply, e
 		}
 	}()
 	reply, err := l.proxy.Process(asking, request)
-	if fault, ok := errors.AsType[*chat.Fault](err); ok && fault.Hangup() {
+	if fault, ok := errors.AsType[*endpoint.Fault](err); ok && fault.Hangup() {
 		select { // a process's sockets close a moment before its end is known
 		case <-asking.Done():
 		case <-time.After(500 * time.Millisecond):

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	cb "contextbench"
-	"contextbench/internal/chat"
-	"contextbench/internal/meter"
+	"contextbench/internal/endpoint"
+	"contextbench/system/internal/meter"
 )
 
 // A Meter is a relay on loopback between proxies and the model. It measures what each proxy forwards and what that is
@@ -46,7 +46,7 @@ func (m *Meter) Proxy(name string, proxy, upstream Endpoint) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.route, err = m.relay.Route(model, p.endpoint.Header.Get("Authorization") != ""); err != nil {
+	if p.route, err = m.relay.Route(model, p.server.Header.Get("Authorization") != ""); err != nil {
 		return nil, err
 	}
 	addAddress(&p.profile, "upstream", "upstream_headers", upstream, model)
@@ -54,7 +54,7 @@ func (m *Meter) Proxy(name string, proxy, upstream Endpoint) (*Proxy, error) {
 }
 
 // withoutCredentials returns proxy without the key and headers that hold a credential of the model.
-func withoutCredentials(proxy Endpoint, model *chat.Endpoint) Endpoint {
+func withoutCredentials(proxy Endpoint, model *endpoint.Endpoint) Endpoint {
 	if model.IsCredential(proxy.APIKey) {
 		proxy.APIKey = ""
 	}

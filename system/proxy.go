@@ -8,8 +8,8 @@ import (
 	"time"
 
 	cb "contextbench"
-	"contextbench/internal/chat"
-	"contextbench/internal/meter"
+	"contextbench/internal/endpoint"
+	"contextbench/system/internal/meter"
 )
 
 // An Endpoint is an OpenAI-compatible API and the settings of requests to it. Settings left at zero are not sent.
@@ -41,18 +41,18 @@ type Endpoint struct {
 }
 
 // open checks the address, and gives it key.
-func (e Endpoint) open(key string) (*chat.Endpoint, error) {
-	return chat.NewEndpoint(chat.Address{URL: e.URL, Key: key, Header: e.Header, KeyHint: e.KeyHint, Timeout: e.Timeout})
+func (e Endpoint) open(key string) (*endpoint.Endpoint, error) {
+	return endpoint.NewEndpoint(endpoint.Address{URL: e.URL, Key: key, Header: e.Header, KeyHint: e.KeyHint, Timeout: e.Timeout})
 }
 
-func (e Endpoint) key() string { return cmp.Or(e.APIKey, chat.DefaultKey(e.URL)) }
+func (e Endpoint) key() string { return cmp.Or(e.APIKey, endpoint.DefaultKey(e.URL)) }
 
 // A Proxy is a system behind an OpenAI-compatible endpoint.
 type Proxy struct {
-	profile  cb.Profile
-	endpoint *chat.Endpoint
-	client   *chat.Client
-	route    *meter.Route // nil unless it is metered
+	profile cb.Profile
+	server  *endpoint.Endpoint
+	client  *endpoint.Client
+	route   *meter.Route // nil unless it is metered
 }
 
 // NewProxy returns a system for an endpoint that may change the prompt on its way to the model. It sends nothing yet.
@@ -66,18 +66,18 @@ func NewDirect(name string, e Endpoint) (*Proxy, error) {
 }
 
 func newProxy(name string, kind cb.Kind, e Endpoint, key string) (*Proxy, error) {
-	endpoint, err := e.open(key)
+	server, err := e.open(key)
 	if err != nil {
 		return nil, err
 	}
-	client, err := chat.NewClient(endpoint, chat.Options{
+	client, err := endpoint.NewClient(server, endpoint.Options{
 		Model: e.Model, Temperature: e.Temperature, MaxTokens: e.MaxTokens, Stream: e.Stream, ExtraBody: e.ExtraBody,
 		Retries: e.Retries,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Proxy{profile: profile(name, kind, e, endpoint), endpoint: endpoint, client: client}, nil
+	return &Proxy{profile: profile(name, kind, e, server), server: server, client: client}, nil
 }
 
 // Name returns the name that p was given.
@@ -96,6 +96,6 @@ func (p *Proxy) Process(ctx context.Context, request cb.Request) (cb.Reply, erro
 
 // Close closes p's idle connections.
 func (p *Proxy) Close() error {
-	p.endpoint.HTTP.CloseIdleConnections()
+	p.server.HTTP.CloseIdleConnections()
 	return nil
 }

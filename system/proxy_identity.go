@@ -12,13 +12,13 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/chat"
+	"contextbench/internal/endpoint"
 	"contextbench/internal/secret"
 )
 
-func profile(name string, kind cb.Kind, e Endpoint, endpoint *chat.Endpoint) cb.Profile {
+func profile(name string, kind cb.Kind, e Endpoint, server *endpoint.Endpoint) cb.Profile {
 	p := cb.Profile{Name: name, Kind: kind, Model: e.Model, SystemPrompt: e.SystemPrompt, Settings: map[string]string{}}
-	addAddress(&p, "url", "headers", e, endpoint)
+	addAddress(&p, "url", "headers", e, server)
 	if e.Temperature != nil {
 		p.Settings["temperature"] = strconv.FormatFloat(*e.Temperature, 'g', -1, 64)
 	}
@@ -29,23 +29,23 @@ func profile(name string, kind cb.Kind, e Endpoint, endpoint *chat.Endpoint) cb.
 		p.Settings["stream"] = "true"
 	}
 	if body := canonical(e.ExtraBody); body != "" {
-		addMasked(&p, "extra_body", body, endpoint.Secrets)
+		addMasked(&p, "extra_body", body, server.Secrets)
 	}
 	return p
 }
 
 // addAddress adds a URL and the names of headers to p's settings. The query and the headers' values may be secret, so
 // they are private, and credentials are left out altogether.
-func addAddress(p *cb.Profile, urlSetting, headerSetting string, e Endpoint, endpoint *chat.Endpoint) {
-	p.Settings[urlSetting] = cmp.Or(e.Identity, endpoint.Root())
-	query, header := endpoint.Base.Query(), url.Values(maps.Clone(endpoint.Header))
+func addAddress(p *cb.Profile, urlSetting, headerSetting string, e Endpoint, server *endpoint.Endpoint) {
+	p.Settings[urlSetting] = cmp.Or(e.Identity, server.Root())
+	query, header := server.Base.Query(), url.Values(maps.Clone(server.Header))
 	for _, fields := range []url.Values{query, header} {
 		maps.DeleteFunc(fields, func(name string, _ []string) bool { return secret.Credential(name) })
 	}
 	if len(header) > 0 {
 		p.Settings[headerSetting] = strings.Join(slices.Sorted(maps.Keys(header)), ", ")
 	}
-	p.Private += fmt.Sprintf("%s %s?%s %s\n", urlSetting, cmp.Or(e.Identity, chat.Show(endpoint.Base)), query.Encode(),
+	p.Private += fmt.Sprintf("%s %s?%s %s\n", urlSetting, cmp.Or(e.Identity, endpoint.Show(server.Base)), query.Encode(),
 		header.Encode())
 }
 
@@ -76,7 +76,7 @@ func Names(urls []string) []string {
 	names, ports, paths := make([]string, len(urls)), make([]string, len(urls)), make([]string, len(urls))
 	for i, raw := range urls {
 		names[i] = "proxy" // a URL that cannot be read is refused by NewProxy
-		if u, err := chat.ParseBase(raw); err == nil {
+		if u, err := endpoint.ParseBase(raw); err == nil {
 			names[i] = u.Hostname()
 			ports[i] = ":" + cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
 			paths[i] = secret.Mask(strings.TrimSuffix(u.Path, "/v1"))

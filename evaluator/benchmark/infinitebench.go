@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/rouge"
+	"contextbench/evaluator/internal/rouge"
 	"contextbench/internal/text"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/porter"
+	"contextbench/evaluator/internal/porter"
 	"contextbench/internal/text"
 )
 

@@ -53,7 +53,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	defer a.abort()
 
 	root := a.runCommand()
-	root.AddCommand(a.demoCommand(), a.reportCommand(), a.datasetsCommand(), a.serveCommand(), a.engineCommand())
+	root.AddCommand(a.demoCommand(), a.reportCommand(), a.datasetsCommand(), a.serveCommand(), a.bridgeCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

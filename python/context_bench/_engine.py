@@ -57,7 +57,7 @@ def figures(values: Mapping[str, Any]) -> dict[str, str]:
 def run(job: Json, handle: Handler | None = None, workers: int = 1) -> Json:
     """Returns the job's outcome. With one worker, handle runs in the calling thread."""
     # In a session of its own the engine gets no Ctrl-C. It stops when its input closes, however this process ends.
-    engine = subprocess.Popen([BINARY, "engine"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+    engine = subprocess.Popen([BINARY, "bridge"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
     to_engine, from_engine = engine.stdin, engine.stdout
     assert to_engine is not None and from_engine is not None
     writing = threading.Lock()

@@ -154,7 +154,7 @@ def test_no_engine_outlives_python(ending):
         assert python.stdout.readline() == b"asked\n"
         (engine,) = Path(f"/proc/{python.pid}/task/{python.pid}/children").read_text().split()
         cmdline = Path(f"/proc/{engine}/cmdline")
-        assert cmdline.read_bytes().split(b"\0")[1:] == [b"engine", b""]
+        assert cmdline.read_bytes().split(b"\0")[1:] == [b"bridge", b""]
         os.killpg(python.pid, ending)
         python.wait(timeout=30)
     deadline = time.monotonic() + 30

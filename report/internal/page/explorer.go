@@ -12,7 +12,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/internal/text"
-	"contextbench/report/internal/digest"
+	"contextbench/report/internal/brief"
 )
 
 // Bounds in bytes, which keep the page under 15 MB whatever the run.
@@ -75,17 +75,17 @@ func explorerOf(r *cb.Result, systems []system, examples []example) (*explorer, 
 	}
 	var names []string
 	for _, s := range systems {
-		names = append(names, digest.Plain(s.Name))
+		names = append(names, brief.Plain(s.Name))
 	}
 	data, err := json.Marshal(map[string]any{"systems": names, "baseline": e.baseline, "words": e.words, "examples": listed})
 	return &explorer{template.JS(data), e.extent(len(listed), len(examples), contexts)}, err
 }
 
 func (e *encoder) extent(listed, all, contexts int) string {
-	extent := "This page lists " + digest.Count(all, "example") + "."
+	extent := "This page lists " + brief.Count(all, "example") + "."
 	if listed < all {
 		extent = fmt.Sprintf("This page lists %s of %s, chosen for their losses and failures, so they are no fair sample. "+
-			"The JSON and CSV reports have all.", digest.Whole(float64(listed)), digest.Count(all, "example"))
+			"The JSON and CSV reports have all.", brief.Whole(float64(listed)), brief.Count(all, "example"))
 	}
 	if contexts > 0 {
 		extent += fmt.Sprintf(" The full context is kept for %d, the most telling.", contexts)
@@ -168,12 +168,12 @@ func (e *encoder) example(x example, context json.RawMessage) []any {
 	}
 	for i, row := range x.rows {
 		if row != nil && x.Gated {
-			rows[i] = e.row(x, new(digest.WithoutText(*row)))
+			rows[i] = e.row(x, new(brief.WithoutText(*row)))
 		} else if row != nil {
 			rows[i] = e.row(x, row)
 		}
 	}
-	fields := []any{e.word(x.Dataset), digest.Plain(digest.Clip(x.ID, maxID)), question, references, rows}
+	fields := []any{e.word(x.Dataset), brief.Plain(brief.Clip(x.ID, maxID)), question, references, rows}
 	if x.Gated || context != nil {
 		fields = append(fields, x.Gated, context)
 	}
@@ -205,7 +205,7 @@ func (e *encoder) row(x example, row *cb.Row) []any {
 	}
 	fields := []any{
 		e.word(e.state(row)), e.word(row.ScoreField), score, rounded(e.delta(x, row), 3), scores,
-		row.InputTokens, row.OutputTokens, milliseconds, tags, e.quote(digest.Reply(row)),
+		row.InputTokens, row.OutputTokens, milliseconds, tags, e.quote(brief.Reply(row)),
 	}
 	if remarks := remarks(row); remarks != "" {
 		fields = append(fields, e.quote(remarks))
@@ -225,14 +225,14 @@ func remarks(row *cb.Row) string {
 }
 
 func (e *encoder) quote(whole string) string {
-	clipped := digest.Clip(whole, e.limit)
+	clipped := brief.Clip(whole, e.limit)
 	e.clipped = e.clipped || clipped != whole
-	return digest.Lines(clipped)
+	return brief.Lines(clipped)
 }
 
 func (e *encoder) word(word string) int {
 	if _, ok := e.indexes[word]; !ok {
-		shown := digest.Plain(digest.Clip(word, maxID))
+		shown := brief.Plain(brief.Clip(word, maxID))
 		e.indexes[word], e.words = len(e.words), append(e.words, shown)
 		e.size += len(`"",`) + len(`\u003c`)*len(shown) // at worst
 	}

@@ -17,7 +17,7 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/report/internal/digest"
+	"contextbench/report/internal/brief"
 )
 
 var (
@@ -33,7 +33,7 @@ var (
 
 // view is what the layout is filled with.
 type view struct {
-	*digest.Digest
+	*brief.Brief
 	Policy   string
 	Style    template.CSS
 	Script   template.JS
@@ -50,13 +50,13 @@ type view struct {
 
 // Write renders r.
 func Write(w io.Writer, r *cb.Result) error {
-	t, err := template.New("page").Funcs(template.FuncMap{"plain": digest.Plain, "shade": shade}).Parse(layout)
+	t, err := template.New("page").Funcs(template.FuncMap{"plain": brief.Plain, "shade": shade}).Parse(layout)
 	if err != nil {
 		return err
 	}
 	systems, examples, script := systemsOf(r), examplesOf(r), contextScript+explorerScript
 	v := view{
-		Digest: digest.Of(r, digest.Public), Style: template.CSS(style), Script: template.JS(script),
+		Brief: brief.Of(r, brief.Public), Style: template.CSS(style), Script: template.JS(script),
 		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'",
 			hash(style), hash(script)),
 		Subtitle: subtitle(r, systems), Setup: setup(r, systems),
@@ -89,7 +89,7 @@ const colours = 8
 
 func systemsOf(r *cb.Result) (systems []system) {
 	families := map[string]int{}
-	for _, profile := range digest.Systems(r) {
+	for _, profile := range brief.Systems(r) {
 		s := system{Profile: profile, figures: r.Summary[profile.Name], Family: profile.Name, Colour: "base"}
 		if s.baseline = profile.Name == r.Config.BaselineName(); !s.baseline {
 			if profile.Kind == cb.KindReducer {
@@ -112,12 +112,12 @@ type example struct {
 }
 
 func examplesOf(r *cb.Result) (examples []example) {
-	columns, places := map[string]int{}, make(map[digest.Key]int, len(r.Examples))
-	for i, profile := range digest.Systems(r) {
+	columns, places := map[string]int{}, make(map[brief.Key]int, len(r.Examples))
+	for i, profile := range brief.Systems(r) {
 		columns[profile.Name] = i
 	}
 	add := func(info *cb.ExampleInfo) {
-		places[digest.Key{Dataset: info.Dataset, ID: info.ID}] = len(examples)
+		places[brief.Key{Dataset: info.Dataset, ID: info.ID}] = len(examples)
 		examples = append(examples, example{info, make([]*cb.Row, len(columns))})
 	}
 	for i := range r.Examples {
@@ -125,11 +125,11 @@ func examplesOf(r *cb.Result) (examples []example) {
 	}
 	for i := range r.Rows {
 		row := &r.Rows[i]
-		if _, ok := places[digest.KeyOf(row)]; !ok {
+		if _, ok := places[brief.KeyOf(row)]; !ok {
 			add(&cb.ExampleInfo{Dataset: row.Dataset, ID: row.ExampleID, Tokens: row.InputTokens})
 		}
 		if column, ok := columns[row.System]; ok {
-			examples[places[digest.KeyOf(row)]].rows[column] = row
+			examples[places[brief.KeyOf(row)]].rows[column] = row
 		}
 	}
 	return examples
@@ -153,9 +153,9 @@ func subtitle(r *cb.Result, systems []system) string {
 		datasets = append(datasets, dataset.Name)
 	}
 	if len(datasets) > 4 {
-		datasets = []string{digest.Count(len(datasets), "dataset")}
+		datasets = []string{brief.Count(len(datasets), "dataset")}
 	}
-	counts := []string{digest.Count(r.Config.NumExamples, "example") + " evaluated", digest.Count(len(systems), "system")}
+	counts := []string{brief.Count(r.Config.NumExamples, "example") + " evaluated", brief.Count(len(systems), "system")}
 	return strings.Join(append(counts, datasets...), " · ")
 }
 
@@ -163,7 +163,7 @@ func subtitle(r *cb.Result, systems []system) string {
 func setup(r *cb.Result, systems []system) (pairs [][2]string) {
 	add := func(name string, parts ...string) {
 		if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) > 0 {
-			pairs = append(pairs, [2]string{name, digest.Clip(strings.Join(parts, " · "), 2000)})
+			pairs = append(pairs, [2]string{name, brief.Clip(strings.Join(parts, " · "), 2000)})
 		}
 	}
 	describe := func(settings map[string]string) (parts []string) {
@@ -176,7 +176,7 @@ func setup(r *cb.Result, systems []system) (pairs [][2]string) {
 		add(s.Name, slices.Concat([]string{string(s.Kind), s.Model}, describe(s.Settings), []string{s.SystemPrompt})...)
 	}
 	for _, dataset := range r.Config.Datasets {
-		add(dataset.Name, digest.Count(dataset.Examples, "example"), dataset.Source)
+		add(dataset.Name, brief.Count(dataset.Examples, "example"), dataset.Source)
 	}
 	add("Context sent as", string(r.Config.ContextAs))
 	add("System prompt", r.Config.SystemPrompt)

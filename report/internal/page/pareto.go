@@ -11,7 +11,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	cb "contextbench"
-	"contextbench/report/internal/digest"
+	"contextbench/report/internal/brief"
 )
 
 // pareto plots score against cost.
@@ -30,19 +30,19 @@ type placed struct {
 
 // paretoOf returns nil where there is nothing to compare.
 func paretoOf(r *cb.Result, systems []system) *pareto {
-	cost := digest.CostAxis(r)
+	cost := brief.CostAxis(r)
 	measured := func(s system) bool {
 		_, ok := s.figures[cost]
-		return ok && digest.Known(s.figures.Get("mean_score"))
+		return ok && brief.Known(s.figures.Get("mean_score"))
 	}
 	if len(systems) < 2 || !slices.ContainsFunc(systems, measured) {
 		return nil
 	}
 	p := &pareto{}
 	systems = slices.DeleteFunc(slices.Clone(systems), func(s system) bool {
-		missing := !digest.Known(s.figures.Get(cost) + s.figures.Get("mean_score"))
+		missing := !brief.Known(s.figures.Get(cost) + s.figures.Get("mean_score"))
 		if missing {
-			p.LeftOut = append(p.LeftOut, s.Name+" ("+cost+" "+digest.Figure(s.figures, cost)+")")
+			p.LeftOut = append(p.LeftOut, s.Name+" ("+cost+" "+brief.Figure(s.figures, cost)+")")
 		}
 		return missing
 	})
@@ -81,7 +81,7 @@ func paretoOf(r *cb.Result, systems []system) *pareto {
 			class += " hollow"
 		}
 		p.Plot.dot(class, fmt.Sprintf("%s: mean_score %s (%s), %s %s",
-			s.Name, digest.Figure(f, "mean_score"), digest.Interval(f, "mean_score"), cost, digest.Figure(f, cost)), s.at)
+			s.Name, brief.Figure(f, "mean_score"), brief.Interval(f, "mean_score"), cost, brief.Figure(f, cost)), s.at)
 	}
 	drawNames(p.Plot, points, "wide", image.Pt(620, plotHeight))
 	drawNames(p.Plot, points, "narrow", image.Pt(270, plotHeight))
@@ -91,7 +91,7 @@ func paretoOf(r *cb.Result, systems []system) *pareto {
 // plotHeight is the height in pixels that the style sheet gives the plot.
 const plotHeight = 360
 
-func describeAxis(cost string) (meaning string, ticks digest.Format) {
+func describeAxis(cost string) (meaning string, ticks brief.Format) {
 	switch cost {
 	case "usd_per_pass":
 		return "dollars for each pass", func(value float64) string { return "$" + short(value) }
@@ -122,7 +122,7 @@ func scoreScale(systems []system) scale {
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, s := range systems {
 		for _, name := range []string{"mean_score", "mean_score_low", "mean_score_high"} {
-			if value := s.figures.Get(name); digest.Known(value) {
+			if value := s.figures.Get(name); brief.Known(value) {
 				low, high = min(low, value), max(high, value)
 			}
 		}
@@ -177,7 +177,7 @@ func drawNames(p *plot, points []placed, class string, size image.Point) {
 			if reducers != (s.Kind == cb.KindReducer) {
 				continue
 			}
-			name := digest.Clip(digest.Plain(s.Name), 28)
+			name := brief.Clip(brief.Plain(s.Name), 28)
 			width := letter * (&runewidth.Condition{}).StringWidth(name)
 			for _, offset := range []image.Point{{7, -7}, {-7, -7}, {7, 17}, {-7, 17}, {7, -21}, {-7, -21}, {7, 31}, {-7, 31}} {
 				box, align := image.Rect(0, 2-height, width, 2).Add(pixel(s)).Add(offset), ""

@@ -4,7 +4,7 @@ import (
 	"math"
 	"strconv"
 
-	"contextbench/report/internal/digest"
+	"contextbench/report/internal/brief"
 )
 
 // A plot is an SVG drawing. Its places are percentages and its sizes pixels, so it fills any width while its text and
@@ -62,7 +62,7 @@ func (p *plot) columns(s scale) {
 }
 
 // below labels the ticks of a horizontal scale. A narrow screen shows every other one.
-func (p *plot) below(s scale, format digest.Format, y percent) {
+func (p *plot) below(s scale, format brief.Format, y percent) {
 	for i, tick := range s.ticks {
 		class := "tick middle"
 		if i%2 == 1 && len(s.ticks) > 5 {

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"contextbench/report/internal/digest"
+	"contextbench/report/internal/brief"
 )
 
 // bins is how many parts a profile has at most.
@@ -14,7 +14,7 @@ const bins = 5
 // A profile shows how scores vary with a property of the examples: a small plot for each system, and their figures.
 type profile struct {
 	Panels []panel
-	Table  digest.Table
+	Table  brief.Table
 }
 
 type panel struct {
@@ -28,7 +28,7 @@ type property struct {
 	// of returns an example's value and bin, or a negative bin if it has no value.
 	of func(example) (value float64, bin int)
 	// label names a bin by its median.
-	label digest.Format
+	label brief.Format
 }
 
 // byLength has bins of equal ratio, which together span a factor of 2 or more.
@@ -105,14 +105,14 @@ func profileOf(systems []system, examples []example, by property) *profile {
 	if len(filled) == 0 {
 		return nil
 	}
-	p := &profile{Table: digest.Table{Title: by.name, Header: []string{by.name}, Rows: [][]string{{"examples"}}}}
+	p := &profile{Table: brief.Table{Title: by.name, Header: []string{by.name}, Rows: [][]string{{"examples"}}}}
 	for _, b := range filled {
 		heading := by.label(b.values[0])
 		if last := by.label(slices.Max(b.values)); last != heading {
 			heading += " to " + last
 		}
 		p.Table.Header = append(p.Table.Header, heading)
-		p.Table.Rows[0] = append(p.Table.Rows[0], digest.Whole(float64(len(b.values))))
+		p.Table.Rows[0] = append(p.Table.Rows[0], brief.Whole(float64(len(b.values))))
 	}
 	scores := scale{high: 1, ticks: []float64{0, 0.5, 1}}
 	x := func(i int) percent { return percent(100 * (float64(i) + 0.5) / float64(len(filled))) }
@@ -133,11 +133,11 @@ func profileOf(systems []system, examples []example, by property) *profile {
 		}
 		panel.Plot.path("curve "+s.Colour, curve(at)...)
 		for i, b := range filled {
-			mean := digest.Format(digest.Share).Of(b.mean(at))
+			mean := brief.Format(brief.Share).Of(b.mean(at))
 			row = append(row, mean)
 			panel.Plot.label("tick middle", by.label(b.median()), point{x(i), 100}, 0, 16)
 			if b.count[at] > 0 {
-				title := mean + " on " + digest.Count(int(b.count[at]), "example")
+				title := mean + " on " + brief.Count(int(b.count[at]), "example")
 				panel.Plot.dot("small "+s.Colour, title, point{x(i), scores.y(b.mean(at))})
 			}
 		}

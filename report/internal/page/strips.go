@@ -5,18 +5,18 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/report/internal/digest"
+	"contextbench/report/internal/brief"
 )
 
 // A verdict is a system's sentence, beside a strip that shows its interval against zero and the margin.
 type verdict struct {
-	digest.Sentence
+	brief.Sentence
 	Class, Badge string
 	Plot         *plot
 }
 
 // verdictsOf also returns the axis that the strips share, or nil if there are none.
-func verdictsOf(r *cb.Result, sentences []digest.Sentence) (verdicts []verdict, axis *plot) {
+func verdictsOf(r *cb.Result, sentences []brief.Sentence) (verdicts []verdict, axis *plot) {
 	margin := r.Config.Margin()
 	low, high := -max(margin, 0.01), 0.01
 	for _, c := range r.Comparisons {
@@ -29,7 +29,7 @@ func verdictsOf(r *cb.Result, sentences []digest.Sentence) (verdicts []verdict, 
 	s.ticks = slices.DeleteFunc(s.ticks, func(tick float64) bool { return tick < low || tick > high })
 	for _, sentence := range sentences {
 		v := verdict{Sentence: sentence}
-		c := digest.ComparisonOf(r, sentence.System)
+		c := brief.ComparisonOf(r, sentence.System)
 		if len(r.Comparisons) > 0 && r.Comparisons[0].Baseline == sentence.System {
 			v.Badge = "baseline"
 		}
@@ -65,7 +65,7 @@ type latencyRow struct {
 func latencyOf(systems []system) *latency {
 	longest := 0.0
 	for _, system := range systems {
-		if p99 := system.figures.Get("latency_p99"); digest.Known(p99) {
+		if p99 := system.figures.Get("latency_p99"); brief.Known(p99) {
 			longest = max(longest, p99)
 		}
 	}
@@ -78,13 +78,13 @@ func latencyOf(systems []system) *latency {
 		f, p := system.figures, &plot{Title: "Median, 95th and 99th percentile"}
 		p.columns(s)
 		at := func(name string) point { return point{s.x(f[name]), 50} }
-		if digest.Known(f.Get("latency_median") + f.Get("latency_p95") + f.Get("latency_p99")) {
+		if brief.Known(f.Get("latency_median") + f.Get("latency_p95") + f.Get("latency_p99")) {
 			p.path("interval "+system.Colour, at("latency_median"), at("latency_p99"))
 			p.path("range "+system.Colour, at("latency_median"), at("latency_p95"))
 			p.dot(system.Colour, "", at("latency_median"))
 		}
 		l.Rows = append(l.Rows, latencyRow{
-			system.Name, digest.Figure(f, "latency_median"), digest.Figure(f, "latency_p95"), digest.Figure(f, "latency_p99"), p,
+			system.Name, brief.Figure(f, "latency_median"), brief.Figure(f, "latency_p95"), brief.Figure(f, "latency_p99"), p,
 		})
 	}
 	return l

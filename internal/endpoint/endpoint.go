@@ -1,0 +1,234 @@
+package endpoint
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	cb "contextbench"
+	"contextbench/internal/secret"
+)
+
+const chatPath = "/chat/completions"
+
+// An Address says where requests go, and with what credentials.
+type Address struct {
+	URL string
+	// Key is sent as the bearer value, unless Header has an Authorization of its own.
+	Key    string
+	Header http.Header
+	// KeyHint tells the user how to give a key.
+	KeyHint string
+	// Timeout bounds one attempt. 0 means five minutes.
+	Timeout time.Duration
+}
+
+// An Endpoint is a checked [Address] with its connections. Its fields must not be changed once it is in use.
+type Endpoint struct {
+	// Base is the API's root, such as https://api.openai.com/v1, with the query and without user info.
+	Base *url.URL
+	// Header holds the user's headers and the credentials.
+	Header  http.Header
+	Timeout time.Duration
+	// Secrets are the credentials that are too long to be ordinary words, and so can be taken out of any text.
+	Secrets secret.Set
+	// Private is all that an error must not show: shorter credentials too, the query and the headers' values.
+	Private secret.Set
+	// HTTP follows redirects only within the endpoint's host.
+	HTTP *http.Client
+
+	credentials []string
+	keyHint     string
+	pause       *pause
+}
+
+var (
+	headerName  = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
+	controlChar = regexp.MustCompile(`[\x00-\x08\x0a-\x1f\x7f]`)
+)
+
+// NewEndpoint checks an address. Its errors are [cb.ErrBadInput].
+func NewEndpoint(a Address) (*Endpoint, error) {
+	base, err := ParseBase(a.URL)
+	if err != nil {
+		return nil, err
+	}
+	if a.Timeout < 0 {
+		return nil, cb.BadInput("the timeout must be positive, not %v", a.Timeout)
+	}
+	e := &Endpoint{Base: base, Header: http.Header{}, Timeout: cmp.Or(a.Timeout, 5*time.Minute), HTTP: newHTTPClient()}
+	e.keyHint = cmp.Or(a.KeyHint, "name the variable that holds the right key with --api-key-env")
+	for name, values := range a.Header {
+		for _, value := range values {
+			e.Header.Add(name, strings.TrimSpace(value))
+		}
+	}
+	e.authorize(strings.TrimSpace(a.Key))
+	for name, values := range e.Header {
+		if !headerName.MatchString(name) {
+			return nil, cb.BadInput("a header's name has a character that HTTP forbids: write it as 'Name: value'")
+		}
+		if controlChar.MatchString(strings.Join(values, "")) {
+			return nil, cb.BadInput("the key or value for the header %s has a line break or control character", name)
+		}
+	}
+	e.collectSecrets(a.Key)
+	base.User = nil
+	e.pause = pauseOf(Show(base))
+	return e, nil
+}
+
+func (e *Endpoint) authorize(key string) {
+	user := e.Base.User
+	switch {
+	case e.Header.Get("Authorization") != "":
+	case key != "":
+		e.Header.Set("Authorization", "Bearer "+key)
+		// Azure's classic API takes keys in a header of its own, and only Entra's tokens as bearer values.
+		azure := strings.Contains(e.Base.Path, "/openai/deployments/")
+		if azure && !strings.HasPrefix(key, "eyJ") && e.Header.Get("Api-Key") == "" {
+			e.Header.Set("Api-Key", key)
+		}
+	case user != nil:
+		password, _ := user.Password()
+		e.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+	}
+}
+
+func (e *Endpoint) collectSecrets(key string) {
+	password, _ := e.Base.User.Password()
+	credentials := []string{bare(key), cmp.Or(password, e.Base.User.Username())}
+	others := []string{e.Base.RawQuery}
+	for _, fields := range []map[string][]string{e.Header, e.Base.Query()} {
+		for name, values := range fields {
+			for _, value := range values {
+				if secret.Credential(name) {
+					credentials = append(credentials, bare(value))
+				} else if len(value) >= 8 {
+					others = append(others, value)
+				}
+			}
+		}
+	}
+	// Local servers are given keys such as "ollama" and "anything". Hiding those in a reply would change its score.
+	e.Secrets = secret.NewSet(9, credentials...)
+	e.credentials, e.Private = credentials, secret.NewSet(4, slices.Concat(credentials, others)...)
+}
+
+// bare returns a credential without a scheme such as Bearer.
+func bare(value string) string {
+	value = strings.TrimSpace(value)
+	return value[strings.LastIndexByte(value, ' ')+1:]
+}
+
+// IsCredential reports whether a key or a header's value is, or holds, one of the endpoint's credentials.
+func (e *Endpoint) IsCredential(value string) bool {
+	return bare(value) != "" && slices.Contains(e.credentials, bare(value)) || e.Secrets.In(value)
+}
+
+// Root returns Base as it may be shown: without query or user info, and with any key in its path hidden.
+func (e *Endpoint) Root() string {
+	return e.Base.Scheme + "://" + e.Base.Host + secret.Mask(e.Secrets.Scrub(e.Base.EscapedPath()))
+}
+
+// String returns the URL of chat completions, as it may be shown.
+func (e *Endpoint) String() string { return e.Root() + chatPath }
+
+// URL returns the address of a path under Base.
+func (e *Endpoint) URL(path string) *url.URL {
+	u := *e.Base
+	u.Path, u.RawPath = u.Path+path, u.EscapedPath()+path
+	return &u
+}
+
+// Show returns u without its query and user info.
+func Show(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
+
+// ParseBase returns the API's root for any spelling of its URL. An empty path means /v1, and a missing scheme means
+// http on loopback.
+func ParseBase(raw string) (*url.URL, error) {
+	raw = strings.TrimSpace(raw)
+	if local, err := url.Parse("http://" + raw); !strings.Contains(raw, "://") && err == nil && IsLoopback(local) {
+		raw = "http://" + raw
+	}
+	u, err := url.Parse(raw)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || !validPort(u.Port()) {
+		shown, _, _ := strings.Cut(raw[strings.LastIndexByte(raw, '@')+1:], "?")
+		return nil, cb.BadInput("%q is not a URL such as http://localhost:7878 or https://api.openai.com/v1", shown)
+	}
+	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)
+	path := cmp.Or(strings.TrimRight(u.EscapedPath(), "/"), "/v1")
+	u.RawPath = strings.TrimSuffix(path, chatPath)
+	u.Path, _ = url.PathUnescape(u.RawPath) // it came from EscapedPath
+	u.Fragment = ""
+	return u, nil
+}
+
+func validPort(port string) bool {
+	_, err := netip.ParseAddrPort("0.0.0.0:" + cmp.Or(port, "0"))
+	return err == nil
+}
+
+// IsLoopback reports whether u names this machine.
+func IsLoopback(u *url.URL) bool {
+	host := net.ParseIP(u.Hostname())
+	return host.IsLoopback() || host.IsUnspecified() || strings.EqualFold(u.Hostname(), "localhost")
+}
+
+// DefaultKey returns OPENAI_API_KEY if the URL is on loopback or is OpenAI's own API, and has no user info.
+func DefaultKey(rawURL string) string {
+	u, err := ParseBase(rawURL)
+	if err != nil || u.User != nil {
+		return ""
+	}
+	if IsLoopback(u) || u.Scheme == "https" && strings.HasSuffix("."+u.Host, ".api.openai.com") {
+		return os.Getenv("OPENAI_API_KEY")
+	}
+	return ""
+}
+
+func newHTTPClient() *http.Client {
+	return &http.Client{CheckRedirect: checkRedirect, Transport: &http.Transport{
+		Proxy: func(r *http.Request) (*url.URL, error) {
+			if IsLoopback(r.URL) {
+				return nil, nil
+			}
+			return http.ProxyFromEnvironment(r)
+		},
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		MaxIdleConnsPerHost: 4096,
+		IdleConnTimeout:     90 * time.Second,
+		WriteBufferSize:     32 << 10, // most requests go out in one write
+	}}
+}
+
+// checkRedirect follows a redirect only if it keeps the method and stays on the same server, or moves it to HTTPS.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	last := via[len(via)-1]
+	if next.URL.Host != last.URL.Host || next.URL.Scheme != last.URL.Scheme && next.URL.Scheme != "https" ||
+		next.Method != last.Method || len(via) > 5 {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// cause strips from an error of [http.Client.Do] the URL, whose query may be secret.
+func cause(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return wrapped.Err
+	}
+	return err
+}

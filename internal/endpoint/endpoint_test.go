@@ -1,0 +1,79 @@
+package endpoint
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+
+	cb "contextbench"
+)
+
+func TestURLForms(t *testing.T) {
+	for raw, want := range map[string]string{
+		"http://localhost:7878":                   "http://localhost:7878/v1/chat/completions",
+		" localhost:7878/ ":                       "http://localhost:7878/v1/chat/completions",
+		"http://[::1]:80/v1/":                     "http://[::1]/v1/chat/completions",
+		"HTTPS://Host.test:443/v1beta/openai":     "https://host.test/v1beta/openai/chat/completions",
+		"https://host.test/chat/completions/":     "https://host.test/chat/completions",
+		"https://me:pw@host.test/a%2Fb?version=1": "https://host.test/a%2Fb/chat/completions?version=1",
+	} {
+		e, err := NewEndpoint(Address{URL: raw})
+		if err != nil {
+			t.Fatal(err)
+		}
+		shown, _, _ := strings.Cut(want, "?")
+		if got := e.URL(chatPath).String(); got != want || e.String() != shown {
+			t.Errorf("%s goes to %s and is shown as %s", raw, got, e)
+		}
+	}
+}
+
+func TestAKeyInThePathIsNotShown(t *testing.T) {
+	e, err := NewEndpoint(Address{URL: "https://host.test/" + testKey + "/sk-another-made-up/v1", Key: testKey})
+	if want := "https://host.test/***/***/v1/chat/completions"; err != nil || e.String() != want {
+		t.Errorf("shown as %s, %v", e, err)
+	}
+}
+
+func TestBadAddresses(t *testing.T) {
+	for _, address := range []Address{
+		{}, {URL: "host.test/v1?key=hunter2"}, {URL: "ftp://me:hunter2@host.test"}, {URL: "http://localhost:99999"},
+		{URL: "http://localhost", Key: "hunter2\nmore"}, {URL: "http://localhost", Timeout: -1},
+		{URL: "http://localhost", Header: http.Header{"Bearer hunter2": {""}}},
+	} {
+		if _, err := NewEndpoint(address); !errors.Is(err, cb.ErrBadInput) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%+v: %v", address, err)
+		}
+	}
+}
+
+func TestCredentialHeaders(t *testing.T) {
+	for _, test := range []struct {
+		address    Address
+		name, want string
+	}{
+		{Address{URL: "http://localhost"}, "Authorization", ""},
+		{Address{URL: "http://localhost", Key: "k\r\n"}, "Authorization", "Bearer k"},
+		{Address{URL: "http://me:pw@localhost"}, "Authorization", "Basic bWU6cHc="},
+		{Address{URL: "http://localhost", Key: "k", Header: http.Header{"authorization": {"Own"}}}, "Authorization", "Own"},
+		{Address{URL: "http://localhost/openai/deployments/d", Key: "k"}, "Api-Key", "k"},
+	} {
+		if e, _ := NewEndpoint(test.address); e.Header.Get(test.name) != test.want {
+			t.Errorf("%+v sends %v", test.address, e.Header)
+		}
+	}
+}
+
+func TestDefaultKey(t *testing.T) {
+	t.Setenv("OPENAI_API_KEY", testKey)
+	for url, want := range map[string]bool{
+		"http://localhost:1": true, "http://127.0.0.2": true, "http://[::1]:1": true, "https://api.openai.com": true,
+		"https://eu.api.openai.com/v1": true, "http://api.openai.com": false, "https://api.openai.com.host.test": false,
+		"https://localhost.host.test": false, "https://localhost@host.test": false, "https://host.test": false,
+	} {
+		if got := DefaultKey(url) != ""; got != want {
+			t.Errorf("%s gets the key: %v", url, got)
+		}
+	}
+}

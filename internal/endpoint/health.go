@@ -1,0 +1,173 @@
+package endpoint
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	cb "contextbench"
+	"contextbench/internal/pace"
+)
+
+const (
+	// An endpoint that takes no connection is given this long: briefly at the start, and time to restart later on.
+	patienceAtStart = time.Second
+	patienceMidRun  = 5 * time.Second
+	// deadly is the weight of consecutive failed requests at which an endpoint is given up. See tries.weight.
+	deadly = 40
+	// maxPause caps a Retry-After. A request that is told more than once to wait beyond hopeless stops the run.
+	maxPause = time.Minute
+	hopeless = 10 * time.Minute
+)
+
+// health tells an endpoint that has died from one that fails now and then. Requests count as consecutive in the order
+// in which they began: failures return sooner than answers, so among many workers they always arrive in runs.
+type health struct {
+	mu         sync.Mutex
+	begun      int
+	lastAnswer time.Time
+	failed     map[int]int // the weight of each request that has failed since lastAnswer, by its number
+}
+
+func (h *health) begin() tries {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.begun++
+	return tries{health: h, number: h.begun}
+}
+
+func (h *health) answered() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lastAnswer, h.failed = time.Now(), nil
+}
+
+func (h *health) everAnswered() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return !h.lastAnswer.IsZero()
+}
+
+// tries is the history of one request.
+type tries struct {
+	health      *health
+	number      int
+	attempts    int
+	unreachable time.Time // when the first of its latest attempts that could not connect was sent
+}
+
+// fail records a failed attempt. It returns nil if the request should be sent again.
+func (t *tries) fail(fault *Fault, sent time.Time, retries int) error {
+	h := t.health
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	t.attempts++
+	spent, fresh := t.attempts > retries, h.lastAnswer.IsZero()
+	if fault.kind != unreachable {
+		t.unreachable = time.Time{}
+	} else if t.unreachable.IsZero() {
+		t.unreachable = sent
+	}
+	var fatal bool
+	switch fault.kind {
+	case barred:
+		fatal = true
+	case misaddressed, denied:
+		fatal = fresh && (spent || t.attempts > 1)
+	case limited:
+		fatal = fault.retryAfter > hopeless && t.attempts > 1
+	case unreachable:
+		waited := time.Since(t.unreachable)
+		fatal = !h.lastAnswer.After(t.unreachable) &&
+			(spent || fresh && waited > patienceAtStart || t.attempts > 1 && waited > patienceMidRun)
+	}
+	switch {
+	case fatal:
+		return cb.Fatal("%w; %s", fault, fault.cure)
+	case !spent:
+		return nil
+	}
+	if count, weight := t.record(t.weight(fault, fresh)); weight >= deadly {
+		return cb.Fatal("%d requests in a row failed: %w; %s", count, fault, fault.cure)
+	}
+	if t.attempts > 1 {
+		return fmt.Errorf("%w (%d attempts)", fault, t.attempts)
+	}
+	return fault
+}
+
+// weight says how much a failed request counts toward deadly. It counts for more the more often it was tried, and the
+// less the failure can be blamed on its prompt.
+func (t *tries) weight(fault *Fault, fresh bool) int {
+	attempts := min(t.attempts, defaultRetries+1)
+	switch {
+	case fault.kind == rejected:
+		return 0
+	case fault.kind == forbidden && fresh:
+		return deadly/3 + 1
+	case fault.kind == silent && fresh:
+		return 4 * attempts
+	case fault.kind == silent, fault.kind == unreachable, fault.kind == misaddressed, fault.kind == denied:
+		return 2 * attempts
+	}
+	return attempts
+}
+
+// record adds the request to the failed ones, and measures the unbroken run that it is part of.
+func (t *tries) record(own int) (count, weight int) {
+	h := t.health
+	if own == 0 {
+		return 0, 0
+	}
+	if h.failed == nil {
+		h.failed = map[int]int{}
+	}
+	h.failed[t.number] = own
+	first := t.number
+	for h.failed[first-1] > 0 {
+		first--
+	}
+	for ; h.failed[first+count] > 0; count++ {
+		weight += h.failed[first+count]
+	}
+	return count, weight
+}
+
+// A pause is the time until which an endpoint has asked to be left alone.
+type pause struct {
+	mu    sync.Mutex
+	until time.Time
+}
+
+// pauses holds a *pause for each URL, so that all clients of an endpoint keep to its Retry-After.
+var pauses sync.Map
+
+func pauseOf(url string) *pause {
+	p, _ := pauses.LoadOrStore(url, new(pause))
+	return p.(*pause)
+}
+
+func (p *pause) extend(wait time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if until := time.Now().Add(min(wait, maxPause)); until.After(p.until) {
+		p.until = until
+	}
+}
+
+func (p *pause) left() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return time.Until(p.until)
+}
+
+// AwaitPause returns when no Retry-After of the endpoint is in force. Its errors are those of [pace.Wait].
+func (e *Endpoint) AwaitPause(ctx context.Context) error {
+	for left := e.pause.left(); left > 0; left = e.pause.left() {
+		if err := pace.Wait(ctx, left); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+// Package brief decides what a report says of a result: its tables, sentences and findings. All of it is plain text
+// that may quote users and models, so each format escapes it in its own way.
+package brief
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	cb "contextbench"
+)
+
+// A Brief is a result in words and tables. A table with nothing to show has no rows.
+type Brief struct {
+	// Warnings say that the figures are of a part of a run.
+	Warnings []string
+	// Conclusion weighs the verdicts. It is empty if there are none.
+	Conclusion string
+	Sentences  []Sentence
+	Findings   []string
+
+	Summary, Counts, Comparisons, Intervals, Cost, Streaming, Datasets, Other Table
+}
+
+// A Table has a cell in each row for each heading. The first column names the rows.
+type Table struct {
+	Title  string
+	Header []string
+	Rows   [][]string
+	Notes  []string
+}
+
+// An Audience decides whether messages about gated examples may be quoted.
+type Audience bool
+
+// The audiences.
+const (
+	Private Audience = false // whoever ran the benchmark, and needs its errors
+	Public  Audience = true
+)
+
+// run is a result with what its rows say of each system.
+type run struct {
+	*cb.Result
+	systems []*system
+	// fields holds each dataset's main scores.
+	fields map[string]map[string]bool
+}
+
+type system struct {
+	cb.Profile
+	figures    cb.Figures
+	comparison *cb.Comparison
+	tally
+}
+
+// Of makes the brief of r.
+func Of(r *cb.Result, audience Audience) *Brief {
+	var withheld map[Key]bool
+	if audience == Public {
+		withheld = Gated(r)
+	}
+	run := &run{Result: r, fields: map[string]map[string]bool{}}
+	rows := r.BySystem()
+	for _, profile := range Systems(r) {
+		s := &system{Profile: profile, figures: r.Summary[profile.Name], tally: tallyOf(rows[profile.Name], withheld)}
+		s.comparison = ComparisonOf(r, profile.Name)
+		run.systems = append(run.systems, s)
+	}
+	for i := range r.Rows {
+		row := &r.Rows[i]
+		if run.fields[row.Dataset] == nil {
+			run.fields[row.Dataset] = map[string]bool{}
+		}
+		if row.ScoreField != "" {
+			run.fields[row.Dataset][row.ScoreField] = true
+		}
+	}
+	return &Brief{
+		Warnings: run.warnings(), Conclusion: run.conclusion(), Sentences: run.sentences(), Findings: run.findings(),
+		Summary: run.summary(), Counts: run.counts(), Comparisons: run.comparisons(), Intervals: run.intervals(),
+		Cost: run.cost(), Streaming: run.streaming(), Datasets: run.datasets(), Other: run.other(),
+	}
+}
+
+// Systems lists the run's systems in order, and then any others that the summary names.
+func Systems(r *cb.Result) []cb.Profile {
+	systems := slices.Clone(r.Config.Systems)
+	for _, name := range slices.Sorted(maps.Keys(r.Summary)) {
+		if !slices.ContainsFunc(systems, func(p cb.Profile) bool { return p.Name == name }) {
+			systems = append(systems, cb.Profile{Name: name})
+		}
+	}
+	return systems
+}
+
+// ComparisonOf returns a system's comparison with the baseline, or nil.
+func ComparisonOf(r *cb.Result, system string) *cb.Comparison {
+	if i := slices.IndexFunc(r.Comparisons, func(c cb.Comparison) bool { return c.System == system }); i >= 0 {
+		return &r.Comparisons[i]
+	}
+	return nil
+}
+
+// CostAxis names the figure that Pareto ranks set against the score.
+func CostAxis(r *cb.Result) string {
+	if r.Config.ParetoCost == "latency" {
+		return "latency_median"
+	}
+	return cmp.Or(r.Config.ParetoCost, "cost_of_pass")
+}
+
+func (r *run) warnings() (lines []string) {
+	if why := r.Config.Incomplete; why != "" {
+		lines = append(lines, "This run is incomplete: "+sentenceEnd(why))
+	}
+	if shard := r.Config.Shard; shard != nil && shard.Count > 1 {
+		lines = append(lines, fmt.Sprintf(
+			"This is shard %d/%d, a part of a run. Give all %d to context-bench report for the whole.",
+			shard.Index, shard.Count, shard.Count))
+	}
+	return lines
+}
+
+// any reports whether test holds for some system.
+func (r *run) any(test func(*system) bool) bool { return slices.ContainsFunc(r.systems, test) }
+
+// sentenceEnd gives text a full stop, unless it has one.
+func sentenceEnd(text string) string {
+	return strings.TrimSuffix(strings.TrimSpace(text), ".") + "."
+}
+
+// list joins names as in "a, b and c".
+func list(names []string) string {
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return strings.Join(names, "")
+}

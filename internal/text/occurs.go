@@ -1,6 +1,7 @@
 package text
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,13 +35,50 @@ func unpunctuated(s string) string {
 // articles between them. Words match whole, and a number includes its sign, groups and decimals: 48213 occurs in
 // {"code":"48213"} and a,48213,b but not in 148213 or 48213.5. It makes no copy of text.
 func Occurs(text, reference string) bool {
+	for range places(text, reference) {
+		return true
+	}
+	return false
+}
+
+// Places returns the byte ranges, in order and without overlap, at which [Occurs] finds reference in text. A range
+// leaves out the articles with which reference begins.
+func Places(text, reference string) [][2]int { return slices.Collect(places(text, reference)) }
+
+func places(text, reference string) iter.Seq[[2]int] {
+	return func(yield func([2]int) bool) {
+		opens, endAt := matcher(text, reference)
+		for i := 0; i < len(text); i++ {
+			if !opens[text[i]] {
+				continue
+			}
+			if end := endAt(i); end > i {
+				if !yield([2]int{i, end}) {
+					return
+				}
+				i = end - 1
+			}
+		}
+	}
+}
+
+// matcher returns the bytes with which reference can start in text, and a function that gives its end if it starts at
+// an offset, or else 0.
+func matcher(text, reference string) (opens [256]bool, endAt func(int) int) {
 	var words []string
 	for word, end := nextWord(reference, 0); word != ""; word, end = nextWord(reference, end) {
 		words = append(words, word)
 	}
 	if len(words) == 0 {
-		reference = Trim(reference)
-		return reference != "" && strings.Contains(text, reference)
+		if reference = Trim(reference); reference != "" {
+			opens[reference[0]] = true
+		}
+		return opens, func(i int) int {
+			if strings.HasPrefix(text[i:], reference) {
+				return i + len(reference)
+			}
+			return 0
+		}
 	}
 	same := sameWord
 	if first := slices.IndexFunc(words, func(word string) bool { return !isArticle(word) }); first >= 0 {
@@ -48,13 +86,13 @@ func Occurs(text, reference string) bool {
 	} else if !strings.EqualFold(strings.TrimFunc(text, isGap), strings.TrimFunc(reference, isGap)) {
 		same = func(a, b string) bool { return a == b } // the grade A is not in "a grade of B"
 	}
-	opens, first := firstBytes(words[0]), strings.ReplaceAll(words[0], ",", "")
-	for i := range len(text) {
-		if opens[text[i]] && mayStartWith(text[i:], first) && startsWord(text, i) && matchAt(text, i, words, same) {
-			return true
+	first := strings.ReplaceAll(words[0], ",", "")
+	return firstBytes(words[0]), func(i int) int {
+		if mayStartWith(text[i:], first) && startsWord(text, i) {
+			return matchAt(text, i, words, same)
 		}
+		return 0
 	}
-	return false
 }
 
 // firstBytes is the set of bytes with which word can start, in any case.
@@ -85,7 +123,8 @@ func mayStartWith(s, word string) bool {
 	return true
 }
 
-func matchAt(text string, i int, words []string, same func(a, b string) bool) bool {
+// matchAt returns where words end if they start at i, or else 0.
+func matchAt(text string, i int, words []string, same func(a, b string) bool) (matched int) {
 	word, end := nextWord(text, i)
 	for n, wanted := range words {
 		if n > 0 && isArticle(word) && !same(word, wanted) {
@@ -93,12 +132,13 @@ func matchAt(text string, i int, words []string, same func(a, b string) bool) bo
 		}
 		switch last := n == len(words)-1; {
 		case same(word, wanted):
+			matched = end
 			word, end = nextWord(text, end)
 		case n == 0 || last || !isArticle(wanted): // a last article is no article: vitamin A
-			return false
+			return 0
 		}
 	}
-	return true
+	return matched
 }
 
 func sameWord(a, b string) bool {

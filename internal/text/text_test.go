@@ -80,6 +80,25 @@ func TestOccurs(t *testing.T) {
 	}
 }
 
+func TestPlaces(t *testing.T) {
+	for _, c := range [][3]string{
+		{"48,213, not 148213 but 48213.", "48213", "48,213|48213"},
+		{"The **Bank** of\nNorth's bank", "the bank of the north", "Bank** of\nNorth"},
+		{"ha ha ha", "ha ha", "ha ha"},
+		{"首都は東京です", "東京", "東京"},
+		{") ] and ) ]", " ) ]", ") ]|) ]"},
+		{"cannot", "no", ""},
+	} {
+		var found []string
+		for _, place := range Places(c[0], c[1]) {
+			found = append(found, c[0][place[0]:place[1]])
+		}
+		if got := strings.Join(found, "|"); got != c[2] {
+			t.Errorf("%q in %q: got %q, want %q", c[1], c[0], got, c[2])
+		}
+	}
+}
+
 func TestAReferenceOccursWhereItWasPut(t *testing.T) {
 	texts := rapid.StringOf(rapid.RuneFrom([]rune("aAnthe É東-_.,019 \n")))
 	rapid.Check(t, func(t *rapid.T) {

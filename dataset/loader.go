@@ -58,6 +58,7 @@ func fetch(ctx context.Context, files []sourceFile, o Options) (sources []string
 	if err != nil {
 		return nil, err
 	}
+	client.Notify = o.notify
 	for i := range files {
 		file := &files[i]
 		file.local, err = client.Fetch(ctx, file.File, func(done, total int64) {

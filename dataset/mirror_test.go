@@ -6,6 +6,7 @@ import (
 	"flag"
 	"io"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -40,7 +41,19 @@ func mirrored() []string {
 	return specs
 }
 
-func serveMirror(t *testing.T) { hubtest.Serve(t, need.Shared(t, "hub"), hubtest.Options{}) }
+// serveMirror serves the reference data. That has Natural Questions only under its name on main, so the same rows
+// stand in for the Hub's conversion.
+func serveMirror(t *testing.T) {
+	const repo = "/datasets/lighteval/natural_questions_clean/resolve/"
+	hubtest.Serve(t, need.Shared(t, "hub"), hubtest.Options{Wrap: func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == repo+"refs/convert/parquet/default/validation/0000.parquet" {
+				r.URL.Path, r.URL.RawPath = repo+"main/data/validation-00000-of-00001-1a904bb70f827e8a.parquet", ""
+			}
+			next.ServeHTTP(w, r)
+		})
+	}})
+}
 
 func openExamples(t *testing.T, spec string, o Options) (cb.Dataset, []cb.Example) {
 	t.Helper()

@@ -22,12 +22,20 @@ type Options struct {
 	Fields map[string]string
 	// Progress is told how downloads advance. It may be nil.
 	Progress func(Download)
+	// Notify is told, in a sentence, of a long wait and of data that is not the pinned data. It may be nil.
+	Notify func(string)
 }
 
 // A Download says how many bytes of a file have arrived.
 type Download struct {
 	File        string
 	Done, Total int64
+}
+
+func (o Options) notify(message string) {
+	if o.Notify != nil {
+		o.Notify(message)
+	}
 }
 
 func (o Options) seed() uint64 {

@@ -15,8 +15,8 @@ var naturalQuestions = Benchmark{
 	Licence: "CC BY-SA 3.0",
 	Note: "The questions that have a short answer, each with its whole page. The official metric compares positions " +
 		"in the page; ours is SQuAD's F1, as is usual for generated answers.",
-	files: always(hub.Repo{Name: "lighteval/natural_questions_clean", Branch: "main"},
-		"data/validation-00000-of-00001-1a904bb70f827e8a.parquet"),
+	files: always(hub.Repo{Name: "lighteval/natural_questions_clean", Branch: convertedBranch},
+		"default/validation/0000.parquet"),
 	read: func(l *loader) {
 		type row struct {
 			Question string   `json:"question"`

@@ -122,7 +122,7 @@ func (a *app) pullDatasets(specs []string) error {
 	display := a.newDisplay()
 	defer display.close()
 	for _, spec := range specs {
-		if err := dataset.Pull(a.draining, spec, dataset.Options{Progress: display.download}); err != nil {
+		if err := dataset.Pull(a.draining, spec, dataset.Options{Progress: display.download, Notify: a.say}); err != nil {
 			return err
 		}
 		a.say(spec + " is ready")

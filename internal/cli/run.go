@@ -168,7 +168,7 @@ func tellApart(datasets []cb.Dataset, specs []string) {
 func (a *app) open(spec string, o dataset.Options) (cb.Dataset, error) {
 	display := a.newDisplay()
 	defer display.close()
-	o.Progress = display.download
+	o.Progress, o.Notify = display.download, a.say
 	return dataset.Open(a.draining, spec, o)
 }
 

@@ -60,8 +60,12 @@ func (d download) retry(ctx context.Context, s source) (Copy, error) {
 		if !ok || d.hasFallback || retries >= maxRetries || failure.hopeless && retries > 0 || failure.wait > maxWait {
 			return local, err
 		}
+		wait := max(failure.wait, d.backoff<<retries)
+		if wait >= time.Second {
+			d.Notify(fmt.Sprintf("waiting %v to ask again for %s of %s: %v", wait, d.file.Path, d.file.Repo.Name, err))
+		}
 		select {
-		case <-time.After(max(failure.wait, d.backoff<<retries)):
+		case <-time.After(wait):
 		case <-ctx.Done():
 			return Copy{}, ctx.Err()
 		}

@@ -21,6 +21,7 @@ const (
 // FromEnv returns a client set up by the environment. docs/datasets.md lists the variables.
 func FromEnv() (*Client, error) {
 	c := &Client{
+		Notify:  func(string) {},
 		offline: isTrue(cmp.Or(os.Getenv("HF_HUB_OFFLINE"), os.Getenv("TRANSFORMERS_OFFLINE"))),
 		stall:   20 * time.Second,
 		backoff: 500 * time.Millisecond,

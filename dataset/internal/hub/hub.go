@@ -47,6 +47,9 @@ type Progress func(done, total int64)
 
 // A Client fetches files. Several goroutines or processes may share one cache.
 type Client struct {
+	// Notify is told, in a sentence, of a long wait and of data that is not the pinned data.
+	Notify func(string)
+
 	endpoint, github *url.URL
 	token            string
 	offline          bool
@@ -63,10 +66,14 @@ func (c *Client) Fetch(ctx context.Context, file File, progress Progress) (Copy,
 	switch {
 	case pin == "" || branch == "":
 	case errors.Is(err, errGone):
+		c.Notify(fmt.Sprintf("the pinned commit %.7s of %s is gone, so %s comes from %s and may differ",
+			pin, file.Repo.Name, file.Path, branch))
 		local, err = c.fetchAt(ctx, file, branch, progress)
 	case errors.Is(err, errOffline), errors.Is(err, errTransient):
 		// An earlier run may have found the pin gone. A passing failure is no reason to download other data.
 		if cached, ok := c.lookUp(file, branch); ok {
+			c.Notify(fmt.Sprintf("the pinned commit %.7s of %s cannot be had, so %s is the cached copy from %s and may differ",
+				pin, file.Repo.Name, file.Path, branch))
 			local, err = cached, nil
 		}
 	}

@@ -366,9 +366,30 @@ func TestRewrittenBranchStandsInForItsPin(t *testing.T) {
 	file := File{Repo: Repo{Name: pinned.Name, Pin: pin, Branch: "refs/convert/parquet"}, Path: "0000.parquet"}
 	for _, offline := range []string{"0", "1"} {
 		t.Setenv("HF_HUB_OFFLINE", offline)
-		if got := mustHold(t, client(t), file, "converted").Commit; got != hubtest.Commit(pinned.Name, file.Repo.Branch) {
+		c, said := client(t), ""
+		c.Notify = func(message string) { said += message }
+		if got := mustHold(t, c, file, "converted").Commit; got != hubtest.Commit(pinned.Name, file.Repo.Branch) {
 			t.Errorf("commit %s is not the branch's", got)
 		}
+		if !strings.Contains(said, "pinned commit 0123456 of acme/data") || !strings.Contains(said, file.Repo.Branch) {
+			t.Errorf("the user was told %q", said)
+		}
+	}
+}
+
+func TestAWaitIsAnnouncedBeforeItBegins(t *testing.T) {
+	g := newRig(t, hubtest.Options{})
+	g.spoil = func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		w.Header().Set("Retry-After", "120")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	c, said := client(t), ""
+	c.Notify = func(message string) { said = message; cancel() }
+	_, err := c.Fetch(ctx, small, nil)
+	if !errors.Is(err, context.Canceled) || !strings.Contains(said, "waiting 2m0s") || !strings.Contains(said, "429") {
+		t.Errorf("got %v, and the user was told %q", err, said)
 	}
 }
 

@@ -141,7 +141,7 @@ func (o *options) scoringFlags(flags *pflag.FlagSet) {
 }
 
 func (o *options) moneyFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.price, "price", "", "dollars per million tokens of --model: `IN,OUT[,READ[,WRITE]]`, the last two for its cache")
+	flags.StringVar(&o.price, "price", "", "dollars per million tokens of --model: `IN,OUT[,READ[,WRITE[,HOUR]]]`, the last three for its cache")
 	flags.StringVar(&o.priceFile, "prices", "", "`FILE` of prices in LiteLLM's format")
 	parsed(flags, &o.BudgetUSD, "budget", "start no request once this many `USD` are spent", positive)
 	flags.BoolVar(&o.dryRun, "dry-run", false, "print the requests, tokens and input cost, and send nothing")

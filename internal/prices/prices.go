@@ -2,44 +2,50 @@
 package prices
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
-// Usage counts the tokens of one call. A long prompt has its own prices, so calls must be priced one by one.
+// Usage describes one call. Its length, tier and time decide its prices, so calls must be priced one by one.
 type Usage struct {
 	// Prompt includes CacheRead and CacheWrite.
 	Prompt, Completion, CacheRead, CacheWrite int
-	// LongCacheWrite is the part of CacheWrite that is kept for an hour.
+	// LongCacheWrite is the part of CacheWrite that is kept longer: an hour at Anthropic, twelve at OpenAI.
 	LongCacheWrite int
+	// Tier is the reply's service_tier, or Anthropic's speed. "", default, standard and auto are the plain price.
+	Tier string
+	// Time is when the call was made. If it is zero, today's prices apply, without any off-peak discount.
+	Time time.Time
+}
+
+// Cache is what a price list knows of a model's prompt cache.
+type Cache struct {
+	// MinTokens is the shortest prefix that is cached, or 0 if that is unknown.
+	MinTokens int
+	// ChargesWrites is true if writing to the cache costs more than plain input.
+	ChargesWrites bool
 }
 
 // A Table holds the prices of models. Fill it first; from then on it is safe for concurrent use.
 type Table struct {
-	layers []layer // later ones win
+	given  []layer // later ones win
+	listed bool    // whether the built-in list lies beneath them
 }
 
 // A layer is the prices from one source, by model name in lower case.
 type layer struct {
 	source string
-	models map[string][]tier
+	models map[string]*model
 }
 
-// A tier prices every token of a call whose prompt is longer than above. A model's tiers are in rising order.
-// Prices are dollars per million tokens. A cache write of 0 is not a price of its own: the tokens are ordinary input.
-type tier struct {
-	above                                 int
-	input, output                         float64
-	cacheRead, cacheWrite, longCacheWrite float64
-}
-
-// Set gives a model the prices in spec, "INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE]]" in dollars per million tokens.
-// Cached tokens without a price of their own cost as much as other input.
-func (t *Table) Set(model, spec string) error {
+// Set gives a model the prices in spec, "INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE[,HOUR_WRITE]]]" in dollars per million
+// tokens, for every tier and time. Reads and writes without a price cost as much as input, and the hour's write as
+// much as the other.
+func (t *Table) Set(name, spec string) error {
 	fields := strings.Split(spec, ",")
 	var prices []float64
 	for _, field := range fields {
@@ -48,86 +54,83 @@ func (t *Table) Set(model, spec string) error {
 			prices = append(prices, price)
 		}
 	}
-	if len(prices) != len(fields) || len(prices) < 2 || len(prices) > 4 {
-		return fmt.Errorf("price %q: give INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE]] in dollars per million tokens, "+
-			"such as 1,5,0.1,1.25", spec)
+	if len(prices) != len(fields) || len(prices) < 2 || len(prices) > 5 {
+		return fmt.Errorf("price %q: give INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE[,HOUR_WRITE]]] in dollars per million "+
+			"tokens, such as 1,5,0.1,1.25,2", spec)
 	}
-	prices = append(prices, prices[0], prices[0])
-	flat := tier{input: prices[0], output: prices[1], cacheRead: prices[2], cacheWrite: prices[3]}
-	t.layers = append(t.layers, layer{"as given", map[string][]tier{strings.ToLower(model): {flat}}})
+	if len(prices) == 2 {
+		prices = append(prices, prices[0])
+	}
+	prices = append(prices, 0, 0)
+	flat := rate{input: prices[0], output: prices[1], cacheRead: prices[2], cacheWrite: prices[3], longCacheWrite: prices[4]}
+	m := &model{anyTier: true, periods: []period{{peak: tariff{plainTier: {flat}}}}}
+	t.given = append(t.given, layer{"as given", map[string]*model{strings.ToLower(name): m}})
 	return nil
 }
 
-// Cost returns the price of one call. If the model has no price, known is false.
-func (t *Table) Cost(model string, u Usage) (usd float64, known bool) {
-	tiers, _ := t.find(model)
-	if tiers == nil {
+// Cost returns the price of one call. If the model has no price, or none for the call's tier, known is false.
+func (t *Table) Cost(name string, u Usage) (usd float64, known bool) {
+	m, _ := t.find(name)
+	if m == nil {
 		return 0, false
 	}
-	p := tiers[0]
-	for _, next := range tiers[1:] {
-		if u.Prompt > next.above {
-			p = next
-		}
-	}
-	write := cmp.Or(p.cacheWrite, p.input)
-	long := min(u.LongCacheWrite, u.CacheWrite)
-	return (float64(max(u.Prompt-u.CacheRead-u.CacheWrite, 0))*p.input +
-		float64(u.CacheRead)*p.cacheRead +
-		float64(u.CacheWrite-long)*write +
-		float64(long)*cmp.Or(p.longCacheWrite, write) +
-		float64(u.Completion)*p.output) / 1e6, true
+	r, known := m.rate(u)
+	return r.cost(u), known
 }
 
-// Source says where the model's prices come from, such as "list prices of 2026-03-22". It is empty if there are none.
-func (t *Table) Source(model string) string {
-	_, source := t.find(model)
+// Source says where the model's prices come from, such as "list prices of 2026-12-31". It is empty if there are none.
+func (t *Table) Source(name string) string {
+	_, source := t.find(name)
 	return source
 }
 
-func (t *Table) find(model string) (tiers []tier, source string) {
-	names := spellings(strings.ToLower(model))
-	for _, layer := range slices.Backward(t.layers) {
-		for _, name := range names {
-			if tiers, ok := layer.models[name]; ok {
-				return tiers, layer.source
-			}
+// Given is true if the model's prices come from Set or Load.
+func (t *Table) Given(name string) bool {
+	m, _ := t.findGiven(spellings(name))
+	return m != nil
+}
+
+// Cache describes the model's prompt cache. A price of one's own does not change the minimum, so unless it comes with
+// one, the list's stands.
+func (t *Table) Cache(name string) (c Cache) {
+	m, _ := t.find(name)
+	if m == nil {
+		return c
+	}
+	r := m.plain()
+	c = Cache{MinTokens: m.minCache, ChargesWrites: r.cacheWrite > r.input}
+	if c.MinTokens == 0 {
+		if listed := list().find(spellings(name)); listed != nil {
+			c.MinTokens = listed.minCache
+		}
+	}
+	return c
+}
+
+func (t *Table) find(name string) (m *model, source string) {
+	names := spellings(name)
+	if m, source = t.findGiven(names); m == nil && t.listed {
+		if m = list().find(names); m != nil {
+			source = list().source
+		}
+	}
+	return m, source
+}
+
+func (t *Table) findGiven(names []string) (m *model, source string) {
+	for _, layer := range slices.Backward(t.given) {
+		if m := layer.find(names); m != nil {
+			return m, layer.source
 		}
 	}
 	return nil, ""
 }
 
-// spellings returns the names that surely mean the same model at the same seller, nearest first. A reseller's prefix,
-// such as azure/, is no such name, and nor is just any snapshot: gpt-4o-2024-05-13 costs twice as much as gpt-4o.
-func spellings(model string) []string {
-	if tuned, ok := strings.CutPrefix(model, "ft:"); ok { // priced by the model that it was tuned from
-		base, _, _ := strings.Cut(tuned, ":")
-		return []string{model, "ft:" + base}
+func (l layer) find(names []string) *model {
+	for _, name := range names {
+		if m := l.models[name]; m != nil {
+			return m
+		}
 	}
-	prefix, bare, ok := strings.Cut(model, "/")
-	if !ok {
-		prefix, bare = "", model
-	}
-	own := maker(bare)
-	if prefix != "" && prefix != own {
-		return []string{model}
-	}
-	names := []string{model, bare, own + "/" + bare}
-	if other, ok := twins[bare]; ok {
-		names = append(names, other, own+"/"+other)
-	}
-	return names
-}
-
-// maker returns LiteLLM's prefix for the API of the company that makes the model.
-func maker(model string) string {
-	switch family, _, _ := strings.Cut(model, "-"); family {
-	case "gpt", "chatgpt", "o1", "o3", "o4":
-		return "openai"
-	case "claude":
-		return "anthropic"
-	case "gemini", "deepseek":
-		return family
-	}
-	return ""
+	return nil
 }

@@ -129,6 +129,8 @@ func TestForModel(t *testing.T) {
 	}{
 		{"gpt-4 gpt-4-turbo gpt-4-0613 gpt-3.5-turbo azure/gpt-35-turbo ft:gpt-3.5-turbo:acme::x1", cl100k, true},
 		{"gpt-4o GPT-4o-mini openai/gpt-4o openrouter/openai/gpt-4o:extended gpt-4.1-nano gpt-5 gpt-5.4-mini", o200k, true},
+		{"gpt-5.6-terra gpt-6-luna gpt-6.3-astra", o200k, true},
+		{"text-embedding-3-small", cl100k, true},
 		{"o1 o3-mini o4-mini-2025-04-16 chatgpt-4o-latest ft:gpt-4.1-2025-04-14:acme::x1", o200k, true},
 		{"claude-haiku-4-5 gpt-4all gpt2 o1x llama3:8b gpt-4o/other openai/gpt-oss-20b", o200k, false},
 	} {

@@ -21,7 +21,7 @@ func ExampleEvaluate() {
 		log.Fatal(err)
 	}
 	defer reader.Close()
-	proxy, err := system.NewProxy("my-proxy", system.Endpoint{URL: reader.URL, Model: "gpt-4o-mini"})
+	proxy, err := system.NewProxy("my-proxy", system.Endpoint{URL: reader.URL, Model: "gpt-6-luna"})
 	if err != nil {
 		log.Fatal(err)
 	}

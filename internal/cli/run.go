@@ -31,7 +31,7 @@ func (a *app) runCommand() *cobra.Command {
     --dataset hotpotqa -n 50
 
   # Start a proxy, measure what it forwards, and set it against the model alone and a simple yardstick
-  context-bench --upstream https://api.openai.com --model gpt-4o-mini --dataset json-records --context-as tool \
+  context-bench --upstream https://api.openai.com --model gpt-6-luna --dataset json-records --context-as tool \
     --launch 'kompact proxy --host 127.0.0.1 --port {port} --no-otel --openai-base-url {upstream}' \
     --reducer bm25:0.5 --cache-dir .cache --save report.html`,
 		RunE: func(command *cobra.Command, _ []string) error {

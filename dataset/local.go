@@ -55,8 +55,8 @@ func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) 
 // open keeps the file open and notes its size, so that each pass sees the same records even if the file is replaced
 // or added to meanwhile.
 func (f *localFile) open(ctx context.Context) error {
-	if slices.Contains([]string{".xlsx", ".xls", ".ods"}, strings.ToLower(filepath.Ext(f.path))) {
-		return cb.BadInput("%s is a workbook: save its sheet as CSV in UTF-8", f.path)
+	if slices.Contains([]string{".xls", ".xlsb", ".xlsm", ".ods", ".numbers"}, strings.ToLower(filepath.Ext(f.path))) {
+		return cb.BadInput("%s is a kind of workbook that is not read: save it as .xlsx, or its sheet as CSV UTF-8", f.path)
 	}
 	file, err := os.Open(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -79,26 +79,6 @@ func (f *localFile) open(ctx context.Context) error {
 	return f.copyPipe(ctx, file)
 }
 
-// copyPipe keeps what can be read only once in a temporary file.
-func (f *localFile) copyPipe(ctx context.Context, pipe *os.File) error {
-	file, err := os.CreateTemp("", "context-bench-*")
-	if err != nil {
-		return fmt.Errorf("making a temporary file: %w", err)
-	}
-	f.close = file.Close
-	if os.Remove(file.Name()) != nil { // Windows removes no open file
-		f.close = func() error { return errors.Join(file.Close(), os.Remove(file.Name())) }
-	}
-	defer context.AfterFunc(ctx, func() { pipe.Close() })()
-	size, err := io.Copy(file, pipe)
-	if err != nil {
-		err = errors.Join(cmp.Or(ctx.Err(), err), f.close())
-		return fmt.Errorf("copying %s to a temporary file (set TMPDIR to move it): %w", f.path, err)
-	}
-	f.data = io.NewSectionReader(file, 0, size)
-	return nil
-}
-
 // examples streams the first limit examples, or all for 0. Until the file is checked, it reads on to the end.
 func (f *localFile) examples(ctx context.Context, limit int) iter.Seq2[cb.Example, error] {
 	return func(yield func(cb.Example, error) bool) {
@@ -107,9 +87,27 @@ func (f *localFile) examples(ctx context.Context, limit int) iter.Seq2[cb.Exampl
 			check = newFileCheck(f.path, f.layout)
 		}
 		count := 0
-		for record, err := range records.All(f.path, io.NewSectionReader(f.data, 0, f.data.Size()), f.layout.columns()) {
+		for example, err := range f.read(ctx, io.NewSectionReader(f.data, 0, f.data.Size()), check) {
 			count++
-			wanted := limit == 0 || count <= limit
+			if wanted := limit == 0 || count <= limit || err != nil; wanted && !yield(example, err) {
+				return
+			}
+			if err != nil || count == limit && check == nil {
+				return
+			}
+		}
+		if check != nil && len(check.unseen) > 0 {
+			yield(cb.Example{}, cb.BadInput("%s: no record has %q, which --field names", f.path, f.layout.renamed[check.unseen[0]]))
+			return
+		}
+		f.checked.Store(true)
+	}
+}
+
+// read streams the examples in r, up to the first error. check may be nil.
+func (f *localFile) read(ctx context.Context, r io.Reader, check *fileCheck) iter.Seq2[cb.Example, error] {
+	return func(yield func(cb.Example, error) bool) {
+		for record, err := range f.layout.unfolded(records.All(f.path, r, f.layout.columns())) {
 			if check != nil && ctx.Err() != nil { // the caller has no other way to stop a long check
 				yield(cb.Example{}, ctx.Err())
 				return
@@ -124,22 +122,18 @@ func (f *localFile) examples(ctx context.Context, limit int) iter.Seq2[cb.Exampl
 				yield(cb.Example{}, cb.BadInput("%w", err))
 				return
 			}
-			if wanted && !yield(example, nil) || count == limit && check == nil {
+			if !yield(example, nil) {
 				return
 			}
 		}
-		if check != nil && len(check.unseen) > 0 {
-			yield(cb.Example{}, cb.BadInput("%s: no record has %q, which --field names", f.path, check.unseen[0]))
-			return
-		}
-		f.checked.Store(true)
 	}
 }
 
 func (f *localFile) example(record records.Record, check *fileCheck) (cb.Example, error) {
-	example, err := f.layout.example(record)
+	v := f.layout.values(record)
+	example, err := f.layout.example(record, v)
 	if err == nil && check != nil {
-		err = check.add(example, record)
+		err = check.add(example, record.Position, v)
 	}
 	if err != nil {
 		return example, record.Wrap(err)
@@ -151,23 +145,21 @@ func (f *localFile) example(record records.Record, check *fileCheck) (cb.Example
 type fileCheck struct {
 	name   string                         // of the dataset, which untagged examples belong to
 	first  map[[2]string]records.Position // by dataset and id
-	unseen []string                       // the user's names for fields, until a record has them
+	unseen []string                       // the fields that the user named, until a record has them
 }
 
 func newFileCheck(path string, l layout) *fileCheck {
 	name, _ := records.Split(path)
-	return &fileCheck{name, map[[2]string]records.Position{}, slices.Sorted(maps.Values(l.renamed))}
+	return &fileCheck{name, map[[2]string]records.Position{}, slices.Sorted(maps.Keys(l.renamed))}
 }
 
-func (c *fileCheck) add(example cb.Example, record records.Record) error {
-	for _, field := range record.Fields {
-		c.unseen = slices.DeleteFunc(c.unseen, func(name string) bool { return records.Fold(name) == records.Fold(field.Name) })
-	}
+func (c *fileCheck) add(example cb.Example, at records.Position, v *values) error {
+	c.unseen = slices.DeleteFunc(c.unseen, func(field string) bool { return v.named[field] != "" })
 	key := [2]string{cmp.Or(example.Dataset, c.name), example.ID}
 	if first, ok := c.first[key]; ok {
 		return fmt.Errorf("the id %.80q is repeated from %s: give each record an id of its own, or none of them any",
 			example.ID, first)
 	}
-	c.first[key] = record.Position
+	c.first[key] = at
 	return nil
 }

@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/segmentio/encoding/json"
@@ -17,10 +15,10 @@ import (
 )
 
 // example reads a local record.
-func (l layout) example(record records.Record) (cb.Example, error) {
-	v := l.values(record)
+func (l layout) example(record records.Record, v *values) (cb.Example, error) {
+	v.refuseOldReply()
 	e := cb.Example{
-		ID:           cmp.Or(v.label("id"), strconv.Itoa(record.Number())),
+		ID:           cmp.Or(v.label("id"), record.Number()),
 		Dataset:      v.label("dataset"),
 		Group:        v.label("group"),
 		Context:      v.context(),
@@ -28,11 +26,17 @@ func (l layout) example(record records.Record) (cb.Example, error) {
 		Messages:     v.messages(),
 		Tools:        v.tools(),
 		Replay:       v.flag("replay"),
-		Answers:      slices.Concat(v.answers("answer"), v.answers("answers")),
+		Answers:      slices.Concat(v.answers("answer"), v.answers("answers"), v.answers("answers.text")),
 		Instructions: v.instructions(),
 	}
 	if strings.TrimSpace(e.Question) == strings.TrimSpace(e.Context) {
 		e.Question = "" // a context with no question is sent as the user's turn
+	}
+	if record.Nested > 0 && e.Context != "" {
+		e.Group = cmp.Or(e.Group, groupOf(e.Context))
+		if _, ok := v.named["question"]; !ok {
+			v.failf("there is no question (the record has %s): give its name with --field question=NAME", record.Fields.Names())
+		}
 	}
 	v.addTurns(&e)
 	if _, ok := v.json["context"]; !ok && len(e.Messages) == 0 && len(v.list("turns")) == 0 {
@@ -55,58 +59,17 @@ func (l layout) missingContext(record records.Record, isBlank bool) string {
 	if isBlank {
 		return fmt.Sprintf(`%q is null: write "" for a question that has no context`, name)
 	}
-	var names []string
-	for _, field := range record.Fields {
-		names = append(names, field.Name)
-	}
 	message := fmt.Sprintf("%q is missing", name)
-	if len(names) > 0 {
-		message += fmt.Sprintf(" (the record has %.200s)", strings.Join(names, ", "))
+	if len(record.Fields) > 0 {
+		message += fmt.Sprintf(" (the record has %s)", record.Fields.Names())
 	}
 	return message + "; " + fieldHint
-}
-
-// context reads text, or a list of passages.
-func (v *values) context() string {
-	if isList(v.json["context"]) {
-		return strings.Join(v.texts("context"), "\n\n")
-	}
-	return v.text("context")
-}
-
-var (
-	// quotedList is the start of a list of strings, as JSON or Python writes it.
-	quotedList = regexp.MustCompile(`^\s*\[\s*["']`)
-	// wholeFloat is what a data frame makes of a whole number in a column with gaps.
-	wholeFloat = regexp.MustCompile(`^(-?\d+)\.0$`)
-)
-
-// answers reads one answer or a list. Text in answers is a list if it opens like one. Text in answer stays text,
-// as [1] may well be an answer, unless it is a cell that holds a list of strings.
-func (v *values) answers(field string) (answers []string) {
-	value := v.json[field]
-	text := records.Unquote(value)
-	items := []json.RawMessage{value}
-	if isList(value) || v.cells && quotedList.MatchString(text) || field == "answers" && strings.HasPrefix(text, "[") {
-		items = v.list(field)
-	}
-	for _, item := range items {
-		answer := v.scalar(field, item)
-		if string(item) == "null" || strings.TrimSpace(answer) == "" {
-			continue
-		}
-		answers = append(answers, answer)
-		if whole := wholeFloat.FindStringSubmatch(answer); whole != nil && (v.cells || item[0] != '"') {
-			answers = append(answers, whole[1])
-		}
-	}
-	return answers
 }
 
 var roles = []string{"system", "developer", "user", "assistant", "tool", "function"}
 
 func (v *values) messages() (messages []cb.Message) {
-	for i, item := range v.list("messages") {
+	for i, item := range v.conversation() {
 		var message cb.Message
 		if err := message.UnmarshalJSON(item); err != nil {
 			v.failf("message %d: %w", i+1, err)
@@ -136,7 +99,7 @@ func (v *values) tools() json.RawMessage {
 			v.failf(`tool %d is not in OpenAI's form, {"type": "function", "function": {"name": …}}`, i+1)
 		}
 	}
-	tools, _ := json.Append(nil, items, 0) // they have just been parsed
+	tools, _ := json.Append(nil, json.RawMessage(v.listValue("tools")), 0) // they have just been parsed
 	return tools
 }
 
@@ -178,7 +141,7 @@ func (v *values) instructions() (instructions []cb.Instruction) {
 	for i, name := range names {
 		instruction := cb.Instruction{ID: name}
 		if len(arguments) > 0 && string(arguments[i]) != "null" {
-			if instruction.Args = arguments[i]; !bytes.HasPrefix(instruction.Args, []byte("{")) {
+			if instruction.Args = bytes.Clone(arguments[i]); !records.IsObject(instruction.Args) {
 				v.failf("each entry of kwargs must be an object, not %.40s", arguments[i])
 			}
 		}

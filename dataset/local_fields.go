@@ -1,60 +1,14 @@
 package dataset
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/segmentio/encoding/json"
-
-	cb "contextbench"
 	"contextbench/dataset/internal/records"
 )
-
-// localFields are the fields of a local record. A file's other fields are ignored.
-var localFields = []string{
-	"id", "dataset", "group", "context", "question", "answer", "answers", "choices", "correct_letter",
-	"test", "entry_point", "test_list", "instruction_id_list", "kwargs", "turns", "messages", "tools", "replay",
-}
-
-const fieldHint = "if the context has another name, give it with --field context=NAME"
-
-// A layout maps the folded names in a file to the fields that they hold.
-type layout struct {
-	fields  map[string][]string
-	renamed map[string]string // the user's names, by field
-}
-
-func newLayout(renames map[string]string) (layout, error) {
-	l := layout{fields: map[string][]string{}, renamed: map[string]string{}}
-	for _, typed := range slices.Sorted(maps.Keys(renames)) {
-		field, name := records.Fold(typed), renames[typed]
-		if !slices.Contains(localFields, field) || records.Fold(name) == "" {
-			return l, cb.BadInput("--field %s=%s: write FIELD=NAME, where NAME is the file's and FIELD is one of %s",
-				typed, name, strings.Join(localFields, ", "))
-		}
-		l.renamed[field] = name
-		l.fields[records.Fold(name)] = append(l.fields[records.Fold(name)], field)
-	}
-	// A name that the user gave to one field no longer stands for its own, and mapped answers replace the file's.
-	answersRenamed := l.renamed["answer"]+l.renamed["answers"] != ""
-	for _, field := range localFields {
-		if l.renamed[field] == "" && l.fields[field] == nil && (!answersRenamed || !strings.HasPrefix(field, "answer")) {
-			l.fields[field] = []string{field}
-		}
-	}
-	return l, nil
-}
-
-func (l layout) columns() records.Columns {
-	columns := records.Columns{}
-	for name := range l.fields {
-		columns[name] = nil
-	}
-	return columns
-}
 
 // values holds a record's fields as JSON, without nulls and empty cells. Its methods keep the first error in err.
 type values struct {
@@ -66,21 +20,44 @@ type values struct {
 
 func (l layout) values(record records.Record) *values {
 	v := &values{json: map[string][]byte{}, named: map[string]string{}, cells: record.Cells}
+	set := func(field, name string, value []byte) {
+		v.named[field] = name
+		if inParquet := record.Line == 0; inParquet && records.IsList(value) {
+			value = records.WithoutNulls(value)
+		}
+		if string(value) != "null" && (!record.Cells || string(value) != `""`) {
+			v.json[field] = value
+		}
+	}
 	for _, f := range record.Fields {
 		for _, field := range l.fields[records.Fold(f.Name)] {
 			if other, ok := v.named[field]; ok {
 				v.failf("%q and %q both give %s: remove or rename one", other, f.Name, field)
 			}
-			v.named[field] = f.Name
-			if inParquet := record.Line == 0; inParquet && isList(f.Value) {
-				f.Value = records.WithoutNulls(f.Value)
-			}
-			if string(f.Value) != "null" && (!record.Cells || string(f.Value) != `""`) {
-				v.json[field] = f.Value
-			}
+			set(field, f.Name, f.Value)
+		}
+	}
+	for _, field := range slices.Sorted(maps.Keys(l.paths)) {
+		if _, isWholeName := v.named[field]; isWholeName {
+			continue
+		}
+		if value, err := follow(l.paths[field], record.Fields); err != nil {
+			v.failf("--field %s=%s: %w", field, l.renamed[field], err)
+		} else if value != nil {
+			set(field, l.renamed[field], value)
 		}
 	}
 	return v
+}
+
+// follow returns the value at a path, or nil. What the path leads into may be written out as text, as in a cell.
+func follow(path records.Path, fields records.Fields) (value []byte, err error) {
+	if value = fields.Get(path[0]); isString(value) && string(value) != `""` {
+		if value, err = records.Literal(records.Unquote(value)); err != nil {
+			return nil, fmt.Errorf("%s holds no list or object: %w", path[0], err)
+		}
+	}
+	return path[1:].Follow(value)
 }
 
 func (v *values) failf(format string, args ...any) {
@@ -96,26 +73,42 @@ func (v *values) text(field string) string { return v.scalar(field, v.json[field
 func (v *values) label(field string) string { return strings.TrimSpace(v.text(field)) }
 
 func (v *values) scalar(field string, value []byte) string {
-	if isList(value) || bytes.HasPrefix(value, []byte("{")) {
+	if object := records.Members(value); len(object) > 0 {
+		v.failf("%s must hold text or numbers, not an object with %s: say where its text is, such as --field %s=%s.%s",
+			field, object.Names(), field, v.named[field], cmp.Or(textName(object), object[0].Name))
+	} else if records.IsList(value) || records.IsObject(value) {
 		v.failf("%s must hold text or numbers, not %.40s", field, value)
 	}
 	return records.Unquote(value)
 }
 
-func isList(value []byte) bool { return bytes.HasPrefix(value, []byte("[")) }
-
-// list reads a list, which may be written as JSON text inside a string, as it must be in a cell.
-func (v *values) list(field string) (items []json.RawMessage) {
-	value := bytes.TrimSpace([]byte(records.Unquote(v.json[field])))
-	if len(value) > 0 && (!isList(value) || !json.Valid(value) || json.Unmarshal(value, &items) != nil) {
-		v.failf(`%s must be a JSON list, such as ["one", "two"] with double quotes, not %.40s`, field, value)
+// listValue returns a list as JSON. It may be written out as text inside a string, as it must be in a cell.
+func (v *values) listValue(field string) []byte {
+	if records.IsList(v.json[field]) {
+		return v.json[field]
 	}
-	return items
+	text := strings.TrimSpace(records.Unquote(v.json[field]))
+	if text == "" {
+		return nil
+	}
+	if !strings.HasPrefix(text, "[") {
+		v.failf(`%s must be a list, such as ["one", "two"], not %.40s`, field, text)
+		return nil
+	}
+	list, err := records.Literal(text)
+	if err != nil {
+		v.failf(`%s must be a list, such as ["one", "two"], but %w`, field, err)
+	}
+	return list
 }
 
+func (v *values) list(field string) [][]byte { return records.Items(v.listValue(field)) }
+
 // texts reads a list of strings or numbers.
-func (v *values) texts(field string) (texts []string) {
-	for _, item := range v.list(field) {
+func (v *values) texts(field string) []string { return v.scalars(field, v.list(field)) }
+
+func (v *values) scalars(field string, items [][]byte) (texts []string) {
+	for _, item := range items {
 		if string(item) == "null" {
 			v.failf("%s holds a null", field)
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"strings"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -30,7 +29,7 @@ func readParquet(s *stream, r io.Reader) error {
 		for _, column := range file.Root().Columns() {
 			names = append(names, column.Name())
 		}
-		return noColumns(strings.Join(names, ", "), s.columns)
+		return noColumns(names, s.columns)
 	}
 	for _, l := range row.leaves {
 		defer l.close()

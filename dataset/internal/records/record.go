@@ -1,10 +1,11 @@
-// Package records streams the records of JSON Lines, JSON arrays, CSV, TSV and Parquet, all in one shape.
+// Package records streams the records of JSON Lines, JSON arrays, CSV, TSV, workbooks and Parquet, all in one shape.
 //
 // Values are JSON text, so the order of keys and the spelling of numbers survive. Text may be gzipped, and is UTF-8,
 // or UTF-16 with a byte order mark. [Read] fills structs, and [All] gives the records as they are.
 package records
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -24,8 +26,8 @@ var errTooLarge = fmt.Errorf("the record is over the limit of %d MB", MaxSize>>2
 type Record struct {
 	Position
 	// Fields are in the file's order. They are valid only until the next record is read.
-	Fields []Field
-	// Cells is set for CSV and TSV, where every value is a string, whatever it stands for.
+	Fields Fields
+	// Cells is set for CSV, TSV and workbooks, where every value is a string, whatever it stands for.
 	Cells bool
 }
 
@@ -42,19 +44,24 @@ type Position struct {
 	Line int
 	// Index counts the elements of a JSON array or the rows of Parquet from 1, and is 0 in other formats.
 	Index int
+	// Nested counts the records within one that holds many, from 1. It is for the caller that unfolds them to set.
+	Nested int
 }
 
-// Number is the record's line or, in a format where a line does not tell records apart, its index.
-func (p Position) Number() int {
-	if p.Index > 0 {
-		return p.Index
+// Number tells records apart: by the line or, in a format where that is not enough, by the index.
+func (p Position) Number() string {
+	number := strconv.Itoa(cmp.Or(p.Index, p.Line))
+	if p.Nested > 0 {
+		number += "." + strconv.Itoa(p.Nested)
 	}
-	return p.Line
+	return number
 }
 
 // String gives the position within the file, such as "line 3".
 func (p Position) String() string {
 	switch {
+	case p.Nested > 0:
+		return fmt.Sprintf("%s, nested record %d", Position{Line: p.Line, Index: p.Index}, p.Nested)
 	case p.Index == 0:
 		return fmt.Sprintf("line %d", p.Line)
 	case p.Line == 0:
@@ -65,7 +72,7 @@ func (p Position) String() string {
 
 // Wrap puts the file and the position before err.
 func (p Position) Wrap(err error) error {
-	if p.Number() == 0 {
+	if p.Line == 0 && p.Index == 0 {
 		return fmt.Errorf("%s: %w", p.File, err)
 	}
 	return fmt.Errorf("%s, %s: %w", p.File, p, err)
@@ -90,16 +97,27 @@ func (c Columns) choose(name string) (within Columns, chosen bool) {
 	return nil, c == nil
 }
 
+// count returns how many of the chosen columns are among names.
+func (c Columns) count(names []string) int {
+	found := map[string]bool{}
+	for _, name := range names {
+		if _, chosen := c.choose(name); chosen {
+			found[Fold(name)] = true
+		}
+	}
+	return len(found)
+}
+
 // ErrNoColumns says that a table has none of the chosen columns.
 var ErrNoColumns = errors.New("no column has a known name")
 
-func noColumns(header string, chosen Columns) error {
+func noColumns(header []string, chosen Columns) error {
 	return fmt.Errorf("%w: the header is %.120q, and the names that are read are %s",
-		ErrNoColumns, header, strings.Join(slices.Sorted(maps.Keys(chosen)), ", "))
+		ErrNoColumns, strings.Join(header, ", "), strings.Join(slices.Sorted(maps.Keys(chosen)), ", "))
 }
 
 // Extensions lists the file extensions that name a format. The text formats may be followed by ".gz".
-var Extensions = []string{".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"}
+var Extensions = []string{".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".parquet"}
 
 // Split returns a file's name without folder and extensions, and the one of [Extensions] that it has, if any.
 func Split(path string) (name, extension string) {
@@ -117,7 +135,7 @@ func Split(path string) (name, extension string) {
 // All streams the records in r. The extension of name gives the format, which is JSON by default, and errors begin
 // with name. A file with no records is an error, and an error ends the stream.
 //
-// Parquet needs r to be a file, and only the chosen columns are read. In CSV and TSV they tell the header from any
+// Parquet needs r to be a file, and only the chosen columns are read. In a table they tell the header from any
 // titles above it. Records may hold other fields too.
 func All(name string, r io.Reader, columns Columns) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
@@ -126,6 +144,8 @@ func All(name string, r io.Reader, columns Columns) iter.Seq2[Record, error] {
 		switch extension {
 		case ".csv", ".tsv":
 			read = readTable
+		case ".xlsx":
+			read = readWorkbook
 		case ".parquet":
 			read = readParquet
 		}

@@ -179,3 +179,12 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+func TestRowOfCommas(t *testing.T) {
+	commas := strings.Repeat(",", 10*maxCells)
+	r := strings.NewReader("id,text\n5\" disk,\"a \"\"b\"\"" + commas + "\"\n" + commas)
+	got, err := list("a.csv", r, textColumns)
+	if len(got) != 1 || fmt.Sprint(err) != "a.csv, line 3: the row is over the limit of 100000 cells" || r.Len() < len(commas)/2 {
+		t.Errorf("got %d rows and %v, with %d bytes unread", len(got), err, r.Len())
+	}
+}

@@ -11,8 +11,14 @@ import (
 	"strings"
 )
 
-// maxTitleLines is how many lines may come before the header.
-const maxTitleLines = 30
+const (
+	// maxTitleLines is how many lines may come before the header.
+	maxTitleLines = 30
+	// settled is how many chosen columns make a line the header, since a cell further down may itself hold a table.
+	settled = 2
+	// maxCells is the most cells in a row. The parser takes some 50 bytes for each, even an empty one.
+	maxCells = 100_000
+)
 
 // A dialect is how a table is written.
 type dialect struct {
@@ -55,7 +61,7 @@ func readTable(s *stream, r io.Reader) error {
 		return err
 	}
 	s.cells = true
-	reader := dialect.reader(w)
+	reader := dialect.reader(&cellCounter{Reader: w, dialect: dialect, atStart: true})
 	var header []string
 	for {
 		cells, err := reader.Read()
@@ -111,14 +117,13 @@ func withoutBlankEnd(cells []string) []string {
 	return cells
 }
 
-// findHeader finds the line of head and the separator that give the most chosen columns. Two settle it, since
-// a cell further down may itself hold a table.
+// findHeader finds the line of head and the separator that give the most chosen columns.
 func findHeader(s *stream, head []byte) (best dialect, offset int, err error) {
 	separators, most := ",;\t|", 0
 	if _, extension := Split(s.File); extension == ".tsv" {
 		separators = "\t,;|"
 	}
-	for start, n := 0, 0; start < len(head) && n <= maxTitleLines && most < 2; n++ {
+	for start, n := 0, 0; start < len(head) && n <= maxTitleLines && most < settled; n++ {
 		for _, separator := range separators {
 			d := dialect{separator: separator}
 			cells, _ := d.reader(bytes.NewReader(head[start:])).Read() // a lazy reader of bytes meets no error
@@ -126,14 +131,8 @@ func findHeader(s *stream, head []byte) (best dialect, offset int, err error) {
 				d.padded = true
 				cells, _ = d.reader(bytes.NewReader(head[start:])).Read()
 			}
-			found := map[string]bool{}
-			for _, cell := range cells {
-				if _, chosen := s.columns.choose(cell); chosen {
-					found[Fold(cell)] = true
-				}
-			}
-			if len(found) > most {
-				most, best, offset = len(found), d, start
+			if found := s.columns.count(cells); found > most {
+				most, best, offset = found, d, start
 			}
 		}
 		line, _, _ := bytes.Cut(head[start:], []byte("\n"))
@@ -147,7 +146,37 @@ func findHeader(s *stream, head []byte) (best dialect, offset int, err error) {
 	if !isText(first) {
 		return best, 0, errNotText
 	}
-	return best, 0, noColumns(string(bytes.TrimSpace(first)), s.columns)
+	return best, 0, noColumns([]string{string(bytes.TrimSpace(first))}, s.columns)
+}
+
+// A cellCounter is a reader that stops at a row of over maxCells cells, before the parser has split it.
+type cellCounter struct {
+	io.Reader
+	dialect
+	separators int
+	// atStart is set where a quote would open a quoted stretch: at the start of a cell, or just after one has closed.
+	atStart, quoted bool
+}
+
+func (c *cellCounter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	for _, b := range p[:n] {
+		switch {
+		case c.quoted:
+			c.quoted = b != '"'
+		case b == '"' && c.atStart:
+			c.quoted = true
+		case b == '\n':
+			c.separators, c.atStart = 0, true
+		case rune(b) == c.separator:
+			if c.separators, c.atStart = c.separators+1, true; c.separators >= maxCells {
+				return 0, fmt.Errorf("the row is over the limit of %d cells", maxCells)
+			}
+		case b != ' ' || !c.padded:
+			c.atStart = false
+		}
+	}
+	return n, err
 }
 
 // oldMacLines reads text whose lines end in a bare carriage return, as one of Excel's CSV formats has them.

@@ -33,10 +33,11 @@ func readWorkbook(s *stream, r io.Reader) error {
 		if s.Line++; err != nil {
 			return err
 		}
+		// What stands to the right of the table is a note, since no cell can run over into the next.
+		cells = append(cells, make([]string, len(sheet.header))...)[:len(sheet.header)]
 		if s.Line <= sheet.headerRow || len(withoutBlankEnd(cells)) == 0 {
 			continue
 		}
-		cells = append(cells, make([]string, max(0, len(sheet.header)-len(cells)))...)[:len(sheet.header)]
 		for i, name := range sheet.header {
 			if _, chosen := s.columns.choose(name); chosen && cells[i] == "" {
 				if cells[i], err = sheet.behindEmpty(i, s.Line, above); err != nil {

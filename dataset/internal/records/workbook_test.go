@@ -28,8 +28,8 @@ func TestWorkbook(t *testing.T) {
 	}{
 		"titles, gaps and kinds of cell": {build: func(b *excelize.File) error {
 			return fill(b, "Sheet1", []any{"Text"}, nil, header, []any{7, "a\nb", "a note"}, nil, []any{"007"},
-				[]any{time.Date(2024, 2, 1, 0, 0, 0, 0, time.UTC), 0.1 + 0.2})
-		}, want: []string{`line 4: ="" ID="7" text="a\nb"`, `line 6: ="" ID="007" text=""`, `line 7: ="" ID="2024-02-01" text="0.3"`}},
+				[]any{time.Date(2024, 2, 3, 0, 0, 0, 0, time.UTC), 0.1 + 0.2})
+		}, want: []string{`line 4: ="" ID="7" text="a\nb"`, `line 6: ="" ID="007" text=""`, `line 7: ="" ID="2024-02-03" text="0.3"`}},
 		"merged cells": {build: func(b *excelize.File) error {
 			return errors.Join(fill(b, "Sheet1", header, []any{1, "a"}, []any{2}, []any{"note"}),
 				b.MergeCell("Sheet1", "C2", "C3"), b.MergeCell("Sheet1", "B4", "C4"))
@@ -42,8 +42,13 @@ func TestWorkbook(t *testing.T) {
 			return errors.Join(fill(b, "A", header, []any{1, "a"}), fill(b, "B", header, []any{1, "b"}))
 		}, fault: `"A" and "B" both hold a table`},
 		"a formula with no value": {build: func(b *excelize.File) error {
-			return errors.Join(fill(b, "Sheet1", header, []any{1}), b.SetCellFormula("Sheet1", "C2", "1+1"))
-		}, fault: "line 2: cell C2 holds the formula =1+1"},
+			const path = "xl/worksheets/sheet1.xml" // as openpyxl writes it, and this library cannot
+			b.Sheet.Delete(path)
+			b.Pkg.Store(path, []byte(`<worksheet xmlns="`+excelize.NameSpaceSpreadSheet.Value+`"><sheetData>
+				<row r="1"><c r="B1" t="str"><v>text</v></c></row>
+				<row r="2"><c r="A2"><v>1</v></c><c r="B2"><f>1+1</f><v/></c></row></sheetData></worksheet>`))
+			return nil
+		}, fault: "line 2: cell B2 holds the formula =1+1"},
 		"other columns": {build: func(b *excelize.File) error { return fill(b, "Sheet1", []any{"a", "b"}) }, fault: "a, b"},
 		"nothing":       {build: func(*excelize.File) error { return nil }, fault: "the file is empty"},
 	} {

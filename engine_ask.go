@@ -65,10 +65,20 @@ func (e *engine) ask(ctx context.Context, a asking, request Request) (Reply, err
 func (a asking) key(request Request) (digest, error) {
 	context := request.Context
 	request.Context = ""
-	return newHasher().sum(context, []any{
+	parts := []any{
 		a.profile, a.profile.Private, request,
 		a.about.profile.Name, a.about.sample, a.trial.prompt.String(), a.trial.repeat,
-	})
+	}
+	if informed, ok := a.system.(Informed); ok && informed.Knows(request) != "" {
+		parts = append(parts, informed.Knows(request))
+	}
+	return newHasher().sum(context, parts)
+}
+
+// An Informed system knows more of an example than its request holds. A stored reply is reused only while that stays the same.
+type Informed interface {
+	// Knows identifies what else the system knows of the request's example. It is empty if that is nothing.
+	Knows(Request) string
 }
 
 func (e *engine) recall(a asking, key digest) (reply Reply, found bool, err error) {

@@ -69,32 +69,3 @@ func canonical(object json.RawMessage) string {
 	_ = encoder.Encode(members) // they have just been decoded
 	return strings.TrimSpace(text.String())
 }
-
-// Names derives a name for each URL: its host name, with the port and then the path added where names would collide.
-// URLs that are alike in all three are numbered.
-func Names(urls []string) []string {
-	names, ports, paths := make([]string, len(urls)), make([]string, len(urls)), make([]string, len(urls))
-	for i, raw := range urls {
-		names[i] = "proxy" // a URL that cannot be read is refused by NewProxy
-		if u, err := endpoint.ParseBase(raw); err == nil {
-			names[i] = u.Hostname()
-			ports[i] = ":" + cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-			paths[i] = secret.Mask(strings.TrimSuffix(u.Path, "/v1"))
-		}
-	}
-	for _, suffixes := range [][]string{ports, paths} {
-		before := slices.Clone(names)
-		for i, name := range before {
-			if slices.Contains(before[:i], name) || slices.Contains(before[i+1:], name) {
-				names[i] += suffixes[i]
-			}
-		}
-	}
-	seen := map[string]int{}
-	for i, name := range names {
-		if seen[name]++; seen[name] > 1 {
-			names[i] += "#" + strconv.Itoa(seen[name])
-		}
-	}
-	return names
-}

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -55,17 +54,6 @@ func TestProxyIdentity(t *testing.T) {
 		if same := cmp.Equal(original, identity(test.change)); same != test.same {
 			t.Errorf("%s: the identity is the same: %v", name, same)
 		}
-	}
-}
-
-func TestNames(t *testing.T) {
-	got := system.Names([]string{
-		"https://one.test/v1", "http://localhost:1", "http://localhost:2/a/v1", "http://localhost:2/b", "http://localhost:2/b?x",
-		"http://localhost:2/sk-made-up-key",
-	})
-	want := []string{"one.test", "localhost:1", "localhost:2/a", "localhost:2/b", "localhost:2/b#2", "localhost:2/***"}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
 	}
 }
 

@@ -12,23 +12,25 @@ import (
 	"sync"
 
 	cb "contextbench"
-	"contextbench/dataset"
+	"contextbench/internal/spec"
 	"contextbench/metric"
 	"contextbench/report"
 )
 
 // A Host opens datasets and carries out runs. It may show their progress.
 type Host interface {
-	Open(spec string, o dataset.Options) (cb.Dataset, error)
-	Evaluate(run cb.Run) (*cb.Result, error)
+	spec.Host
+	Evaluate(run *spec.Run) (*cb.Result, error)
 }
 
-// A job has exactly one of its first four fields.
+// A job has exactly one of its first six fields.
 type job struct {
-	Evaluate  *runSpec `json:"evaluate"`
-	Summarize *saved   `json:"summarize"`
-	Render    *saved   `json:"render"`
-	Rank      summary  `json:"rank"`
+	Evaluate  *arguments `json:"evaluate"`
+	Load      *loading   `json:"load"`
+	Ask       *asking    `json:"ask"`
+	Summarize *saved     `json:"summarize"`
+	Render    *saved     `json:"render"`
+	Rank      summary    `json:"rank"`
 
 	Metrics []part `json:"metrics"` // nil for the standard ones
 	Format  string `json:"format"`
@@ -41,10 +43,11 @@ type outcome struct {
 	Value    any    `json:"value"`
 	Error    string `json:"error,omitempty"`
 	BadInput bool   `json:"bad_input,omitempty"`
+	Gate     bool   `json:"gate,omitempty"`
 }
 
-// Serve does one job. It calls hangUp when the front end goes away, which must end whatever host is doing.
-func Serve(in io.Reader, out io.Writer, host func(progress bool) Host, hangUp func()) error {
+// Serve does one job. It calls hangUp when the front end goes away, which must end ctx and whatever host is doing.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, host func(progress bool) Host, hangUp func()) error {
 	decoder := json.NewDecoder(in)
 	var j job
 	if err := decoder.Decode(&j); err != nil {
@@ -55,18 +58,22 @@ func Serve(in io.Reader, out io.Writer, host func(progress bool) Host, hangUp fu
 		l.listen(decoder)
 		hangUp()
 	}()
-	value, err := j.do(l, host)
-	last := outcome{Value: value, BadInput: errors.Is(err, cb.ErrBadInput)}
+	value, err := j.do(ctx, l, host)
+	last := outcome{Value: value, BadInput: errors.Is(err, cb.ErrBadInput), Gate: errors.Is(err, spec.ErrGate)}
 	if err != nil {
 		last.Error = err.Error()
 	}
 	return l.send(last)
 }
 
-func (j job) do(l *link, host func(bool) Host) (any, error) {
+func (j job) do(ctx context.Context, l *link, host func(bool) Host) (any, error) {
 	switch {
 	case j.Evaluate != nil:
-		return j.Evaluate.evaluate(l, host(j.Evaluate.Progress), j.Metrics)
+		return j.Evaluate.evaluate(ctx, l, host(j.Evaluate.Progress), j.Metrics)
+	case j.Load != nil:
+		return j.Load.load(host(false))
+	case j.Ask != nil:
+		return j.Ask.ask(ctx)
 	case j.Summarize != nil:
 		result := j.Summarize.result()
 		result.Summarize(l.metrics(j.Metrics)...)

@@ -5,92 +5,111 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"sync"
 	"time"
 
 	cb "contextbench"
+	"contextbench/dataset"
+	"contextbench/internal/rewrite"
+	"contextbench/internal/spec"
 	"contextbench/system"
 )
 
 // objects makes systems and evaluators of the front end's own objects.
 type objects struct {
 	*link
-	records sync.Map // from dataset and id to the record's index in the front end's list
+	spec    *spec.Spec
+	digests []string          // of each record's own fields
+	records map[[2]string]int // from dataset and id to the record's index in the front end's list
 }
 
-// number notes each example's index as it is read.
-func (o *objects) number(d cb.Dataset) cb.Dataset {
-	examples := d.Examples
-	d.Source = "" // a temporary file
-	d.Examples = func(yield func(cb.Example, error) bool) {
-		index := 0
-		for example, err := range examples {
-			o.records.LoadOrStore([2]string{cmp.Or(example.Dataset, d.Name), example.ID}, index)
-			if index++; !yield(example, err) {
-				return
-			}
-		}
+// number reads the front end's records in their own order, whichever the run takes.
+func (o *objects) number(ctx context.Context) error {
+	d, err := dataset.Open(ctx, o.spec.Datasets[0], dataset.Options{Fields: o.spec.Fields})
+	if err != nil {
+		return err
 	}
-	return d
+	defer d.Close()
+	o.records = map[[2]string]int{}
+	index := 0
+	for example, err := range d.Examples {
+		if err != nil {
+			return err
+		}
+		o.records[[2]string{cmp.Or(example.Dataset, d.Name), example.ID}] = index
+		index++
+	}
+	return nil
 }
 
 // record returns the example's index, or nil if the front end does not hold it.
-func (o *objects) record(dataset, id string) any {
-	index, _ := o.records.Load([2]string{dataset, id})
-	return index
+func (o *objects) record(dataset, id string) *int {
+	if index, ok := o.records[[2]string{dataset, id}]; ok {
+		return &index
+	}
+	return nil
 }
 
 type ownSystem struct {
 	*objects
-	index    int
-	name     string
+	index int
+	part
 	upstream cb.System // may be nil
 }
 
-func (o *objects) system(index int, name string, upstream cb.System) cb.System {
-	return ownSystem{o, index, name, upstream}
+func (o *objects) system(index int, p part) spec.System {
+	front := func(upstream cb.System) cb.System { return ownSystem{o, index, p, upstream} }
+	return spec.System{Kind: spec.Own, Name: p.Name, Front: front}
 }
 
-func (s ownSystem) Name() string { return s.name }
+func (s ownSystem) Name() string { return s.part.Name }
+
+// wrapsEndpoint is true of a subclass of OpenAIProxy.
+func (s ownSystem) wrapsEndpoint() bool { return s.URL != "" }
 
 func (s ownSystem) Profile() cb.Profile {
-	return cb.ProfileOf(system.Rewriter(s.name, nil, s.upstream))
-}
-
-// changes are the keys of a system's result that it did not get as they are.
-type changes struct {
-	Response *string      `json:"response"`
-	Context  *string      `json:"context"`
-	Question *string      `json:"question"`
-	Messages []cb.Message `json:"messages"`
-}
-
-func (c changes) apply(request cb.Request) cb.Request {
-	if c.Messages != nil {
-		return cb.Request{History: c.Messages, Tools: request.Tools}
+	profile := cb.ProfileOf(system.Rewriter(s.Name(), nil, s.upstream))
+	if s.wrapsEndpoint() {
+		if proxy, err := s.proxy(s.spec); err == nil { // or else each request fails, and says why
+			asked := proxy.Profile()
+			profile.Model, profile.SystemPrompt = asked.Model, asked.SystemPrompt
+			profile.Private += fmt.Sprint(asked.Settings, asked.Private)
+		}
 	}
-	request.Context, request.Question = *cmp.Or(c.Context, &request.Context), *cmp.Or(c.Question, &request.Question)
-	return request
+	return profile
+}
+
+// Knows identifies the fields of the request's record that s is given beside the prompt.
+func (s ownSystem) Knows(request cb.Request) string {
+	if index := s.record(request.Dataset, request.ExampleID); index != nil {
+		return s.digests[*index]
+	}
+	return ""
 }
 
 func (s ownSystem) Process(ctx context.Context, request cb.Request) (cb.Reply, error) {
-	example := map[string]any{"id": request.ExampleID, "context": request.Context, "question": request.Question}
-	if len(request.History)+len(request.FollowUps) > 0 {
-		example["messages"] = request.Messages()
+	example := rewrite.Show(request.ExampleID, request)
+	if len(request.History)+len(request.FollowUps) == 0 {
+		example.Messages = nil
+	}
+	arguments := map[string]any{
+		"example": example, "record": s.record(request.Dataset, request.ExampleID), "renamed": s.spec.Fields,
+		"request": cb.Request{ContextAs: request.ContextAs},
+	}
+	if s.wrapsEndpoint() {
+		arguments["request"] = request
 	}
 	var returned struct {
 		Changes json.RawMessage `json:"changes"`
 		Seconds float64         `json:"seconds"` // as timed there, since calls may queue
 	}
-	arguments := map[string]any{"example": example, "record": s.record(request.Dataset, request.ExampleID)}
 	if err := s.call(ctx, "process", s.index, arguments, &returned); err != nil {
 		return cb.Reply{}, err
 	}
-	var changed changes
-	if err := json.Unmarshal(returned.Changes, &changed); err != nil {
-		return cb.Reply{}, fmt.Errorf("process must return messages as a list of dicts: %w", err)
+	changes, err := rewrite.Read(returned.Changes)
+	if err != nil {
+		return cb.Reply{}, fmt.Errorf("in what process returned, %w", err)
 	}
-	reply, err := s.answer(ctx, changed, changed.apply(request))
+	reply, err := s.answer(ctx, changes, changes.Apply(request))
 	reply.Latency += time.Duration(returned.Seconds * float64(time.Second))
 	reply.Extra = returned.Changes
 	return reply, err
@@ -98,16 +117,51 @@ func (s ownSystem) Process(ctx context.Context, request cb.Request) (cb.Reply, e
 
 // answer takes the system's own response, or else asks the upstream. A system that answers for itself has shown what
 // it forwarded only if it also changed the prompt.
-func (s ownSystem) answer(ctx context.Context, changed changes, request cb.Request) (cb.Reply, error) {
-	if changed.Response == nil {
+func (s ownSystem) answer(ctx context.Context, changes rewrite.Changes, request cb.Request) (cb.Reply, error) {
+	if changes.Response == nil {
 		same := func(context.Context, cb.Request) (cb.Request, error) { return request, nil }
-		return system.Rewriter(s.name, same, s.upstream).Process(ctx, request)
+		return system.Rewriter(s.Name(), same, s.upstream).Process(ctx, request)
 	}
-	reply := cb.Reply{Text: *changed.Response}
-	if changed.Context != nil || changed.Messages != nil {
+	reply := cb.Reply{Text: *changes.Response}
+	if !changes.OnlyAsks() {
 		reply.Forwarded = []cb.Call{{Messages: request.Messages(), Tools: request.Tools}}
 	}
 	return reply, nil
+}
+
+// proxy returns the endpoint that p describes, as a run of s asks it.
+func (p part) proxy(s *spec.Spec) (*system.Proxy, error) {
+	e, err := s.Endpoint(p.endpoint())
+	if err != nil {
+		return nil, err
+	}
+	return system.NewProxy(p.Name, e)
+}
+
+// An asking is a call of OpenAIProxy.process: a request, with changes, for one endpoint.
+type asking struct {
+	Run      arguments       `json:"run"` // of the run in which the endpoint is a system, if any
+	Endpoint part            `json:"endpoint"`
+	Request  cb.Request      `json:"request"`
+	Changes  json.RawMessage `json:"changes"`
+}
+
+func (a *asking) ask(ctx context.Context) (any, error) {
+	s, err := a.Run.spec()
+	if err != nil {
+		return nil, err
+	}
+	proxy, err := a.Endpoint.proxy(s)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := rewrite.Read(a.Changes)
+	if err != nil {
+		return nil, cb.BadInput("the example's %w", err)
+	}
+	a.Request.SystemPrompt = cmp.Or(a.Endpoint.SystemPrompt, a.Request.SystemPrompt)
+	reply, err := proxy.Process(ctx, changes.Apply(a.Request))
+	return reply.Text, err
 }
 
 type ownEvaluator struct {
@@ -122,7 +176,8 @@ func (e ownEvaluator) Score(ctx context.Context, example cb.Example, answer cb.A
 	if answer.Outcome == cb.Unanswered {
 		arguments["response"] = nil
 	}
-	if arguments["record"] = e.record(example.Dataset, example.ID); arguments["record"] == nil {
+	record := e.record(example.Dataset, example.ID)
+	if arguments["record"] = record; record == nil {
 		arguments["example"] = example
 	}
 	var scores map[string]figure

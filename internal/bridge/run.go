@@ -2,28 +2,29 @@ package bridge
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
+	"math"
 	"slices"
-	"strings"
 	"time"
 
 	cb "contextbench"
-	"contextbench/dataset"
 	"contextbench/evaluator"
-	"contextbench/system"
+	"contextbench/internal/spec"
+	"contextbench/metric"
 )
 
-// A runSpec holds the arguments of Python's evaluate.
-type runSpec struct {
-	Systems    []part   `json:"systems"`
-	Upstream   *part    `json:"upstream"`
-	Datasets   []string `json:"datasets"`
-	Records    bool     `json:"records"`    // the one dataset is a file of records that the front end also holds
-	Evaluators []part   `json:"evaluators"` // nil for the standard ones
-	CacheDir   string   `json:"cache_dir"`
-	Progress   bool     `json:"progress"`
-	Model      string   `json:"model"`
-	cb.Settings
+// arguments are those of Python's evaluate.
+type arguments struct {
+	Keywords   []spec.Keyword `json:"keywords"`
+	Systems    []part         `json:"systems"`
+	Upstream   part           `json:"upstream"`   // the settings of one that was given as an object
+	Evaluators []part         `json:"evaluators"` // nil for the standard ones
+	Progress   bool           `json:"progress"`
+	// Records is set if the one dataset is a file of records that the front end also holds. For each it has a digest
+	// of the fields that only the front end's systems see, or "" if there are none.
+	Records []string `json:"records"`
 }
 
 // A part is a system, evaluator or metric: a built-in one with its settings, or else one of the front end's own.
@@ -31,13 +32,13 @@ type part struct {
 	Kind string `json:"kind"` // the Python class of a built-in part, or "own"
 	Name string `json:"name"`
 
-	URL          string          `json:"base_url"`
-	Model        string          `json:"model"`
-	APIKey       string          `json:"api_key"`
-	SystemPrompt string          `json:"system_prompt"`
-	ExtraBody    json.RawMessage `json:"extra_body"`
-	Timeout      float64         `json:"timeout"`
-	Retries      *int            `json:"max_retries"`
+	URL          string                     `json:"base_url"`
+	Model        string                     `json:"model"`
+	APIKey       string                     `json:"api_key"`
+	SystemPrompt string                     `json:"system_prompt"`
+	ExtraBody    map[string]json.RawMessage `json:"extra_body"`
+	Timeout      float64                    `json:"timeout"`
+	Retries      *int                       `json:"max_retries"`
 
 	Unsafe bool `json:"unsafe_no_sandbox"`
 
@@ -49,138 +50,145 @@ type part struct {
 
 const own = "own"
 
-func (p part) endpoint() system.Endpoint {
-	return system.Endpoint{
-		URL: p.URL, Model: cmp.Or(p.Model, system.DefaultModel), APIKey: p.APIKey, SystemPrompt: p.SystemPrompt,
-		ExtraBody: p.ExtraBody, Timeout: time.Duration(p.Timeout * float64(time.Second)), Retries: p.Retries,
-		KeyHint: "give its key as api_key=",
+func (p part) isOwn() bool { return p.Kind == own }
+
+func (p part) endpoint() spec.System {
+	return spec.System{
+		Kind: spec.Proxy, Target: p.URL, Name: p.Name, SystemPrompt: p.SystemPrompt, KeyHint: "give its key as api_key=",
+		Access: spec.Access{
+			Model: p.Model, Key: p.APIKey, ExtraBody: p.ExtraBody, Retries: p.Retries,
+			Timeout: time.Duration(p.Timeout * float64(time.Second)),
+		},
 	}
 }
 
-func (s *runSpec) evaluate(l *link, host Host, metrics []part) (_ any, err error) {
-	s.shareModel()
-	objects := &objects{link: l}
-	run := cb.Run{Settings: s.Settings, CacheDir: s.CacheDir, Analysis: analysis(metrics, s.Evaluators)}
-	if (run.ScoreField == "" || slices.ContainsFunc(metrics, part.readsMainScore)) && slices.ContainsFunc(s.Evaluators, part.isOwn) {
-		run.Metrics = []cb.Metric{adoptOwnScore{}}
-	}
-	run.Metrics = append(run.Metrics, l.metrics(metrics)...)
-	for _, spec := range s.Datasets {
-		opened, err := host.Open(spec, dataset.Options{Limit: s.MaxExamples})
-		if err != nil {
-			return nil, err
-		}
-		defer opened.Close()
-		if s.Records {
-			opened = objects.number(opened)
-		}
-		run.Datasets = append(run.Datasets, opened)
-	}
-	var reader *system.Offline
-	if s.Upstream != nil && strings.EqualFold(s.Upstream.URL, "offline") {
-		if reader, err = system.StartOffline(""); err != nil {
-			return nil, err
-		}
-		defer reader.Close()
-	}
-	if run.Systems, err = s.systems(objects, reader); err != nil {
+// spec returns what the keywords, their config file and the upstream describe.
+func (a *arguments) spec() (*spec.Spec, error) {
+	s := &spec.Spec{}
+	flags := spec.Flags(s.Groups()...)
+	if err := spec.SetKeywords(flags, a.Keywords); err != nil {
 		return nil, err
 	}
-	if run.Evaluators, err = s.evaluators(objects); err != nil {
+	if err := s.ReadConfig(flags); err != nil {
 		return nil, err
+	}
+	if a.Upstream.URL != "" {
+		s.Upstream = a.Upstream.endpoint()
+	}
+	if s.Upstream.Target != "" { // a baseline of another model would spoil every comparison
+		s.Model = cmp.Or(s.Model, s.Upstream.Model)
+		for _, p := range a.Systems {
+			s.Model = cmp.Or(s.Model, p.Model)
+		}
+	}
+	return s, nil
+}
+
+func (a *arguments) evaluate(ctx context.Context, l *link, host Host, metrics []part) (any, error) {
+	s, err := a.spec()
+	if err != nil {
+		return nil, err
+	}
+	objects := &objects{link: l, spec: s, digests: a.Records}
+	if err := a.addObjects(s, objects, metrics); err != nil {
+		return nil, err
+	}
+	run, err := s.Start(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	defer run.Close()
+	if a.Records != nil {
+		run.Datasets[0].Source = "" // a temporary file
+		if err := objects.number(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if s.DryRun {
+		return estimate(ctx, run.Run)
 	}
 	result, err := host.Evaluate(run)
 	if result == nil {
 		return nil, err
 	}
 	result.Notes = append(result.Notes, exceptions(metrics, result.Config.Analysis)...)
-	if reader != nil {
-		result.Notes = append(result.Notes, system.OfflineNote)
+	if len(result.Rows) > 0 || err == nil {
+		err = errors.Join(err, s.Save(result, host.Say))
+	}
+	if err == nil {
+		gated := *result
+		if metrics != nil { // they may lack the figures that gates read
+			gated.Summarize(metric.Standard()...)
+		}
+		err = spec.Gates(&gated)
 	}
 	return save(result), err
 }
 
-// shareModel gives the run's model to the endpoints that name none. With an upstream, that is by default the first model
-// that is named, since a baseline of another model would spoil every comparison.
-func (s *runSpec) shareModel() {
-	if s.Upstream != nil {
-		s.Model = cmp.Or(s.Model, s.Upstream.Model)
-		for _, p := range s.Systems {
-			s.Model = cmp.Or(s.Model, p.Model)
-		}
-		s.Upstream.Model = cmp.Or(s.Upstream.Model, s.Model)
-	}
-	for i, p := range s.Systems {
-		s.Systems[i].Model = cmp.Or(p.Model, s.Model)
-	}
-}
-
-func (p part) isOwn() bool      { return p.Kind == own }
-func (p part) isBaseline() bool { return cb.Profile{Name: p.Name}.NamedBaseline() }
-
-// systems puts the upstream first, as the baseline, unless a system has that name.
-func (s *runSpec) systems(objects *objects, reader *system.Offline) (systems []cb.System, err error) {
-	upstream := func(name string) (cb.System, error) {
-		if s.Upstream == nil {
-			return nil, nil
-		}
-		if reader != nil {
-			return system.NewDirect(name, reader.Endpoint(name, s.Upstream.endpoint()))
-		}
-		return system.NewDirect(name, s.Upstream.endpoint())
-	}
-	var unnamed []string
-	for _, p := range s.Systems {
-		if !p.isOwn() && p.Name == "" {
-			unnamed = append(unnamed, p.URL)
-		}
-	}
-	derived := system.Names(unnamed)
-	for i, p := range s.Systems {
-		var next cb.System
+// addObjects gives s the systems, evaluators and metrics that were given as objects.
+func (a *arguments) addObjects(s *spec.Spec, objects *objects, metrics []part) (err error) {
+	for i, p := range a.Systems {
+		system := p.endpoint()
 		if p.isOwn() {
-			next, err = upstream(p.Name)
-			next = objects.system(i, p.Name, next)
-		} else {
-			if p.Name == "" {
-				p.Name, derived = derived[0], derived[1:]
-			}
-			next, err = system.NewProxy(p.Name, p.endpoint())
+			system = objects.system(i, p)
 		}
-		if err != nil {
-			return nil, err
-		}
-		systems = append(systems, next)
+		s.Objects = append(s.Objects, system)
 	}
-	if s.Upstream == nil || slices.ContainsFunc(s.Systems, part.isBaseline) {
-		return systems, nil
+	if a.Evaluators != nil {
+		s.Evaluators = make([]cb.Evaluator, len(a.Evaluators))
 	}
-	baseline, err := upstream("baseline")
-	return slices.Insert(systems, 0, baseline), err
-}
-
-func (s *runSpec) evaluators(objects *objects) (evaluators []cb.Evaluator, err error) {
-	if s.Evaluators == nil {
-		evaluators = evaluator.Standard(&evaluator.Code{})
-		if s.Upstream != nil || slices.ContainsFunc(s.Systems, part.isBaseline) {
-			evaluators = append(evaluators, evaluator.Agreement{})
-		}
-	}
-	for i, p := range s.Evaluators {
-		next := map[string]cb.Evaluator{
+	for i, p := range a.Evaluators {
+		s.Evaluators[i] = map[string]cb.Evaluator{
 			"AnswerQuality": evaluator.AnswerQuality{}, "SummarizationQuality": evaluator.Summarization{},
 			"MultipleChoiceAccuracy": evaluator.MultipleChoice{}, "MathEquivalence": evaluator.Math{},
-			"CodeExecution": &evaluator.Code{Unsafe: p.Unsafe}, "NLILabelMatch": evaluator.NLI{},
+			"CodeExecution": &evaluator.Code{Unsafe: p.Unsafe || s.Unsafe}, "NLILabelMatch": evaluator.NLI{},
 			"IFEvalChecker": evaluator.IFEval{}, own: ownEvaluator{objects, i},
 		}[p.Kind]
 		if p.Kind == "LLMJudge" {
-			judge, err := system.NewDirect("judge", p.endpoint())
-			if err != nil {
-				return nil, err
+			if s.Evaluators[i], err = s.Judge(p.endpoint()); err != nil {
+				return err
 			}
-			next = evaluator.Judge{Model: judge}
 		}
-		evaluators = append(evaluators, next)
 	}
-	return evaluators, nil
+	implied := analysis(metrics, a.Evaluators)
+	open := implied.ScoreField == "" || slices.ContainsFunc(metrics, part.readsMainScore)
+	if s.ScoreField == "" && open && slices.ContainsFunc(a.Evaluators, part.isOwn) {
+		s.Metrics = []cb.Metric{adoptOwnScore{}}
+	}
+	s.Analysis, s.Metrics = s.Or(implied), append(s.Metrics, objects.metrics(metrics)...)
+	return nil
+}
+
+// estimate returns a result with no rows, whose figures say what run would send.
+func estimate(ctx context.Context, run cb.Run) (any, error) {
+	estimates, err := cb.DryRun(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	result := &cb.Result{FormatVersion: cb.FormatVersion, Summary: map[string]cb.Figures{}}
+	for _, e := range estimates {
+		result.Config.Systems = append(result.Config.Systems, cb.Profile{Name: e.System, Model: e.Model})
+		result.Summary[e.System] = cb.Figures{
+			"requests": float64(e.Requests), "input_tokens": float64(e.InputTokens), "input_usd": *cmp.Or(e.InputUSD, new(math.NaN())),
+		}
+	}
+	return save(result), nil
+}
+
+// A loading holds the arguments of Python's load.
+type loading struct {
+	Paths    []string       `json:"paths"`
+	Keywords []spec.Keyword `json:"keywords"`
+}
+
+func (l *loading) load(host Host) (any, error) {
+	var r spec.Report
+	if err := spec.SetKeywords(spec.Flags(r.Groups()...), l.Keywords); err != nil {
+		return nil, err
+	}
+	result, err := r.Load(l.Paths)
+	if err != nil {
+		return nil, err
+	}
+	return save(result), cmp.Or(r.Save(result, host.Say), r.Gates(result))
 }

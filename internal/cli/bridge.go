@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	cb "contextbench"
-	"contextbench/dataset"
 	"contextbench/internal/bridge"
+	"contextbench/internal/spec"
 )
 
 // bridgeCommand is what the Python package runs.
@@ -17,7 +17,7 @@ func (a *app) bridgeCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return bridge.Serve(os.Stdin, a.stdout, func(progress bool) bridge.Host {
+			return bridge.Serve(a.draining, os.Stdin, a.stdout, func(progress bool) bridge.Host {
 				a.quiet = !progress
 				return host{a}
 			}, a.abort)
@@ -27,16 +27,13 @@ func (a *app) bridgeCommand() *cobra.Command {
 
 type host struct{ *app }
 
-func (h host) Open(spec string, o dataset.Options) (cb.Dataset, error) { return h.open(spec, o) }
-
-func (h host) Evaluate(run cb.Run) (*cb.Result, error) {
-	run.Notify = h.say
+func (h host) Evaluate(run *spec.Run) (*cb.Result, error) {
 	result, err := h.evaluate(run)
 	if err != nil {
 		return result, err
 	}
 	if failed := failures(result); failed != nil {
-		h.say("context-bench: " + failed.Error())
+		h.Say("context-bench: " + failed.Error())
 	}
 	return result, nil
 }

@@ -1,4 +1,4 @@
-// Package cli is the context-bench command. It turns flags into a run of the public API, and a result into output
+// Package cli is the context-bench command. It turns flags into a [spec.Spec], and a result into output
 // and an exit code.
 package cli
 
@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	cb "contextbench"
+	"contextbench/internal/spec"
 	"contextbench/report"
 )
 
@@ -28,11 +29,7 @@ const (
 	exitInterrupted = 130
 )
 
-// Ways for a finished run to fall short.
-var (
-	errFailures = errors.New("done with failures")
-	errGate     = errors.New("gate failed")
-)
+var errFailures = errors.New("done with failures")
 
 // An app is one invocation of the command.
 type app struct {
@@ -70,7 +67,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	case a.draining.Err() != nil && errors.Is(err, context.Canceled):
 		err = cb.ErrInterrupted
 	}
-	a.say("context-bench: " + strings.TrimSpace(err.Error()))
+	a.Say("context-bench: " + strings.TrimSpace(err.Error()))
 	return exitCode(err)
 }
 
@@ -80,7 +77,7 @@ func exitCode(err error) int {
 		return exitInterrupted
 	case errors.Is(err, cb.ErrBadInput):
 		return exitBadInput
-	case errors.Is(err, errGate):
+	case errors.Is(err, spec.ErrGate):
 		return exitGate
 	case errors.Is(err, errFailures):
 		return exitFailures
@@ -107,8 +104,8 @@ func (a *app) watchInterrupts() {
 	}()
 }
 
-// say writes a message to stderr. It may quote a server or a file, so it is kept from driving the terminal.
-func (a *app) say(message string) {
+// Say writes a message to stderr. It may quote a server or a file, so it is kept from driving the terminal.
+func (a *app) Say(message string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	w := a.stderr
@@ -117,16 +114,5 @@ func (a *app) say(message string) {
 	}
 	for line := range strings.Lines(message) {
 		fmt.Fprintln(w, report.Plain(strings.TrimRight(line, "\r\n")))
-	}
-}
-
-// A closer undoes, in reverse order, what a command has set up.
-type closer []func() error
-
-func (c *closer) add(undo func() error) { *c = append(*c, undo) }
-
-func (c *closer) close() {
-	for i := len(*c) - 1; i >= 0; i-- {
-		_ = (*c)[i]() // nothing that the user needs is lost if stopping fails
 	}
 }

@@ -71,7 +71,7 @@ func (a *app) showDataset(spec string) error {
 			fmt.Fprintf(a.stdout, "%-12s%s\n", fact[0]+":", fact[1])
 		}
 	}
-	opened, err := a.open(spec, dataset.Options{Limit: 1})
+	opened, err := a.Open(spec, dataset.Options{Limit: 1})
 	if err != nil {
 		return err
 	}
@@ -122,10 +122,10 @@ func (a *app) pullDatasets(specs []string) error {
 	display := a.newDisplay()
 	defer display.close()
 	for _, spec := range specs {
-		if err := dataset.Pull(a.draining, spec, dataset.Options{Progress: display.download, Notify: a.say}); err != nil {
+		if err := dataset.Pull(a.draining, spec, dataset.Options{Progress: display.download, Notify: a.Say}); err != nil {
 			return err
 		}
-		a.say(spec + " is ready")
+		a.Say(spec + " is ready")
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ type display interface {
 }
 
 func (a *app) newDisplay() display {
-	say := a.say
+	say := a.Say
 	if a.quiet {
 		say = func(string) {}
 	} else if file, ok := a.stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {

@@ -4,27 +4,20 @@ import (
 	"fmt"
 	"strings"
 
+	"contextbench/internal/spec"
+
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 const helpWidth = 120
 
-// A flagGroup is a section of --help.
-type flagGroup struct {
-	title  string
-	define func(*pflag.FlagSet)
-}
-
 // addFlags gives command the flags of groups, and a usage text that keeps them apart.
-func addFlags(command *cobra.Command, groups ...flagGroup) {
+func addFlags(command *cobra.Command, groups []spec.Group) {
 	var sections strings.Builder
 	for _, group := range groups {
-		flags := pflag.NewFlagSet(group.title, pflag.ContinueOnError)
-		flags.SortFlags = false
-		group.define(flags)
+		flags := spec.Flags(group)
 		command.Flags().AddFlagSet(flags)
-		fmt.Fprintf(&sections, "\n%s:\n%s", group.title, flags.FlagUsagesWrapped(helpWidth))
+		fmt.Fprintf(&sections, "\n%s:\n%s", group.Title, flags.FlagUsagesWrapped(helpWidth))
 	}
 	for name, choices := range flagChoices {
 		if command.Flags().Lookup(name) != nil {
@@ -58,7 +51,7 @@ var flagChoices = map[string]cobra.CompletionFunc{
 	"context-as":  oneOf("system", "user", "tool"),
 	"reducer":     oneOf("truncate:0.5", "middle:0.5", "bm25:0.5", "none"),
 	"pareto-cost": oneOf("cost_of_pass", "usd_per_pass", "latency"),
-	"upstream":    oneOf(offline),
+	"upstream":    oneOf(spec.Offline),
 	"max-workers": oneOf("auto"),
 }
 

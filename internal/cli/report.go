@@ -1,15 +1,18 @@
 package cli
 
 import (
+	"errors"
+	"os"
+
 	"github.com/spf13/cobra"
 
 	cb "contextbench"
-	"contextbench/metric"
-	"contextbench/runs"
+	"contextbench/internal/spec"
+	"contextbench/report"
 )
 
 func (a *app) reportCommand() *cobra.Command {
-	var o output
+	var r spec.Report
 	command := &cobra.Command{
 		Use:   "report RUN.json...",
 		Short: "Render or merge saved runs, with no request",
@@ -18,47 +21,39 @@ func (a *app) reportCommand() *cobra.Command {
 		Example: "  context-bench report run.json --save report.html\n" +
 			"  context-bench report shard-*.json --score-field exact_match --max-drop 0.03",
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(_ *cobra.Command, paths []string) error { return a.report(paths, o) },
+		RunE: func(_ *cobra.Command, paths []string) error {
+			result, err := r.Load(paths)
+			if err != nil {
+				return err
+			}
+			if err := a.deliver(result, r.Output); err != nil {
+				return err
+			}
+			return r.Gates(result)
+		},
 	}
-	addFlags(command, flagGroup{"Verdicts and gates", o.analysisFlags}, flagGroup{"Output", o.outputFlags})
+	addFlags(command, r.Groups())
 	return command
 }
 
-func (a *app) report(paths []string, o output) error {
-	if err := o.checkOutput(paths); err != nil {
-		return err
-	}
-	saved := make([]*cb.Result, len(paths))
-	for i, path := range paths {
-		var err error
-		if saved[i], err = runs.Load(path); err != nil {
-			return err
-		}
-		if o.ScoreField != "" {
-			if err := runs.Rescore(saved[i], o.ScoreField); err != nil {
-				return err
-			}
-		}
-	}
-	result, err := runs.Merge(saved...)
+// deliver writes every report that it can. Files come first, since a closed pipe on stdout ends the process.
+func (a *app) deliver(result *cb.Result, o spec.Output) error {
+	err := errors.Join(o.Save(result, a.Say), report.Write(a.stdout, o.Format, result))
 	if err != nil {
-		return err
+		a.rescue(result)
 	}
-	asked := o.Analysis
-	o.Analysis = asked.Or(result.Config.Analysis)
-	var names []string
-	for _, system := range result.Config.Systems {
-		names = append(names, system.Name)
+	return err
+}
+
+// rescue keeps a run that could not be written where the user wanted it.
+func (a *app) rescue(result *cb.Result) {
+	file, err := os.CreateTemp("", "context-bench-run-*.json")
+	if err != nil {
+		return
 	}
-	if err := o.checkAnalysis(names); err != nil {
-		return err
+	if errors.Join(report.Write(file, "json", result), file.Close()) != nil {
+		os.Remove(file.Name())
+		return
 	}
-	result.Config.Analysis = o.Analysis
-	result.Summarize(metric.Standard()...)
-	if err := a.deliver(result, o); err != nil {
-		return err
-	}
-	// A gate that the run had still sets the margin, but only one that is asked for now decides the exit code.
-	result.Config.MaxDrop, result.Config.MinCompression = asked.MaxDrop, asked.MinCompression
-	return gates(result)
+	a.Say("the run is kept in " + file.Name() + ", which context-bench report can read")
 }

@@ -5,19 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	cb "contextbench"
 	"contextbench/dataset"
-	"contextbench/evaluator"
-	"contextbench/metric"
-	"contextbench/system"
+	"contextbench/internal/spec"
 )
 
 func (a *app) runCommand() *cobra.Command {
-	var o options
+	var s spec.Spec
 	command := &cobra.Command{
 		Use:     "context-bench",
 		Version: cb.Version,
@@ -35,22 +32,20 @@ func (a *app) runCommand() *cobra.Command {
     --launch 'kompact proxy --host 127.0.0.1 --port {port} --no-otel --openai-base-url {upstream}' \
     --reducer bm25:0.5 --cache-dir .cache --save report.html`,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if o.config != "" {
-				if err := o.readConfig(command.Flags()); err != nil {
-					return err
-				}
+			if err := s.ReadConfig(command.Flags()); err != nil {
+				return err
 			}
-			return a.run(&o)
+			return a.run(&s)
 		},
 	}
-	addFlags(command, o.groups()...)
+	addFlags(command, s.Groups())
 	return command
 }
 
 func (a *app) demoCommand() *cobra.Command {
-	o := options{
-		upstream: offline, datasets: []string{"needle"}, access: access{model: system.DefaultModel},
-		reducers: []string{"truncate:0.5", "middle:0.75", "bm25:0.1,0.5", "none"},
+	s := spec.Spec{
+		Upstream: spec.System{Target: spec.Offline}, Datasets: []string{"needle"},
+		Reducers: []string{"truncate:0.5", "middle:0.75", "bm25:0.1,0.5", "none"},
 		Settings: cb.Settings{MaxExamples: 200}, // enough to settle every verdict
 	}
 	command := &cobra.Command{
@@ -58,138 +53,54 @@ func (a *app) demoCommand() *cobra.Command {
 		Short:   "Compare a few reducers on generated data, with no key and no network",
 		Example: "  context-bench demo --save demo.html",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return a.run(&o) },
+		RunE:    func(*cobra.Command, []string) error { return a.run(&s) },
 	}
-	addFlags(command, flagGroup{"Data", o.sampleFlags}, flagGroup{"Verdicts and gates", o.analysisFlags},
-		flagGroup{"Output", o.outputFlags})
+	addFlags(command, s.DemoGroups())
 	return command
 }
 
-// run carries out the run that o describes.
-func (a *app) run(o *options) error {
-	specs, err := o.lineup()
+// run carries out the run that s describes.
+func (a *app) run(s *spec.Spec) error {
+	run, err := s.Start(a.draining, a)
 	if err != nil {
 		return err
 	}
-	if err := o.check(); err != nil {
-		return err
-	}
-	o.takeKeys(specs)
-	run, err := o.newRun(specs)
-	if err != nil {
-		return err
-	}
-	rig := &rig{options: o}
-	defer rig.close()
-	for _, spec := range o.datasets {
-		opened, err := a.open(spec, dataset.Options{Limit: o.MaxExamples, Seed: o.Seed, Fields: o.fields, Shuffle: o.stopEarly})
-		if err != nil {
-			return err
-		}
-		rig.add(opened.Close)
-		run.Datasets = append(run.Datasets, opened)
-	}
-	tellApart(run.Datasets, o.datasets)
-	if run.Systems, err = rig.start(a.draining, specs); err != nil {
-		return err
-	}
-	run.Notify = a.say
-	if o.dryRun {
-		return a.dryRun(run, o.format)
+	defer run.Close()
+	if s.DryRun {
+		return a.dryRun(run.Run, s.Format)
 	}
 	result, err := a.evaluate(run)
 	if result == nil || len(result.Rows) == 0 && err != nil {
 		return err
 	}
-	result.Notes = append(result.Notes, rig.notes()...)
-	if err := errors.Join(err, a.deliver(result, o.output)); err != nil {
+	if err := errors.Join(err, a.deliver(result, s.Output)); err != nil {
 		return err
 	}
-	return errors.Join(gates(result), failures(result))
+	return errors.Join(spec.Gates(result), failures(result))
 }
 
-func (o *options) check() error {
-	switch {
-	case len(o.datasets) == 0:
-		return cb.BadInput("--dataset is required: a file, or one of the names that context-bench datasets lists")
-	case len(o.refresh) > 0 && o.cacheDir == "":
-		return cb.BadInput("--refresh needs --cache-dir: without a store every system is asked afresh")
-	case o.judgeURL == "" && (o.judge.keyEnv != "" || o.judge.model != "" && o.judge.model != system.DefaultModel):
-		return cb.BadInput("--judge-model and --judge-api-key-env need --judge-url")
-	}
-	return o.checkOutput(append([]string{o.config, o.priceFile}, o.datasets...))
-}
-
-// newRun sets up all of a run that needs nothing opened or started.
-func (o *options) newRun(specs []systemSpec) (cb.Run, error) {
-	run := cb.Run{
-		Evaluators: evaluator.Standard(&evaluator.Code{Unsafe: o.unsandbox}), Metrics: metric.Standard(),
-		Settings: o.Settings, Analysis: o.Analysis, CacheDir: o.cacheDir, Refresh: o.refresh, Prices: cb.ListPrices(),
-	}
-	if o.Baseline != "" || slices.ContainsFunc(specs, systemSpec.isBaseline) {
-		run.Evaluators = append(run.Evaluators, evaluator.Agreement{})
-	}
-	if o.judgeURL != "" {
-		judge, err := o.judgeSystem()
-		if err != nil {
-			return run, err
-		}
-		run.Evaluators = append(run.Evaluators, evaluator.Judge{Model: judge})
-	}
-	if o.stopEarly {
-		run.Referee = &metric.Referee{}
-	}
-	if o.priceFile != "" {
-		if err := run.Prices.Load(o.priceFile); err != nil {
-			return run, cb.BadInput("--prices: %w", err)
-		}
-	}
-	if o.price != "" {
-		if err := run.Prices.Set(o.model, o.price); err != nil {
-			return run, cb.BadInput("--price: %w", err)
-		}
-	}
-	return run, nil
-}
-
-// tellApart calls datasets that share a name, such as a/dev.jsonl and b/dev.jsonl, by what the user typed.
-func tellApart(datasets []cb.Dataset, specs []string) {
-	count := map[string]int{}
-	for _, d := range datasets {
-		count[d.Name]++
-	}
-	for i, d := range datasets {
-		if _, _, err := dataset.Find(specs[i]); err != nil && count[d.Name] > 1 {
-			datasets[i].Name = specs[i]
-		}
-	}
-}
-
-func (a *app) open(spec string, o dataset.Options) (cb.Dataset, error) {
+// Open opens a dataset, and shows its download.
+func (a *app) Open(name string, o dataset.Options) (cb.Dataset, error) {
 	display := a.newDisplay()
 	defer display.close()
-	o.Progress, o.Notify = display.download, a.say
-	return dataset.Open(a.draining, spec, o)
+	o.Progress, o.Notify = display.download, a.Say
+	return dataset.Open(a.draining, name, o)
 }
 
-func (a *app) evaluate(run cb.Run) (*cb.Result, error) {
+func (a *app) evaluate(run *spec.Run) (*cb.Result, error) {
 	display := a.newDisplay()
 	defer display.close()
 	defer context.AfterFunc(a.draining, func() {
 		if a.aborted.Err() == nil {
-			a.say("finishing the requests in flight; interrupt again to quit at once")
+			a.Say("finishing the requests in flight; interrupt again to quit at once")
 		}
 	})()
 	run.Drain, run.Progress = a.draining.Done(), display.advance
-	return cb.Evaluate(a.aborted, run)
-}
-
-// gates turns failed gates into an error.
-func gates(result *cb.Result) error {
-	if failed := metric.Gates(result); len(failed) > 0 {
-		return fmt.Errorf("%w: %s", errGate, strings.Join(failed, "\n"))
+	result, err := cb.Evaluate(a.aborted, run.Run)
+	if result != nil {
+		result.Notes = append(result.Notes, run.Notes()...)
 	}
-	return nil
+	return result, err
 }
 
 // failures turns failed requests and judge calls into an error that quotes the first.

@@ -25,7 +25,7 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			defer reader.Close()
 			fmt.Fprintln(a.stdout, reader.URL)
-			a.say("The offline reader is listening. It is no language model: it matches words. Ctrl-C stops it.")
+			a.Say("The offline reader is listening. It is no language model: it matches words. Ctrl-C stops it.")
 			<-a.draining.Done()
 			return nil
 		},

@@ -1,7 +1,7 @@
 """Benchmark systems that change an LLM's context. The work is done by the Go engine that this package carries."""
 
 from ._engine import BadInputError, EngineError
-from ._evaluate import RunError, evaluate
+from ._evaluate import GateError, RunError, evaluate, load
 from ._protocols import Evaluator, Metric, System
 from ._proxy import OpenAIProxy
 from ._result import EvalResult
@@ -13,9 +13,11 @@ __all__ = [
     "EvalResult",
     "EvalRow",
     "Evaluator",
+    "GateError",
     "Metric",
     "OpenAIProxy",
     "RunError",
     "System",
     "evaluate",
+    "load",
 ]

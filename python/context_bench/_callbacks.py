@@ -1,7 +1,9 @@
 """Describes a run's parts to the engine, and calls the user's own objects when it asks."""
 
+import hashlib
 import time
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,10 +15,15 @@ from ._row import read_rows
 _WITHHELD = {"answer", "answers", "correct_letter", "test", "test_list", "instruction_id_list", "kwargs", "response"}
 # The engine sends these itself, a request at a time.
 _FROM_ENGINE = {"turns", "messages"}
+# These make the prompt, or only name the example.
+_READ_BY_ENGINE = {"id", "dataset", "group", "context", "question", "choices", "entry_point", "tools", "replay"}
 
 
 class BuiltIn:
     """A part that the engine implements. Its attributes are its settings."""
+
+    # The settings that the engine needs even of a subclass that is the user's own.
+    _kept: tuple[str, ...] = ()
 
     def _base(self) -> Any:
         """Returns a copy that is of the built-in class itself, without what a user's subclass replaces."""
@@ -31,9 +38,45 @@ def describe(part: object, method: str) -> Json:
     if not callable(getattr(part, method, None)) or isinstance(part, type):
         raise TypeError(f"{part!r} must be an object with a method {method}")
     base = part._base() if isinstance(part, BuiltIn) else None
-    if base is None or getattr(getattr(part, method), "__func__", None) is not getattr(type(base), method):
+    if base is None:
         return {"kind": "own"}
-    return {key: value for key, value in vars(base).items() if value is not None} | {"kind": type(base).__name__}
+    replaced = getattr(getattr(part, method), "__func__", None) is not getattr(type(base), method)
+    settings = {key: value for key, value in vars(base).items() if value is not None}
+    if replaced:
+        return {key: value for key, value in settings.items() if key in base._kept} | {"kind": "own"}
+    return settings | {"kind": type(base).__name__}
+
+
+def own_fields(record: Mapping[str, Any]) -> str:
+    """Returns a digest of what a system is given of a record beside the prompt, or "" if that is nothing."""
+    ours = _WITHHELD | _FROM_ENGINE | _READ_BY_ENGINE
+    own = sorted(encode([key, value]) for key, value in record.items() if str(key).lower() not in ours)
+    return hashlib.sha256(b"".join(own)).hexdigest() if own else ""
+
+
+def changed(example: Mapping[str, Any], returned: Mapping[str, Any]) -> Json:
+    changes = {k: v for k, v in returned.items() if k not in example or not _same(v, example[k])}
+    if changes.get("response", "") is None:  # a model that answered with nothing
+        changes["response"] = ""
+    if changes.get("tools", ()) is None:
+        changes["tools"] = []
+    for key in ("context", "question", "response"):
+        if not isinstance(changes.get(key, ""), str):
+            raise TypeError(f"process must return text for {key}, not {type(changes[key]).__name__}")
+    return changes
+
+
+@dataclass
+class Processing:
+    """A call of a system's process: the run and the request that it is for, and the example as it was given."""
+
+    system: System
+    run: Json
+    request: Json
+    example: Json
+
+
+processing: ContextVar[Processing | None] = ContextVar("processing", default=None)
 
 
 @dataclass
@@ -42,6 +85,7 @@ class Callbacks:
     evaluators: Sequence[Evaluator] = ()
     metrics: Sequence[Metric] = ()
     records: Sequence[Mapping[str, Any]] = ()
+    run: Json = field(default_factory=dict)
     # What the user's metrics returned for each system, numbers or not, and the first exception among them.
     computed: dict[str, Json] = field(default_factory=dict)
     failure: Exception | None = None
@@ -49,22 +93,22 @@ class Callbacks:
     def __call__(self, method: str, index: int, arguments: Json) -> object:
         return getattr(self, method)(index, **arguments)
 
-    def process(self, index: int, example: Json, record: int | None) -> Json:
+    def process(self, index: int, example: Json, record: int | None, renamed: Json | None, request: Json) -> Json:
         if record is not None:
             hidden = _WITHHELD | _FROM_ENGINE
-            example |= {key: value for key, value in self.records[record].items() if str(key).lower() not in hidden}
+            for name, column in (renamed or {}).items():  # the engine has read these, and they may hold a reference
+                hidden |= {name, column, column.split(".")[0]}
+            hidden = set(map(_fold, hidden))
+            example |= {key: value for key, value in self.records[record].items() if _fold(key) not in hidden}
         # Lists and dicts are copied, so that a system which edits them in place cannot reach another's.
         given = {key: _copy(value) for key, value in example.items()}
+        token = processing.set(Processing(self.systems[index], self.run, request, example))
         start = time.perf_counter()
-        returned = _mapping(self.systems[index].process(given), "process")
-        seconds = time.perf_counter() - start
-        changes = {k: v for k, v in returned.items() if k not in example or not _same(v, example[k])}
-        if changes.get("response", "") is None:  # a model that answered with nothing
-            changes["response"] = ""
-        for key in ("context", "question", "response"):
-            if not isinstance(changes.get(key, ""), str):
-                raise TypeError(f"process must return text for {key}, not {type(changes[key]).__name__}")
-        return {"changes": changes, "seconds": seconds}
+        try:
+            returned = _mapping(self.systems[index].process(given), "process")
+        finally:
+            processing.reset(token)
+        return {"seconds": time.perf_counter() - start, "changes": changed(example, returned)}
 
     def score(
         self, index: int, record: int | None, changes: Json | None, response: str | None, example: Json | None = None
@@ -88,6 +132,10 @@ class Callbacks:
             raise
         self.computed.setdefault(rows[0]["system"], {}).update(values)
         return figures(values)
+
+
+def _fold(name: object) -> str:
+    return str(name).strip().lower().replace(" ", "_").replace("-", "_")
 
 
 def _copy(value: Any) -> Any:

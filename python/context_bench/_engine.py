@@ -35,6 +35,8 @@ def encode(value: object) -> bytes:
 def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         value = value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -100,6 +102,20 @@ def run(job: Json, handle: Handler | None = None, workers: int = 1) -> Json:
         except subprocess.TimeoutExpired:
             engine.kill()
             engine.wait()
+
+
+def keywords(values: Mapping[str, Any]) -> list[Json]:
+    """Spells keyword arguments as the engine reads them into its flags. None is not given."""
+
+    def spell(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: spell(item) for key, item in value.items()}
+        return [spell(item) for item in value] if isinstance(value, list) else str(value)
+
+    given = {name: _plain(value) for name, value in values.items() if value is not None}
+    if isinstance(given.get("extra_body"), dict):
+        given["extra_body"] = json.dumps(given["extra_body"])
+    return [{"name": name, "value": spell(value)} for name, value in given.items()]
 
 
 def value(outcome: Json) -> Any:

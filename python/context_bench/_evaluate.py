@@ -1,19 +1,22 @@
-"""The entry point."""
+"""The entry points."""
 
 import itertools
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from . import _engine
-from ._callbacks import Callbacks, describe
+from ._callbacks import Callbacks, describe, own_fields
 from ._engine import BadInputError, EngineError, Json
 from ._protocols import Evaluator, Metric, System
 from ._result import EvalResult, describe_metrics
 
 Source = str | os.PathLike[str]
+Texts = str | Sequence[str]
+
+_MOST_WORKERS = 256  # that "auto" reaches
 
 
 class RunError(EngineError):
@@ -24,79 +27,155 @@ class RunError(EngineError):
         self.result = result
 
 
+class GateError(RunError):
+    """The run finished, and failed a gate such as `max_drop`. `result` holds all of it."""
+
+
 def evaluate(
-    systems: Iterable[System],
-    dataset: Source | Iterable[Mapping[str, Any]] | Iterable[Source],
+    systems: Iterable[System] = (),
+    dataset: Source | Iterable[Mapping[str, Any]] | Iterable[Source] | None = None,
     evaluators: Iterable[Evaluator] | None = None,
     metrics: Iterable[Metric] | None = None,
     max_examples: int | None = None,
     progress: bool = True,
     *,
-    max_workers: int | None = None,
-    cache_dir: Source | None = None,
+    # Systems
+    proxy: Texts | None = None,
+    launch: Texts | None = None,
+    exec: Texts | None = None,
+    name: Texts | None = None,
+    reducer: Texts | None = None,
     upstream: str | System | None = None,
+    meter: str | None = None,
+    # Data
+    seed: int | None = None,
+    field: Texts | Mapping[str, str] | None = None,
+    # Requests
     model: str | None = None,
-    context_as: Literal["system", "user", "tool"] = "system",
+    extra_body: str | Mapping[str, Any] | None = None,
+    header: Texts | Mapping[str, str] | None = None,
+    api_key_env: str | None = None,
+    context_as: Literal["system", "user", "tool"] | None = None,
+    system_prompt: str | None = None,
+    temperature: float | None = None,
+    max_tokens: int | None = None,
+    stream: bool | None = None,
+    timeout: float | str | None = None,
+    retries: int | None = None,
+    # Scoring
+    judge_url: str | None = None,
+    judge_model: str | None = None,
+    judge_api_key_env: str | None = None,
+    noise_floor: bool | None = None,
+    unsafe_no_sandbox: bool | None = None,
+    # Verdicts and gates
+    score_field: str | None = None,
+    threshold: float | None = None,
+    baseline: str | None = None,
+    max_drop: float | None = None,
+    min_compression: float | None = None,
+    pareto_cost: str | None = None,
+    # Money
+    price: str | None = None,
+    prices: Source | None = None,
+    budget: float | None = None,
+    dry_run: bool | None = None,
+    stop_early: bool | None = None,
+    # Running
+    max_workers: int | Literal["auto"] | None = None,
+    rpm: float | None = None,
+    cache_dir: Source | None = None,
+    refresh: Texts | None = None,
+    shard: str | None = None,
+    config: Source | None = None,
+    # Output
+    output: Literal["table", "json", "html", "csv"] | None = None,
+    save: Source | Sequence[Source] | None = None,
     text_fields: object = None,
 ) -> EvalResult:
     """Puts every example to every system, scores the replies and summarizes them.
+
+    Every flag that `context-bench --help` lists is a keyword, and None leaves it unset. Those below add to that.
 
     Args:
         systems: `OpenAIProxy` objects, or your own with `.name` and `.process(example)`.
         dataset: Records as dicts, or a built-in name or a path, or a list of those.
         evaluators: Without them, each example gets the scores that fit it, as on the command line.
         metrics: Without them, the summary has every figure of the command line.
-        max_examples: How many examples to take from each dataset.
         progress: Whether to show progress on standard error.
-        max_workers: The most requests in flight. Above 1, your own objects are called from several threads.
-        cache_dir: A folder that stores replies, and from which a run resumes.
-        upstream: The model that answers for systems that only change the prompt: a URL, an `OpenAIProxy`, or
-            "offline" for the built-in reader. It adds the system `baseline`.
+        name: Pairs with `proxy`, then `launch`, then `exec`.
+        upstream: A URL, an `OpenAIProxy`, or "offline" for the built-in reader.
         model: The model of the upstream and of each proxy that names none. With an upstream, it is by default the first
             that one of them names.
-        context_as: Where in the conversation the context goes.
+        dry_run: The result has no rows, and its summary says what each system would be sent.
+        max_workers: Above 1, your own objects are called from several threads.
+        output: Prints the report in this format.
         text_fields: Has no effect: tokens are always those of the prompt.
     """
-    for name, count in (("max_examples", max_examples), ("max_workers", max_workers)):
-        if count is not None and count < 1:
-            raise BadInputError(f"{name} must be at least 1, not {count}")
+    flags = {key: value for key, value in locals().items() if key not in _NOT_FLAGS}
+    if max_examples is not None and max_examples < 1:
+        raise BadInputError(f"max_examples must be at least 1, not {max_examples}")
     evaluator_list = None if evaluators is None else list(evaluators)
     metric_list = None if metrics is None else list(metrics)
-    sources, records = _read(dataset, max_examples)
+    shuffled = seed is not None or stop_early or config is not None
+    flags["dataset"], records = _read(dataset, None if shuffled else max_examples)
     callbacks = Callbacks(list(systems), evaluator_list or (), metric_list or (), records)
-    run: Json = {
-        "systems": [_describe_system(system) for system in callbacks.systems],
-        "upstream": _describe_upstream(upstream),
-        "model": model,
-        "evaluators": None if evaluator_list is None else [describe(e, "score") for e in evaluator_list],
-        "max_examples": max_examples,
-        "max_workers": max_workers,
-        "cache_dir": cache_dir and os.fspath(cache_dir),
-        "context_as": context_as,
-        "progress": bool(progress),
-    }
+    run: Json = {"systems": [_describe_system(system) for system in callbacks.systems], "progress": bool(progress)}
+    if not isinstance(upstream, str | None):
+        run["upstream"], flags["upstream"] = _describe_upstream(upstream), None
+    workers = _MOST_WORKERS if max_workers == "auto" else int(max_workers or 1)
     with tempfile.TemporaryDirectory(prefix="context-bench-") as folder:
         path = Path(folder, "dataset.jsonl")
-        with path.open("wb") as file:
-            file.writelines(map(_engine.encode, records))
-        run |= {"datasets": sources or [str(path)], "records": not sources}
-        outcome = _engine.run({"evaluate": run, "metrics": describe_metrics(metric_list)}, callbacks, max_workers or 1)
+        if records:
+            with path.open("wb") as file:
+                file.writelines(map(_engine.encode, records))
+            flags["dataset"] = path
+        callbacks.run = run | {"keywords": _engine.keywords(flags)}
+        run = callbacks.run | {
+            "evaluators": None if evaluator_list is None else [describe(e, "score") for e in evaluator_list],
+            "records": [own_fields(record) for record in records] or None,
+        }
+        outcome = _engine.run({"evaluate": run, "metrics": describe_metrics(metric_list)}, callbacks, workers)
     if "error" in outcome:
         outcome["error"] = outcome["error"].replace(str(path), "dataset")
-    result = EvalResult(outcome["value"] or _engine.value(outcome), metric_list, callbacks.computed)
-    if "error" in outcome:
-        raise RunError(outcome["error"], result)
+    result = _deliver(outcome, output, metric_list, callbacks.computed)
     if callbacks.failure is not None:
         raise RunError(f"a metric raised {callbacks.failure!r}", result) from callbacks.failure
     return result
 
 
-def _read(dataset: Source | Iterable[Any], limit: int | None) -> tuple[list[str], list[Mapping[str, Any]]]:
+_NOT_FLAGS = {"systems", "evaluators", "metrics", "progress", "text_fields"}
+
+
+def load(*runs: Source | EvalResult | Iterable[Source | EvalResult], **flags: Any) -> EvalResult:
+    """Reads saved runs or takes results, and merges them as `context-bench report` does. Its flags are the keywords."""
+    listed = [run for item in runs for run in ([item] if isinstance(item, str | os.PathLike | EvalResult) else item)]
+    if not listed:
+        raise BadInputError("load needs a saved run or a result")
+    with tempfile.TemporaryDirectory(prefix="context-bench-") as folder:
+        paths = [Path(folder, f"result-{i}.json") if isinstance(r, EvalResult) else r for i, r in enumerate(listed, 1)]
+        for path, run in zip(paths, listed, strict=True):
+            if isinstance(run, EvalResult):
+                Path(path).write_text(run.to_json(), encoding="utf-8")
+        outcome = _engine.run({"load": {"paths": paths, "keywords": _engine.keywords(flags)}})
+    return _deliver(outcome, flags.get("output"), None, {})
+
+
+def _deliver(outcome: Json, output: str | None, metrics: list[Metric] | None, computed: dict[str, Json]) -> EvalResult:
+    result = EvalResult(outcome["value"] or _engine.value(outcome), metrics, computed)
+    if output is not None:
+        print(result._render(output), end="")
+    if "error" in outcome:
+        raise (GateError if outcome.get("gate") else RunError)(outcome["error"], result)
+    return result
+
+
+def _read(dataset: Source | Iterable[Any] | None, limit: int | None) -> tuple[object, list[Mapping[str, Any]]]:
     """Returns names and paths, or else records."""
-    if isinstance(dataset, str | os.PathLike):
-        return [os.fspath(dataset)], []
+    if dataset is None or isinstance(dataset, str | os.PathLike):
+        return dataset, []
     if isinstance(dataset, list | tuple) and dataset and all(isinstance(d, str | os.PathLike) for d in dataset):
-        return [os.fspath(source) for source in dataset], []
+        return dataset, []
     records: list[Any] = list(itertools.islice(dataset, limit))
     for number, record in enumerate(records, 1):
         if not isinstance(record, Mapping):
@@ -106,7 +185,7 @@ def _read(dataset: Source | Iterable[Any], limit: int | None) -> tuple[list[str]
             )
     if not records:
         raise BadInputError("the dataset has no records")
-    return [], records
+    return None, records
 
 
 def _describe_system(system: System) -> Json:
@@ -115,11 +194,7 @@ def _describe_system(system: System) -> Json:
     return described | {"name": "" if derived else system.name}
 
 
-def _describe_upstream(upstream: str | System | None) -> Json | None:
-    if upstream is None:
-        return None
-    if isinstance(upstream, str):
-        return {"base_url": upstream}
+def _describe_upstream(upstream: System) -> Json:
     described = describe(upstream, "process")
     if described["kind"] == "own":
         raise TypeError('upstream must be a URL, an OpenAIProxy or "offline"')

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from ._callbacks import BuiltIn
-from ._engine import EngineError
-from ._evaluate import evaluate
+from . import _engine
+from ._callbacks import BuiltIn, changed, describe, processing
 
 
 class OpenAIProxy(BuiltIn):
@@ -15,6 +14,8 @@ class OpenAIProxy(BuiltIn):
     Without `api_key`, OPENAI_API_KEY goes only to loopback and to OpenAI's own API. Without `name`, it is named after
     its host; in a run where hosts collide, the port and then the path are added.
     """
+
+    _kept = ("base_url", "model", "api_key", "system_prompt", "extra_body", "timeout", "max_retries")
 
     def __init__(
         self,
@@ -38,15 +39,15 @@ class OpenAIProxy(BuiltIn):
         self.max_retries = max_retries
 
     def process(self, example: dict[str, Any]) -> dict[str, Any]:
-        """Asks one example, for a system of your own that wraps the endpoint. `evaluate` does not come this way."""
-        (row,) = evaluate([self._base()], [example], metrics=[], evaluators=[_Unscored()], progress=False)
-        if row.error:
-            raise EngineError(row.error)
-        return {**example, "response": row.response}
+        """Asks one example, for a system of your own that wraps the endpoint. `evaluate` does not come this way.
 
-
-class _Unscored:
-    """Keeps the engine from warning that nothing will be scored."""
-
-    def score(self, original: dict[str, Any], processed: dict[str, Any]) -> dict[str, float]:
-        return {}
+        In a run, a subclass asks with the run's settings. An endpoint that another system holds gets its `context_as`.
+        """
+        now = processing.get()
+        job: _engine.Json = {"endpoint": describe(self._base(), "process"), "request": now.request if now else {}}
+        if now is not None and now.system is self:
+            job |= {"run": now.run, "changes": changed(now.example, {"context": "", "question": "", **example})}
+        else:
+            job["request"] = {"context_as": job["request"].get("context_as"), "history": example.get("messages")}
+            job["changes"] = {key: example.get(key) for key in ("context", "question", "tools")}
+        return {**example, "response": _engine.value(_engine.run({"ask": job}))}

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas
 
 _COUNTS = {"n", "scored", "unscored", "errors", "overflows", "truncated", "score_errors", "num_passing", "pareto_rank"}
+_COUNTS |= {"requests", "input_tokens"}
 
 
 def describe_metrics(metrics: Sequence[Metric] | None) -> list[Json] | None:

@@ -1,6 +1,7 @@
-package cli
+package spec
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -20,6 +21,20 @@ func parsed[T any](flags *pflag.FlagSet, target *T, name, usage string, parse fu
 		return err
 	})
 }
+
+// repeated defines a flag that may be given several times.
+func repeated(flags *pflag.FlagSet, name, usage string, add func(string) error) {
+	flags.Var(adder(add), name, usage+"; repeatable")
+}
+
+type adder func(string) error
+
+func (a adder) Set(text string) error { return a(text) }
+func (adder) String() string          { return "" }
+func (adder) Type() string            { return listType }
+
+// listType is the type of every repeatable flag, such as one of [pflag.FlagSet.StringArrayVar].
+const listType = "stringArray"
 
 // optional makes a parser for a value where 0 differs from unset.
 func optional[T any](parse func(string) (T, error)) func(string) (*T, error) {
@@ -97,4 +112,11 @@ func shard(text string) (*cb.Shard, error) {
 		return nil, errors.New("want K/N with K from 0 to N-1, such as 0/4")
 	}
 	return &cb.Shard{Index: index, Count: count}, nil
+}
+
+func object(text string) (members map[string]json.RawMessage, err error) {
+	if text != "" && json.Unmarshal([]byte(text), &members) != nil {
+		return nil, errors.New(`want a JSON object, such as {"top_p": 0.9}`)
+	}
+	return members, nil
 }

@@ -1,0 +1,100 @@
+// Package rewrite is the JSON form in which a program or a Python object sees a request, and says how it changed it.
+package rewrite
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/segmentio/encoding/json"
+
+	cb "contextbench"
+)
+
+// An Input shows a request. Messages is the whole prompt, with Context and Question in their places.
+type Input struct {
+	ID       string           `json:"id"`
+	Context  string           `json:"context"`
+	Question string           `json:"question"`
+	Messages []map[string]any `json:"messages,omitempty"`
+	Tools    json.RawMessage  `json:"tools,omitempty"`
+}
+
+// Show returns request as a rewriter sees it, under the given id.
+func Show(id string, request cb.Request) Input {
+	input := Input{ID: id, Context: request.Context, Question: request.Question, Tools: request.Tools}
+	for _, m := range request.Messages() {
+		input.Messages = append(input.Messages, m.Fields())
+	}
+	return input
+}
+
+// Changes are what a rewriter returned. What it left out, or gave as null, is nil.
+type Changes struct {
+	// Response is the rewriter's own answer.
+	Response          *string
+	context, question *string
+	messages          []cb.Message
+	tools             []json.RawMessage
+}
+
+// Read reads a JSON object, of which it ignores the members that it does not know. With an error, it still returns
+// the members that could be read.
+func Read(object []byte) (c Changes, err error) {
+	var fields map[string]json.RawMessage
+	err = json.Unmarshal(object, &fields)
+	read := func(name, form string, into any) {
+		if value := fields[name]; value != nil && json.Unmarshal(value, into) != nil {
+			err = cmp.Or(err, fmt.Errorf("%q is not %s", name, form))
+		}
+	}
+	read("response", "a string", &c.Response)
+	read("context", "a string", &c.context)
+	read("question", "a string", &c.question)
+	read("messages", "a list of messages", &c.messages)
+	read("tools", "a list", &c.tools)
+	if slices.ContainsFunc(c.messages, func(m cb.Message) bool { return m.Role == "" }) {
+		err = cmp.Or(err, errors.New(`"messages" holds one that has no role`))
+	}
+	return c, err
+}
+
+// HasPrompt reports whether c gives any part of a prompt.
+func (c Changes) HasPrompt() bool {
+	return c.context != nil || c.question != nil || c.messages != nil || c.tools != nil
+}
+
+// OnlyAsks reports whether c gives no part of a prompt but the question.
+func (c Changes) OnlyAsks() bool { return c.context == nil && c.messages == nil && c.tools == nil }
+
+// Apply returns request with its prompt changed, and all else as it was. Many rewriters change one field and return
+// the whole input, so messages or tools that are as they were shown say nothing.
+func (c Changes) Apply(request cb.Request) cb.Request {
+	if c.messages != nil && !sameJSON(c.messages, request.Messages()) {
+		request.SystemPrompt, request.Context, request.Question, request.FollowUps = "", "", "", nil
+		request.History = c.messages
+	} else {
+		request.Context, request.Question = *cmp.Or(c.context, &request.Context), *cmp.Or(c.question, &request.Question)
+	}
+	switch {
+	case c.tools == nil || sameJSON(c.tools, request.Tools):
+	case len(c.tools) == 0:
+		request.Tools = nil // providers refuse an empty list
+	default:
+		request.Tools, _ = json.Append(nil, c.tools, 0) // they have just been parsed
+	}
+	return request
+}
+
+// sameJSON compares two values as JSON, whatever the spacing, escapes and order of keys in their raw parts.
+func sameJSON(a, b any) bool {
+	plain := func(value any) (decoded any) {
+		if data, err := json.Marshal(value); err != nil || json.Unmarshal(data, &decoded) != nil {
+			return value
+		}
+		return decoded
+	}
+	return reflect.DeepEqual(plain(a), plain(b))
+}

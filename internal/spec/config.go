@@ -1,0 +1,169 @@
+package spec
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
+
+	cb "contextbench"
+)
+
+const maxConfigBytes = 4 << 20
+
+// ReadConfig applies the file that --config names, if any, to those of s's flags that were not given.
+func (s *Spec) ReadConfig(flags *pflag.FlagSet) error {
+	if s.config == "" {
+		return nil
+	}
+	root, err := parseConfig(s.config)
+	if err != nil {
+		return cb.BadInput("%s: %w", s.config, err)
+	}
+	given := map[string]bool{}
+	flags.VisitAll(func(flag *pflag.Flag) { given[flag.Name] = flag.Changed })
+	if len(s.systems) > 0 { // naming any system by a flag replaces those of the file
+		given["systems"], given["name"], given[string(Proxy)] = true, true, true
+		for _, kind := range commandKinds {
+			given[string(kind)] = true
+		}
+	}
+	fromFlags, templates := s.Access, mergedInto(root)
+	var listed []System
+	err = eachKey(root, func(key string, value *yaml.Node) (err error) {
+		flag := lookup(flags, key)
+		switch {
+		case key == "systems":
+			listed, err = readSystems(value)
+			return err
+		case flag == nil && templates[value]:
+			return nil
+		case flag == nil || slices.Contains([]string{"config", "help", "version"}, flag.Name):
+			return errUnknownKey
+		case given[flag.Name]:
+			return nil
+		}
+		return set(flag, value)
+	})
+	if err != nil {
+		return cb.BadInput("%s, %w", s.config, err)
+	}
+	for _, one := range listed {
+		if one.Access = fromFlags.over(one.Access); given["system-prompt"] {
+			one.SystemPrompt = ""
+		}
+		if !given["systems"] && (one.Kind != reducer || !given["reducer"]) {
+			s.systems = append(s.systems, one)
+		}
+	}
+	return nil
+}
+
+func parseConfig(path string) (*yaml.Node, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxConfigBytes+1))
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	} else if len(text) > maxConfigBytes {
+		return nil, errors.New("a config file may have up to 4 MB")
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	var document, next yaml.Node
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return nil, errors.New("the file is empty")
+	} else if err != nil {
+		return nil, err
+	}
+	if err := decoder.Decode(&next); !errors.Is(err, io.EOF) && (err != nil || next.Content[0].Tag != "!!null") {
+		return nil, cmp.Or(err, fmt.Errorf("line %d: a config file holds one document", next.Line))
+	}
+	if size(&document, map[*yaml.Node]int{}) > maxConfigBytes {
+		return nil, errors.New("a config file may have up to 4 MB, with each use of an anchor written out")
+	}
+	return document.Content[0], nil
+}
+
+// size is about the bytes of node with its aliases written out, but at most just over the limit.
+func size(node *yaml.Node, anchors map[*yaml.Node]int) int {
+	const tooLarge = maxConfigBytes + 1
+	node = resolved(node)
+	if n, ok := anchors[node]; ok {
+		return n
+	}
+	if node.Anchor != "" {
+		anchors[node] = tooLarge // if it holds itself
+	}
+	n := len(node.Value) + 1
+	for _, child := range node.Content {
+		n = min(n+size(child, anchors), tooLarge)
+	}
+	if node.Anchor != "" {
+		anchors[node] = n
+	}
+	return n
+}
+
+// mergedInto returns the mappings that << takes in anywhere under root. Such a mapping may be kept under any key.
+func mergedInto(root *yaml.Node) map[*yaml.Node]bool {
+	merged := map[*yaml.Node]bool{}
+	var walk func(*yaml.Node)
+	walk = func(node *yaml.Node) {
+		for _, base := range bases(node) {
+			merged[base] = true
+		}
+		for _, child := range node.Content {
+			walk(child)
+		}
+	}
+	walk(root)
+	return merged
+}
+
+func readSystems(list *yaml.Node) (systems []System, err error) {
+	if list.Kind != yaml.SequenceNode {
+		return nil, errors.New("want a list of systems")
+	}
+	for _, item := range list.Content {
+		var one System
+		if err := fill(Flags(Group{Define: one.ownFlags}), item); err != nil {
+			return nil, err
+		}
+		if one.Kind == "" {
+			return nil, at(item, errors.New("a system needs "+oneKind))
+		}
+		systems = append(systems, one)
+	}
+	return systems, nil
+}
+
+const oneKind = "one of url, launch, exec or reducer"
+
+// ownFlags are the keys of an entry under systems.
+func (s *System) ownFlags(flags *pflag.FlagSet) {
+	s.flags(flags)
+	flags.StringVar(&s.Name, "name", "", "")
+	flags.StringVar(&s.SystemPrompt, "system-prompt", "", "")
+	target := func(key string, kind Kind) {
+		flags.Func(key, "", func(text string) error {
+			if s.Kind != "" {
+				return errors.New("a system has only " + oneKind)
+			}
+			s.Kind, s.Target = kind, text
+			return nil
+		})
+	}
+	target("url", Proxy)
+	for _, kind := range append([]Kind{Proxy, reducer}, commandKinds...) {
+		target(string(kind), kind)
+	}
+}

@@ -1,0 +1,144 @@
+package spec
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	cb "contextbench"
+	"contextbench/system"
+)
+
+// A Group is some flags that belong together, and a section of --help.
+type Group struct {
+	Title  string
+	Define func(*pflag.FlagSet)
+}
+
+// Groups are the flags of a run. Each is also a key of a config file, and a keyword of Python's evaluate.
+func (s *Spec) Groups() []Group {
+	return []Group{
+		{"Systems", s.systemFlags}, {"Data", s.dataFlags}, {"Requests", s.requestFlags}, {"Scoring", s.scoringFlags},
+		{"Verdicts and gates", s.analysisFlags}, {"Money", s.moneyFlags}, {"Running", s.runningFlags},
+		{"Output", s.outputFlags},
+	}
+}
+
+// DemoGroups are the flags that make sense where the systems and datasets are already chosen.
+func (s *Spec) DemoGroups() []Group {
+	return []Group{{"Data", s.sampleFlags}, {"Verdicts and gates", s.analysisFlags}, {"Output", s.outputFlags}}
+}
+
+// Flags defines the flags of groups.
+func Flags(groups ...Group) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SortFlags = false
+	for _, group := range groups {
+		group.Define(flags)
+	}
+	return flags
+}
+
+func (s *Spec) systemFlags(flags *pflag.FlagSet) {
+	add := func(kind Kind, usage string) {
+		repeated(flags, string(kind), usage, func(target string) error {
+			s.systems = append(s.systems, System{Kind: kind, Target: target})
+			return nil
+		})
+	}
+	add(Proxy, "`URL` of a running proxy")
+	add(launch, "start the proxy `CMD`, with {port} and {upstream} filled in, behind the meter")
+	add(program, "run `CMD` as a compressor that speaks JSON lines")
+	flags.StringArrayVar(&s.names, "name", nil, "`NAME` of each --proxy, --launch and --exec, in their order (default: its host or program)")
+	flags.StringArrayVar(&s.Reducers, "reducer", nil, "add the yardstick `METHOD:R`, keeping a share R of the tokens: "+
+		"truncate:R, middle:R, bm25:R or none; bm25:0.1,0.5 makes two; repeatable")
+	flags.StringVar(&s.Upstream.Target, "upstream", "", "`URL` of the model itself, or offline for the built-in reader; adds the system baseline")
+	flags.StringVar(&s.meter, "meter", "", "relay the proxies' upstream calls at `HOST:PORT`, to measure them")
+}
+
+func (s *Spec) dataFlags(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&s.Datasets, "dataset", nil, "`NAME[:CONFIG]` or the path of a file; required, repeatable")
+	s.sampleFlags(flags)
+	repeated(flags, "field", "read a file's column as one of our fields: `FIELD=COLUMN`", func(text string) error {
+		field, column, _ := strings.Cut(text, "=")
+		if field = strings.TrimSpace(field); field == "" || column == "" {
+			return errors.New("want FIELD=COLUMN, such as context=passage")
+		}
+		if s.Fields == nil {
+			s.Fields = map[string]string{}
+		}
+		s.Fields[field] = column
+		return nil
+	})
+}
+
+func (s *Spec) sampleFlags(flags *pflag.FlagSet) {
+	preset := "all, or 100 of a generated set"
+	if s.MaxExamples > 0 {
+		preset = strconv.Itoa(s.MaxExamples)
+	}
+	parsed(flags, &s.MaxExamples, "max-examples", "take `N` examples of each dataset (default "+preset+")", atLeast(1))
+	flags.Lookup("max-examples").Shorthand = "n"
+	parsed(flags, &s.Seed, "seed", "draw sample number `N`, and shuffle local files too", optional(seed))
+}
+
+// flags are those that a system in a config file may also have for itself.
+func (a *Access) flags(flags *pflag.FlagSet) {
+	flags.StringVar(&a.Model, "model", "", "`NAME` of the model to ask for (default: a logged request's own, else "+system.DefaultModel+")")
+	parsed(flags, &a.ExtraBody, "extra-body", "`JSON` object of further request fields", object)
+	flags.StringArrayVar(&a.headers, "header", nil, "send `'NAME: VALUE'` to the proxies and the upstream; repeatable")
+	flags.StringVar(&a.keyEnv, "api-key-env", "", "`VARIABLE` that holds the key for the proxies and the upstream "+
+		"(default: OPENAI_API_KEY or ANTHROPIC_API_KEY, for loopback and its own provider only)")
+}
+
+func (s *Spec) requestFlags(flags *pflag.FlagSet) {
+	s.flags(flags)
+	flags.StringVar((*string)(&s.ContextAs), "context-as", string(cb.AsSystem), "`PLACE` of the context: system, user or tool")
+	flags.StringVar(&s.SystemPrompt, "system-prompt", "", "`TEXT` of a system message")
+	parsed(flags, &s.temperature, "temperature", "sampling temperature `T` (default: the endpoint's)", optional(number))
+	parsed(flags, &s.maxTokens, "max-tokens", "limit each reply to `N` tokens", atLeast(1))
+	flags.BoolVar(&s.stream, "stream", false, "stream replies, and measure the time to the first token")
+	parsed(flags, &s.Timeout, "timeout", "give up an attempt after this `TIME` (default 5m)", duration)
+	parsed(flags, &s.Retries, "retries", "repeat a failed request up to `N` times (default 4, or 10 under a rate limit)", optional(atLeast(0)))
+}
+
+func (s *Spec) scoringFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&s.judge.Target, "judge-url", "", "`URL` of a model that rates each answer, as judge_score")
+	flags.StringVar(&s.judge.Model, "judge-model", system.DefaultModel, "`NAME` of the judge's model")
+	flags.StringVar(&s.judge.keyEnv, "judge-api-key-env", "", "`VARIABLE` that holds the judge's key")
+	flags.BoolVar(&s.NoiseFloor, "noise-floor", false, "ask the baseline twice on logged traffic, to see how far it agrees with itself")
+	flags.BoolVar(&s.Unsafe, "unsafe-no-sandbox", false, "run model-written code with your own rights")
+}
+
+func (o *Output) analysisFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.ScoreField, "score-field", "", "`FIELD` to use as every dataset's main score (default: its own, else f1)")
+	parsed(flags, &o.Threshold, "threshold", "least main `SCORE` that passes (default 0.7)", optional(number))
+	flags.StringVar(&o.Baseline, "baseline", "", "`NAME` of the system to compare with (default: baseline, else the first)")
+	parsed(flags, &o.MaxDrop, "max-drop", "exit 4 unless every system is shown to lose less than `D` of score", optional(number))
+	parsed(flags, &o.MinCompression, "min-compression", "exit 4 unless every system saves a share `R` of the prompt", optional(number))
+	flags.StringVar(&o.ParetoCost, "pareto-cost", "", "cost `FIGURE` of pareto_rank: cost_of_pass (default), usd_per_pass or latency")
+}
+
+func (s *Spec) moneyFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&s.price, "price", "", "dollars per million tokens of --model: `IN,OUT[,READ[,WRITE[,HOUR]]]`, the last three for its cache")
+	flags.StringVar(&s.priceFile, "prices", "", "`FILE` of prices in LiteLLM's format")
+	parsed(flags, &s.BudgetUSD, "budget", "start no request once this many `USD` are spent", positive)
+	flags.BoolVar(&s.DryRun, "dry-run", false, "print the requests, tokens and input cost, and send nothing")
+	flags.BoolVar(&s.stopEarly, "stop-early", false, "stop asking a system once its verdict is settled")
+}
+
+func (s *Spec) runningFlags(flags *pflag.FlagSet) {
+	parsed(flags, &s.Workers, "max-workers", "keep up to `N` requests in flight, or auto (default 1)", workers)
+	parsed(flags, &s.RPM, "rpm", "start at most `N` requests a minute", positive)
+	flags.StringVar(&s.cacheDir, "cache-dir", "", "store replies in `DIR`, and resume from it")
+	flags.StringArrayVar(&s.refresh, "refresh", nil, "ask the system `NAME` afresh; repeatable")
+	parsed(flags, &s.Shard, "shard", "run part `K/N` of the sample, K from 0; report merges the parts", shard)
+	flags.StringVar(&s.config, "config", "", "read the run from a YAML `FILE`; flags override it")
+}
+
+func (o *Output) outputFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.Format, "output", "table", "`FORMAT` of the report on stdout: table, json, html or csv")
+	flags.StringArrayVar(&o.Saves, "save", nil, "also write the report to `FILE`, as .json, .html, .csv or .md; repeatable")
+}

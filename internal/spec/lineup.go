@@ -1,0 +1,128 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	cb "contextbench"
+	"contextbench/system"
+)
+
+// maxSystems is more than a report can show, and keeps a slip from starting thousands of programs.
+const maxSystems = 200
+
+// A System is one that the user asked for.
+type System struct {
+	Kind   Kind
+	Target string // the URL, command or reducer
+	Name   string // derived from Target if empty
+	// SystemPrompt and Access are its own, and win over the run's.
+	SystemPrompt string
+	Access
+	// KeyHint says how to give it a key, where that is not by a flag.
+	KeyHint string
+	// Front makes a system of the kind [Own]. The upstream is nil if the run has none.
+	Front func(upstream cb.System) cb.System
+}
+
+// A Kind of [System] is the flag that adds one.
+type Kind string
+
+// The kinds that Python has objects for.
+const (
+	Proxy Kind = "proxy"
+	Own   Kind = "own"
+)
+
+const (
+	launch  Kind = "launch"
+	program Kind = "exec"
+	reducer Kind = "reducer"
+	direct  Kind = "upstream"
+)
+
+// commandKinds have a command as their Target.
+var commandKinds = []Kind{launch, program}
+
+func (s System) isCommand() bool  { return slices.Contains(commandKinds, s.Kind) }
+func (s System) isBaseline() bool { return cb.Profile{Name: s.Name}.NamedBaseline() }
+
+func has(lineup []System, kinds ...Kind) bool {
+	return slices.ContainsFunc(lineup, func(s System) bool { return slices.Contains(kinds, s.Kind) })
+}
+
+// lineup lists and names the run's systems: the added baseline, those that the user gave, and the reducers.
+func (s *Spec) lineup() ([]System, error) {
+	lineup := slices.Clone(s.systems)
+	if len(s.names) > len(lineup) {
+		return nil, cb.BadInput("there are more --name flags (%d) than --proxy, --launch and --exec flags (%d); "+
+			"the baseline and reducers name themselves", len(s.names), len(lineup))
+	}
+	for i, name := range s.names {
+		if lineup[i].Name = name; strings.TrimSpace(name) == "" {
+			return nil, cb.BadInput("--name cannot be empty")
+		}
+	}
+	for _, target := range s.Reducers {
+		lineup = append(lineup, System{Kind: reducer, Target: target})
+	}
+	lineup, err := splitReducers(slices.Concat(s.Objects, lineup))
+	if err != nil {
+		return nil, err
+	}
+	if len(lineup) > maxSystems {
+		return nil, cb.BadInput("a run may have up to %d systems, and this one has %d", maxSystems, len(lineup))
+	}
+	if s.Upstream.Target != "" && !slices.ContainsFunc(lineup, System.isBaseline) {
+		lineup = slices.Insert(lineup, 0, System{Kind: direct, Name: "baseline"})
+	}
+	deriveNames(lineup)
+	return lineup, s.checkLineup(lineup)
+}
+
+// splitReducers makes a system of each share in a reducer's list.
+func splitReducers(lineup []System) (split []System, err error) {
+	for _, s := range lineup {
+		if s.Kind != reducer {
+			split = append(split, s)
+			continue
+		}
+		reductions, err := system.ParseReducers(s.Target)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range reductions {
+			one := s
+			one.Target, one.Name = r.String(), cmp.Or(s.Name, r.String())
+			split = append(split, one)
+		}
+	}
+	return split, nil
+}
+
+func (s *Spec) checkLineup(lineup []System) error {
+	const cure = " needs --upstream: the URL of the model, or offline for the built-in reader"
+	alone := s.Upstream.Target == ""
+	switch {
+	case len(lineup) == 0:
+		return cb.BadInput("there is nothing to benchmark: give --proxy URL or --upstream URL, or try context-bench demo")
+	case alone && has(lineup, reducer):
+		return cb.BadInput("--reducer" + cure)
+	case alone && has(lineup, launch):
+		return cb.BadInput("--launch" + cure)
+	case alone && s.meter != "":
+		return cb.BadInput("--meter" + cure)
+	case s.meter != "" && !has(lineup, Proxy, launch):
+		return cb.BadInput("--meter has nothing to measure: give --proxy URL, and point that proxy at http://%s", s.meter)
+	case s.NoiseFloor && s.Baseline == "" && !slices.ContainsFunc(lineup, System.isBaseline):
+		return cb.BadInput("--noise-floor needs a baseline: give --upstream or --baseline")
+	}
+	names := make([]string, len(lineup))
+	for i, one := range lineup {
+		if names[i] = one.Name; slices.Contains(names[:i], one.Name) {
+			return cb.BadInput("two systems are named %q; give each its own name", one.Name)
+		}
+	}
+	return s.checkAnalysis(names)
+}

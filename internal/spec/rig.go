@@ -1,0 +1,152 @@
+package spec
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	cb "contextbench"
+	"contextbench/system"
+)
+
+// Offline as the upstream is the built-in reader.
+const Offline = "offline"
+
+// A rig is the servers, processes and files behind a run.
+type rig struct {
+	spec   *Spec
+	host   Host
+	reader *system.Offline
+	relay  *system.Meter
+	undo   []func() error
+}
+
+func (r *rig) onClose(undo func() error) { r.undo = append(r.undo, undo) }
+
+// Close stops what was started and closes what was opened, in reverse order.
+func (r *rig) Close() {
+	for _, undo := range slices.Backward(r.undo) {
+		_ = undo() // nothing that the user needs is lost if stopping fails
+	}
+}
+
+// Notes are what is known of the run that its rows do not tell. They belong in the result.
+func (r *rig) Notes() (notes []string) {
+	if r.relay != nil {
+		notes = r.relay.Notes()
+	}
+	if r.reader != nil {
+		notes = append(notes, system.OfflineNote)
+	}
+	return notes
+}
+
+func (r *rig) start(ctx context.Context, lineup []System) (systems []cb.System, err error) {
+	if strings.EqualFold(r.spec.Upstream.Target, Offline) {
+		if r.reader, err = system.StartOffline(""); err != nil {
+			return nil, err
+		}
+		r.onClose(r.reader.Close)
+	}
+	if r.spec.meter != "" || has(lineup, launch) {
+		if r.relay, err = system.StartMeter(r.spec.meter); err != nil {
+			return nil, err
+		}
+		r.onClose(r.relay.Close)
+	}
+	for _, wanted := range lineup {
+		started, err := r.system(ctx, wanted)
+		if err != nil {
+			return nil, err
+		}
+		if stoppable, ok := started.(interface{ Close() error }); ok {
+			r.onClose(stoppable.Close)
+		}
+		systems = append(systems, started)
+	}
+	return systems, nil
+}
+
+func (r *rig) system(ctx context.Context, s System) (cb.System, error) {
+	if r.spec.DryRun && s.isCommand() { // a dry run starts no program
+		s.Kind = direct
+		if r.spec.Upstream.Target == "" {
+			s.Kind, s.Target = Proxy, "http://127.0.0.1"
+		}
+	}
+	if s.Kind == Proxy || s.Kind == launch {
+		return r.proxy(ctx, s)
+	}
+	model, err := r.model(s)
+	if err != nil {
+		return nil, err
+	}
+	switch s.Kind {
+	case program:
+		return system.StartCommand(ctx, s.Name, s.Target, model, r.spec.Timeout)
+	case reducer:
+		reductions, err := system.ParseReducers(s.Target)
+		if err != nil {
+			return nil, err
+		}
+		return renamed{system.NewReducer(reductions[0], model), s.Name}, nil
+	case Own:
+		return s.Front(model), nil
+	}
+	return model, nil
+}
+
+// proxy returns a system that is an endpoint of its own, behind the meter if that was asked for.
+func (r *rig) proxy(ctx context.Context, s System) (cb.System, error) {
+	own, err := r.spec.Endpoint(s)
+	if err != nil {
+		return nil, err
+	}
+	if s.Kind == Proxy && r.spec.meter == "" {
+		return system.NewProxy(s.Name, own)
+	}
+	upstream, err := r.upstream(System{Name: s.Name, Access: Access{Model: s.Model}})
+	if err != nil {
+		return nil, err
+	}
+	if s.Kind == Proxy {
+		return r.relay.Proxy(s.Name, own, upstream)
+	}
+	slow := time.AfterFunc(3*time.Second, func() { r.host.Say("waiting for " + s.Name + " to listen on its port") })
+	defer slow.Stop()
+	return r.relay.Launch(ctx, s.Name, s.Target, own, upstream)
+}
+
+// model returns the upstream as s asks it, or nil if the run has none.
+func (r *rig) model(s System) (cb.System, error) {
+	if r.spec.Upstream.Target == "" {
+		return nil, nil
+	}
+	upstream, err := r.upstream(s)
+	if err != nil {
+		return nil, err
+	}
+	return system.NewDirect(s.Name, upstream)
+}
+
+// upstream returns the upstream's endpoint, with what s has of its own.
+func (r *rig) upstream(s System) (system.Endpoint, error) {
+	model := r.spec.Upstream
+	model.Access, model.SystemPrompt = s.over(model.Access), cmp.Or(s.SystemPrompt, model.SystemPrompt)
+	e, err := r.spec.Endpoint(model)
+	if r.reader != nil {
+		e = r.reader.Endpoint(s.Name, e)
+	}
+	return e, err
+}
+
+// renamed gives a system another name.
+type renamed struct {
+	cb.System
+	name string
+}
+
+func (r renamed) Name() string        { return r.name }
+func (r renamed) Profile() cb.Profile { return cb.ProfileOf(r.System) }

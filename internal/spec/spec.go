@@ -1,0 +1,165 @@
+// Package spec describes a run once, and starts it. The command line, a config file and Python's keywords all fill a
+// [Spec] through the same flags, so a flag that is added in flags.go is also a key and a keyword.
+package spec
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	cb "contextbench"
+	"contextbench/dataset"
+	"contextbench/evaluator"
+	"contextbench/metric"
+	"contextbench/system"
+)
+
+// A Spec is a run as the user asked for it.
+type Spec struct {
+	// Objects come before the systems that flags add. Only Python has any.
+	Objects  []System
+	systems  []System // --proxy, --launch and --exec, in order, and then those of a config file
+	names    []string
+	Reducers []string
+	// Upstream is the model itself. Its Target is a URL, or [Offline].
+	Upstream System
+	meter    string
+
+	Datasets []string
+	Fields   map[string]string
+
+	Access
+	temperature *float64
+	maxTokens   int
+	stream      bool
+
+	// Evaluators and Metrics, unless nil, replace the standard ones.
+	Evaluators []cb.Evaluator
+	Metrics    []cb.Metric
+	judge      System
+	Unsafe     bool
+
+	price, priceFile string
+	DryRun           bool
+	stopEarly        bool
+	cacheDir         string
+	refresh          []string
+	config           string
+
+	keys map[string]string // by variable
+
+	cb.Settings
+	Output
+}
+
+// A Host is the front end's part in starting a run.
+type Host interface {
+	// Open opens a dataset, and may show its download.
+	Open(name string, o dataset.Options) (cb.Dataset, error)
+	// Say tells the user something.
+	Say(message string)
+}
+
+// A Run is ready for [cb.Evaluate], or for [cb.DryRun] if that was asked for. Call Close when done.
+type Run struct {
+	cb.Run
+	*rig
+}
+
+// Start checks s, opens its datasets and starts its systems.
+func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
+	lineup, err := s.lineup()
+	if err != nil {
+		return nil, err
+	}
+	if err := s.check(); err != nil {
+		return nil, err
+	}
+	s.takeKeys(lineup)
+	run := &Run{rig: &rig{spec: s, host: host}}
+	defer func() {
+		if err != nil {
+			run.Close()
+		}
+	}()
+	if run.Run, err = s.newRun(lineup); err != nil {
+		return nil, err
+	}
+	run.Notify = host.Say
+	for _, name := range s.Datasets {
+		opened, err := host.Open(name, dataset.Options{Limit: s.MaxExamples, Seed: s.Seed, Fields: s.Fields, Shuffle: s.stopEarly})
+		if err != nil {
+			return nil, err
+		}
+		run.onClose(opened.Close)
+		run.Datasets = append(run.Datasets, opened)
+	}
+	tellApart(run.Datasets, s.Datasets)
+	if run.Systems, err = run.start(ctx, lineup); err != nil {
+		return nil, err
+	}
+	return run, nil
+}
+
+func (s *Spec) check() error {
+	switch {
+	case len(s.Datasets) == 0:
+		return cb.BadInput("--dataset is required: a file, or one of the names that context-bench datasets lists")
+	case len(s.refresh) > 0 && s.cacheDir == "":
+		return cb.BadInput("--refresh needs --cache-dir: without a store every system is asked afresh")
+	case s.judge.Target == "" && (s.judge.keyEnv != "" || s.judge.Model != "" && s.judge.Model != system.DefaultModel):
+		return cb.BadInput("--judge-model and --judge-api-key-env need --judge-url")
+	}
+	return s.checkOutput(append([]string{s.config, s.priceFile}, s.Datasets...))
+}
+
+// newRun sets up all of a run that needs nothing opened or started.
+func (s *Spec) newRun(lineup []System) (cb.Run, error) {
+	run := cb.Run{
+		Evaluators: s.Evaluators, Metrics: s.Metrics, Settings: s.Settings, Analysis: s.Analysis,
+		CacheDir: s.cacheDir, Refresh: s.refresh, Prices: cb.ListPrices(),
+	}
+	if s.Evaluators == nil {
+		run.Evaluators = evaluator.Standard(&evaluator.Code{Unsafe: s.Unsafe})
+		if s.Baseline != "" || slices.ContainsFunc(lineup, System.isBaseline) {
+			run.Evaluators = append(run.Evaluators, evaluator.Agreement{})
+		}
+	}
+	if s.Metrics == nil {
+		run.Metrics = metric.Standard()
+	}
+	if s.judge.Target != "" {
+		judge, err := s.Judge(s.judge)
+		if err != nil {
+			return run, err
+		}
+		run.Evaluators = append(run.Evaluators, judge)
+	}
+	if s.stopEarly {
+		run.Referee = &metric.Referee{}
+	}
+	if s.priceFile != "" {
+		if err := run.Prices.Load(s.priceFile); err != nil {
+			return run, cb.BadInput("--prices: %w", err)
+		}
+	}
+	if s.price != "" {
+		if err := run.Prices.Set(cmp.Or(s.Model, system.DefaultModel), s.price); err != nil {
+			return run, cb.BadInput("--price: %w", err)
+		}
+	}
+	return run, nil
+}
+
+// tellApart calls datasets that share a name, such as a/dev.jsonl and b/dev.jsonl, by what the user typed.
+func tellApart(datasets []cb.Dataset, typed []string) {
+	count := map[string]int{}
+	for _, d := range datasets {
+		count[d.Name]++
+	}
+	for i, d := range datasets {
+		if _, _, err := dataset.Find(typed[i]); err != nil && count[d.Name] > 1 {
+			datasets[i].Name = typed[i]
+		}
+	}
+}

@@ -2,29 +2,60 @@ package contextbench
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
-var reasoningTag = regexp.MustCompile(`(?i:<(/?)(?:think|thinking|thought|reasoning)>)|\[(/?)THINK\]`)
+// reasoningMark matches the marks that models leave in a reply where the server has no parser for them. Its groups are
+// the marks that open reasoning, those that close it, and those that only frame a part of the reply.
+var reasoningMark = func() *regexp.Regexp {
+	const (
+		name      = `(?:\w+:)?(?:think|thinking|thoughts?|reasoning|scratchpad|inner_monologue)`
+		assistant = `(?:<\|start\|>)?(?:assistant)?`
+	)
+	opening := []string{
+		`(?i:<\|?` + name + `\|?>|<\|(?:begin|start)_(?:of_)?` + name + `\|>)`, `◁think▷`, `\[THINK(?:ING)?\]`,
+		assistant + `<\|channel\|>(?:analysis|commentary)`, `<\|channel>thought`,
+		`^analysis\p{Lu}\p{Ll}*[,:]?[ '’]\pL`, // gpt-oss, where the server drops special tokens
+	}
+	closing := []string{
+		`(?i:<\|?/` + name + `\|?>|<\|end_(?:of_)?` + name + `\|>)`, `◁/think▷`, `\[/THINK(?:ING)?\]`,
+		assistant + `<\|channel\|>final(?:[^\n]{0,40}?<\|message\|>)?`, `<channel\|>`, `assistantfinal`,
+		// Marks in words may be an ordinary reply's, so they count only in pairs.
+		`(?s:^\s*Here(?: is|'s) my thought process:.*?Here(?: is|'s) my response:|^Thinking\.\.\.\n.*?\.\.\.done thinking\.)`,
+	}
+	framing := []string{
+		`(?i:<\|(?:(?:begin|start|end)_(?:of_)?(?:solution|response)|end|return)\|>)`,
+	}
+	var groups []string
+	for _, marks := range [][]string{opening, closing, framing} {
+		groups = append(groups, "("+strings.Join(marks, "|")+")")
+	}
+	return regexp.MustCompile(strings.Join(groups, "|"))
+}()
 
 // withoutReasoning takes reasoning blocks out of a reply. A block that was never opened began with the reply, since
-// the chat template supplied the tag. One that is never closed runs to the end: no answer was reached.
+// the chat template supplied the mark. One that is never closed runs to the end: no answer was reached.
 func withoutReasoning(text string) string {
-	if !strings.Contains(text, "<") && !strings.Contains(text, "THINK]") {
-		return text
-	}
-	tags := reasoningTag.FindAllStringIndex(text, -1)
-	if tags == nil {
+	// Most replies have no mark, and the search for one is slow.
+	signs := []string{"<", "◁", "[THINK", "[/THINK", "analysis", "assistantfinal", "thought process:", "hinking."}
+	if !slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(text, sign) }) {
 		return text
 	}
 	var kept strings.Builder
-	from, inside := 0, false
-	for i, tag := range tags {
-		closing := text[tag[0]+1] == '/'
-		if !inside && (!closing || i > 0) {
-			kept.WriteString(text[from:tag[0]])
+	from, inside, found := 0, false, false
+	for _, mark := range reasoningMark.FindAllStringSubmatchIndex(text, -1) {
+		opens, closes := mark[2] >= 0, mark[4] >= 0
+		if !inside {
+			kept.WriteString(text[from:mark[0]])
 		}
-		from, inside = tag[1], !closing
+		if closes && !found {
+			kept.Reset()
+		}
+		from, inside, found = mark[1], opens || inside && !closes, found || opens || closes
+	}
+	if !found {
+		return text
 	}
 	if !inside {
 		kept.WriteString(text[from:])

@@ -25,8 +25,8 @@ var infiniteBenchTasks = map[string]longTask{
 	"math_calc": {"Work through the expression provided from left to right. List its first number and then the " +
 		"running total after each operation, separated by commas, and nothing else.", benchmark.PrefixShare()},
 	"longdialogue_qa_eng": {"In the script provided, one character's name has been replaced by $$MASK$$. Who is it? " +
-		"Reply with the name alone.", evaluator.AnswerQuality{}},
-	"longbook_qa_eng":     {ask("book", "{input}", briefly), evaluator.AnswerQuality{}},
+		"Reply with the name alone.", squadRules},
+	"longbook_qa_eng":     {ask("book", "{input}", briefly), squadRules},
 	"longbook_choice_eng": {ask("book", "{input}", ""), nil},
 	"longbook_sum_eng": {"Sum up the book provided in about 800 words. Reply with the summary alone.",
 		benchmark.RougeLsum()},

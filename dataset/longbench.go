@@ -38,7 +38,7 @@ const (
 )
 
 var longBenchTasks = func() map[string]longTask {
-	words, characters := evaluator.AnswerQuality{}, evaluator.AnswerQuality{Rules: evaluator.Characters}
+	words, characters := squadRules, evaluator.AnswerQuality{Rules: evaluator.Characters}
 	rouge, chineseRouge := benchmark.RougeL(), benchmark.CharacterRougeL()
 	class, number, code := benchmark.FirstLine(benchmark.ClassMatch()), benchmark.NumberShare(), benchmark.EditSimilarity()
 	passages := longTask{ask("passages", "{input}", briefly), words}

@@ -161,6 +161,7 @@ var longMemEval = Benchmark{
 		return filesIn(repo, "longmemeval_"+config+".json")
 	},
 	read: func(l *loader) {
+		l.evaluators = []cb.Evaluator{squadRules}
 		type row struct {
 			ID       string   `json:"question_id"`
 			Type     string   `json:"question_type"`

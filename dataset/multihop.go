@@ -53,6 +53,7 @@ var musique = Benchmark{
 	files: always(hub.Repo{Name: "bdsaglam/musique", Pin: "22873a405dd809893b22ada0b499299fb612d2df"},
 		"musique_ans_v1.0_dev.jsonl"),
 	read: func(l *loader) {
+		l.evaluators = []cb.Evaluator{squadRules}
 		type row struct {
 			ID         string   `json:"id"`
 			Question   string   `json:"question"`
@@ -88,6 +89,7 @@ var frames = Benchmark{
 		return append(filesIn(questions, "test.tsv"), filesIn(articles, "data/train-00000-of-00001.parquet")...)
 	},
 	read: func(l *loader) {
+		l.evaluators = []cb.Evaluator{squadRules}
 		type article struct {
 			Title     string `json:"title" blank:"ok"`
 			Text      string `json:"text" blank:"ok"`

@@ -18,6 +18,7 @@ var qasper = Benchmark{
 	files: always(hub.Repo{Name: "allenai/qasper", Pin: "06806e4608976fc2fac0a090ac425d5b2b29caf4", Branch: convertedBranch},
 		"qasper/validation/0000.parquet"),
 	read: func(l *loader) {
+		l.evaluators = []cb.Evaluator{squadRules}
 		type row struct {
 			ID       string `json:"id"`
 			Title    string `json:"title"`

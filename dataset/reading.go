@@ -9,6 +9,9 @@ import (
 	"contextbench/evaluator"
 )
 
+// squadRules keeps a benchmark's f1 and exact_match to the rules of its published figures.
+var squadRules = evaluator.AnswerQuality{Rules: evaluator.SQuAD}
+
 // Natural Questions: Kwiatkowski et al., 2019. The official files hold raw HTML, so this is a plain-text cut.
 var naturalQuestions = Benchmark{
 	Name: "natural-questions", Task: "QA on a Wikipedia page", MainScore: "f1", Size: "about 4,300 (100 MB)",
@@ -18,6 +21,7 @@ var naturalQuestions = Benchmark{
 	files: always(hub.Repo{Name: "lighteval/natural_questions_clean", Branch: convertedBranch},
 		"default/validation/0000.parquet"),
 	read: func(l *loader) {
+		l.evaluators = []cb.Evaluator{squadRules}
 		type row struct {
 			Question string   `json:"question"`
 			Document string   `json:"document"`
@@ -77,6 +81,7 @@ var narrativeQA = Benchmark{
 		"data/validation-00000-of-00003.parquet", "data/validation-00001-of-00003.parquet",
 		"data/validation-00002-of-00003.parquet"),
 	read: func(l *loader) {
+		l.evaluators = []cb.Evaluator{squadRules}
 		type text struct {
 			Text string `json:"text"`
 		}

@@ -21,8 +21,11 @@ type Rules int
 
 // The rules.
 const (
+	// AnyScript is SQuAD for text as people and models write it: typographic punctuation goes as ASCII's does, and each
+	// character of a script without spaces is a word.
+	AnyScript Rules = iota
 	// SQuAD lower-cases, and deletes ASCII punctuation and the articles.
-	SQuAD Rules = iota
+	SQuAD
 	// HotpotQA is SQuAD with no partial credit where either side is yes, no or noanswer.
 	HotpotQA
 	// TriviaQA is SQuAD with punctuation turned into spaces.
@@ -83,6 +86,8 @@ func (r Rules) compare(reply string, got []string, reference string) (overlap te
 
 func (r Rules) words(s string) []string {
 	switch r {
+	case AnyScript:
+		return text.Words(s)
 	case TriviaQA:
 		return text.Tokens(strings.Map(func(c rune) rune {
 			if text.IsPunct(c) || strings.ContainsRune("‘’´", c) {

@@ -113,7 +113,7 @@ func TestConformanceOfAnswers(t *testing.T) {
 		bar       float64
 		exempt    func(reference string) bool
 	}{
-		{"qa", evaluator.AnswerQuality{}, 100, normalizesToNothing},
+		{"qa", evaluator.AnswerQuality{Rules: evaluator.SQuAD}, 100, normalizesToNothing},
 		{"rouge", evaluator.Summarization{}, 100, hasOtherScript},
 		{"gsm8k", evaluator.Math{}, 99, nil},
 		{"math", evaluator.Math{}, 98, nil},

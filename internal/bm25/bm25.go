@@ -7,6 +7,8 @@ import (
 	"math"
 	"unicode"
 	"unicode/utf8"
+
+	"contextbench/internal/text"
 )
 
 // The usual parameters: how soon repeats of a term stop counting, and how much a passage's length weighs against it.
@@ -52,15 +54,15 @@ func Scores(query string, passages []string) []float64 {
 	return scores
 }
 
-// Terms yields the words of text in lower case and without a plural s. A name with underscores is followed by its
+// Terms yields the words of s in lower case and without a plural s. A name with underscores is followed by its
 // parts. In a script that does not set words apart, it yields each character and each pair of neighbours. A term is
 // valid only until the next.
-func Terms(text string) iter.Seq[[]byte] {
+func Terms(s string) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		term := make([]byte, 0, 32)
 		var previous rune // the last rune, if it was unspaced
-		for _, r := range text {
-			alone := r >= utf8.RuneSelf && unicode.In(r, unspaced...)
+		for _, r := range s {
+			alone := text.Unspaced(r)
 			if !alone && (unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r >= utf8.RuneSelf && unicode.IsMark(r)) {
 				term, previous = utf8.AppendRune(term, unicode.ToLower(r)), 0
 				continue
@@ -96,10 +98,6 @@ func yieldWord(word []byte, yield func([]byte) bool) bool {
 		}
 	}
 	return true
-}
-
-var unspaced = []*unicode.RangeTable{
-	unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar,
 }
 
 func singular(word []byte) []byte {

@@ -1,6 +1,12 @@
 package text
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
+)
 
 // Normalize is SQuAD's normal form: lower case, with no ASCII punctuation, no articles and single spaces.
 func Normalize(s string) string { return strings.Join(Tokens(s), " ") }
@@ -8,10 +14,35 @@ func Normalize(s string) string { return strings.Join(Tokens(s), " ") }
 // Tokens returns the words of the normal form of s.
 func Tokens(s string) []string { return Fields(DropArticles(Delete(Lower(s), IsPunct))) }
 
+// Words is [Tokens] for text of any script. It sees past all punctuation, full-width forms and the way in which accents
+// are encoded, and each character of an unspaced script is a word.
+func Words(s string) []string {
+	var spaced strings.Builder
+	spaced.Grow(len(s))
+	for _, r := range Fold(s) {
+		switch {
+		case isAnyPunct(r):
+		case Unspaced(r):
+			spaced.WriteString(" " + string(r) + " ")
+		default:
+			spaced.WriteRune(r)
+		}
+	}
+	return Tokens(spaced.String())
+}
+
+// Fold gives s ordinary forms in place of full-width ones, and one encoding for each accent.
+func Fold(s string) string { return norm.NFC.String(width.Fold.String(s)) }
+
+// isAnyPunct takes in invisible marks such as the soft hyphen, and the signs that stand in for apostrophes and hyphens.
+func isAnyPunct(r rune) bool {
+	return IsPunct(r) || r > unicode.MaxASCII && (unicode.In(r, unicode.P, unicode.Cf) || strings.ContainsRune("´ʼʻ−", r))
+}
+
 // Verbatim is the form in which to compare with a reference whose normal form is empty, such as "A" or ") ]": lower
 // case and single spaces, with no punctuation unless there is nothing else.
 func Verbatim(s string) string {
-	words := Fields(Delete(Lower(s), IsPunct))
+	words := Fields(Delete(Lower(s), isAnyPunct))
 	if len(words) == 0 {
 		words = Fields(s)
 	}

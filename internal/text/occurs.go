@@ -7,25 +7,21 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
-	"golang.org/x/text/width"
 )
 
 // Contains is the score of that name: [Occurs], which here also sees past punctuation inside words, so that "U.S.A."
 // contains "USA", and past full-width forms and the way in which accents are encoded.
 func Contains(text, reference string) bool {
-	plain := func(s string) string { return unpunctuated(norm.NFC.String(width.Fold.String(s))) }
-	return Occurs(text, reference) || Occurs(plain(text), plain(reference))
+	return Occurs(text, reference) || Occurs(unpunctuated(Fold(text)), unpunctuated(Fold(reference)))
 }
 
-// unpunctuated deletes the ASCII punctuation between letters.
+// unpunctuated deletes the punctuation between letters.
 func unpunctuated(s string) string {
 	var kept strings.Builder
 	kept.Grow(len(s))
-	for i := range len(s) {
-		if !IsPunct(rune(s[i])) || !unicode.IsLetter(before(s, i)) || !unicode.IsLetter(at(s, i+1)) {
-			kept.WriteByte(s[i])
+	for i, r := range s {
+		if !isAnyPunct(r) || !unicode.IsLetter(before(s, i)) || !unicode.IsLetter(at(s, i+utf8.RuneLen(r))) {
+			kept.WriteRune(r)
 		}
 	}
 	return kept.String()

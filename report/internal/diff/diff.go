@@ -8,6 +8,8 @@ package diff
 import (
 	"strings"
 	"unicode"
+
+	"contextbench/internal/text"
 )
 
 // A Piece is a part of the forwarded text: original[Start:End] if it was kept, or else Text.
@@ -116,10 +118,10 @@ func identify(text string, words, phrases []span, id func(string) int32) (wordID
 
 // splitWords finds runs of letters and digits. A punctuation mark is a word of its own, and so is a character of a
 // script that is written without spaces.
-func splitWords(text string) (words []span) {
+func splitWords(s string) (words []span) {
 	open, joins := false, false // the last word has not ended; letters join it
-	for i, r := range text {
-		letter := (unicode.IsLetter(r) || unicode.IsNumber(r)) && !unspaced(r)
+	for i, r := range s {
+		letter := (unicode.IsLetter(r) || unicode.IsNumber(r)) && !text.Unspaced(r)
 		if open && (joins && letter || unicode.IsMark(r)) {
 			continue
 		}
@@ -127,14 +129,10 @@ func splitWords(text string) (words []span) {
 			words[len(words)-1].end = i
 		}
 		if open, joins = !unicode.IsSpace(r), letter; open {
-			words = append(words, span{i, len(text)})
+			words = append(words, span{i, len(s)})
 		}
 	}
 	return words
-}
-
-func unspaced(r rune) bool {
-	return r > unicode.MaxLatin1 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
 }
 
 // splitPhrases groups words into lines, sentences and JSON objects.

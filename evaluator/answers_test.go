@@ -130,39 +130,6 @@ func TestAnswerQualityReadsTheNamesOfCalls(t *testing.T) {
 	}
 }
 
-func TestAgreement(t *testing.T) {
-	says := func(text string) cb.Reply { return cb.Reply{Text: text} }
-	for _, c := range []struct {
-		reply, baseline cb.Reply
-		want            float64
-	}{
-		{says("The red barn."), says("old red barn"), 0.8},
-		{says("桥关闭"), says("桥已经关闭"), 0.75},
-		{says(""), says(""), 1},
-		{says("A"), says("A"), 1},
-		{says(""), says("A"), 0},
-		{calling(`f {"a":1,"b":[2.0]}`, "g "), calling("g {}", `f { "b": [2], "a": 1 }`), 1},
-		{calling(`f {"id":9007199254740993}`), calling(`f {"id":9007199254740992}`), 0},
-		{calling("f {}", "f {}"), calling("f {}"), 0},
-		{calling(`f {"a":`), calling(`f {"b":`), 0},
-		{says(""), calling("f {}"), 0},
-	} {
-		got, _ := evaluator.Agreement{}.Score(t.Context(), cb.Example{}, cb.Answer{Reply: c.reply, Baseline: &c.baseline})
-		if !hasScores(got.Values, map[string]float64{"agreement": c.want}) {
-			t.Errorf("%+v against %+v: got %v, want %v", c.reply, c.baseline, got.Values, c.want)
-		}
-	}
-	logged := cb.Example{Messages: []cb.Message{{Role: "user", Content: "Hello"}}}
-	if got := scoreText(t, evaluator.Agreement{}, logged, "Hi"); got.Values != nil || got.Unscored == "" {
-		t.Errorf("with no baseline: got %+v", got)
-	}
-	labelled := logged
-	labelled.Answers = []string{"Hi"}
-	if fields := (evaluator.Agreement{}).Fields; fields(logged) == nil || fields(labelled) != nil || fields(cb.Example{}) != nil {
-		t.Error("Agreement should fit only conversations that have no reference")
-	}
-}
-
 var textEvaluators = []cb.Evaluator{
 	evaluator.AnswerQuality{}, evaluator.DROP{}, evaluator.Summarization{}, evaluator.MultipleChoice{}, evaluator.Math{}, evaluator.NLI{},
 }

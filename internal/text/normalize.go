@@ -16,19 +16,20 @@ func Tokens(s string) []string { return Fields(DropArticles(Delete(Lower(s), IsP
 
 // Words is [Tokens] for text of any script. It sees past all punctuation, full-width forms and the way in which accents
 // are encoded, and each character of an unspaced script is a word.
-func Words(s string) []string {
+func Words(s string) []string { return Tokens(Spaced(Delete(Fold(s), isAnyPunct))) }
+
+// Spaced puts spaces around each character of an unspaced script.
+func Spaced(s string) string {
 	var spaced strings.Builder
 	spaced.Grow(len(s))
-	for _, r := range Fold(s) {
-		switch {
-		case isAnyPunct(r):
-		case Unspaced(r):
+	for _, r := range s {
+		if Unspaced(r) {
 			spaced.WriteString(" " + string(r) + " ")
-		default:
+		} else {
 			spaced.WriteRune(r)
 		}
 	}
-	return Tokens(spaced.String())
+	return spaced.String()
 }
 
 // Fold gives s ordinary forms in place of full-width ones, and one encoding for each accent.

@@ -1,41 +1,18 @@
 package ifeval
 
 import (
-	"encoding/json"
 	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/neurosnap/sentences/data"
-
+	"contextbench/evaluator/internal/punkt"
 	"contextbench/internal/text"
 )
 
-// punkt is the English model of Punkt (Kiss and Strunk, 2006), which the official checker uses through NLTK. The
-// library that carries the model splits words otherwise than NLTK, and so miscounts dialogue and Markdown.
-type punkt struct {
-	AbbrevTypes, Collocations, SentStarters map[string]int
-	// OrthoContext holds the cases and places in which each word was seen.
-	OrthoContext map[string]int
-}
-
-// The bits of an OrthoContext.
-const (
-	upperInside   = 1 << 2
-	upperAnywhere = 7 << 1
-	lowerAtStart  = 1 << 4
-	lowerAnywhere = 7 << 4
-)
-
-var english = sync.OnceValue(func() *punkt {
-	var model punkt
-	if err := json.Unmarshal(data.MustAsset("data/english.json"), &model); err != nil {
-		panic(err) // it is compiled in
-	}
-	return &model
-})
+// splitter applies NLTK's rules to Punkt's model, as the official checker does. The library that carries the model
+// splits words otherwise than NLTK, and so miscounts dialogue and Markdown.
+type splitter struct{ *punkt.Model }
 
 const (
 	stops   = ".?!"
@@ -68,7 +45,7 @@ func sentences(s string) int {
 			around, after, isLast = tokens(chunk[:stop+2]), chunk[stop+1:], next == ""
 		}
 		onlyClosersRemain := isLast && strings.Trim(after, closers) == ""
-		if !onlyClosersRemain && english().breaksWithin(around) {
+		if !onlyClosersRemain && (splitter{punkt.English()}).breaksWithin(around) {
 			n++
 		}
 	}
@@ -93,7 +70,7 @@ func tokens(chunk string) (list []string) {
 	return list
 }
 
-func (p *punkt) breaksWithin(tokens []string) bool {
+func (p splitter) breaksWithin(tokens []string) bool {
 	for i := 1; i < len(tokens); i++ {
 		if p.breaksBetween(tokens[i-1], tokens[i]) {
 			return true
@@ -102,7 +79,7 @@ func (p *punkt) breaksWithin(tokens []string) bool {
 	return false
 }
 
-func (p *punkt) breaksBetween(token, next string) bool {
+func (p splitter) breaksBetween(token, next string) bool {
 	if !strings.HasSuffix(token, ".") {
 		return token == "?" || token == "!"
 	}
@@ -112,22 +89,22 @@ func (p *punkt) breaksBetween(token, next string) bool {
 	}
 	letter, _ := utf8.DecodeRuneInString(next)
 	upper, seen := unicode.IsUpper(letter), p.OrthoContext[nextWord]
-	starts := upper && seen&lowerAnywhere != 0 && seen&upperInside == 0
+	starts := upper && seen&punkt.LowerAnywhere != 0 && seen&punkt.UpperInside == 0
 	continues := len(next) == 1 && strings.Contains(";:,"+stops, next) ||
-		unicode.IsLower(letter) && (seen&upperAnywhere != 0 || seen&lowerAtStart == 0)
+		unicode.IsLower(letter) && (seen&punkt.UpperAnywhere != 0 || seen&punkt.LowerAtStart == 0)
 	first, size := utf8.DecodeRuneInString(token)
 	switch {
 	case p.Collocations[word+","+nextWord] != 0:
 		return false
 	case len(token) == size+1 && unicode.IsLetter(first): // an initial
-		return !continues && (!upper || seen&lowerAnywhere != 0) && !p.abbreviation(token)
+		return !continues && (!upper || seen&punkt.LowerAnywhere != 0) && !p.abbreviation(token)
 	case p.abbreviation(token) || strings.HasSuffix(token, ".."):
 		return starts || upper && p.SentStarters[nextWord] != 0
 	}
 	return word != anyNumber || !continues
 }
 
-func (p *punkt) abbreviation(token string) bool {
+func (p splitter) abbreviation(token string) bool {
 	word, dotted := strings.CutSuffix(text.Lower(token), ".")
 	return dotted && (p.AbbrevTypes[word] != 0 || p.AbbrevTypes[word[strings.LastIndexByte(word, '-')+1:]] != 0)
 }

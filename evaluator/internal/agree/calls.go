@@ -1,0 +1,174 @@
+package agree
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	cb "contextbench"
+)
+
+// Calls compares tool calls by structure.
+type Calls struct {
+	// Tools is the JSON of the schemas on offer, if they are known.
+	Tools json.RawMessage
+	// Ignored names arguments to leave out, at any depth.
+	Ignored []string
+}
+
+// Score is 0 unless both replies make the same calls, in any order. It is then the agreement of the prose that the
+// calls carry, or 1 if they carry none. It also returns got as it was compared.
+func (c Calls) Score(got, want []cb.ToolCall) (score float64, compared string) {
+	calls, prose := c.readAll(got)
+	wanted, wantedProse := c.readAll(want)
+	compared = strings.Join(calls, ", ")
+	if !slices.Equal(calls, wanted) {
+		return 0, compared
+	}
+	score = 1
+	for _, call := range slices.Compact(calls) {
+		same, _ := Texts(prose[call], wantedProse[call])
+		score = min(score, same)
+	}
+	return score, compared
+}
+
+// readAll writes calls so that equal ones read the same, sorts them, and gives the prose of each apart.
+func (c Calls) readAll(calls []cb.ToolCall) (written []string, prose map[string]string) {
+	prose = map[string]string{}
+	for _, call := range calls {
+		f := call.Function
+		arguments, carried := c.read(f.Name, f.Arguments)
+		f.Arguments = arguments
+		written = append(written, f.String())
+		prose[f.String()] += carried + "\n"
+	}
+	slices.Sort(written)
+	return written, prose
+}
+
+const quoted = `"(?:[^"\\]|\\.)*"`
+
+var (
+	// scriptCall is a call in the JavaScript that Codex gives its custom tool.
+	scriptCall = regexp.MustCompile(`\btools\.(\w+)\((\{(?:` + quoted + `|[^{}"])*\})\)`)
+	bareKey    = regexp.MustCompile(quoted + `|\w+:`)
+)
+
+// read returns arguments in one spelling and without what only explains them. Free text stays as it is, but for the
+// calls inside it.
+func (c Calls) read(tool, arguments string) (canonical, prose string) {
+	if arguments = strings.TrimSpace(arguments); arguments == "" {
+		return "{}", ""
+	}
+	var value any
+	decoder := json.NewDecoder(strings.NewReader(arguments))
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil || int(decoder.InputOffset()) < len(arguments) {
+		canonical = scriptCall.ReplaceAllStringFunc(arguments, func(call string) string {
+			parts := scriptCall.FindStringSubmatch(call)
+			inner, carried := c.read(parts[1], bareKey.ReplaceAllStringFunc(parts[2], quoteKey))
+			prose += carried
+			return "tools." + parts[1] + "(" + inner + ")"
+		})
+		return canonical, prose
+	}
+	value = c.plain(value)
+	if members, ok := value.(map[string]any); ok {
+		prose = c.takeProse(tool, members)
+	}
+	var written strings.Builder
+	encoder := json.NewEncoder(&written)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // it came from JSON
+	return strings.TrimSpace(written.String()), prose
+}
+
+func quoteKey(token string) string {
+	if token[0] == '"' {
+		return token
+	}
+	return `"` + strings.TrimSuffix(token, ":") + `":`
+}
+
+// plain spells the numbers of value one way, and drops the members that are ignored or say nothing.
+func (c Calls) plain(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for name, member := range v {
+			// Claude Code logs its editor's default whether or not the model gave it, and shows activeForm in a spinner.
+			if v[name] = c.plain(member); slices.Contains(c.Ignored, name) || name == "replace_all" && member == false ||
+				name == "activeForm" {
+				delete(v, name)
+			}
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = c.plain(item)
+		}
+	case json.Number:
+		// Integers stay as written, since a float would merge long ids.
+		if number, err := v.Float64(); err == nil && strings.ContainsAny(string(v), ".eE") {
+			return number
+		}
+	}
+	return value
+}
+
+var (
+	explains = regexp.MustCompile(
+		`(?i)^(?:description|explanation|justification|reason(?:ing)?|rationale|thoughts?|thinking|purpose|why)$`)
+	// filesRecord matches tools such as create_ticket, whose description is what they store.
+	filesRecord = regexp.MustCompile(`(?:(?:^|[^a-zA-Z])(?i:create|add|new|update|edit|set|open|submit|report|post|save)|` +
+		`Create|Add|Update)(?:[^a-z]|$)`)
+	// acts matches the arguments that say in full what a coding agent's call does.
+	acts = regexp.MustCompile(`(?i)^(?:command|cmd|code|script|patch)$|path$|file$`)
+)
+
+// takeProse takes out of a call's arguments those that are prose, and returns the ones that are its payload.
+func (c Calls) takeProse(tool string, arguments map[string]any) string {
+	names := slices.Sorted(maps.Keys(arguments))
+	alone := !slices.ContainsFunc(names, func(name string) bool { return !explains.MatchString(name) })
+	stored := filesRecord.MatchString(tool) && !slices.ContainsFunc(names, acts.MatchString)
+	var payload []string
+	for _, name := range names {
+		value, isText := arguments[name].(string)
+		if !isText && arguments[name] != nil || !explains.MatchString(name) && name != "prompt" || c.isCode(tool, name, value) {
+			continue
+		}
+		delete(arguments, name)
+		if alone || name == "prompt" || stored && name == "description" {
+			payload = append(payload, value)
+		}
+	}
+	return strings.Join(payload, "\n")
+}
+
+var code = regexp.MustCompile(`^[a-zA-Z0-9]+(?:_[a-zA-Z0-9]+)+$`)
+
+// isCode reports whether an argument is one of a fixed set, such as the reason for a refund.
+func (c Calls) isCode(tool, argument, value string) bool {
+	type schema struct {
+		Properties map[string]struct{ Enum []any }
+	}
+	type function struct {
+		Name        string
+		Parameters  schema
+		InputSchema schema `json:"input_schema"`
+	}
+	var tools []struct {
+		function
+		Function function
+	}
+	_ = json.Unmarshal(c.Tools, &tools) // a schema of another shape lists no values
+	for _, t := range tools {
+		for _, f := range []function{t.function, t.Function} {
+			if f.Name == tool && len(f.Parameters.Properties[argument].Enum)+len(f.InputSchema.Properties[argument].Enum) > 0 {
+				return true
+			}
+		}
+	}
+	return argument == "reason" && code.MatchString(value)
+}

@@ -1,0 +1,146 @@
+package agree
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"contextbench/evaluator/internal/numeral"
+	"contextbench/evaluator/internal/punkt"
+	"contextbench/internal/text"
+)
+
+// A kind says how surely a word is a fact.
+type kind int
+
+const (
+	wording kind = iota
+	// A fact is a number, a name or an identifier. Both texts must have it.
+	fact
+	// These may be wording, so they differ only where each text has one that the other lacks.
+	count    // two
+	title    // the Premium plan
+	currency // €
+	// An opener is a capitalised word of no dictionary that starts a sentence. It differs only from one in its place.
+	opener
+)
+
+// A word's key is the same however it is written.
+type word struct {
+	written, key string
+	kind         kind
+	clause       int
+}
+
+var (
+	// chunk is a run of letters and digits with the punctuation inside it, or a sign of currency.
+	chunk = regexp.MustCompile(`\p{Sc}|(?:\B-+|\B[.~]*/|\B\.\b)?[\pL\pN\pM]+(?:(?:[-_./@\\'+]+|://)[\pL\pN\pM]+|[,:]\d+)*`)
+	// identifier matches snake_case, camelCase, B12, flags, paths, addresses, file names and versions.
+	identifier = regexp.MustCompile(`[_@\\]|\p{Ll}\p{Lu}|^\pL.*\d|\d\pL+\d|^-+\pL|^[.~]*/|^\.\pL|/.*[/.]|\w\w\.\pL|\.\pL\pL|\d\.\d+\.`)
+	piece      = regexp.MustCompile(`^-?\.?\d+(?:[.,]\d+)*|\d+(?:[.,]\d+)*|[\pL\pM][\pL\pM.']*`)
+	listNumber = regexp.MustCompile(`(?m)^[ \t#*]*\d{1,2}[.)]\**[ \t]`)
+	wholeHour  = regexp.MustCompile(`(\d):00\b`)
+	ordinal    = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b`)
+	respelt    = strings.NewReplacer("’", "'", "‑", "-", "−", "-", "```", "`")
+)
+
+// read splits s into words, less the articles.
+func read(s string) []word {
+	s = listNumber.ReplaceAllString(respelt.Replace(text.ASCIIDigits(text.Spaced(text.Fold(s)))), "")
+	s = ordinal.ReplaceAllString(wholeHour.ReplaceAllString(s, "$1"), "$1")
+	inDigits := numeral.InDigits(s)
+	figures := map[string]bool{}
+	for _, figure := range figure.FindAllString(s, -1) {
+		figures[numeral.Canonical(figure)] = true
+	}
+	var words []word
+	end, clause, inCode, inHeading, previous := 0, 0, false, false, ""
+	for _, at := range chunk.FindAllStringIndex(inDigits, -1) {
+		gap, written := inDigits[end:at[0]], inDigits[at[0]:at[1]]
+		if end == 0 || strings.Contains(gap, "\n") {
+			inHeading = strings.Contains(gap, "# ")
+		}
+		inCode = inCode != (strings.Count(gap, "`")%2 == 1)
+		opens := end == 0 || inHeading || strings.ContainsAny(gap, ".!?:|\n\"“") && !slices.Contains(honorifics, previous)
+		if opens || strings.ContainsAny(gap, ",;") {
+			clause++
+		}
+		for _, w := range wordsOf(written, opens, inCode) {
+			if w.kind == fact && unicode.IsDigit(first(w.written)) && figure.FindString(w.key) == w.key && !figures[w.key] {
+				w.kind = count
+			}
+			w.clause = clause
+			words = append(words, w)
+		}
+		end, previous = at[1], written
+	}
+	return words
+}
+
+var (
+	figure     = regexp.MustCompile(`\d+(?:[.,]\d+)*`)
+	honorifics = []string{"Mr", "Mrs", "Ms", "Mx", "Dr", "Prof"}
+	// unnamed are capitalised by habit.
+	unnamed = strings.Fields("i i'm i'll i've i'd hi ok am pm id mr mrs ms mx dr prof")
+	signs   = map[string]string{"usd": "$", "dollar": "$", "eur": "€", "euro": "€", "gbp": "£", "pound": "£"}
+)
+
+func first(s string) rune {
+	r, _ := utf8.DecodeRuneInString(s)
+	return r
+}
+
+// wordsOf takes a chunk apart, unless it is an identifier: 30-day is a number and a word.
+func wordsOf(chunk string, opens, inCode bool) []word {
+	switch {
+	case unicode.Is(unicode.Sc, first(chunk)):
+		return []word{{written: chunk, key: chunk, kind: currency}}
+	case identifier.MatchString(chunk) && !isDate.MatchString(chunk):
+		return []word{{written: chunk, key: strings.ToLower(strings.TrimPrefix(strings.TrimSuffix(chunk, "'s"), "./")), kind: fact}}
+	}
+	var words []word
+	for _, written := range piece.FindAllString(chunk, -1) {
+		key := strings.ReplaceAll(strings.TrimSuffix(strings.ToLower(written), "'s"), ".", "")
+		w := word{written: written, key: key}
+		switch sign := signs[strings.TrimSuffix(key, "s")]; {
+		case !unicode.IsLetter(first(written)):
+			w.key, w.kind = numeral.Canonical(written), fact
+		case inCode:
+			w.kind = fact
+		case sign != "":
+			w.key, w.kind = sign, currency
+		case key == "the" || key == "an" || written == "a" || key == "a" && opens:
+			continue
+		case unicode.IsUpper(first(written)):
+			w.key, w.kind = capitalised(key, opens)
+		}
+		words = append(words, w)
+	}
+	return words
+}
+
+var isDate = regexp.MustCompile(`^\d+/\d+/\d+$`)
+
+// capitalised tells a name from a word that has a capital for its place. A month is its number, as in 2031-03-05.
+func capitalised(key string, opens bool) (string, kind) {
+	for month := time.January; month <= time.December; month++ {
+		if name := strings.ToLower(month.String()); (key == name || key == name[:3]) && (key != "may" || !opens) {
+			return strconv.Itoa(int(month)), fact
+		}
+	}
+	seen := punkt.English().OrthoContext[key]
+	common := seen&punkt.LowerAnywhere != 0
+	switch {
+	case slices.Contains(unnamed, key), opens && (common || strings.Contains(key, "'")):
+		return key, wording
+	case common:
+		return key, title
+	case opens && seen&punkt.UpperInside == 0:
+		return key, opener
+	}
+	return key, fact
+}

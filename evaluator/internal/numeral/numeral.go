@@ -1,0 +1,76 @@
+// Package numeral gives one spelling to numbers that prose writes in several.
+package numeral
+
+import (
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var written = regexp.MustCompile(`\\[dt]?frac(?:\{\d{1,20}\}\{\d{1,20}\}|\d\d)|\d+(?:[.,/]\d+)*|\B\.\d+`)
+
+// value is what [Canonical] rewrites: not a version, a date, a list, a code such as 007 or a number of endless digits.
+var value = regexp.MustCompile(`^(?:(?:[1-9]\d{0,2}(?:,\d{3}){1,9}|[1-9]\d{0,30}|0\d?)?(?:\.\d{1,20})?|[1-9]\d{0,20}/[1-9]\d{0,20})$`)
+
+var unfrac = strings.NewReplacer("}{", "/", "{", "", "}", "")
+
+// Canonical writes each number in s as a plain decimal, so that 1,200 is 1200.00 and 1/2 is .50.
+func Canonical(s string) string {
+	return written.ReplaceAllStringFunc(s, func(number string) string {
+		if _, parts, isFraction := strings.Cut(number, "frac"); isFraction {
+			if number = unfrac.Replace(parts); number == parts {
+				number = parts[:1] + "/" + parts[1:]
+			}
+		}
+		if !value.MatchString(number) {
+			return number
+		}
+		exact, _ := new(big.Rat).SetString(strings.ReplaceAll(number, ",", ""))
+		return strings.TrimSuffix(strings.TrimRight(exact.FloatString(20), "0"), ".")
+	})
+}
+
+var (
+	units = strings.Fields(`zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+		sixteen seventeen eighteen nineteen`)
+	tens   = strings.Fields(`twenty thirty forty fifty sixty seventy eighty ninety`)
+	scales = map[string]float64{"dozen": 12, "hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9}
+)
+
+var spelled = func() *regexp.Regexp {
+	below100 := `(?:(?:` + strings.Join(tens, "|") + `)(?:[ -](?:` + strings.Join(units[1:10], "|") + `)\b)?|` +
+		strings.Join(units, "|") + `)\b`
+	scaled := `(?:[ -](?:dozen|hundred|thousand|[mb]illion)\b(?:(?: and)?[ -]` + below100 + `)?)`
+	number := `(?:` + below100 + scaled + `*|a` + scaled + `+)(?: and a half)?`
+	// The group holds what is no count: a fraction, or the pronoun.
+	return regexp.MustCompile(`(?i)\b(?:(` + below100 + `[ -](?:half|halves|thirds?|quarters?|(?:four|fif|six|seven|eigh|nin|ten)ths?)\b|` +
+		`(?:each|every|any|no|this|that|which|the|other|last|first) one\b|` +
+		`one (?:of|can|cannot|could|may|might|must|would|should|by one|another|way|moment)\b)|` + number + `)`)
+}()
+
+// InDigits writes English number words in digits: "twenty-one" is 21, and "a hundred and five" 105.
+func InDigits(s string) string {
+	return spelled.ReplaceAllStringFunc(s, func(phrase string) string {
+		if spelled.FindStringSubmatch(phrase)[1] != "" {
+			return phrase
+		}
+		var total, group float64
+		for word := range strings.FieldsSeq(strings.ToLower(strings.ReplaceAll(phrase, "-", " "))) {
+			switch scale := scales[word]; {
+			case scale >= 1000:
+				total, group = total+max(group, 1)*scale, 0
+			case scale > 0:
+				group = max(group, 1) * scale
+			case word == "half":
+				group += 0.5
+			case slices.Contains(tens, word):
+				group += float64(20 + 10*slices.Index(tens, word))
+			default:
+				group += float64(max(0, slices.Index(units, word)))
+			}
+		}
+		return strconv.FormatFloat(total+group, 'f', -1, 64)
+	})
+}

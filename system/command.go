@@ -8,6 +8,7 @@ import (
 	"time"
 
 	cb "contextbench"
+	"contextbench/internal/process"
 	"contextbench/internal/secret"
 )
 
@@ -51,7 +52,7 @@ func StartCommand(ctx context.Context, name, command string, upstream cb.System,
 	if proxy, ok := upstream.(*Proxy); ok {
 		c.secrets = proxy.server.Secrets
 	}
-	addMasked(&c.profile, "command", command, c.secrets)
+	addCommand(&c.profile, command, c.secrets)
 	var err error
 	if c.program, err = startProgram(command, c.secrets, c.timeout); err != nil {
 		return nil, err
@@ -65,7 +66,7 @@ func (c *Command) Process(ctx context.Context, request cb.Request) (cb.Reply, er
 	if err != nil {
 		return cb.Reply{}, err
 	}
-	request, response, err := readOutput(line, request)
+	request, response, err := readOutput(line, request, c.secrets.With(process.Secrets(c.command)))
 	switch {
 	case err != nil:
 		return cb.Reply{}, err

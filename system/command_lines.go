@@ -36,14 +36,14 @@ func outputID(line []byte) string {
 }
 
 // readOutput returns the request as the program's line rewrites it, or else the program's own response.
-func readOutput(line []byte, request cb.Request) (rewritten cb.Request, response *string, err error) {
+func readOutput(line []byte, request cb.Request, secrets secret.Set) (rewritten cb.Request, response *string, err error) {
 	var output struct {
 		Error json.RawMessage `json:"error"`
 	}
 	_ = json.Unmarshal(line, &output) // its id has been read
 	if text := string(output.Error); !slices.Contains([]string{"", "null", `""`, "false"}, text) {
 		_ = json.Unmarshal(output.Error, &text) // what is no string is shown as JSON
-		return request, nil, fmt.Errorf("the program reported an error: %.2000s", secret.Mask(text))
+		return request, nil, fmt.Errorf("the program reported an error: %.2000s", secrets.Hide(text))
 	}
 	changes, err := rewrite.Read(line)
 	switch {

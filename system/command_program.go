@@ -155,7 +155,7 @@ func (p *program) readAll() error {
 	for lines.Scan() {
 		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 && !p.deliver(bytes.Clone(line)) {
 			return fmt.Errorf("the program wrote a line that is not a JSON object with the id of an open request "+
-				"(all else belongs on stderr): %.200q", secret.Mask(string(line)))
+				"(all else belongs on stderr): %.200q", p.process.Hide(string(line)))
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {

@@ -41,7 +41,8 @@ func (m *Meter) Launch(ctx context.Context, name, command string, proxy, upstrea
 	}
 	secrets := p.route.Upstream().Secrets
 	delete(p.profile.Settings, "url")
-	addMasked(&p.profile, "command", command, secrets)
+	addCommand(&p.profile, command, secrets)
+	p.server.Private = p.server.Private.With(process.Secrets(command)) // its errors may quote them
 
 	command = strings.NewReplacer("{port}", port, "{upstream}", p.route.URL()).Replace(command)
 	running, err := process.Start(command, process.Options{Secrets: secrets})

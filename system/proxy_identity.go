@@ -13,6 +13,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/internal/endpoint"
+	"contextbench/internal/process"
 	"contextbench/internal/secret"
 )
 
@@ -54,6 +55,12 @@ func addMasked(p *cb.Profile, setting, value string, secrets secret.Set) {
 	value = secrets.Scrub(value)
 	p.Settings[setting] = secret.Mask(value)
 	p.Private += fmt.Sprintf("%s %q\n", setting, value)
+}
+
+// addCommand adds a command, without the credentials that it sets.
+func addCommand(p *cb.Profile, command string, secrets secret.Set) {
+	addMasked(p, "command", command, secrets)
+	p.Settings["command"] = secrets.With(process.Secrets(command)).Hide(command)
 }
 
 // canonical returns a valid JSON object without spaces and with its members sorted, or "" if it has none. Deeper

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -87,6 +88,43 @@ func halvingProxy(upstream string) http.HandlerFunc {
 // halvingProxyMain takes a port and an upstream.
 func halvingProxyMain() {
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[1], halvingProxy(os.Args[2])))
+}
+
+// leakyMain fails, and quotes the variable that it is given the name of. With a port it is a proxy.
+func leakyMain() {
+	complaint := "cannot use " + os.Getenv(os.Args[1])
+	if len(os.Args) > 2 {
+		log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[2], http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, complaint, http.StatusBadRequest)
+		})))
+	}
+	var request struct{ ID, Question string }
+	for in := json.NewDecoder(os.Stdin); in.Decode(&request) == nil; {
+		switch {
+		case strings.Contains(request.Question, "v1"):
+			fmt.Println(complaint)
+		case strings.Contains(request.Question, "v2"):
+			log.Fatal(complaint)
+		default:
+			fmt.Printf(`{"id": %q, "error": %q}`+"\n", request.ID, complaint)
+		}
+	}
+}
+
+// keepMain is a compressor that keeps as many bytes as its first argument says, or as the file of that name does.
+// It logs each request to the file that is its second.
+func keepMain() {
+	setting, err := os.ReadFile(strings.TrimPrefix(os.Args[1], "--from="))
+	if err != nil {
+		setting = []byte(os.Args[1])
+	}
+	n, _ := strconv.Atoi(strings.TrimSpace(string(setting)))
+	calls, _ := os.OpenFile(os.Args[2], os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	var request struct{ ID, Context string }
+	for in := json.NewDecoder(os.Stdin); in.Decode(&request) == nil; {
+		fmt.Fprintln(calls, request.ID)
+		fmt.Printf(`{"id": %q, "context": %q}`+"\n", request.ID, request.Context[:min(n, len(request.Context))])
+	}
 }
 
 // firstLineMain is a compressor for --exec.

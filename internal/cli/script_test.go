@@ -19,6 +19,8 @@ func TestMain(m *testing.M) {
 		"context-bench": func() { os.Exit(Main(os.Args[1:], os.Stdout, os.Stderr)) },
 		"halving-proxy": halvingProxyMain,
 		"first-line":    firstLineMain,
+		"leaky":         leakyMain,
+		"keep":          keepMain,
 	})
 }
 

@@ -6,12 +6,22 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"strings"
 	"syscall"
 
 	"github.com/kballard/go-shellquote"
 )
 
 func split(command string) ([]string, error) { return shellquote.Split(command) }
+
+// join is the inverse of split. It leaves braces as they are, for placeholders.
+func join(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}
 
 // A group is a process group, which the terminal's Ctrl-C does not reach. Its leader is a guard: a shell that waits on
 // a pipe from this program and kills the group when that closes, as it does even after SIGKILL. Until the guard is

@@ -11,6 +11,8 @@ import (
 
 func split(command string) ([]string, error) { return windows.DecomposeCommandLine(command) }
 
+func join(words []string) string { return windows.ComposeCommandLine(words) }
+
 // A group is a job object, whose processes Windows kills when this program's handle to it closes.
 type group struct{ job windows.Handle }
 

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -44,20 +43,18 @@ type Process struct {
 	stop    sync.Once
 }
 
-var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
-
 // Start splits command into words as a shell would, with no expansion, and runs it. Leading NAME=VALUE words set
 // variables. A command that cannot be started is [cb.ErrBadInput]. Call Stop when done, even if it has ended.
 func Start(command string, options Options) (*Process, error) {
+	p := &Process{secrets: options.Secrets.With(Secrets(command)), done: make(chan struct{})}
 	words, err := split(command)
 	if err != nil {
-		return nil, cb.BadInput("cannot read the command %q: %w", secret.Mask(command), err)
+		return nil, cb.BadInput("cannot read the command %q: %w", p.secrets.Hide(command), err)
 	}
 	program := slices.IndexFunc(words, func(word string) bool { return !assignment.MatchString(word) })
 	if program < 0 {
-		return nil, cb.BadInput("the command %q names no program", secret.Mask(command))
+		return nil, cb.BadInput("the command %q names no program", p.secrets.Hide(command))
 	}
-	p := &Process{secrets: options.Secrets, done: make(chan struct{})}
 	cmd := exec.Command(words[program], words[program+1:]...)
 	cmd.Env = append(environment(options.Secrets), words[:program]...)
 	cmd.Stdout, cmd.Stderr = &p.output, &p.output
@@ -77,7 +74,7 @@ func Start(command string, options Options) (*Process, error) {
 	if p.group, err = startGroup(cmd); err != nil {
 		p.closePipes()
 		return nil, cb.BadInput("cannot start %q: %w (no shell runs it: for cd, pipes or $VARIABLES use sh -c '...')",
-			secret.Mask(command), err)
+			p.secrets.Hide(command), err)
 	}
 	go func() {
 		_ = cmd.Wait() // ProcessState says it all
@@ -118,7 +115,10 @@ func (p *Process) Err() error {
 }
 
 // Output returns the last lines that the process wrote, with credentials hidden.
-func (p *Process) Output() string { return secret.Mask(p.secrets.Scrub(p.output.String())) }
+func (p *Process) Output() string { return p.Hide(p.output.String()) }
+
+// Hide takes credentials out of text that the process wrote, those in its command included.
+func (p *Process) Hide(text string) string { return p.secrets.Hide(text) }
 
 // Stop asks the process and its children to end, kills those that do not, and waits. It may be called again.
 func (p *Process) Stop() {

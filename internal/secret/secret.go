@@ -44,6 +44,16 @@ func Mask(text string) string {
 	return text
 }
 
+var longRun = regexp.MustCompile(`[[:alnum:]]{20,}`)
+
+// Random reports whether a value looks like a key, whatever its name: it has a provider's prefix, or a long run of
+// letters and digits.
+func Random(value string) bool {
+	run := longRun.FindString(value)
+	mixed := strings.ContainsAny(run, "0123456789") && strings.Trim(run, "0123456789") != ""
+	return !strings.ContainsAny(value, " /") && (mixed || Mask(value) == hidden)
+}
+
 // A Set is a list of known secrets, longest first.
 type Set []string
 
@@ -55,6 +65,12 @@ func NewSet(minLength int, values ...string) Set {
 			set = append(set, value, url.QueryEscape(value), strings.ReplaceAll(value, "/", `\/`))
 		}
 	}
+	return set.With(nil)
+}
+
+// With returns the union of two sets.
+func (s Set) With(other Set) Set {
+	set := slices.Concat(s, other)
 	slices.SortFunc(set, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 	return slices.Compact(set)
 }
@@ -63,6 +79,9 @@ func NewSet(minLength int, values ...string) Set {
 func (s Set) In(text string) bool {
 	return slices.ContainsFunc(s, func(value string) bool { return strings.Contains(text, value) })
 }
+
+// Hide hides the secrets in text, and whatever else [Mask] takes for one.
+func (s Set) Hide(text string) string { return Mask(s.Scrub(text)) }
 
 // Scrub hides the secrets in text.
 func (s Set) Scrub(text string) string {

@@ -1,0 +1,66 @@
+package process
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"contextbench/internal/secret"
+)
+
+var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+
+// Program returns a command's words from its program on, without the variables that it sets first.
+func Program(command string) []string {
+	words, _ := split(command) // Start says what is wrong with it
+	for len(words) > 0 && assignment.MatchString(words[0]) {
+		words = words[1:]
+	}
+	return words
+}
+
+// allWords lists a command's words, each followed by its own if it may be a command too, as after sh -c.
+func allWords(command string) (all []string) {
+	words, _ := split(command)
+	for _, word := range words {
+		if all = append(all, word); len(word) < len(command) && strings.ContainsAny(word, " \t\n") {
+			for _, inner := range allWords(word) {
+				all = append(all, strings.TrimRight(inner, ";"))
+			}
+		}
+	}
+	return all
+}
+
+// Secrets returns the credentials in a command: the values of NAME=VALUE, --name=VALUE and --name VALUE that are
+// credentials by their name or by their look.
+func Secrets(command string) secret.Set {
+	var values []string
+	words := allWords(command)
+	for i, word := range words {
+		name, value, found := strings.Cut(word, "=")
+		if !found && strings.HasPrefix(word, "-") && i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
+			value = words[i+1]
+		}
+		named := secret.Credential(strings.TrimLeft(name, "-"))
+		if assignment.MatchString(word) && (named || secret.Random(value)) ||
+			named && secret.Mask(name+"=x") != name+"=x" { // not --api-key-env or --secret-file
+			values = append(values, value, value[strings.LastIndexByte(value, ' ')+1:]) // also without Bearer
+		}
+	}
+	return secret.NewSet(6, values...)
+}
+
+// Fill replaces each placeholder in command by its value, in old, new pairs. A value stays text within its word.
+func Fill(command string, oldnew ...string) string {
+	replacer := strings.NewReplacer(oldnew...)
+	words, err := split(command)
+	for i, word := range words {
+		words[i] = replacer.Replace(word)
+	}
+	asTyped := replacer.Replace(command)
+	if again, _ := split(asTyped); err != nil || slices.Equal(again, words) {
+		return asTyped
+	}
+	return join(words)
+}

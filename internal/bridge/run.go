@@ -113,7 +113,7 @@ func (a *arguments) evaluate(ctx context.Context, l *link, host Host, metrics []
 	}
 	result.Notes = append(result.Notes, exceptions(metrics, result.Config.Analysis)...)
 	if len(result.Rows) > 0 || err == nil {
-		err = errors.Join(err, s.Save(result, host.Say))
+		err = errors.Join(err, s.SaveRun(result, host.Say))
 	}
 	if err == nil {
 		gated := *result

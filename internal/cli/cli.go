@@ -7,11 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +43,7 @@ type app struct {
 // Main runs the command and returns its exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
 	a := &app{stdout: stdout, stderr: stderr}
-	a.watchInterrupts()
+	a.watchSignals()
 	defer a.abort()
 
 	root := a.runCommand()
@@ -83,25 +80,6 @@ func exitCode(err error) int {
 		return exitFailures
 	}
 	return exitCannotGoOn
-}
-
-// watchInterrupts sets up a's contexts. A third interrupt is left to kill the process.
-func (a *app) watchInterrupts() {
-	var drain context.CancelFunc
-	a.aborted, a.abort = context.WithCancel(context.Background())
-	a.draining, drain = context.WithCancel(a.aborted)
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		defer signal.Stop(signals)
-		for _, step := range []context.CancelFunc{drain, a.abort} {
-			select {
-			case <-signals:
-				step()
-			case <-a.aborted.Done():
-			}
-		}
-	}()
 }
 
 // Say writes a message to stderr. It may quote a server or a file, so it is kept from driving the terminal.

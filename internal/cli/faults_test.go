@@ -4,6 +4,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -11,14 +12,17 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
 	cb "contextbench"
 	reader "contextbench/internal/offline"
+	"contextbench/runs"
 )
 
 // A bench is a folder with data.jsonl, and a model that calls before with each request's number.
@@ -94,33 +98,77 @@ func (b *bench) await(condition func() bool) {
 	}
 }
 
-func TestInterrupts(t *testing.T) {
-	for interrupts, rows := range map[int]int{1: 5, 2: 3} {
-		t.Run(fmt.Sprint(interrupts), func(t *testing.T) {
-			held := make(chan struct{})
-			b := newBench(t, 50, func(n int64) {
-				if n > 3 {
-					select {
-					case <-held:
-					case <-t.Context().Done():
-					}
-				}
-			})
+func TestSignals(t *testing.T) {
+	for name, test := range map[string]struct {
+		signals []os.Signal
+		rows    int
+	}{
+		"Ctrl-C":       {[]os.Signal{os.Interrupt}, 5},
+		"Ctrl-C twice": {[]os.Signal{os.Interrupt, os.Interrupt}, 3},
+		"timeout":      {[]os.Signal{syscall.SIGTERM, syscall.SIGTERM}, 5},
+		"hang-up":      {[]os.Signal{syscall.SIGHUP, syscall.SIGHUP}, 5},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if test.signals[0] == syscall.SIGHUP && signal.Ignored(syscall.SIGHUP) {
+				signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // or else the command would ignore it too
+			}
+			b, release := newHeldBench(t)
 			p := b.start("--max-workers", "2")
 			b.await(func() bool { return b.requests.Load() == 5 })
-			for range interrupts {
-				if err := p.Process.Signal(os.Interrupt); err != nil {
+			for _, sent := range test.signals {
+				if err := p.Process.Signal(sent); err != nil {
 					t.Fatal(err)
 				}
 				b.await(func() bool { return strings.Contains(p.said(), "interrupt again") })
 			}
-			if interrupts == 1 {
-				close(held)
+			if test.rows == 5 {
+				time.Sleep(2 * interruptEcho) // for an abort to show
+				release()
 			}
-			if got := len(b.finish(p, exitInterrupted).Rows); got != rows || b.requests.Load() != 5 {
-				t.Errorf("%d rows from %d requests, want %d from 5", got, b.requests.Load(), rows)
+			if got := len(b.finish(p, exitInterrupted).Rows); got != test.rows || b.requests.Load() != 5 {
+				t.Errorf("%d rows from %d requests, want %d from 5", got, b.requests.Load(), test.rows)
 			}
 		})
+	}
+}
+
+// newHeldBench has a model that answers three requests, and the rest once it is released.
+func newHeldBench(t *testing.T) (_ *bench, release func()) {
+	held, release := context.WithCancel(t.Context())
+	return newBench(t, 50, func(n int64) {
+		if n > 3 {
+			<-held.Done()
+		}
+	}), release
+}
+
+func TestAClosedPipeLosesNothing(t *testing.T) {
+	for code, rows := range map[int]int{0: 50, exitInterrupted: 4} { // as under head, and under tee after Ctrl-C
+		t.Run(fmt.Sprint(code), func(t *testing.T) {
+			b, release := newHeldBench(t)
+			p := b.startUnder("mkfifo pipe; true <pipe & exec >pipe 2>&1; wait", "--save", "run.json")
+			b.await(func() bool { return b.requests.Load() == 4 })
+			if code == exitInterrupted {
+				if err := p.Process.Signal(os.Interrupt); err != nil {
+					t.Fatal(err)
+				}
+				time.Sleep(10 * interruptEcho) // it cannot say that it has heard
+			}
+			release()
+			got := exitStatus(p.Wait())
+			saved, err := runs.Load(filepath.Join(b.dir, "run.json"))
+			if err != nil || got != code || len(saved.Rows) != rows {
+				t.Errorf("exit code %d after %d requests: %v", got, b.requests.Load(), err)
+			}
+		})
+	}
+}
+
+func TestAnEndlessConfigIsRefused(t *testing.T) {
+	b := newBench(t, 1, func(int64) {})
+	p := b.startUnder("mkfifo pipe; yes '# more' >pipe &", "--config", "pipe")
+	if code := exitStatus(p.Wait()); code != exitBadInput || !strings.Contains(p.said(), "up to 4 MB") {
+		t.Errorf("exit code %d: %s", code, p.said())
 	}
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,7 @@ func (a *app) reportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.deliver(result, r.Output); err != nil {
+			if err := a.deliver(result, r.Output, r.Save); err != nil {
 				return err
 			}
 			return r.Gates(result)
@@ -36,13 +37,16 @@ func (a *app) reportCommand() *cobra.Command {
 	return command
 }
 
-// deliver writes every report that it can. Files come first, since a closed pipe on stdout ends the process.
-func (a *app) deliver(result *cb.Result, o spec.Output) error {
-	err := errors.Join(o.Save(result, a.Say), report.Write(a.stdout, o.Format, result))
-	if err != nil {
+// deliver writes every report that it can, files first. It is no failure that stdout's reader has gone, as head does.
+func (a *app) deliver(result *cb.Result, o spec.Output, save func(*cb.Result, func(string)) error) error {
+	saving, printing := save(result, a.Say), report.Write(a.stdout, o.Format, result)
+	if saving != nil || printing != nil && len(o.Saves) == 0 {
 		a.rescue(result)
 	}
-	return err
+	if errors.Is(printing, syscall.EPIPE) {
+		return saving
+	}
+	return errors.Join(saving, printing)
 }
 
 // rescue keeps a run that could not be written where the user wanted it.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -73,7 +74,7 @@ func (a *app) run(s *spec.Spec) error {
 	if result == nil || len(result.Rows) == 0 && err != nil {
 		return err
 	}
-	if err := errors.Join(err, a.deliver(result, s.Output)); err != nil {
+	if err := errors.Join(err, a.deliver(result, s.Output, s.SaveRun)); err != nil {
 		return err
 	}
 	return errors.Join(spec.Gates(result), failures(result))
@@ -91,7 +92,7 @@ func (a *app) evaluate(run *spec.Run) (*cb.Result, error) {
 	display := a.newDisplay()
 	defer display.close()
 	defer context.AfterFunc(a.draining, func() {
-		if a.aborted.Err() == nil {
+		if time.Sleep(interruptEcho); a.aborted.Err() == nil {
 			a.Say("finishing the requests in flight; interrupt again to quit at once")
 		}
 	})()

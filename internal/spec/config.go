@@ -29,7 +29,7 @@ func (s *Spec) ReadConfig(flags *pflag.FlagSet) error {
 	given := map[string]bool{}
 	flags.VisitAll(func(flag *pflag.Flag) { given[flag.Name] = flag.Changed })
 	if len(s.systems) > 0 { // naming any system by a flag replaces those of the file
-		given["systems"], given["name"], given[string(Proxy)] = true, true, true
+		given["systems"], given["name"], given["sweep"], given[string(Proxy)] = true, true, true, true
 		for _, kind := range commandKinds {
 			given[string(kind)] = true
 		}

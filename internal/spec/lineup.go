@@ -12,11 +12,14 @@ import (
 // maxSystems is more than a report can show, and keeps a slip from starting thousands of programs.
 const maxSystems = 200
 
+var errTooMany = cb.BadInput("a run may have up to %d systems, with each point of a --sweep as one", maxSystems)
+
 // A System is one that the user asked for.
 type System struct {
 	Kind   Kind
 	Target string // the URL, command or reducer
 	Name   string // derived from Target if empty
+	series string // the name of its family in a sweep
 	// SystemPrompt and Access are its own, and win over the run's.
 	SystemPrompt string
 	Access
@@ -71,13 +74,13 @@ func (s *Spec) lineup() ([]System, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(lineup) > maxSystems {
-		return nil, cb.BadInput("a run may have up to %d systems, and this one has %d", maxSystems, len(lineup))
-	}
 	if s.Upstream.Target != "" && !slices.ContainsFunc(lineup, System.isBaseline) {
 		lineup = slices.Insert(lineup, 0, System{Kind: direct, Name: "baseline"})
 	}
 	deriveNames(lineup)
+	if lineup, err = s.expand(lineup); err != nil {
+		return nil, err
+	}
 	return lineup, s.checkLineup(lineup)
 }
 
@@ -107,6 +110,8 @@ func (s *Spec) checkLineup(lineup []System) error {
 	switch {
 	case len(lineup) == 0:
 		return cb.BadInput("there is nothing to benchmark: give --proxy URL or --upstream URL, or try context-bench demo")
+	case len(lineup) > maxSystems:
+		return errTooMany
 	case alone && has(lineup, reducer):
 		return cb.BadInput("--reducer" + cure)
 	case alone && has(lineup, launch):

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"contextbench/internal/endpoint"
+	"contextbench/internal/process"
 	"contextbench/internal/secret"
 )
 
@@ -39,7 +40,8 @@ func deriveNames(lineup []System) {
 
 // programName is the name of a command's script if it runs one, and else of its program.
 func programName(command string) string {
-	words := slices.DeleteFunc(strings.Fields(command), func(word string) bool { return strings.Contains(word, "=") })
+	words := strings.Fields(process.Secrets(command).Scrub(strings.Join(process.Program(command), " ")))
+	words = slices.DeleteFunc(words, func(word string) bool { return strings.Contains(word, "=") })
 	if len(words) == 0 {
 		return "command"
 	}

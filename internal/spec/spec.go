@@ -20,6 +20,7 @@ type Spec struct {
 	Objects  []System
 	systems  []System // --proxy, --launch and --exec, in order, and then those of a config file
 	names    []string
+	sweeps   []sweep
 	Reducers []string
 	// Upstream is the model itself. Its Target is a URL, or [Offline].
 	Upstream System

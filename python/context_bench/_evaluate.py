@@ -44,6 +44,7 @@ def evaluate(
     launch: Texts | None = None,
     exec: Texts | None = None,
     name: Texts | None = None,
+    sweep: Texts | Mapping[str, Sequence[object]] | None = None,
     reducer: Texts | None = None,
     upstream: str | System | None = None,
     meter: str | None = None,

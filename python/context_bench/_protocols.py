@@ -11,7 +11,7 @@ class System(Protocol):
     def name(self) -> str: ...
 
     def process(self, example: dict[str, Any]) -> Mapping[str, Any]:
-        """Returns a changed `context` or `messages`, a `response`, or both. The example has no references."""
+        """Returns a changed `context`, `messages` or `tools`, a `response`, or both. The example has no references."""
         ...
 
 

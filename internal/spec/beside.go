@@ -1,0 +1,68 @@
+package spec
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	cb "contextbench"
+	"contextbench/report"
+	"contextbench/runs"
+)
+
+// SaveRun is [Output.Save] for a run that has just ended. One that fell short never replaces a fuller one: its
+// reports are saved beside those, as NAME.incomplete.EXT.
+func (o *Output) SaveRun(result *cb.Result, say func(string)) error {
+	safe := *o
+	if result.Config.Incomplete != "" || replies(result) < len(result.Rows)-replies(result) {
+		for n := 1; holdMore(safe.Saves, result); n++ {
+			safe.Saves = beside(o.Saves, n)
+		}
+	}
+	if !slices.Equal(safe.Saves, o.Saves) {
+		say("this run is incomplete, so it does not replace " + strings.Join(o.Saves, ", "))
+	}
+	return safe.Save(result, say)
+}
+
+// replies counts the rows that did not fail.
+func replies(r *cb.Result) (n int) {
+	for i := range r.Rows {
+		if r.Rows[i].Error == "" {
+			n++
+		}
+	}
+	return n
+}
+
+// holdMore reports whether any of paths may hold a fuller run than result. Only JSON can be read back, so another
+// format may, unless it was saved together with a run that is no fuller.
+func holdMore(paths []string, result *cb.Result) bool {
+	var unknown, vouched []string
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || info.Size() == 0 {
+			continue
+		}
+		if format, _ := report.FormatOf(path); format != "json" {
+			unknown = append(unknown, path)
+		} else if old, err := runs.Load(path); err != nil || replies(old) > replies(result) {
+			return true
+		} else {
+			vouched = append(vouched, path)
+		}
+	}
+	return len(unknown) > 0 && len(vouched) == 0
+}
+
+func beside(paths []string, n int) (others []string) {
+	mark := ".incomplete"
+	if n > 1 {
+		mark += fmt.Sprint("-", n)
+	}
+	for _, path := range paths {
+		others = append(others, strings.TrimSuffix(path, filepath.Ext(path))+mark+filepath.Ext(path))
+	}
+	return others
+}

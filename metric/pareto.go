@@ -3,7 +3,6 @@ package metric
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	cb "contextbench"
 )
@@ -15,14 +14,6 @@ import (
 // the scored examples that the systems share. Any other figure is read from the summary, so its metric must come
 // first. It cannot be resampled, and gives ranks only where the systems have the same examples.
 type Pareto struct{ Quality, Cost string }
-
-// CheckParetoCost returns a [cb.ErrBadInput] unless figure is empty or a valid [cb.Analysis.ParetoCost].
-func CheckParetoCost(figure string) error {
-	if slices.Contains([]string{"", "cost_of_pass", "usd_per_pass", "latency", "latency_median"}, figure) {
-		return nil
-	}
-	return cb.BadInput("--pareto-cost %q is not a cost axis; use cost_of_pass, usd_per_pass or latency", figure)
-}
 
 // ParetoRanks gives each system 1 plus the number of systems that dominate it: that have at least its quality and at
 // most its cost, and differ in one. Ties share a rank. A system with either figure unknown is left out.

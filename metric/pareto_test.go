@@ -1,7 +1,6 @@
 package metric_test
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"testing"
@@ -100,14 +99,5 @@ func TestFrontierShare(t *testing.T) {
 	checkColumn(t, systems(1), "frontier_share", 1, 0)
 	if share := column(systems(40), "frontier_share")[1]; share < 0.27 || share > 0.37 {
 		t.Errorf("share = %v, want about (3/4)^4", share)
-	}
-}
-
-func TestCheckParetoCost(t *testing.T) {
-	if err := errors.Join(metric.CheckParetoCost(""), metric.CheckParetoCost("latency")); err != nil {
-		t.Error(err)
-	}
-	if err := metric.CheckParetoCost("mean_score"); !errors.Is(err, cb.ErrBadInput) {
-		t.Errorf("got %v", err)
 	}
 }

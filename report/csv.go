@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	cb "contextbench"
+	"contextbench/internal/printable"
 	"contextbench/report/internal/brief"
 )
 
@@ -147,7 +148,7 @@ var signedNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustComp
 
 // textCell puts an apostrophe before text that a spreadsheet would run as a formula.
 func textCell(text string) string {
-	text = brief.Lines(brief.Clip(text, maxCell))
+	text = printable.Lines(brief.Clip(text, maxCell))
 	if len(text) > maxCell { // spelling out control characters made it grow
 		text = brief.Clip(text, maxCell)
 	}

@@ -3,12 +3,14 @@ package report
 import (
 	"strings"
 	"unicode"
+
+	"contextbench/internal/printable"
 )
 
 // markdown makes text stand for itself in a table cell. People also read the Markdown as it is, so a character is
 // escaped only where it could be markup: my_proxy, bm25:0.25 and <0.001 stay as they are.
 func markdown(text string) string {
-	runes := []rune(" " + Plain(text) + " ")
+	runes := []rune(" " + printable.Line(text) + " ")
 	var b strings.Builder
 	for i := 1; i < len(runes)-1; i++ {
 		before, r, after := runes[i-1], runes[i], runes[i+1]

@@ -19,6 +19,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/internal/need"
+	"contextbench/internal/printable"
 	"contextbench/report"
 )
 
@@ -113,7 +114,7 @@ func TestPageInBrowser(t *testing.T) {
 	page.do(chromedp.EmulateViewport(375, 700), chromedp.Navigate(address))
 
 	page.expect("#count", "32 of 32 match. Showing 20.")
-	page.expect(".example:first-child .lost", "lost: head, "+report.Plain(hostile))
+	page.expect(".example:first-child .lost", "lost: head, "+printable.Line(hostile))
 	page.do(chromedp.Click(chromedp.CSS("#more")))
 	page.expect("#count", "32 of 32 match. Showing 32.")
 	page.choose("#dataset", "vault")

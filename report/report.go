@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/report/internal/brief"
 	"contextbench/report/internal/page"
 )
 
@@ -101,7 +100,3 @@ func replace(path string, write func(io.Writer) error) error {
 	}
 	return os.Rename(temporary, path)
 }
-
-// Plain makes text safe for one line of a terminal. Line breaks and tabs become spaces. Other control characters,
-// which could move the cursor or reorder the line, are spelled out, as in \x1b.
-func Plain(text string) string { return brief.Plain(text) }

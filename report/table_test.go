@@ -14,7 +14,6 @@ import (
 
 	cb "contextbench"
 	"contextbench/metric"
-	"contextbench/report"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -215,9 +214,6 @@ func TestNamesStayText(t *testing.T) {
 		if !strings.Contains(table, "- "+want+":") {
 			t.Errorf("%q should start its line as %s:\n%s", name, want, table)
 		}
-	}
-	if got, want := report.Plain("a|b\n\t<\x1b[0m\u2028👩‍🔬"), `a|b  <\x1b[0m 👩‍🔬`; got != want {
-		t.Errorf("Plain gives %q, want %q", got, want)
 	}
 }
 

@@ -10,11 +10,6 @@ import (
 	"contextbench/internal/offline"
 )
 
-// OfflineNote belongs in the notes of any result that the offline reader answered.
-const OfflineNote = "The offline reader answered, and it is no language model: it matches words. Compression and " +
-	"answer retention are real, but scores and verdicts say nothing about a model. Dollar figures rest on a simulated " +
-	"prefix cache."
-
 // Offline is the built-in reader, which stands in for a model at no cost. It speaks OpenAI's chat protocol, answers
 // by lexical match from the prompt alone, and reports true usage.
 type Offline struct {

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	cb "contextbench"
+	"contextbench/internal/printable"
 	"contextbench/internal/spec"
-	"contextbench/report"
 )
 
 // Exit codes.
@@ -91,6 +91,6 @@ func (a *app) Say(message string) {
 		w = a.bars
 	}
 	for line := range strings.Lines(message) {
-		fmt.Fprintln(w, report.Plain(strings.TrimRight(line, "\r\n")))
+		fmt.Fprintln(w, printable.Line(strings.TrimRight(line, "\r\n")))
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/dataset"
-	"contextbench/report"
+	"contextbench/internal/printable"
 )
 
 func (a *app) datasetsCommand() *cobra.Command {
@@ -97,7 +97,7 @@ func (a *app) showExample(e cb.Example) {
 		}
 		for line := range strings.Lines(text) {
 			words := strings.TrimLeft(line, " ")
-			fmt.Fprintln(a.stdout, line[:len(line)-len(words)]+report.Plain(strings.TrimRight(words, "\r\n")))
+			fmt.Fprintln(a.stdout, line[:len(line)-len(words)]+printable.Line(strings.TrimRight(words, "\r\n")))
 		}
 	}
 	part("tools", string(e.Tools))

@@ -14,7 +14,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/dataset"
-	"contextbench/report"
+	"contextbench/internal/printable"
 )
 
 // A display shows progress on stderr. Calls to it do not overlap.
@@ -62,7 +62,7 @@ func (d *bars) bar(name string, total int64, counts, rate decor.Decorator) *bar 
 		return ""
 	})
 	b.Bar = d.progress.AddBar(total,
-		mpb.PrependDecorators(decor.Name(report.Plain(name), decor.WCSyncSpaceR), counts),
+		mpb.PrependDecorators(decor.Name(printable.Line(name), decor.WCSyncSpaceR), counts),
 		mpb.AppendDecorators(rate, decor.OnAbortOrOnComplete(decor.Name("  left "), ""),
 			decor.OnAbortOrOnComplete(decor.AverageETA(decor.ET_STYLE_GO), ""), errors))
 	d.bars[name] = b

@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"text/tabwriter"
 
+	"contextbench/internal/printable"
+
 	"github.com/dustin/go-humanize"
 
 	cb "contextbench"
-	"contextbench/report"
 )
 
 func (a *app) dryRun(run cb.Run, format string) error {
@@ -35,14 +36,14 @@ func (a *app) dryRun(run cb.Run, format string) error {
 		if e.InputUSD != nil {
 			cost = fmt.Sprintf("$%.4f", *e.InputUSD)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", report.Plain(e.System), report.Plain(e.Model),
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", printable.Line(e.System), printable.Line(e.Model),
 			humanize.Comma(int64(e.Requests)), humanize.Comma(int64(e.InputTokens)), cost)
 	}
 	fmt.Fprintln(table, "\nNothing was sent. These are our own counts before compression, cache discounts and stored replies."+
 		"\nReplies and a judge cost extra.")
 	for _, e := range estimates {
 		if source := run.Prices.Source(e.Model); source != "" {
-			fmt.Fprintf(table, "Prices: %s.\n", report.Plain(source))
+			fmt.Fprintf(table, "Prices: %s.\n", printable.Line(source))
 			break
 		}
 	}

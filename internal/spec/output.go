@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -23,7 +22,10 @@ type Output struct {
 }
 
 func (o *Output) checkAnalysis(systems []string) error {
-	return cmp.Or(o.Check(systems), metric.CheckParetoCost(o.ParetoCost))
+	if !slices.Contains([]string{"", "cost_of_pass", "usd_per_pass", "latency", "latency_median"}, o.ParetoCost) {
+		return cb.BadInput("--pareto-cost %q is not a cost axis; use cost_of_pass, usd_per_pass or latency", o.ParetoCost)
+	}
+	return o.Check(systems)
 }
 
 // checkOutput finds out, before anything is paid for, that the report can be written and replaces none of inputs.

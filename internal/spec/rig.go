@@ -14,6 +14,11 @@ import (
 // Offline as the upstream is the built-in reader.
 const Offline = "offline"
 
+// offlineNote belongs in the notes of any result that the offline reader answered.
+const offlineNote = "The offline reader answered, and it is no language model: it matches words. Compression and " +
+	"answer retention are real, but scores and verdicts say nothing about a model. Dollar figures rest on a simulated " +
+	"prefix cache."
+
 // A rig is the servers, processes and files behind a run.
 type rig struct {
 	spec   *Spec
@@ -38,7 +43,7 @@ func (r *rig) Notes() (notes []string) {
 		notes = r.relay.Notes()
 	}
 	if r.reader != nil {
-		notes = append(notes, system.OfflineNote)
+		notes = append(notes, offlineNote)
 	}
 	return notes
 }

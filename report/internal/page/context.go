@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"unicode/utf16"
 
-	"contextbench/report/internal/brief"
+	"contextbench/internal/printable"
 	"contextbench/report/internal/diff"
 )
 
@@ -14,7 +14,7 @@ func contextOf(x example, systems []system, room int) json.RawMessage {
 	if x.Gated || len(x.Forwarded) == 0 || len(x.Context) > room {
 		return nil
 	}
-	text := brief.Lines(x.Context)
+	text := printable.Lines(x.Context)
 	original, units, n := diff.New(text), make([]int32, len(text)+1), 0
 	for i, r := range text {
 		units[i], n = int32(n), n+utf16.RuneLen(r)
@@ -27,7 +27,7 @@ func contextOf(x example, systems []system, room int) json.RawMessage {
 			continue
 		}
 		forwarded[i] = []any{}
-		for _, piece := range original.Pieces(brief.Lines(seen)) {
+		for _, piece := range original.Pieces(printable.Lines(seen)) {
 			if piece.Text != "" {
 				forwarded[i] = append(forwarded[i], piece.Text)
 			} else {

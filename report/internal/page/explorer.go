@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/internal/printable"
 	"contextbench/internal/text"
 	"contextbench/report/internal/brief"
 )
@@ -75,7 +76,7 @@ func explorerOf(r *cb.Result, systems []system, examples []example) (*explorer, 
 	}
 	var names []string
 	for _, s := range systems {
-		names = append(names, brief.Plain(s.Name))
+		names = append(names, printable.Line(s.Name))
 	}
 	data, err := json.Marshal(map[string]any{"systems": names, "baseline": e.baseline, "words": e.words, "examples": listed})
 	return &explorer{template.JS(data), e.extent(len(listed), len(examples), contexts)}, err
@@ -173,7 +174,7 @@ func (e *encoder) example(x example, context json.RawMessage) []any {
 			rows[i] = e.row(x, row)
 		}
 	}
-	fields := []any{e.word(x.Dataset), brief.Plain(brief.Clip(x.ID, maxID)), question, references, rows}
+	fields := []any{e.word(x.Dataset), printable.Line(brief.Clip(x.ID, maxID)), question, references, rows}
 	if x.Gated || context != nil {
 		fields = append(fields, x.Gated, context)
 	}
@@ -227,12 +228,12 @@ func remarks(row *cb.Row) string {
 func (e *encoder) quote(whole string) string {
 	clipped := brief.Clip(whole, e.limit)
 	e.clipped = e.clipped || clipped != whole
-	return brief.Lines(clipped)
+	return printable.Lines(clipped)
 }
 
 func (e *encoder) word(word string) int {
 	if _, ok := e.indexes[word]; !ok {
-		shown := brief.Plain(brief.Clip(word, maxID))
+		shown := printable.Line(brief.Clip(word, maxID))
 		e.indexes[word], e.words = len(e.words), append(e.words, shown)
 		e.size += len(`"",`) + len(`\u003c`)*len(shown) // at worst
 	}

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/internal/printable"
 	"contextbench/report/internal/brief"
 )
 
@@ -50,7 +51,7 @@ type view struct {
 
 // Write renders r.
 func Write(w io.Writer, r *cb.Result) error {
-	t, err := template.New("page").Funcs(template.FuncMap{"plain": brief.Plain, "shade": shade}).Parse(layout)
+	t, err := template.New("page").Funcs(template.FuncMap{"plain": printable.Line, "shade": shade}).Parse(layout)
 	if err != nil {
 		return err
 	}

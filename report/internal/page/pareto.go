@@ -11,6 +11,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	cb "contextbench"
+	"contextbench/internal/printable"
 	"contextbench/report/internal/brief"
 )
 
@@ -177,7 +178,7 @@ func drawNames(p *plot, points []placed, class string, size image.Point) {
 			if reducers != (s.Kind == cb.KindReducer) {
 				continue
 			}
-			name := brief.Clip(brief.Plain(s.Name), 28)
+			name := brief.Clip(printable.Line(s.Name), 28)
 			width := letter * (&runewidth.Condition{}).StringWidth(name)
 			for _, offset := range []image.Point{{7, -7}, {-7, -7}, {7, 17}, {-7, 17}, {7, -21}, {-7, -21}, {7, 31}, {-7, 31}} {
 				box, align := image.Rect(0, 2-height, width, 2).Add(pixel(s)).Add(offset), ""

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat/distuv"
+	"gonum.org/v1/gonum/mathext"
 )
 
 // PValue tests, on both sides, whether the true mean of a sample of differences is 0.
@@ -28,10 +28,12 @@ func (s Sample) PValue() float64 {
 	case wins+losses < 2 || s.Mean() == 0:
 		return 1
 	case s.Discrete():
-		return min(1, 2*distuv.Binomial{N: wins + losses, P: 0.5}.CDF(min(wins, losses)))
+		tail := mathext.RegIncBeta(max(wins, losses), min(wins, losses)+1, 0.5) // of the binomial distribution
+		return min(1, 2*tail)
 	}
-	t := math.Abs(s.Mean()) / math.Sqrt(covariance(s, s))
-	return max(2*distuv.StudentsT{Sigma: 1, Nu: s.freedom()}.CDF(-t), math.Exp2(1-wins-losses))
+	t, freedom := s.Mean()/math.Sqrt(covariance(s, s)), s.freedom()
+	tails := mathext.RegIncBeta(freedom/2, 0.5, freedom/(t*t+freedom)) // of Student's distribution
+	return max(tails, math.Exp2(1-wins-losses))
 }
 
 // Holm adjusts p-values for being tested together, and returns them in the same order.

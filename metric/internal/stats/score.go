@@ -3,7 +3,7 @@ package stats
 import (
 	"math"
 
-	"gonum.org/v1/gonum/stat/distuv"
+	"gonum.org/v1/gonum/mathext"
 )
 
 // A scoreTest asks whether the true mean is above a null value. Like Wilson's and Tango's tests, it takes the variance
@@ -57,15 +57,16 @@ func (s Sample) rareLow() float64 {
 	if events == 0 || events > few {
 		return math.Inf(1)
 	}
-	return s.Min + (s.Mean()-s.Min)*distuv.Gamma{Alpha: events, Beta: events}.Quantile(alpha)
+	return s.Min + (s.Mean()-s.Min)*(mathext.GammaIncRegInv(events, alpha)/events)
 }
 
-func normal(p float64) float64 { return distuv.UnitNormal.Quantile(p) }
+func normal(p float64) float64 { return mathext.NormalQuantile(p) }
 
 // student returns the two-sided critical value. With less than one degree of freedom nothing can be rejected.
 func student(freedom float64) float64 {
 	if freedom < 1 {
 		return math.Inf(1)
 	}
-	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(1 - alpha/2)
+	x := mathext.InvRegIncBeta(freedom/2, 0.5, alpha)
+	return math.Sqrt(freedom * (1 - x) / x)
 }

@@ -23,6 +23,7 @@ func BenchmarkCount(b *testing.B) {
 		for _, state := range []string{"cold", "warm"} {
 			b.Run(name+"/"+state, func(b *testing.B) {
 				c := enc.borrow()
+				defer enc.giveBack(c)
 				tokens := c.count(text)
 				b.SetBytes(int64(len(text)))
 				for b.Loop() {
@@ -38,11 +39,11 @@ func BenchmarkCount(b *testing.B) {
 }
 
 func BenchmarkLoad(b *testing.B) {
-	for name := range encodings {
+	for name, tokens := range vocabularies {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				loadVocabulary(name + ".tiktoken")
+				newVocabulary(tokens)
 			}
 		})
 	}

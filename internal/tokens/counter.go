@@ -1,6 +1,9 @@
 package tokens
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // A counter is one goroutine's view of an encoding. It counts a span at a time: a run of whole pieces, whose count is
 // the same wherever it stands. Most spans are a word with its space and punctuation, and have been seen before.
@@ -46,7 +49,7 @@ func (c *counter) next(text string) (size, tokens int) {
 	} else {
 		var padded [maxCached + 1]byte
 		copy(padded[:], text)
-		key = entry{load64(padded[:]), load64(padded[8:])}
+		key = entry{binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])}
 	}
 	if size = key.firstGap(); size > maxCached || !endsPiece(text, size) {
 		if size = c.split(text); size > maxCached {

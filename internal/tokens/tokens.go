@@ -14,24 +14,27 @@ type Encoding struct {
 	split      splitter
 	vocabulary func() *vocabulary
 	idle       chan *counter // unlike a sync.Pool, this keeps its caches warm through garbage collections
+	made       chan struct{} // has an element for each counter
 }
 
 var (
-	cl100k = newEncoding("cl100k_base.tiktoken", splitCL100K)
-	o200k  = newEncoding("o200k_base.tiktoken", splitO200K)
+	cl100k = newEncoding(cl100kTokens, splitCL100K)
+	o200k  = newEncoding(o200kTokens, splitO200K)
 )
 
 // O200K returns the encoding of GPT-4o and later models.
 func O200K() *Encoding { return o200k }
 
-func newEncoding(file string, split splitter) *Encoding {
+func newEncoding(tokens string, split splitter) *Encoding {
+	counters := 2 * runtime.GOMAXPROCS(0)
 	return &Encoding{
 		split: split,
 		vocabulary: sync.OnceValue(func() *vocabulary {
 			loadClasses()
-			return loadVocabulary(file)
+			return newVocabulary(tokens)
 		}),
-		idle: make(chan *counter, 2*runtime.GOMAXPROCS(0)),
+		idle: make(chan *counter, counters),
+		made: make(chan struct{}, counters),
 	}
 }
 
@@ -100,18 +103,20 @@ func furthest(text string, good, bad int, fits func(int) bool) int {
 	}
 }
 
+// borrow returns an idle counter or a new one, or waits once there are enough to keep every core busy. Each has a cache
+// of half a megabyte that is worth keeping.
 func (e *Encoding) borrow() *counter {
 	select {
 	case c := <-e.idle:
 		return c
 	default:
+	}
+	select {
+	case c := <-e.idle:
+		return c
+	case e.made <- struct{}{}:
 		return &counter{split: e.split, vocabulary: e.vocabulary(), cache: new(cache)}
 	}
 }
 
-func (e *Encoding) giveBack(c *counter) {
-	select {
-	case e.idle <- c:
-	default:
-	}
-}
+func (e *Encoding) giveBack(c *counter) { e.idle <- c }

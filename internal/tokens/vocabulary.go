@@ -1,10 +1,19 @@
 package tokens
 
 import (
-	"bufio"
+	_ "embed"
 	"math/bits"
+)
 
-	"github.com/pkoukk/tiktoken-go-loader/assets"
+// These are the vocabularies of OpenAI's tiktoken, under its licence. Each has every token's size and then its bytes,
+// in order of rank, which is under half the size of tiktoken's files and needs no decoding.
+//
+//go:generate go test -run TestVocabularies -update
+var (
+	//go:embed vocabularies/cl100k_base.bin
+	cl100kTokens string
+	//go:embed vocabularies/o200k_base.bin
+	o200kTokens string
 )
 
 const (
@@ -18,21 +27,13 @@ const (
 // A vocabulary maps tokens to ranks. It is a hash table without pointers, which is quick to build and costs the
 // garbage collector nothing. Only the order of ranks matters to a count, so a token's place in tokens serves as one.
 type vocabulary struct {
-	tokens []byte                 // each token's size and then its bytes, the common ones first
+	tokens string                 // each token's size and then its bytes, the common ones first
 	slots  *[1 << slotBits]uint32 // a tag from the token's hash, above its rank; 0 where free
 	pairs  *[256][256]uint32      // the rank of each two bytes, xor noRank: a short cut for the start of a merge
 }
 
-// loadVocabulary reads an embedded file that has a line "BASE64 RANK" for each token, in order of rank.
-func loadVocabulary(name string) *vocabulary {
-	file := must(assets.Assets.Open(name))
-	defer file.Close()
-	v := &vocabulary{make([]byte, 0, must(file.Stat()).Size()/2), new([1 << slotBits]uint32), new([256][256]uint32)}
-	for lines := bufio.NewScanner(file); lines.Scan(); {
-		start := len(v.tokens)
-		v.tokens = appendToken(append(v.tokens, 0), lines.Bytes())
-		v.tokens[start] = uint8(len(v.tokens) - start - 1)
-	}
+func newVocabulary(tokens string) *vocabulary {
+	v := &vocabulary{tokens, new([1 << slotBits]uint32), new([256][256]uint32)}
 	clear(v.slots[:]) // a fresh page that is read before it is written faults twice
 	for rank := uint32(0); int(rank) < len(v.tokens); {
 		token := v.token(rank)
@@ -49,40 +50,14 @@ func loadVocabulary(name string) *vocabulary {
 	return v
 }
 
-// sextets holds the value of each base64 digit.
-var sextets = func() (sextets [256]uint8) {
-	for i, digit := range "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/" {
-		sextets[digit] = uint8(i)
-	}
-	return sextets
-}()
-
-// appendToken decodes the base64 that starts a line. On input this short, encoding/base64 takes twice as long.
-func appendToken(tokens, line []byte) []byte {
-	padding := 0
-	for ; line[0] != ' '; line = line[4:] {
-		a, b, c, d := sextets[line[0]], sextets[line[1]], sextets[line[2]], sextets[line[3]]
-		tokens = append(tokens, a<<2|b>>4, b<<4|c>>2, c<<6|d)
-		padding = oneIf(line[2] == '=') + oneIf(line[3] == '=')
-	}
-	return tokens[:len(tokens)-padding]
-}
-
-func oneIf(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
-}
-
-func (v *vocabulary) token(rank uint32) []byte { return v.tokens[rank+1:][:v.tokens[rank]] }
+func (v *vocabulary) token(rank uint32) string { return v.tokens[rank+1:][:v.tokens[rank]] }
 
 func (v *vocabulary) pairRank(first, second byte) uint32 { return v.pairs[first][second] ^ noRank }
 
 // rank returns the rank of token, or noRank.
 func (v *vocabulary) rank(token string) uint32 {
 	for slot, tag := hash(token); v.slots[slot] != 0; slot = (slot + 1) & slotMask {
-		if rank := v.slots[slot] ^ tag; rank <= rankMask && string(v.token(rank)) == token {
+		if rank := v.slots[slot] ^ tag; rank <= rankMask && v.token(rank) == token {
 			return rank
 		}
 	}
@@ -90,7 +65,7 @@ func (v *vocabulary) rank(token string) uint32 {
 }
 
 // hash returns a token's first slot and its tag, which is never 0. It reads only the ends of a long token.
-func hash[T string | []byte](token T) (slot, tag uint32) {
+func hash(token string) (slot, tag uint32) {
 	var first, last uint64
 	switch n := len(token); {
 	case n >= 8:
@@ -110,21 +85,13 @@ func mix(a, b uint64) uint64 {
 }
 
 // load64 and load32 read a little-endian number from the start of s. Each compiles to one load.
-func load64[T string | []byte](s T) uint64 {
+func load64(s string) uint64 {
 	_ = s[7]
 	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
 		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
 
-func load32[T string | []byte](s T) uint64 {
+func load32(s string) uint64 {
 	_ = s[3]
 	return uint64(uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24)
-}
-
-// must is for reading the embedded files, which cannot fail.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }

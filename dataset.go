@@ -1,8 +1,14 @@
 package contextbench
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"iter"
+	"math"
+	"time"
+
+	"contextbench/prompt"
 )
 
 // A Dataset is a named stream of examples.
@@ -15,8 +21,23 @@ type Dataset struct {
 	Examples iter.Seq2[Example, error]
 	// Evaluators are the benchmark's own scorers. Where a run's evaluator makes a score of the same name, these win.
 	Evaluators []Evaluator
+	// Start, if set, makes each example a closed loop. It is called afresh for each example and system.
+	Start func(ctx context.Context, example Example) (Episode, error)
+	// Notes are sentences that a reader of the figures needs, such as what a log held that cannot be replayed.
+	Notes []string
+	// Sensitive is set for logs, which may hold source code and secrets. Files with their text are kept private.
+	Sensitive bool
 	// Close releases what Examples reads from. It may be nil. Whoever opened the dataset calls it.
 	Close func() error
+}
+
+// An Episode is one system's way through one example: it turns each reply into the next messages.
+type Episode interface {
+	// Next returns what is said to the model after reply, such as its calls' results from [prompt.NewResult].
+	// No messages end the episode, and that reply is scored. An error fails the example, unless it is [ErrFatal].
+	Next(ctx context.Context, reply Reply) ([]Message, error)
+	// Close is called once, however the episode ends.
+	Close() error
 }
 
 // NewDataset makes a dataset of examples held in memory.
@@ -48,8 +69,16 @@ type Example struct {
 	Tools json.RawMessage `json:"tools,omitempty"`
 	// Turns are user turns that follow Question. Each is sent after the system's own reply to the one before.
 	Turns []string `json:"turns,omitempty"`
-	// Replay first sends each prefix of Messages that ends before an assistant turn. Only the last reply is scored.
+	// Replay first sends each prefix of Messages that ends before an assistant turn. With a reference, only the last
+	// reply is scored. With none, each prefix becomes a Step.
 	Replay bool `json:"replay,omitempty"`
+	// Envelope is set if Messages and Tools are those of a logged request, in its own protocol.
+	Envelope *Envelope `json:"envelope,omitempty"`
+	// Step numbers the requests of a logged conversation from 1, and is otherwise 0. The steps of a conversation come
+	// one after another, in rising order and with one Group. Each system is asked them in that order.
+	Step int `json:"step,omitempty"`
+	// Logged is what a log knows of how the request went. Systems never see it.
+	Logged *Logged `json:"logged,omitempty"`
 
 	// Answers are the accepted answers. The best match counts.
 	Answers []string `json:"answers,omitempty"`
@@ -72,6 +101,30 @@ type Example struct {
 	Depth *float64 `json:"depth,omitempty"`
 	// Gated keeps the example's text out of results, for datasets whose terms forbid publishing it.
 	Gated bool `json:"gated,omitempty"`
+}
+
+// Logged is the past of a logged request.
+type Logged struct {
+	// Reply is nil if the log lacks it. Its Usage and Receipt give logged_usd.
+	Reply *Reply `json:"reply,omitempty"`
+	// Time is when the request was sent, if that is known.
+	Time time.Time `json:"time,omitzero"`
+	// Hidden is the provider's tokens at the front of the prompt that the log lacks: its system prompt and tools.
+	Hidden int `json:"hidden,omitempty"`
+	// Scale is the provider's tokens for each of ours. 0 means 1.
+	Scale float64 `json:"scale,omitempty"`
+	// Warm is the tokens at the front that traffic outside this conversation had left in the provider's cache.
+	Warm int `json:"warm,omitempty"`
+	// Mark is the cache mark that the agent set, where the log has lost its marks.
+	Mark prompt.Mark `json:"mark,omitempty"`
+}
+
+// Size turns our count of a prompt, or of its front, into the provider's. A nil l changes nothing.
+func (l *Logged) Size(count int) int {
+	if l == nil {
+		return count
+	}
+	return l.Hidden + int(math.Round(float64(count)*cmp.Or(l.Scale, 1)))
 }
 
 // Tests hold either HumanEval's form (Start, Check and EntryPoint) or MBPP's (Asserts).

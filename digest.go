@@ -4,8 +4,11 @@ import (
 	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"hash"
 	"strconv"
+
+	"contextbench/prompt"
 
 	"github.com/segmentio/encoding/json"
 )
@@ -21,6 +24,9 @@ type hasher struct {
 	hash   hash.Hash
 	writer *bufio.Writer
 	buffer []byte
+
+	whole       *Example // the last replay, whose steps share its digests
+	wholePrompt digest
 }
 
 func newHasher() *hasher {
@@ -41,17 +47,35 @@ func (h *hasher) sum(text string, value any) (_ digest, err error) {
 	return digest(h.hash.Sum(nil)), err
 }
 
-// example hashes the prompt of e, and the prompt with the references. Neither depends on what e is called.
-func (h *hasher) example(e Example) (prompt, whole digest, err error) {
-	prompt, err = h.sum(e.Context, &Example{
-		Question: e.Question, Messages: e.Messages, Tools: e.Tools, Turns: e.Turns, Replay: e.Replay,
-	})
+// reading hashes the prompt of r, and the prompt with the references. Neither depends on what r is called.
+func (h *hasher) reading(r reading) (prompt, whole digest, err error) {
+	switch {
+	case r.whole == nil:
+		prompt, err = h.prompt(r.Example)
+	case r.whole != h.whole:
+		h.whole = r.whole
+		h.wholePrompt, err = h.prompt(*r.whole)
+		fallthrough
+	default:
+		prompt = h.wholePrompt
+	}
 	if err != nil {
 		return prompt, whole, err
 	}
 	whole, err = h.sum(prompt.String(), &Example{
-		Answers: e.Answers, Choices: e.Choices, CorrectLetter: e.CorrectLetter,
-		Tests: e.Tests, Instructions: e.Instructions, Calls: e.Calls, Detail: e.Detail,
+		Step: r.Step, Answers: r.Answers, Choices: r.Choices, CorrectLetter: r.CorrectLetter,
+		Tests: r.Tests, Instructions: r.Instructions, Calls: r.Calls, Detail: r.Detail,
 	})
 	return prompt, whole, err
+}
+
+func (h *hasher) prompt(e Example) (digest, error) {
+	if e.Step > 0 { // the steps of a conversation repeat its history, which is too much to encode each time
+		e.Context += fmt.Sprint(sums(prompt.Prompt{Messages: e.Messages, Tools: e.Tools}))
+		e.Messages, e.Tools = nil, nil
+	}
+	return h.sum(e.Context, &Example{
+		Question: e.Question, Messages: e.Messages, Tools: e.Tools, Turns: e.Turns, Replay: e.Replay,
+		Envelope: e.Envelope,
+	})
 }

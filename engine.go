@@ -4,19 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
 	"contextbench/internal/pace"
-	"contextbench/internal/store"
+	"contextbench/internal/promptcache"
 )
 
-// An engine carries out a plan. All the concurrency of a run is in this file.
+// An engine carries out a plan.
 type engine struct {
 	*plan
 	pacer     *pace.Pacer
-	store     *store.Store // nil without a CacheDir
+	archive   *archive // nil without a CacheDir
 	collector *collector
 
 	// stopped is done once no further request may start. Its cause is the run's error.
@@ -26,17 +25,19 @@ type engine struct {
 	cutShort atomic.Bool
 	reused   atomic.Int64
 
-	mu    sync.Mutex
-	spent float64
+	mu     sync.Mutex
+	spent  float64
+	caches map[caller]*promptcache.Cache
+	late   []lateCall
 }
 
 // errSettled stops a run whose referee has settled every system.
 var errSettled = errors.New("settled")
 
 func newEngine(ctx context.Context, p *plan) (e *engine, err error) {
-	e = &engine{plan: p, collector: newCollector(p)}
+	e = &engine{plan: p, collector: newCollector(p), caches: map[caller]*promptcache.Cache{}}
 	if p.CacheDir != "" {
-		if e.store, err = store.Open(p.CacheDir); err != nil {
+		if e.archive, err = openArchive(p); err != nil {
 			return nil, BadInput("%w", err)
 		}
 	}
@@ -47,8 +48,8 @@ func newEngine(ctx context.Context, p *plan) (e *engine, err error) {
 
 func (e *engine) close() {
 	e.stop(nil)
-	if e.store != nil {
-		e.store.Close()
+	if e.archive != nil {
+		e.archive.Close()
 	}
 }
 
@@ -61,9 +62,7 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 		}
 	}()
 	e.dispatch(pace.With(ctx, e.pacer))
-	if n := e.reused.Load(); e.store != nil {
-		e.Notify(fmt.Sprintf("reused %d stored replies from %s", n, e.CacheDir))
-	}
+	e.settle(ctx)
 	err := context.Cause(e.stopped)
 	if errors.Is(err, errSettled) || errors.Is(err, errBudget) && !e.cutShort.Load() {
 		err = nil
@@ -72,64 +71,19 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 	if err != nil {
 		result.Config.Incomplete = err.Error()
 	}
+	if e.archive != nil {
+		e.Notify(fmt.Sprintf("reused %d stored replies from %s", e.reused.Load(), e.CacheDir))
+		if err == nil {
+			err = e.archive.finish()
+		}
+	}
+	for _, dataset := range e.Datasets {
+		result.Notes = union(result.Notes, dataset.Notes)
+	}
+	e.addLateCalls(result)
+	result.Price(e.Prices)
 	result.Summarize(e.Metrics...)
 	return result, err
-}
-
-// dispatch sends the examples out one by one, each to every system in rotating order, and returns when all that were
-// started have been collected.
-//
-// A worker is held only while a system is being asked. Whoever gets an example's last reply goes on to score it, so
-// slow scoring does not hold up requests until the bound on open examples is reached; that bound also caps the
-// prompts in memory.
-func (e *engine) dispatch(ctx context.Context) {
-	workers := e.Workers
-	if workers == AutoWorkers {
-		workers = pace.MaxAuto
-	}
-	open := make(chan struct{}, workers+2*runtime.GOMAXPROCS(0))
-	var running sync.WaitGroup
-	defer running.Wait()
-
-	sequence := 0
-	for t, err := range e.trials {
-		if err != nil {
-			e.stop(Fatal("%v", err)) // no longer ErrBadInput: requests have been sent
-			return
-		}
-		open <- struct{}{}
-		t.sequence = sequence
-		sequence++
-		var pending atomic.Int32
-		pending.Store(1) // ours, until all the requests have started
-		done := func() {
-			if pending.Add(-1) == 0 {
-				if e.collector.add(e.conclude(ctx, t)) {
-					e.stop(errSettled)
-				}
-				<-open
-			}
-		}
-		for _, c := range t.due() {
-			if e.collector.isSettled(c.profile.Name) {
-				continue
-			}
-			if err = e.pacer.Acquire(); err != nil {
-				break
-			}
-			pending.Add(1)
-			running.Go(func() {
-				e.converse(ctx, t, c)
-				e.pacer.Release()
-				done()
-			})
-		}
-		running.Go(done)
-		if err != nil {
-			e.cutShort.Store(true)
-			return
-		}
-	}
 }
 
 // halts says whether err ends the run rather than one request, and stops the run if it must.
@@ -141,4 +95,34 @@ func (e *engine) halts(ctx context.Context, err error) bool {
 	}
 	e.cutShort.Store(true)
 	return true
+}
+
+var errBudget = errors.New("the budget is spent")
+
+// spend charges calls that have just been made to the budget.
+func (e *engine) spend(system string, calls []billedCall) {
+	if e.BudgetUSD == 0 {
+		return
+	}
+	var meta Metadata
+	for _, call := range calls {
+		meta.charge(call, 0)
+	}
+	usd, priced := 0.0, true
+	for _, charge := range meta.Charges {
+		billed := charge.billed(e.Prices)
+		if priced = priced && billed != nil; billed != nil {
+			usd += *billed
+		}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch e.spent += usd; {
+	case e.spent >= e.BudgetUSD:
+		e.stop(fmt.Errorf("%w: $%.4g of $%g", errBudget, e.spent, e.BudgetUSD))
+	case !priced:
+		e.stop(Fatal("%s was answered by a model that has no price, so --budget cannot be kept: give it with --price or --prices", system))
+	case len(meta.Uncounted) > 0:
+		e.stop(Fatal("%s caused %s, whose cost is unknown, so --budget cannot be kept", system, meta.Uncounted[0]))
+	}
 }

@@ -3,11 +3,9 @@ package contextbench
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
-	"github.com/segmentio/encoding/json"
-
+	"contextbench/internal/carry"
 	"contextbench/internal/pace"
 )
 
@@ -16,103 +14,68 @@ type asking struct {
 	system  System
 	profile Profile
 	trial   *trial
-	about   *conversation     // the system's own, or the one that it judges
-	accept  func(Reply) error // may be nil
+	about   *dialogue         // the system's own, or the one that it judges
+	accept  func(Reply) error // set only for a judge
 }
 
-// ask returns the stored reply to request, or else asks for one and stores it. The caller holds a worker.
-func (e *engine) ask(ctx context.Context, a asking, request Request) (Reply, error) {
-	var key digest
-	if e.store != nil {
-		var err error
-		if key, err = a.key(request); err != nil {
-			return Reply{}, err
-		}
-		reply, found, err := e.recall(a, key)
-		if found || err != nil {
-			return reply, err
-		}
+// ask returns the stored reply to request, or else asks for one and stores it. The exchange is never nil.
+// The caller holds a worker.
+func (e *engine) ask(ctx context.Context, a asking, request Request) (x *exchange, err error) {
+	x = &exchange{request: request, reply: Reply{Outcome: Failed}}
+	slot, err := e.archive.slot(a, request)
+	if err == nil {
+		err = slot.recall(x, a.accept)
+	}
+	if err == nil {
+		x.sent, err = x.request.Prompt()
+	}
+	if err != nil {
+		return x, err
+	}
+	if x.reused {
+		e.reused.Add(1)
+		x.billed = e.account(a, x)
+		return x, nil
 	}
 	if err := pace.Wait(ctx, 0); err != nil {
-		return Reply{}, err
+		return x, err
 	}
+	late := e.expectLate(a, request, slot)
+	defer late.release()
 	start := time.Now()
-	reply, err := a.system.Process(ctx, request)
+	reply, err := a.system.Process(carry.With(ctx, LateCall(late.add)), request)
 	if err != nil {
 		reply = Reply{Outcome: Failed, Forwarded: reply.Forwarded}
-		e.spend(a.profile, exchange{request, reply})
-		return reply, err
+	} else {
+		reply.Latency, reply.Outcome = cmp.Or(reply.Latency, time.Since(start)), cmp.Or(reply.Outcome, Answered)
+		e.pacer.Answered()
 	}
-	reply.Latency, reply.Outcome = cmp.Or(reply.Latency, time.Since(start)), cmp.Or(reply.Outcome, Answered)
-	e.pacer.Answered()
-	e.spend(a.profile, exchange{request, reply})
-	if a.accept != nil {
-		if err := a.accept(reply); err != nil {
-			return reply, err
-		}
+	x.reply = reply
+	x.billed = e.account(a, x)
+	e.spend(a.profile.Name, x.billed)
+	if err == nil && a.accept != nil {
+		err = a.accept(reply)
 	}
 	// A reply that went round the meter lacks what the run is for, and would outlast the user's fix.
-	if e.store != nil && (a.profile.Kind != KindMetered || len(reply.Forwarded) > 0) {
-		if err := e.remember(a, key, reply); err != nil {
+	if err == nil && (!a.profile.Kind.Watched() || len(reply.Forwarded) > 0) {
+		if err := slot.remember(reply); err != nil {
 			e.stop(Fatal("%w", err)) // the reply itself is still good for this run's report
 		}
 	}
-	return reply, nil
-}
-
-// key identifies a reply by who was asked and the exact request. It also tells apart equal requests within one run,
-// which would otherwise share a reply only when there is a store.
-func (a asking) key(request Request) (digest, error) {
-	context := request.Context
-	request.Context = ""
-	parts := []any{
-		a.profile, a.profile.Private, request,
-		a.about.profile.Name, a.about.sample, a.trial.prompt.String(), a.trial.repeat,
-	}
-	if informed, ok := a.system.(Informed); ok && informed.Knows(request) != "" {
-		parts = append(parts, informed.Knows(request))
-	}
-	return newHasher().sum(context, parts)
-}
-
-// An Informed system knows more of an example than its request holds. A stored reply is reused only while that stays the same.
-type Informed interface {
-	// Knows identifies what else the system knows of the request's example. It is empty if that is nothing.
-	Knows(Request) string
-}
-
-func (e *engine) recall(a asking, key digest) (reply Reply, found bool, err error) {
-	if a.accept == nil && slices.Contains(e.Refresh, a.profile.Name) {
-		return reply, false, nil
-	}
-	data, err := e.store.Get(key[:])
-	if err != nil {
-		return reply, false, Fatal("%w", err)
-	}
-	if data == nil || json.Unmarshal(data, &reply) != nil || a.accept != nil && a.accept(reply) != nil {
-		return Reply{}, false, nil // a damaged reply is asked for again
-	}
-	e.reused.Add(1)
-	return reply, true, nil
-}
-
-func (e *engine) remember(a asking, key digest, reply Reply) error {
-	data, err := json.Marshal(reply)
-	if err != nil {
-		return err
-	}
-	return e.store.Put(key[:], a.profile.Name, data)
+	return x, err
 }
 
 // Consult lets an evaluator ask a model, such as a judge, within the workers, budget and store of the run that ctx
 // belongs to. The bill is added to the row being scored. The reply comes without its reasoning blocks. If accept
-// refuses it, it is not stored and accept's error is returned. Outside a run, Consult only asks.
+// refuses it, it is not stored and accept's error is returned; a nil accept takes any. Outside a run, Consult only asks.
 func Consult(ctx context.Context, system System, request Request, accept func(Reply) error) (reply Reply, err error) {
 	check := func(reply Reply) error {
-		reply.Text = withoutReasoning(reply.Text)
+		if reply.Text = withoutReasoning(reply.Text); accept == nil {
+			return nil
+		}
 		return accept(reply)
 	}
-	if s, ok := ctx.Value(scoringKey{}).(*scoring); ok {
+	if s := carry.From[*scoring](ctx); s != nil {
 		reply, err = s.consult(ctx, system, request, check)
 	} else if reply, err = system.Process(ctx, request); err == nil {
 		err = check(reply)
@@ -125,11 +88,9 @@ func Consult(ctx context.Context, system System, request Request, accept func(Re
 type scoring struct {
 	*engine
 	trial *trial
-	about *conversation
+	about *dialogue
 	row   *Row
 }
-
-type scoringKey struct{}
 
 func (s *scoring) consult(ctx context.Context, system System, request Request, accept func(Reply) error) (Reply, error) {
 	if err := s.pacer.Acquire(); err != nil {
@@ -137,16 +98,15 @@ func (s *scoring) consult(ctx context.Context, system System, request Request, a
 	}
 	defer s.pacer.Release()
 	profile := ProfileOf(system)
-	reply, err := s.ask(ctx, asking{system, profile, s.trial, s.about, accept}, request)
-	if reply.Outcome != "" && reply.Outcome != Failed { // a reply that was refused has still been billed
-		b := s.billOf(counter{}, profile, exchange{request, reply})
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		meta := &s.row.Metadata
-		meta.JudgeTokens += b.Total()
-		if !b.unpriced {
-			meta.JudgeUSD = new(*cmp.Or(meta.JudgeUSD, new(0.0)) + b.usd)
-		}
+	request.API, request.Model = profile.API, profile.Model
+	x, err := s.ask(ctx, asking{system, profile, s.trial, s.about, accept}, request)
+	var bill Metadata
+	for _, call := range x.billed { // a reply that was refused has still been billed
+		bill.charge(call, 0)
 	}
-	return reply, err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	meta := &s.row.Metadata
+	meta.JudgeTokens, meta.Judge = meta.JudgeTokens+bill.Total(), append(meta.Judge, bill.Charges...)
+	return x.reply, err
 }

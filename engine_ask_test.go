@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	cb "contextbench"
 )
@@ -50,7 +51,9 @@ func TestAResumedRunIsTheSame(t *testing.T) {
 	run := newRun(cb.NewDataset("d", same, same), system)
 	run.CacheDir = t.TempDir()
 	first := evaluate(t, run)
-	want(t, "difference", cmp.Diff(first.Rows, evaluate(t, run).Rows), "")
+	again := evaluate(t, run).Rows
+	want(t, "difference", cmp.Diff(first.Rows, again, cmpopts.IgnoreFields(cb.Row{}, "Reused", "Stored")), "")
+	want(t, "reused", again[0].Reused == 1 && !again[0].Stored.IsZero() && first.Rows[0].Reused == 0, true)
 	want(t, "requests, one for each of two equal examples", system.asked.Load(), 2)
 }
 

@@ -22,14 +22,14 @@ type collector struct {
 
 func newCollector(p *plan) *collector {
 	c := &collector{
-		plan: p, early: map[int]conclusion{}, rows: map[string][]Row{}, examples: make([]ExampleInfo, 0, p.size()),
+		plan: p, early: map[int]conclusion{}, rows: map[string][]Row{}, examples: make([]ExampleInfo, 0, p.size),
 		settled: map[string]bool{}, counts: map[string]*Progress{},
 	}
 	if p.Referee != nil {
 		p.Referee.Begin(p.config)
 	}
 	for _, system := range p.config.Systems {
-		c.counts[system.Name] = &Progress{System: system.Name, Total: p.size()}
+		c.counts[system.Name] = &Progress{System: system.Name, Total: p.size}
 		p.Progress(*c.counts[system.Name])
 	}
 	return c

@@ -17,6 +17,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/metric"
+	"contextbench/prompt"
 )
 
 func TestSystemsTakeTurnsToGoFirst(t *testing.T) {
@@ -27,8 +28,8 @@ func TestSystemsTakeTurnsToGoFirst(t *testing.T) {
 			return cb.Reply{}, nil
 		})
 	}
-	evaluate(t, newRun(depots(3), note("a"), note("b"), note("c")))
-	want(t, "order", order, "abcbcacab")
+	evaluate(t, newRun(depots(6), note("a"), note("b"), note("c")))
+	want(t, "order", order, "abc"+"cba"+"bca"+"acb"+"cab"+"bac")
 }
 
 func TestWorkersBoundAllSystemsAndChangeNoRow(t *testing.T) {
@@ -132,7 +133,7 @@ func TestADatasetThatCanBeReadOnlyOnceIsAnError(t *testing.T) {
 }
 
 func TestConversations(t *testing.T) {
-	turn := func(role, content string) cb.Message { return cb.Message{Role: role, Content: content} }
+	turn := func(role, content string) cb.Message { return prompt.NewMessage(role, content) }
 	history := []cb.Message{turn("system", "s"), turn("user", "1"), turn("assistant", "2"), turn("tool", "3"), turn("assistant", "4")}
 	for wanted, example := range map[string]cb.Example{
 		"s1 s123 s1234Q": {Messages: history, Question: "Q", Replay: true},
@@ -144,14 +145,17 @@ func TestConversations(t *testing.T) {
 		system := cb.SystemFunc("s", func(_ context.Context, r cb.Request) (cb.Reply, error) {
 			text := ""
 			for _, m := range r.Messages() {
-				text += m.Content
+				text += m.Text()
 			}
 			sent = append(sent, text)
 			return cb.Reply{Text: "<think>hm</think>r", Usage: usage(10)}, nil
 		})
-		row := evaluate(t, newRun(cb.NewDataset("d", example), system)).Rows[0]
+		billed := 0
+		for _, row := range evaluate(t, newRun(cb.NewDataset("d", example), system)).Rows {
+			billed += row.Metadata.PromptTokens
+		}
 		want(t, "requests", strings.Join(sent, " "), wanted)
-		want(t, "billed", row.Metadata.PromptTokens, 10*len(sent))
+		want(t, "billed", billed, 10*len(sent))
 	}
 }
 

@@ -3,12 +3,7 @@ package contextbench
 import "context"
 
 // An Evaluator scores answers. Its methods are called from several goroutines at once.
-//
-// It may also have these methods, which are called once before the first request if any example needs it:
-//
-//	Prepare(context.Context) error   // checks that it can work; an error refuses the run
-//	Settings() map[string]string     // how it scores, for the result's Config; no secrets
-//	Consults() System                // the model that it asks through [Consult]
+// It may also be a [Preparer], [Configured], a [Consulter] or [Relative].
 type Evaluator interface {
 	// Fields names the scores that Score gives for example, and is empty if the evaluator does not fit it.
 	// It is cheap: every example is asked about before the run.
@@ -16,6 +11,28 @@ type Evaluator interface {
 	// Score scores one answer. An error leaves the answer without these scores and counts as a failure of the run,
 	// which goes on unless the error is [ErrFatal].
 	Score(ctx context.Context, example Example, answer Answer) (Score, error)
+}
+
+// A Preparer is an evaluator that checks that it can work. Prepare is called once before the first request, if any
+// example needs the evaluator, and an error refuses the run.
+type Preparer interface {
+	Prepare(ctx context.Context) error
+}
+
+// A Configured evaluator says how it scores, for the result's [Config]. Its settings hold no secret.
+type Configured interface {
+	Settings() map[string]string
+}
+
+// A Consulter is an evaluator that asks a model through [Consult].
+type Consulter interface {
+	Consults() System
+}
+
+// A Relative evaluator scores an answer against [Answer.Baseline] and not against a reference. The baseline itself then
+// has a score only where there is a logged reply, or with [Settings.NoiseFloor].
+type Relative interface {
+	ScoresAgainstBaseline()
 }
 
 // AnyScore among an evaluator's fields says that it cannot name them beforehand. Such an evaluator decides for itself
@@ -27,8 +44,10 @@ type Answer struct {
 	Reply
 	// Earlier holds the system's replies to the example's earlier turns.
 	Earlier []string
-	// Baseline is the baseline's reply to the same example, or nil if there is none. For the baseline's own answer it
-	// is the second reply that [Run.NoiseFloor] asks for.
+	// FollowUps is all that passed between the question and the reply: in a closed loop, every call and result.
+	FollowUps []Message
+	// Baseline is the logged reply, or else the baseline's reply to the same example, or nil. For the baseline's own
+	// answer the latter is the second reply that [Settings.NoiseFloor] asks for.
 	Baseline *Reply
 }
 

@@ -1,16 +1,24 @@
 package contextbench
 
-import "context"
+import (
+	"context"
+
+	"contextbench/internal/promptcache"
+)
 
 // An Estimate is what a run would send to one system, before any compression and with no stored reply reused.
-// It leaves out the replies, which are not known yet, and so the judge.
+// It leaves out the replies, which are not known yet, and so the judge and all but the first step of a closed loop.
 type Estimate struct {
 	System      string `json:"system"`
 	Model       string `json:"model"`
 	Requests    int    `json:"requests"`
 	InputTokens int    `json:"input_tokens"`
-	// InputUSD is the price of InputTokens with no cache discount, or nil for a model without a price.
-	InputUSD *float64 `json:"input_usd"`
+	// CacheReadTokens is the part of InputTokens that the provider's rules would read from the system's own cache.
+	CacheReadTokens int `json:"cache_read_tokens"`
+	// InputUSD is the price of InputTokens with those reads and their writes, and UncachedUSD with no cache at all, as
+	// for a system that breaks it. Both are nil for a model without a price.
+	InputUSD    *float64 `json:"input_usd"`
+	UncachedUSD *float64 `json:"uncached_usd"`
 }
 
 // DryRun checks run as [Evaluate] does, and counts what it would send without sending anything.
@@ -22,30 +30,48 @@ func DryRun(ctx context.Context, run Run) ([]Estimate, error) {
 	defer p.close()
 	estimates, byName := make([]Estimate, len(p.Systems)), map[string]*Estimate{}
 	for i, profile := range p.config.Systems {
-		estimates[i], byName[profile.Name] = Estimate{System: profile.Name, Model: profile.Model}, &estimates[i]
-		if _, priced := p.price(profile.Model, Usage{}); priced {
-			estimates[i].InputUSD = new(0.0)
-		}
+		estimates[i] = Estimate{System: profile.Name, Model: profile.Model, InputUSD: new(0.0), UncachedUSD: new(0.0)}
+		byName[profile.Name] = &estimates[i]
 	}
-	for t, err := range p.trials {
+	caches := map[caller]*promptcache.Cache{}
+	for steps, err := range p.conversations {
 		if err != nil {
 			return nil, err
 		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		for _, c := range t.due() {
-			estimate := byName[c.profile.Name]
-			p.script(t.example, c.profile, func(request Request) (string, bool) {
-				n := t.counter.request(c.profile.Model, request)
-				estimate.Requests++
-				estimate.InputTokens += n
-				if usd, priced := p.price(c.profile.Model, Usage{PromptTokens: n}); priced {
-					*estimate.InputUSD += usd
+		for _, t := range steps {
+			for _, d := range t.due() {
+				key := caller{d.profile.Name, d.sample, t.pass}
+				if caches[key] == nil {
+					caches[key] = new(promptcache.Cache)
 				}
-				return "", true
-			})
+				add := func(request Request) (*Reply, error) {
+					return new(Reply), byName[key.system].add(ctx, request, caches[key], p.Prices)
+				}
+				if err := play(ctx, t.example, p.request(t.source, t.example, d.profile), &turns{t.example.Turns}, 0, add); err != nil {
+					return nil, err
+				}
+			}
 		}
 	}
 	return estimates, nil
+}
+
+func (e *Estimate) add(ctx context.Context, request Request, cache *promptcache.Cache, table *Prices) error {
+	sent, err := request.Prompt()
+	if err != nil {
+		return err
+	}
+	n, rules := sent.Count(request.Model), promptcache.For(request.Model, sent)
+	split := cache.Use(promptcache.Call{Model: request.Model, Prompt: sent, Rules: rules, Tokens: n})
+	e.Model, e.Requests, e.InputTokens, e.CacheReadTokens = request.Model, e.Requests+1, e.InputTokens+n, e.CacheReadTokens+split.Read
+	add := func(sum **float64, usage Usage) {
+		if usd := (Charge{Model: request.Model}).listed(table, usage); usd == nil || *sum == nil {
+			*sum = nil
+		} else {
+			**sum += *usd
+		}
+	}
+	add(&e.UncachedUSD, Usage{PromptTokens: n})
+	add(&e.InputUSD, Usage{PromptTokens: n, CacheReadTokens: split.Read, CacheWriteTokens: split.Write, LongCacheWriteTokens: split.LongWrite})
+	return ctx.Err()
 }

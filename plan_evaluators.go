@@ -10,24 +10,24 @@ import (
 
 // needs gathers, before a run, the evaluators that its examples call for.
 type needs struct {
-	run        *Run
+	run        *plan
 	evaluators []Evaluator
 	seen       map[[2]int]bool // by dataset, or -1 for the run's own, and index
 	comparable bool            // the baseline can have a main score on some example
 }
 
-func newNeeds(run *Run) *needs { return &needs{run: run, seen: map[[2]int]bool{}} }
+func newNeeds(run *plan) *needs { return &needs{run: run, seen: map[[2]int]bool{}} }
 
 // prepare readies the evaluators and returns their settings.
 func (n *needs) prepare(ctx context.Context) (map[string]string, error) {
 	settings := map[string]string{}
 	for _, evaluator := range n.evaluators {
-		if e, ok := evaluator.(interface{ Prepare(context.Context) error }); ok {
+		if e, ok := evaluator.(Preparer); ok {
 			if err := e.Prepare(ctx); err != nil {
 				return nil, err
 			}
 		}
-		if e, ok := evaluator.(interface{ Settings() map[string]string }); ok {
+		if e, ok := evaluator.(Configured); ok {
 			maps.Copy(settings, e.Settings())
 		}
 	}
@@ -37,7 +37,7 @@ func (n *needs) prepare(ctx context.Context) (map[string]string, error) {
 // consulted lists the models that the evaluators ask.
 func (n *needs) consulted() (profiles []Profile) {
 	for _, evaluator := range n.evaluators {
-		if e, ok := evaluator.(interface{ Consults() System }); ok {
+		if e, ok := evaluator.(Consulter); ok {
 			profiles = append(profiles, ProfileOf(e.Consults()))
 		}
 	}
@@ -56,6 +56,9 @@ type coverage struct {
 func (n *needs) of(source int) *coverage { return &coverage{needs: n, source: source} }
 
 func (c *coverage) add(example Example) {
+	if c.run.replays(example) {
+		return
+	}
 	rubric := c.run.rubric(c.source, example)
 	c.total++
 	if rubric.main == "" {
@@ -67,7 +70,8 @@ func (c *coverage) add(example Example) {
 	if len(example.MainScores) > 0 && c.run.ScoreField == "" && rubric.main != example.MainScores[0] {
 		c.missed = union(c.missed, example.MainScores[:1])
 	}
-	c.comparable = c.comparable || rubric.main != "" && (rubric.main != "agreement" || c.run.NoiseFloor)
+	c.comparable = c.comparable || rubric.main != "" &&
+		(!slices.Contains(rubric.relative, rubric.main) || c.run.NoiseFloor || c.run.logged(example) != nil)
 	c.possible = union(c.possible, rubric.possible)
 	own := len(c.run.Datasets[c.source].Evaluators)
 	for _, s := range rubric.scorers {
@@ -84,6 +88,9 @@ func (c *coverage) add(example Example) {
 // check refuses a score field that the dataset cannot give, and warns of examples that will have no score.
 func (c *coverage) check() error {
 	name, field := c.run.Datasets[c.source].Name, c.run.ScoreField
+	if c.total == 0 {
+		return nil
+	}
 	if field != "" && c.unscored == c.total {
 		valid := "it has nothing to score against"
 		if len(c.possible) > 0 {
@@ -109,8 +116,8 @@ func (c *coverage) check() error {
 }
 
 func requirement(field string) string {
-	return map[string]string{
-		"judge_score": " without a judge (--judge-url)",
-		"agreement":   " without a baseline and logged messages",
-	}[field]
+	if field == "judge_score" {
+		return " without a judge (--judge-url)"
+	}
+	return ""
 }

@@ -2,10 +2,11 @@ package contextbench
 
 import "slices"
 
-// usualMainScores is the order of preference for an example that names no main score.
+// usualMainScores is the order of preference for an example that names no main score. After them come the
+// scores against the baseline, and then the judge's.
 var usualMainScores = []string{
 	"pass_at_1", "ifeval_strict", "ast_match", "mc_accuracy", "f1",
-	"rouge_l_f1", "math_equiv", "nli_accuracy", "agreement", "judge_score",
+	"rouge_l_f1", "math_equiv", "nli_accuracy",
 }
 
 // A rubric says how one example is scored.
@@ -14,6 +15,7 @@ type rubric struct {
 	scorers  []scorer // those that run
 	fields   []string // the scores that they give
 	possible []string // the scores that could be had
+	relative []string // those of them that are against the baseline
 }
 
 type scorer struct {
@@ -23,19 +25,25 @@ type scorer struct {
 	onDemand bool
 }
 
-func (r *Run) rubric(source int, example Example) rubric {
+func (p *plan) rubric(source int, example Example) rubric {
+	if p.replays(example) {
+		return rubric{}
+	}
 	var fitting []scorer
 	var rubric rubric
-	for i, evaluator := range slices.Concat(r.Datasets[source].Evaluators, r.Evaluators) {
+	for i, evaluator := range slices.Concat(p.Datasets[source].Evaluators, p.Evaluators) {
 		s := scorer{Evaluator: evaluator, index: i, fields: evaluator.Fields(example)}
 		if wrapped, ok := evaluator.(onDemand); ok {
 			s.Evaluator, s.onDemand = wrapped.Evaluator, true
+		}
+		if _, ok := s.Evaluator.(Relative); ok {
+			rubric.relative = union(rubric.relative, s.fields)
 		}
 		if len(s.fields) > 0 {
 			fitting, rubric.possible = append(fitting, s), union(rubric.possible, s.fields)
 		}
 	}
-	rubric.main = r.mainScore(example, rubric.possible)
+	rubric.main = p.mainScore(example, rubric.possible, rubric.relative)
 	for _, s := range fitting {
 		fields := union(rubric.fields, s.fields)
 		adds := len(fields) > len(rubric.fields) || slices.Contains(s.fields, AnyScore)
@@ -47,15 +55,20 @@ func (r *Run) rubric(source int, example Example) rubric {
 	return rubric
 }
 
-func (r *Run) mainScore(example Example, possible []string) string {
+// replays says whether the example is a step that the offline model answers from the log, which leaves nothing to score.
+func (p *plan) replays(example Example) bool {
+	return example.Step > 0 && p.config.Systems[p.baseline()].Offline()
+}
+
+func (p *plan) mainScore(example Example, possible, relative []string) string {
 	wanted := example.MainScores
 	switch {
-	case r.ScoreField != "" && slices.Contains(possible, AnyScore):
-		return r.ScoreField
-	case r.ScoreField != "":
-		wanted = []string{r.ScoreField}
+	case p.ScoreField != "" && slices.Contains(possible, AnyScore):
+		return p.ScoreField
+	case p.ScoreField != "":
+		wanted = []string{p.ScoreField}
 	case len(wanted) == 0:
-		wanted = slices.Concat(usualMainScores, possible)
+		wanted = slices.Concat(usualMainScores, relative, []string{"judge_score"}, possible)
 	}
 	for _, field := range wanted {
 		if field != AnyScore && slices.Contains(possible, field) {

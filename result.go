@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// FormatVersion is the version of a saved [Result].
-const FormatVersion = 1
+// FormatVersion is the version of a saved [Result]. In version 1, a row's cost is what was billed, and it has no charges.
+const FormatVersion = 2
 
 // A Result is a run with all that any report needs. Its JSON form is the saved run.
 type Result struct {
@@ -54,6 +54,8 @@ type DatasetInfo struct {
 	// Examples is the size of the sample, over all shards, and Digest is a hash of its content.
 	Examples int    `json:"examples"`
 	Digest   string `json:"digest"`
+	// Sensitive is [Dataset.Sensitive].
+	Sensitive bool `json:"sensitive,omitempty"`
 }
 
 // Settings decide which requests a run sends, and how.
@@ -74,12 +76,19 @@ type Settings struct {
 	BudgetUSD float64 `json:"budget_usd,omitempty"`
 	// NoiseFloor asks the baseline twice where the score is agreement with it.
 	NoiseFloor bool `json:"noise_floor,omitempty"`
+	// Repeats is how often each example is asked. 0 means once. The repeats of an example are one draw.
+	Repeats int `json:"repeats,omitempty"`
+	// MaxSteps bounds the model's turns in a closed loop. 0 means [DefaultMaxSteps].
+	MaxSteps int `json:"max_steps,omitempty"`
 }
+
+// DefaultMaxSteps is the limit of a closed loop.
+const DefaultMaxSteps = 50
 
 // AutoWorkers as Settings.Workers adds workers until an endpoint pushes back.
 const AutoWorkers = -1
 
-// A Shard is the examples whose position leaves the remainder Index when divided by Count.
+// A Shard is the examples, or whole conversations, whose number leaves the remainder Index when divided by Count.
 type Shard struct {
 	Index int `json:"index"`
 	Count int `json:"count"`
@@ -115,6 +124,9 @@ func (a Analysis) Or(fallback Analysis) Analysis {
 		MaxDrop: cmp.Or(a.MaxDrop, fallback.MaxDrop), MinCompression: cmp.Or(a.MinCompression, fallback.MinCompression),
 	}
 }
+
+// Gated reports whether any gate is set.
+func (a Analysis) Gated() bool { return cmp.Or(a.MaxDrop, a.MinCompression) != nil }
 
 // PassMark returns the threshold in force.
 func (a Analysis) PassMark() float64 { return *cmp.Or(a.Threshold, new(DefaultThreshold)) }

@@ -1,6 +1,9 @@
 package contextbench
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // A Row is what one system made of one example. A nil field is unknown.
 type Row struct {
@@ -10,6 +13,9 @@ type Row struct {
 	Group     string `json:"group"`
 	// Position is the example's place in the order of asking, from 0. All shards of a run count in the same way.
 	Position int `json:"position"`
+	// Step is [Example.Step], and Repeat counts the earlier askings of the example under [Settings.Repeats].
+	Step   int `json:"step,omitempty"`
+	Repeat int `json:"repeat,omitempty"`
 
 	Scores map[string]float64 `json:"scores"`
 	// ScoreField names the main score. It is empty if the example has nothing to score against.
@@ -29,8 +35,13 @@ type Row struct {
 	TokenSource  TokenSource `json:"token_source"`
 	// Retained says whether a reference that occurs in the original context still occurs in what was forwarded.
 	Retained *bool `json:"answer_retained,omitempty"`
-	// CostUSD is the price of Metadata's usage.
-	CostUSD *float64 `json:"cost_usd"`
+	// CostUSD is what the system would have paid had it run alone, on a cold cache. BilledUSD is the price of the usage
+	// as the provider reported it, and LoggedUSD that of the usage in the user's log.
+	CostUSD   *float64 `json:"cost_usd"`
+	BilledUSD *float64 `json:"billed_usd,omitempty"`
+	LoggedUSD *float64 `json:"logged_usd,omitempty"`
+	// IngestUSD is the part of CostUSD that built a memory.
+	IngestUSD *float64 `json:"ingest_usd,omitempty"`
 	// Latency is in seconds, summed over the turns. FirstToken is that of the last turn.
 	Latency    *float64 `json:"latency"`
 	FirstToken *float64 `json:"ttft,omitempty"`
@@ -40,7 +51,12 @@ type Row struct {
 	Outcome   Outcome    `json:"outcome"`
 	Error     string     `json:"error,omitempty"`
 	Findings  []Finding  `json:"findings,omitempty"`
-	Metadata  Metadata   `json:"metadata"`
+	// FoundAt has the request, counted from 1, at which each finding first held, in a row of several requests.
+	FoundAt map[Finding]int `json:"found_at,omitempty"`
+	// Reused counts the row's replies that came from the store. Stored is when the oldest was stored, if that is known.
+	Reused   int       `json:"reused,omitempty"`
+	Stored   time.Time `json:"stored,omitzero"`
+	Metadata Metadata  `json:"metadata"`
 }
 
 // Score returns the named score, or the main one if field is empty. A failed or overflowed request scores 0, so that
@@ -59,12 +75,28 @@ func (r *Row) Score(field string) (score float64, ok bool) {
 type Metadata struct {
 	Usage
 	TotalTokens int `json:"total_tokens"`
+	// OwnCacheReadTokens is the part of CacheReadTokens that the system's own earlier calls explain.
+	OwnCacheReadTokens int `json:"own_cache_read_tokens,omitempty"`
+	// PeakTokens is the largest prompt that was billed.
+	PeakTokens int `json:"peak_tokens,omitempty"`
+	// Charges has an entry for each billed call, from which [Result.Price] works out the dollars. Logged has the log's,
+	// and Judge those for scoring.
+	Charges []Charge `json:"charges,omitempty"`
+	Logged  []Charge `json:"logged,omitempty"`
+	Judge   []Charge `json:"judge,omitempty"`
+	// Uncounted says why some of the bill cannot be known. The row's figures are then too low.
+	Uncounted []string `json:"uncounted,omitempty"`
 	// Estimated is set where some of the usage was not reported or not seen, and our own count or the system's
-	// unchecked claim stands in for it.
+	// unchecked claim stands in for it; where there is Uncounted; and where a cache read was judged by what we sent a
+	// proxy that we cannot see behind.
 	Estimated bool `json:"usage_estimated,omitempty"`
 	// Requests counts the turns sent to the system, and Calls the calls that it was seen to make for them.
 	Requests int `json:"requests"`
 	Calls    int `json:"upstream_calls,omitempty"`
+	// Rounds counts the calls that only continued an earlier one, as a proxy's retrieval does. RoundTokens is their part
+	// of the row's OutputTokens.
+	Rounds      int `json:"retrieval_rounds,omitempty"`
+	RoundTokens int `json:"retrieval_tokens,omitempty"`
 	// Claimed is the usage that the system reported, where that differs from what was measured.
 	Claimed *Usage `json:"claimed,omitempty"`
 	// SwappedModel is the model that the system called, where that is not the one asked for.
@@ -74,6 +106,28 @@ type Metadata struct {
 	// JudgeTokens and JudgeUSD are the bill for scoring the row, which no other figure includes.
 	JudgeTokens int      `json:"judge_tokens,omitempty"`
 	JudgeUSD    *float64 `json:"judge_usd,omitempty"`
+}
+
+// A Charge is one billed run of a model.
+type Charge struct {
+	// Model is the one asked for, and Assumed is set if that was only our default. Served is the one that the reply
+	// names, if that is another.
+	Model   string `json:"model"`
+	Assumed bool   `json:"assumed,omitempty"`
+	Served  string `json:"served,omitempty"`
+	// Tier, USD and Time are those of the [Receipt].
+	Tier string    `json:"tier,omitempty"`
+	USD  *float64  `json:"usd,omitempty"`
+	Time time.Time `json:"time,omitzero"`
+	// Usage is as billed. Alone is what it would have been with no other caller, if that differs.
+	Usage
+	Alone *Usage `json:"alone,omitempty"`
+	// Request counts the row's earlier requests.
+	Request int `json:"request,omitempty"`
+	// Ingest is set if the call built a memory.
+	Ingest bool `json:"ingest,omitempty"`
+	// CostUSD is the price of Alone, or else of Usage.
+	CostUSD *float64 `json:"cost_usd,omitempty"`
 }
 
 // A TokenSource says how both sides of a row's compression were counted. It is empty where OutputTokens is unknown.
@@ -100,5 +154,18 @@ const (
 	FoundToolsDropped Finding = "tools_dropped"     // tools of the request were not offered
 	FoundModelSwapped Finding = "model_swapped"     // see Metadata.SwappedModel
 	FoundMisreported  Finding = "usage_misreported" // see Metadata.Claimed
-	FoundSharedCache  Finding = "shared_cache"      // cache reads that another system's identical prompt paid for
+	FoundSharedCache  Finding = "shared_cache"      // it read what others had cached: its cost leaves that out, its latency not
+
+	FoundMarksDropped     Finding = "cache_marks_dropped"    // fewer cache marks were forwarded than sent
+	FoundMarksAdded       Finding = "cache_marks_added"      // more were
+	FoundHistoryRewritten Finding = "history_rewritten"      // turns that it had forwarded before went out changed, which breaks the cache
+	FoundThinkingRemoved  Finding = "thinking_removed"       // reasoning of the request was not forwarded
+	FoundImagesRemoved    Finding = "images_removed"         // nor were its images
+	FoundResultParted     Finding = "tool_result_parted"     // a result lost its call, or a call its result; providers refuse that
+	FoundSignedChanged    Finding = "signed_history_changed" // history changed before a signed thinking block; new models refuse that
+
+	FoundPromptCut     Finding = "prompt_cut"     // far fewer tokens were billed than any tokenizer would count
+	FoundFiltered      Finding = "filtered"       // a content filter stopped the reply
+	FoundRefused       Finding = "refused"        // the model refused
+	FoundUnofferedTool Finding = "unoffered_tool" // the reply calls a tool that the request does not offer
 )

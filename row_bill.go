@@ -2,97 +2,163 @@ package contextbench
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"strings"
+	"slices"
 
-	"contextbench/internal/prices"
+	"contextbench/internal/promptcache"
 	"contextbench/internal/tokens"
 )
 
-// A bill is what some exchanges cost.
-type bill struct {
-	Usage
-	usd       float64
-	unpriced  bool // usd leaves out a model without a price
-	estimated bool
+// A billedCall is what is kept of a call for its price. It holds no prompt.
+type billedCall struct {
+	model   string // as asked for
+	assumed bool   // that was only our default
+	receipt Receipt
+	usage   Usage
+	prompts bool
+	// counted is set if the usage is our own count, and unsure if anything else about it is an estimate.
+	counted, unsure bool
+	uncounted       string
+	own
 }
 
-// billOf adds up the calls that were seen, or else takes the system's word, or else counts for itself.
-func (p *plan) billOf(count counter, profile Profile, exchanges ...exchange) (b bill) {
-	for _, x := range exchanges {
-		calls := x.reply.Forwarded
-		if len(calls) == 0 && x.reply.Outcome != Failed {
-			calls = x.calls(Profile{Kind: KindDirect})
-			b.estimated = b.estimated || profile.Kind == KindMetered
-		}
-		for i, call := range calls {
-			model, usage := cmp.Or(call.Model, profile.Model), call.Usage
-			if call.Refused {
-				continue
-			}
-			if !usage.known() {
-				usage, b.estimated = &Usage{PromptTokens: count.prompt(model, call.Messages, call.Tools)}, true
-				if encoding, _ := tokens.ForModel(model); i == len(calls)-1 {
-					usage.CompletionTokens = count.content(encoding, x.reply.Text, x.reply.ToolCalls)
-				}
-			}
-			usd, priced := p.price(model, *usage)
-			b.add(*usage)
-			b.usd, b.unpriced = b.usd+usd, b.unpriced || !priced
-		}
-	}
-	return b
+// A payer is one system as the provider's cache would know it had it run alone.
+type payer struct {
+	profile Profile
+	model   string // that the request asks for
+	assumed bool
+	cache   *promptcache.Cache // nil for a judge
+	logged  *Logged
 }
 
-func (p *plan) price(model string, u Usage) (usd float64, known bool) {
-	return p.Prices.Cost(model, prices.Usage{
-		Prompt: u.PromptTokens, Completion: u.CompletionTokens,
-		CacheRead: u.CacheReadTokens, CacheWrite: u.CacheWriteTokens, LongCacheWrite: u.LongCacheWriteTokens,
-	})
+// A caller tells apart those who must not profit from each other's cache: systems, and the repeats of one.
+type caller struct {
+	system       string
+	sample, pass int
 }
 
-// bill fills in what the row cost.
-func (p *plan) bill(row *Row, t *trial, c *conversation) {
-	exchanges := c.exchanges
-	if c.failed != nil {
-		exchanges = append(exchanges, *c.failed)
+func (e *engine) payer(a asking, request Request) payer {
+	p := payer{profile: a.profile, model: request.Model}
+	p.assumed = a.profile.Fallback && (request.Envelope == nil || request.Envelope.Model == "")
+	if a.accept != nil {
+		return p
 	}
-	b := p.billOf(t.counter, c.profile, exchanges...)
-	meta := &row.Metadata
-	meta.Usage, meta.TotalTokens, meta.Estimated, meta.Requests = b.Usage, b.Total(), b.estimated, len(exchanges)
-	if _, priced := p.price(c.profile.Model, Usage{}); !b.unpriced && (priced || b.Total() > 0) {
-		row.CostUSD = &b.usd
-	}
-}
-
-// priceSources says where the prices of the models come from. With a budget, each must have one.
-func (p *plan) priceSources(profiles []Profile) (string, error) {
-	var sources []string
-	for _, profile := range profiles {
-		if _, priced := p.price(profile.Model, Usage{}); priced {
-			sources = union(sources, []string{p.Prices.Source(profile.Model)})
-		} else if p.BudgetUSD > 0 {
-			return "", BadInput("--budget needs a price for the model %q of %s: give it with --price or --prices",
-				profile.Model, profile.Name)
-		}
-	}
-	return strings.Join(sources, "; "), nil
-}
-
-var errBudget = errors.New("the budget is spent")
-
-// spend charges an exchange that has just taken place to the budget.
-func (e *engine) spend(profile Profile, x exchange) {
-	if e.BudgetUSD == 0 {
-		return
-	}
-	b := e.billOf(counter{}, profile, x)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.spent += b.usd; e.spent >= e.BudgetUSD {
-		e.stop(fmt.Errorf("%w: $%.4g of $%g", errBudget, e.spent, e.BudgetUSD))
-	} else if b.unpriced {
-		e.stop(Fatal("%s called a model that has no price, so --budget cannot be kept: give it with --prices", profile.Name))
+	key := caller{a.profile.Name, a.about.sample, a.trial.pass}
+	if e.caches[key] == nil {
+		e.caches[key] = new(promptcache.Cache)
+	}
+	p.cache, p.logged = e.caches[key], a.trial.example.Logged
+	return p
+}
+
+// account bills an exchange that has just ended: the calls that were seen, or else the system's word, or else our count.
+func (e *engine) account(a asking, x *exchange) (billed []billedCall) {
+	payer, calls := e.payer(a, x.request), x.reply.Forwarded
+	unseen := len(calls) == 0 && x.reply.Outcome != Failed
+	if unseen {
+		calls = []Call{x.asCall()}
+	}
+	main := mainCall(calls)
+	for i, call := range calls {
+		var reply *Reply
+		if i == main {
+			reply = &x.reply
+		}
+		b, ok := payer.bill(call, reply)
+		if !ok {
+			continue
+		}
+		if unseen && !a.profile.Kind.Transparent() {
+			b.unsure = a.profile.Kind.Watched() || b.reported > 0
+		}
+		if i == main && !unseen && a.profile.Offline() && exceeds(call.Prompt().Blobs(), x.sent.Blobs(), "") {
+			b.uncounted = "an image or file that the offline model cannot count"
+		}
+		billed = append(billed, b)
+	}
+	return billed
+}
+
+// bill is not ok for a call that was refused. Reply is the one that the call led to, or nil.
+func (p payer) bill(call Call, reply *Reply) (b billedCall, ok bool) {
+	b = billedCall{model: cmp.Or(call.Model, p.model), receipt: call.Receipt, prompts: call.prompts(), uncounted: call.Uncounted}
+	b.assumed = p.assumed && b.model == p.model
+	switch {
+	case call.Refused:
+		return b, false
+	case call.Usage.known():
+		if b.usage = *call.Usage; p.cache != nil && b.prompts {
+			b.own = p.explain(call, b.model)
+		}
+	case len(call.Messages) > 0:
+		b.usage.PromptTokens, b.counted = call.Prompt().Count(b.model), true
+		if encoding, _ := tokens.ForModel(b.model); reply != nil {
+			b.usage.CompletionTokens = encoding.Count(reply.Text)
+			for _, call := range reply.ToolCalls {
+				b.usage.CompletionTokens += encoding.Count(call.Function.Name) + encoding.Count(call.Function.Arguments)
+			}
+		}
+	}
+	return b, true
+}
+
+// bill fills in what the row was charged. [Result.Price] turns that into dollars.
+func (t *trial) bill(row *Row, d *dialogue) {
+	meta := &row.Metadata
+	meta.Requests = len(d.exchanges)
+	for request, x := range d.exchanges {
+		for _, call := range x.billed {
+			meta.charge(call, request)
+			if call.read < call.reported {
+				row.found(FoundSharedCache, request)
+			}
+		}
+	}
+	if logged := t.example.Logged; logged != nil && logged.Reply != nil && logged.Reply.Usage.known() {
+		var log Metadata
+		call := billedCall{model: logged.Reply.Receipt.Model, receipt: logged.Reply.Receipt, usage: *logged.Reply.Usage}
+		if t.example.Envelope != nil {
+			call.model = cmp.Or(t.example.Envelope.Model, call.model)
+		}
+		log.charge(call, 0)
+		meta.Logged = log.Charges
+	}
+}
+
+// charge adds a call, made for the row's request with the given index.
+func (m *Metadata) charge(call billedCall, request int) {
+	m.Estimated = m.Estimated || call.counted || call.unsure || call.uncounted != ""
+	if call.uncounted != "" {
+		m.Uncounted = union(m.Uncounted, []string{call.uncounted})
+	}
+	if call.usage.Total() == 0 {
+		return
+	}
+	m.add(call.usage)
+	m.TotalTokens = m.Total()
+	passes, r := slices.Clip(call.receipt.Passes), call.receipt
+	if len(passes) == 0 {
+		passes = []Pass{{Usage: call.usage}}
+	}
+	for i, pass := range passes {
+		c := Charge{
+			Model: call.model, Assumed: call.assumed, Served: cmp.Or(pass.Model, r.Model), Tier: r.Tier, USD: r.USD, Time: r.Time,
+			Usage: pass.Usage, Request: request,
+		}
+		if c.Served == c.Model {
+			c.Served = ""
+		}
+		if i > 0 && r.USD != nil {
+			c.USD = new(0.0) // the first pass has the price of all
+		}
+		if i == 0 && call.read != call.reported { // only the first reads what we sent
+			c.Alone = new(call.alone(pass.Usage))
+		}
+		m.Charges = append(m.Charges, c)
+		m.OwnCacheReadTokens += cmp.Or(c.Alone, &c.Usage).CacheReadTokens
+		if call.prompts {
+			m.PeakTokens = max(m.PeakTokens, pass.PromptTokens)
+		}
 	}
 }

@@ -1,191 +1,149 @@
 package contextbench
 
 import (
-	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"contextbench/internal/tokens"
+	"contextbench/prompt"
 )
 
-// OpenAI's chat format wraps each message in three tokens, and starts the reply with three more.
-const framingTokens = 3
-
-// CountPrompt counts the tokens of a prompt with the model's tokenizer, or with o200k if we lack that: the text, roles
-// and tool calls of the messages, the tool schemas as compact JSON, and the framing of OpenAI's chat format.
+// CountPrompt counts the tokens of messages and tool schemas, as [prompt.Prompt.Count] does.
 func CountPrompt(model string, messages []Message, tools json.RawMessage) int {
-	return counter{}.prompt(model, messages, tools)
+	return prompt.Prompt{Messages: messages, Tools: tools}.Count(model)
 }
 
-// A counter counts each text once, however many systems and turns send it. It is not safe for concurrent use.
-type counter map[counted]int
-
-type counted struct {
-	encoding *tokens.Encoding
-	text     string
-}
-
-func (c counter) text(encoding *tokens.Encoding, text string) int {
-	if len(text) < 64 {
-		return encoding.Count(text)
-	}
-	n, ok := c[counted{encoding, text}]
-	if !ok {
-		n = encoding.Count(text)
-		c[counted{encoding, text}] = n
-	}
-	return n
-}
-
-func (c counter) content(encoding *tokens.Encoding, text string, calls []ToolCall) int {
-	n := c.text(encoding, text)
-	for _, call := range calls {
-		n += c.text(encoding, call.Function.Name) + c.text(encoding, call.Function.Arguments)
-	}
-	return n
-}
-
-func (c counter) prompt(model string, messages []Message, tools json.RawMessage) int {
-	encoding, _ := tokens.ForModel(model)
-	n := framingTokens + c.text(encoding, canonical(tools))
-	for _, m := range messages {
-		n += framingTokens + c.text(encoding, m.Role) + c.content(encoding, m.Content, m.ToolCalls)
-	}
-	return n
-}
-
-func (c counter) request(model string, r Request) int { return c.prompt(model, r.Messages(), r.Tools) }
-
-// canonical spells tool schemas in one way, so that a proxy which only encodes them anew changes no count.
-func canonical(tools json.RawMessage) string {
-	var schemas []any
-	if len(tools) == 0 || json.Unmarshal(tools, &schemas) != nil {
-		return string(tools)
-	}
-	if len(schemas) == 0 {
-		return ""
-	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(schemas) != nil {
-		return string(tools)
-	}
-	return string(bytes.TrimSpace(text.Bytes()))
+// count is our count of a prompt of the example, with what its log lacks.
+func (t *trial) count(model string, p prompt.Prompt) int {
+	return t.example.Logged.Size(p.Count(model))
 }
 
 // countTokens fills in both sides of the row's compression, from the best source that the run has.
-func (p *plan) countTokens(row *Row, t *trial, c *conversation) {
-	row.InputTokens = t.sent(c)
-	if c.err != nil {
+func (p *plan) countTokens(row *Row, t *trial, d *dialogue) {
+	row.InputTokens = t.sent(d)
+	if d.err != nil {
 		return
 	}
-	if forwarded, ok := t.forwarded(c); ok && (c.profile.Kind != KindDirect || !p.leansOnBaseline()) {
-		row.OutputTokens, row.TokenSource = &forwarded, SourceMeasured
+	kind := d.profile.Kind
+	forwarded, rounds, seen := t.forwarded(d)
+	differs, adds := d.blobs()
+	if seen && !differs && (!kind.Transparent() || !p.leansOnBaseline()) {
+		row.OutputTokens, row.TokenSource, row.Metadata.RoundTokens = &forwarded, SourceMeasured, rounds
 		return
 	}
-	reported, ok := c.reported()
-	if !ok || c.profile.Kind == KindMetered {
+	reported, ok := d.reported()
+	if !ok || kind.Watched() && !seen || adds && d.profile.Offline() { // that model cannot count them either
 		return
 	}
 	source := SourceEstimated
-	if c.countable() {
+	if d.countable() {
 		source = SourceUsage
 	}
-	if i := slices.IndexFunc(p.config.Systems, Profile.NamedBaseline); i >= 0 && p.config.Systems[i].Model == c.profile.Model {
-		base := t.conversations[i]
-		if whole, ok := base.reported(); ok && len(base.exchanges) == len(c.exchanges) {
-			// The two prompts differ only by a system's own earlier replies or its own system prompt.
-			row.InputTokens, source = whole+row.InputTokens-t.sent(base), SourceBaseline
+	if base := p.countedBaseline(t, d); base != nil {
+		if whole, ok := base.reported(); ok && (len(base.exchanges) == len(d.exchanges) || p.Datasets[t.source].Start != nil) {
+			// The two differ only by a system's own earlier replies or its own system prompt.
+			row.InputTokens, source = t.rescale(whole, base, d), SourceBaseline
 		} else if source == SourceEstimated && (!base.ended || base.err != nil) {
 			return // a chance failure of the baseline should not turn an exact ratio into an estimate
 		}
 	}
+	switch {
+	case differs && source != SourceBaseline && len(d.last().sent.Blobs()) > 0:
+		return // nobody has counted what the system was sent
+	case differs && d.profile.Offline():
+		source = SourceEstimated
+	}
 	row.OutputTokens, row.TokenSource = &reported, source
+}
+
+// countedBaseline returns the dialogue whose prompts the provider counted whole with the tokenizer of d's, or nil.
+func (p *plan) countedBaseline(t *trial, d *dialogue) *dialogue {
+	i := slices.IndexFunc(p.config.Systems, Profile.NamedBaseline)
+	if i < 0 || p.config.Systems[i].Model != d.profile.Model {
+		return nil
+	}
+	return t.dialogues[i]
+}
+
+// rescale returns the provider's count of all that d was sent, given its count for base.
+func (t *trial) rescale(whole int, base, d *dialogue) int {
+	if len(base.exchanges) == len(d.exchanges) {
+		return whole + t.sent(d) - t.sent(base)
+	}
+	return int(float64(whole) * float64(t.sent(d)) / float64(t.sent(base)))
 }
 
 // leansOnBaseline says whether some system is counted by the provider. The baseline then is too, to stay comparable.
 func (p *plan) leansOnBaseline() bool {
-	return slices.ContainsFunc(p.config.Systems, func(s Profile) bool { return s.Kind == KindProxy })
+	return slices.ContainsFunc(p.config.Systems, func(s Profile) bool { return s.Kind.SelfReported() })
 }
 
 // sent is our count of all that was handed to the system.
-func (t *trial) sent(c *conversation) (n int) {
-	for _, x := range c.exchanges {
-		n += t.counter.request(c.profile.Model, x.request)
-	}
-	if c.failed != nil {
-		n += t.counter.request(c.profile.Model, c.failed.request)
+func (t *trial) sent(d *dialogue) (n int) {
+	for _, x := range d.exchanges {
+		n += t.count(x.request.Model, x.sent)
 	}
 	return n
 }
 
-// promptSize is our count of the last request of c.
-func (t *trial) promptSize(c *conversation) int {
-	if c.failed != nil {
-		return t.counter.request(c.profile.Model, c.failed.request)
-	}
-	return t.counter.request(c.profile.Model, c.last().request)
-}
-
-// forwarded is our count of all that reached the model, if all of it was seen.
-func (t *trial) forwarded(c *conversation) (n int, ok bool) {
-	for _, x := range c.exchanges {
-		calls := x.calls(c.profile)
-		if len(calls) == 0 {
-			return 0, false
+// forwarded is our count of all that reached the model, and of the part in retrieval rounds, if all of it was seen.
+func (t *trial) forwarded(d *dialogue) (n, rounds int, ok bool) {
+	for _, x := range d.exchanges {
+		calls, model := x.seen(d.profile.Kind), x.request.Model
+		chain, ok := chainOf(calls)
+		if !ok {
+			return 0, 0, false
 		}
 		// A call that the provider turned away and the proxy repeated says nothing about compression.
-		answered := slices.ContainsFunc(calls, func(call Call) bool { return !call.Refused })
+		answered := slices.ContainsFunc(calls, func(call Call) bool { return call.prompts() && !call.Refused })
 		for _, call := range calls {
-			if !call.Refused || !answered {
-				n += t.counter.prompt(c.profile.Model, call.Messages, call.Tools)
+			if call.prompts() && (!call.Refused || !answered) {
+				n += t.count(model, call.Prompt())
+			}
+		}
+		for _, round := range chain.rounds {
+			rounds += t.count(model, round.Prompt())
+		}
+	}
+	return n, rounds, true
+}
+
+// blobs says whether what was forwarded differs from what was sent in anything that we cannot count, and whether it adds
+// such a thing.
+func (d *dialogue) blobs() (differs, adds bool) {
+	for _, x := range d.exchanges {
+		if chain, ok := chainOf(x.reply.Forwarded); ok {
+			sent, forwarded := x.sent.Blobs(), chain.first.Prompt().Blobs()
+			adds = adds || exceeds(forwarded, sent, "") || chain.first.Prompt().Chained() && !x.sent.Chained()
+			differs = differs || adds || !maps.Equal(sent, forwarded)
+		}
+	}
+	return differs, adds
+}
+
+// reported is the provider's count of the prompts, if it gave one for each.
+func (d *dialogue) reported() (n int, ok bool) {
+	for _, x := range d.exchanges {
+		if len(x.billed) == 0 {
+			return 0, false
+		}
+		for _, call := range x.billed {
+			if call.counted {
+				return 0, false
+			}
+			if call.prompts {
+				n += call.usage.PromptTokens
 			}
 		}
 	}
-	return n, true
-}
-
-// calls lists the prompts known to have reached the model.
-func (x exchange) calls(profile Profile) []Call {
-	if profile.Kind != KindDirect {
-		return x.reply.Forwarded
-	}
-	refused := x.reply.Outcome == Overflow && !x.reply.Usage.known()
-	return []Call{{Messages: x.request.Messages(), Tools: x.request.Tools, Usage: x.reply.Usage, Refused: refused}}
-}
-
-// known is false for the zeros that some servers send in place of no usage.
-func (u *Usage) known() bool { return u != nil && u.PromptTokens > 0 }
-
-// reported is the provider's count of the prompts, if it gave one for each.
-func (c *conversation) reported() (n int, ok bool) {
-	for _, x := range c.exchanges {
-		if !x.reply.Usage.known() {
-			return 0, false
-		}
-		n += x.reply.Usage.PromptTokens
-	}
-	return n, c.ended && c.err == nil
+	return n, d.ended && d.err == nil
 }
 
 // countable says whether our count can stand against the provider's. Providers do not publish how they count tool
 // schemas, images or sound, so with those even the right tokenizer gives an estimate.
-func (c *conversation) countable() bool {
-	_, exact := tokens.ForModel(c.profile.Model)
-	request := c.last().request
-	return exact && canonical(request.Tools) == "" && !slices.ContainsFunc(request.History, Message.hasMedia)
-}
-
-func (m Message) hasMedia() bool {
-	var parts contentParts
-	if m.Parts == nil || json.Unmarshal(m.Parts, &parts) != nil {
-		return false
-	}
-	for _, part := range parts {
-		if part.Type != "text" {
-			return true
-		}
-	}
-	return false
+func (d *dialogue) countable() bool {
+	last := d.last()
+	_, exact := tokens.ForModel(last.request.Model)
+	return exact && last.sent.Schemas() == "" && len(last.sent.Blobs()) == 0 && !last.sent.Chained()
 }

@@ -7,6 +7,8 @@ import (
 	"math"
 	"testing"
 
+	"contextbench/prompt"
+
 	cb "contextbench"
 )
 
@@ -19,7 +21,7 @@ func firstRequest(t *testing.T) cb.Request {
 }
 
 func TestCountPromptHasOpenAIsFraming(t *testing.T) {
-	hello := []cb.Message{{Role: "user", Content: "hello"}}
+	hello := []cb.Message{prompt.NewMessage("user", "hello")}
 	want(t, "tokens", cb.CountPrompt("gpt-4o", hello, nil), 8)
 	compact, spaced := `[{"a":"é<","b":1}]`, `[ {"b": 1, "a": "\u00e9\u003c"} ]`
 	want(t, "tokens of respelt tools", cb.CountPrompt("", hello, []byte(spaced)), cb.CountPrompt("", hello, []byte(compact)))
@@ -27,7 +29,7 @@ func TestCountPromptHasOpenAIsFraming(t *testing.T) {
 
 func TestTokenSources(t *testing.T) {
 	ours := cb.CountPrompt("gpt-4o", firstRequest(t).Messages(), nil)
-	question := []cb.Message{{Role: "user", Content: "Is the depot in Lyon or Ghent?"}}
+	question := []cb.Message{prompt.NewMessage("user", "Is the depot in Lyon or Ghent?")}
 	failing := proxy("baseline", "claude", 0)
 	failing.reply = func(cb.Request) (cb.Reply, error) { return cb.Reply{}, errors.New("busy") }
 	overflowing := proxy("baseline", "claude", 0)
@@ -79,7 +81,8 @@ func TestBill(t *testing.T) {
 		return cb.Reply{Usage: &cb.Usage{PromptTokens: 10_000, CacheReadTokens: 8_000, CompletionTokens: 100}}, nil
 	}
 	rows := evaluate(t, newRun(depots(1), haiku, proxy("unpriced", "local", 9), proxy("silent", "gpt-4o", 0))).Rows
-	want(t, "cost within a rounding error", math.Abs(*rows[0].CostUSD-0.0033) < 1e-12, true)
+	want(t, "cost within a rounding error", math.Abs(*rows[0].BilledUSD-0.0033) < 1e-12, true)
+	want(t, "cost without a read that nothing explains", math.Abs(*rows[0].CostUSD-0.0105) < 1e-12, true)
 	want(t, "cost of an unknown model", rows[1].CostUSD, nil)
 	want(t, "estimated without usage", rows[2].Metadata.Estimated, true)
 	want(t, "estimated tokens", rows[2].Metadata.TotalTokens, rows[2].InputTokens+2)

@@ -1,116 +1,167 @@
 package contextbench
 
 import (
-	"encoding/json"
+	"cmp"
 	"slices"
-	"strings"
 
-	"contextbench/internal/text"
+	"github.com/tidwall/gjson"
+
+	"contextbench/internal/tokens"
+	"contextbench/prompt"
 )
 
-// observe fills in what the system was seen to do: its findings, and whether the answer survived.
-func (t *trial) observe(row *Row, c *conversation) {
-	if c.err != nil {
+// A trail is what a system was last sent in a conversation, and what it made of that, as [sums].
+type trail struct{ sent, forwarded []uint64 }
+
+// found adds a finding that holds for the row's request with the given index.
+func (r *Row) found(finding Finding, request int) {
+	if slices.Contains(r.Findings, finding) {
 		return
 	}
-	if row.TokenSource == SourceMeasured {
-		row.Retained = t.retained(c.last().request, c.last().calls(c.profile))
-	}
-	found := func(finding Finding, holds bool) {
-		if holds {
-			row.Findings = union(row.Findings, []Finding{finding})
+	if r.Findings = append(r.Findings, finding); r.Metadata.Requests > 1 {
+		if r.FoundAt == nil {
+			r.FoundAt = map[Finding]int{}
 		}
+		r.FoundAt[finding] = request + 1
 	}
-	found(FoundSharedCache, t.readsOthersCache(c))
-	if c.profile.Kind == KindDirect || c.profile.Kind == KindReducer {
-		return
-	}
-	unchanged := true
+}
+
+// observe fills in what the system was seen to do: its findings, and whether the answer survived.
+func (t *trial) observe(row *Row, d *dialogue, last *trail) {
+	kind, unchanged := d.profile.Kind, d.err == nil
 	var claimed Usage
-	for _, x := range c.exchanges {
-		calls, sent := x.reply.Forwarded, x.request.Messages()
-		row.Metadata.Calls += len(calls)
-		found(FoundNoCall, len(calls) == 0 && c.profile.Kind == KindMetered)
-		found(FoundExtraCalls, len(calls) > 1)
+	for request, x := range d.exchanges {
+		found := func(finding Finding, holds bool) {
+			if holds {
+				row.found(finding, request)
+			}
+		}
+		calls := x.seen(kind)
+		chain, seen := chainOf(calls)
+		found(x.reply.Declined, x.reply.Declined != "")
+		found(FoundUnofferedTool, slices.ContainsFunc(x.reply.ToolCalls, func(call ToolCall) bool {
+			return !d.profile.Offline() && !x.sent.Chained() && !slices.Contains(x.sent.ToolNames(), call.Function.Name)
+		}))
+		found(FoundPromptCut, slices.ContainsFunc(calls, func(call Call) bool { return call.wasCut(x.request.Model) }))
+		if seen && !kind.Transparent() {
+			unchanged = last.follow(x.sent, chain.first.Prompt(), found) && unchanged
+		}
+		if unchanged = unchanged && seen; !kind.Foreign() {
+			continue
+		}
+		row.Metadata.Calls, row.Metadata.Rounds = row.Metadata.Calls+len(calls), row.Metadata.Rounds+len(chain.rounds)
+		found(FoundNoCall, !seen && kind.Watched() && x.reply.Outcome != Failed)
+		found(FoundExtraCalls, len(calls) > 1+len(chain.rounds) && x.reply.Outcome != Failed)
 		if x.reply.Usage.known() {
 			claimed.add(*x.reply.Usage)
 		}
-		if len(calls) == 0 {
-			unchanged = false
-			continue
-		}
-		call := mainCall(calls)
-		unchanged = unchanged && sameText(sent, call.Messages) && canonical(x.request.Tools) == canonical(call.Tools)
-		found(FoundRolesChanged, rolesChanged(sent, call.Messages))
-		offered, forwarded := toolNames(x.request.Tools), toolNames(call.Tools)
-		found(FoundToolsAdded, !subset(forwarded, offered))
-		found(FoundToolsDropped, !subset(offered, forwarded))
-		if call.Model != "" && call.Model != c.profile.Model {
-			found(FoundModelSwapped, true)
-			row.Metadata.SwappedModel = call.Model
+		if seen {
+			compareForm(x.sent, chain.first.Prompt(), found)
+			if model := chain.main.Model; model != "" && model != x.request.Model {
+				found(FoundModelSwapped, true)
+				row.Metadata.SwappedModel = model
+			}
 		}
 	}
-	found(FoundUnchanged, unchanged)
+	if d.err != nil {
+		return
+	}
+	if chain, seen := chainOf(d.last().seen(kind)); seen && !exceeds(chain.main.Prompt().Blobs(), d.last().sent.Blobs(), "") {
+		row.Retained = t.retained(d.last(), chain.main.Prompt())
+	}
+	if unchanged && kind.Foreign() {
+		row.Findings = append(row.Findings, FoundUnchanged)
+	}
 	billed := row.Metadata
 	if claimed.known() && !billed.Estimated &&
 		(claimed.PromptTokens != billed.PromptTokens || claimed.CompletionTokens != billed.CompletionTokens) {
-		found(FoundMisreported, true)
-		row.Metadata.Claimed = &claimed
+		row.Findings, row.Metadata.Claimed = append(row.Findings, FoundMisreported), &claimed
 	}
 }
 
-// mainCall is the call that the answer came from: the last. Earlier ones summarize, retrieve or failed.
-func mainCall(calls []Call) Call { return calls[len(calls)-1] }
-
-// retained says whether a reference in the request's context is still in the prompt that was answered. It is nil if
-// none was there. The question does not count, since it often names the answer among others.
-func (t *trial) retained(request Request, calls []Call) (kept *bool) {
-	forwarded := mainCall(calls).Messages
-	for _, reference := range t.example.Answers {
-		in := func(m Message) bool { return text.Occurs(m.Content, reference) }
-		if !text.Occurs(request.Context, reference) && !slices.ContainsFunc(request.History, in) {
-			continue
-		}
-		question, own := request.Question, len(request.FollowUps)
-		for _, m := range slices.Backward(forwarded[:max(0, len(forwarded)-own)]) {
-			if i := strings.LastIndex(m.Content, question); question != "" && m.Role == "user" && i >= 0 {
-				m.Content, question = m.Content[:i]+"\n"+m.Content[i+len(question):], ""
-			}
-			if in(m) {
-				return new(true)
-			}
-		}
-		kept = new(false)
+// follow moves t on by a request, and finds what the system did to the cache and to what providers insist on. It reports
+// whether the prompt went on unchanged.
+func (t *trail) follow(sent, forwarded prompt.Prompt, found func(Finding, bool)) (unchanged bool) {
+	last := *t
+	t.sent, t.forwarded = sums(sent), sums(forwarded)
+	continues := last.sent != nil && shared(last.sent, t.sent) == len(last.sent)
+	found(FoundHistoryRewritten, continues && shared(last.forwarded, t.forwarded) < len(last.forwarded))
+	found(FoundMarksDropped, forwarded.Marks() < sent.Marks() && !endsMarked(forwarded))
+	found(FoundMarksAdded, forwarded.Marks() > sent.Marks())
+	if slices.Equal(t.sent, t.forwarded) {
+		return true
 	}
-	return kept
-}
+	thinks := func(p prompt.Prompt) int { return countParts(p, prompt.Reasoning) }
+	found(FoundThinkingRemoved, thinks(forwarded) < thinks(sent))
+	found(FoundImagesRemoved, exceeds(sent.Blobs(), forwarded.Blobs(), "image"))
+	found(FoundResultParted, unpaired(forwarded) > unpaired(sent) && !forwarded.Chained())
 
-// readsOthersCache says whether a prompt of c read more from the provider's cache than another system's identical one.
-func (t *trial) readsOthersCache(c *conversation) bool {
-	for _, call := range c.billedCalls() {
-		if call.Usage.CacheReadTokens == 0 {
-			continue
-		}
-		for _, other := range t.conversations {
-			if other != c && other.profile.Model == c.profile.Model && slices.ContainsFunc(other.billedCalls(), func(o Call) bool {
-				return o.Usage.CacheReadTokens < call.Usage.CacheReadTokens && sameText(o.Messages, call.Messages)
-			}) {
-				return true
-			}
-		}
+	// A block is signed for the history that the model saw, which is what the system forwarded at that step.
+	seen := t.sent
+	if continues {
+		seen = last.forwarded
 	}
+	found(FoundSignedChanged, forwarded.API == prompt.Messages && changedBeforeSigned(seen, sent, forwarded))
 	return false
 }
 
-func (c *conversation) billedCalls() (calls []Call) {
-	for _, x := range c.exchanges {
-		calls = append(calls, x.calls(c.profile)...)
-	}
-	return slices.DeleteFunc(calls, func(call Call) bool { return !call.Usage.known() })
+// endsMarked says whether the last turn of p is cached, so that its other marks hardly matter.
+func endsMarked(p prompt.Prompt) bool {
+	return p.AutoMark() != prompt.Unmarked || prompt.Prompt{Messages: p.Messages[len(p.Messages)-1:]}.Marks() > 0
 }
 
-func sameText(a, b []Message) bool {
-	return slices.EqualFunc(a, b, func(a, b Message) bool { return a.Content == b.Content })
+func countParts(p prompt.Prompt, kind prompt.Kind) (n int) {
+	for _, part := range p.Parts() {
+		if part.Kind() == kind {
+			n++
+		}
+	}
+	return n
+}
+
+// unpaired counts the results that follow no call, and the calls that no result follows.
+func unpaired(p prompt.Prompt) (n int) {
+	open := map[string]bool{}
+	for _, part := range p.Parts() {
+		switch id := part.ID(); {
+		case part.Kind() == prompt.Call:
+			open[id] = true
+		case part.Kind() == prompt.Result && open[id]:
+			delete(open, id)
+		case part.Kind() == prompt.Result:
+			n++
+		}
+	}
+	return n + len(open)
+}
+
+// changedBeforeSigned says whether forwarded departs from what the model has seen before its last signed block.
+// Leaving out thinking itself is allowed.
+func changedBeforeSigned(seen []uint64, sent, forwarded prompt.Prompt) bool {
+	thought, signed := map[uint64]bool{}, uint64(0)
+	for _, part := range sent.Parts() {
+		if part.Kind() == prompt.Reasoning {
+			thought[part.Sum()] = true
+		}
+	}
+	for _, part := range forwarded.Parts() {
+		if part.Kind() == prompt.Reasoning && len(part.Blobs()) > 0 {
+			signed = part.Sum()
+		}
+	}
+	now := sums(forwarded)
+	thinking := func(sum uint64) bool { return thought[sum] }
+	now = slices.DeleteFunc(now[:max(slices.Index(now, signed), 0)], thinking)
+	seen = slices.DeleteFunc(slices.Clone(seen), thinking)
+	return shared(seen, now) < min(len(seen), len(now))
+}
+
+// compareForm finds what a system did to the roles and the tools.
+func compareForm(sent, forwarded prompt.Prompt, found func(Finding, bool)) {
+	offered, kept := sent.ToolNames(), forwarded.ToolNames()
+	found(FoundToolsAdded, !subset(kept, offered))
+	found(FoundToolsDropped, !subset(offered, kept))
+	found(FoundRolesChanged, sent.API == forwarded.API && rolesChanged(sent.Messages, forwarded.Messages))
 }
 
 // rolesChanged compares messages by place where their number is the same, and else those whose text is the same.
@@ -120,26 +171,32 @@ func rolesChanged(sent, forwarded []Message) bool {
 	}
 	roles := map[string][]string{}
 	for _, m := range sent {
-		roles[m.Content] = union(roles[m.Content], []string{m.Role})
+		roles[m.Text()] = union(roles[m.Text()], []string{m.Role})
 	}
 	return slices.ContainsFunc(forwarded, func(m Message) bool {
-		return m.Content != "" && roles[m.Content] != nil && !slices.Contains(roles[m.Content], m.Role)
+		had := roles[m.Text()]
+		return had != nil && m.Text() != "" && !slices.Contains(had, m.Role)
 	})
 }
 
-// toolNames reads OpenAI's tool schemas, and Anthropic's.
-func toolNames(tools json.RawMessage) (names []string) {
-	var schemas []struct {
-		Name     string
-		Function struct{ Name string }
+// wasCut says whether the model was billed for under half of the words that it was sent. No tokenizer is that much
+// better than ours, so the server has dropped some, as Ollama does past its window.
+func (c Call) wasCut(model string) bool {
+	const least = 256 // tokens
+	if !c.prompts() || !c.Usage.known() {
+		return false
 	}
-	if len(tools) == 0 || json.Unmarshal(tools, &schemas) != nil {
-		return nil
+	encoding, _ := tokens.ForModel(cmp.Or(c.Model, model))
+	words := 0
+	for _, part := range c.Prompt().Parts() {
+		if kind := part.Kind(); kind == prompt.Opaque && part.Text() != "" {
+			return false // it may be a summary, before which the provider reads nothing
+		} else if kind == prompt.Text || kind == prompt.Result {
+			words += encoding.CountOnce(part.Text())
+		}
 	}
-	for _, schema := range schemas {
-		names = append(names, schema.Name+schema.Function.Name)
-	}
-	return names
+	asked := gjson.GetManyBytes(c.Params, "context_management", "truncation")
+	return words >= least && c.Usage.PromptTokens < words/2 && !asked[0].Exists() && asked[1].Str != "auto"
 }
 
 func subset(part, whole []string) bool {

@@ -18,7 +18,7 @@ func edited(edit func(*cb.Call)) func(cb.Request) []cb.Call {
 }
 
 func TestFindings(t *testing.T) {
-	shorten := func(c *cb.Call) { c.Messages[0].Content = "Ghent." }
+	shorten := func(c *cb.Call) { c.Messages[0] = c.Messages[0].WithText("Ghent.") }
 	for wanted, forward := range map[string]func(cb.Request) []cb.Call{
 		"[]":                        edited(shorten),
 		"[unchanged]":               edited(func(*cb.Call) {}),
@@ -44,7 +44,7 @@ func TestSharedCacheIsFoundOnTheSystemThatGained(t *testing.T) {
 
 func TestRetentionIgnoresTheQuestion(t *testing.T) {
 	result := evaluate(t, newRun(depots(2),
-		metered("keeps", edited(func(c *cb.Call) { c.Messages[0].Content = "in Ghent" })),
+		metered("keeps", edited(func(c *cb.Call) { c.Messages[0] = c.Messages[0].WithText("in Ghent") })),
 		metered("drops", edited(func(c *cb.Call) { c.Messages = c.Messages[1:] })),
 	))
 	want(t, "kept", result.Summary["keeps"]["answer_retention"], 1)
@@ -55,7 +55,7 @@ func TestRetentionIgnoresTheQuestion(t *testing.T) {
 }
 
 func TestContextsAreKeptForTheExamplesThatLostMost(t *testing.T) {
-	lossy := metered("lossy", edited(func(c *cb.Call) { c.Messages[0].Content = "cut" }))
+	lossy := metered("lossy", edited(func(c *cb.Call) { c.Messages[0] = c.Messages[0].WithText("cut") }))
 	right := lossy.reply
 	lossy.reply = func(r cb.Request) (cb.Reply, error) {
 		reply, err := right(r)

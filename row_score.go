@@ -5,22 +5,34 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"contextbench/internal/carry"
+	"contextbench/prompt"
 )
 
+// Replayed is [Row.Unscored] for a step that the offline model answered from its log.
+const Replayed = "a replay without a model has no score"
+
 // score fills in the scores of row.
-func (e *engine) score(ctx context.Context, row *Row, t *trial, c *conversation) {
-	if row.Outcome == Failed || row.Outcome == Overflow {
+func (e *engine) score(ctx context.Context, row *Row, t *trial, d *dialogue) {
+	if row.Outcome == Failed || row.Outcome == Overflow || row.Outcome == OutOfSteps {
 		row.Forfeited = t.rubric.fields
 		for _, field := range row.Forfeited {
-			if row.Outcome == Overflow && field != AnyScore {
+			if row.Outcome != Failed && field != AnyScore {
 				row.Scores[field] = 0
 			}
 		}
 		return
 	}
-	ctx = context.WithValue(ctx, scoringKey{}, &scoring{e, t, c, row})
-	answer, why := t.answerOf(c), "nothing to score against"
-	if row.Outcome == Unanswered {
+	ctx = carry.With(ctx, &scoring{e, t, d, row})
+	answer, why := t.answerOf(d), "nothing to score against"
+	if logged := e.logged(t.example); logged != nil {
+		answer.Baseline = &Reply{Text: withoutReasoning(logged.Text), ToolCalls: logged.ToolCalls}
+	}
+	switch {
+	case e.replays(t.example):
+		why = Replayed
+	case row.Outcome == Unanswered:
 		why = "there was no model to answer"
 	}
 	for _, s := range t.rubric.scorers {
@@ -40,8 +52,8 @@ func (e *engine) score(ctx context.Context, row *Row, t *trial, c *conversation)
 			why = cmp.Or(score.Unscored, why)
 		}
 	}
-	if c == t.baseline && row.ScoreField == "agreement" && !e.NoiseFloor {
-		why = "the baseline has no agreement of its own without --noise-floor"
+	if d == t.baseline && slices.Contains(t.rubric.relative, row.ScoreField) && answer.Baseline == nil && !e.NoiseFloor {
+		why = "the baseline has no " + row.ScoreField + " of its own without --noise-floor"
 	}
 	if _, ok := row.Score(""); !ok {
 		row.Unscored = why
@@ -63,16 +75,16 @@ func (r *Row) record(name string, score Score) {
 	}
 }
 
-func (t *trial) answerOf(c *conversation) Answer {
-	last := c.last()
-	answer := Answer{Reply: last.reply, Baseline: t.baseline.answer()}
+func (t *trial) answerOf(d *dialogue) Answer {
+	last := d.last()
+	answer := Answer{Reply: last.reply, FollowUps: last.request.FollowUps, Baseline: t.baseline.answer()}
 	answer.Text = withoutReasoning(answer.Text)
-	if c == t.baseline {
+	if d == t.baseline {
 		answer.Baseline = t.again.answer()
 	}
 	for _, message := range last.request.FollowUps {
-		if message.Role == "assistant" {
-			answer.Earlier = append(answer.Earlier, message.Content)
+		if message.Role == "assistant" && (message.Has(prompt.Text) || len(message.Parts) == 0) {
+			answer.Earlier = append(answer.Earlier, message.Text())
 		}
 	}
 	return answer

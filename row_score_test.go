@@ -9,6 +9,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/evaluator"
+	"contextbench/prompt"
 )
 
 func says(name string, reply cb.Reply, err error) cb.System {
@@ -61,7 +62,7 @@ func TestADatasetsOwnScorerWins(t *testing.T) {
 }
 
 func TestNoiseFloor(t *testing.T) {
-	logged := cb.NewDataset("log", cb.Example{Messages: []cb.Message{{Role: "user", Content: "Hello"}}})
+	logged := cb.NewDataset("log", cb.Example{Messages: []cb.Message{prompt.NewMessage("user", "Hello")}})
 	base := proxy("baseline", "", 0)
 	base.reply = func(cb.Request) (cb.Reply, error) {
 		return cb.Reply{Text: []string{"red kite", "red deer"}[(base.asked.Load()-1)%2]}, nil

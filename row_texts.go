@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"contextbench/prompt"
 )
 
 // Bounds on the text that a result keeps.
@@ -18,7 +20,7 @@ const (
 func (t *trial) info() ExampleInfo {
 	e := t.example
 	info := ExampleInfo{
-		Dataset: e.Dataset, ID: e.ID, Position: t.position, Digest: t.digest.String(), Depth: e.Depth, Gated: e.Gated,
+		Dataset: e.Dataset, ID: t.id, Position: t.position, Digest: t.digest.String(), Depth: e.Depth, Gated: e.Gated,
 	}
 	if e.Gated {
 		return info
@@ -26,7 +28,7 @@ func (t *trial) info() ExampleInfo {
 	question := e.Question
 	for _, m := range slices.Backward(e.Messages) {
 		if question == "" && m.Role == "user" {
-			question = m.Content
+			question = m.Text()
 		}
 	}
 	info.Question = abridge(strings.Join(append([]string{cmp.Or(question, e.Context)}, e.Turns...), "\n\n"))
@@ -102,28 +104,28 @@ func (x *exhibits) offer(t *trial, rows []Row) {
 
 // fill takes the texts of the systems whose forwarded prompt was seen.
 func (a *exhibit) fill(t *trial) {
-	for _, c := range t.conversations {
-		if !c.ended || c.err != nil || len(c.last().reply.Forwarded) == 0 {
+	for _, c := range t.dialogues {
+		if !c.ended || c.err != nil || mainCall(c.last().reply.Forwarded) < 0 {
 			continue
 		}
 		if a.forwarded == nil {
-			request := c.last().request
-			a.context, a.forwarded = transcript(request.Messages(), request.Tools), map[string]string{}
+			a.context, a.forwarded = transcript(c.last().sent), map[string]string{}
 			a.bytes = len(a.context)
 		}
-		call := mainCall(c.last().reply.Forwarded)
-		a.forwarded[c.profile.Name] = transcript(call.Messages, call.Tools)
+		calls := c.last().reply.Forwarded
+		a.forwarded[c.profile.Name] = transcript(calls[mainCall(calls)].Prompt())
 		a.bytes += len(a.forwarded[c.profile.Name])
 	}
 }
 
 // transcript is the text of a prompt, a paragraph for each part.
-func transcript(messages []Message, tools []byte) string {
-	parts := []string{canonical(tools)}
-	for _, m := range messages {
-		parts = append(parts, m.Content)
-		for _, call := range m.ToolCalls {
-			parts = append(parts, call.Function.String())
+func transcript(p prompt.Prompt) string {
+	parts := []string{p.Schemas()}
+	for _, part := range p.Parts() {
+		if part.Kind() == prompt.Call {
+			parts = append(parts, FunctionCall{Name: part.Name(), Arguments: part.Text()}.String())
+		} else {
+			parts = append(parts, part.Text())
 		}
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")

@@ -6,8 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-
-	"contextbench/internal/prices"
 )
 
 // Version is the version of context-bench. A release build sets it.
@@ -45,12 +43,6 @@ type Progress struct {
 	System              string
 	Done, Total, Errors int
 }
-
-// Prices map models to dollars.
-type Prices = prices.Table
-
-// ListPrices returns a new copy of the built-in list prices.
-func ListPrices() *Prices { return prices.List() }
 
 // Evaluate puts every example to every system, scores the replies and summarizes them.
 //
@@ -123,6 +115,8 @@ func (s Settings) check() error {
 		return BadInput("--context-as must be system, user or tool, not %q", s.ContextAs)
 	case s.Workers < AutoWorkers:
 		return BadInput("--max-workers must be at least 1, or auto")
+	case s.Repeats < 0 || s.MaxSteps < 0:
+		return BadInput("--repeats and --max-steps must be at least 1")
 	case s.MaxExamples < 0:
 		return BadInput("--max-examples must be at least 1")
 	case !within(s.RPM, 0, math.MaxFloat64) || !within(s.BudgetUSD, 0, math.MaxFloat64):

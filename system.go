@@ -2,8 +2,8 @@ package contextbench
 
 import (
 	"context"
-	"encoding/json"
-	"time"
+
+	"contextbench/prompt"
 )
 
 // A System answers requests: a proxy, a compressor in front of a model, or the model itself.
@@ -15,7 +15,7 @@ type System interface {
 	Process(ctx context.Context, request Request) (Reply, error)
 }
 
-// SystemFunc makes a System from a function.
+// SystemFunc makes a System from a function. A store knows it only by name, so give a changed function a new one.
 func SystemFunc(name string, process func(context.Context, Request) (Reply, error)) System {
 	return systemFunc{name, process}
 }
@@ -27,12 +27,32 @@ type systemFunc struct {
 
 func (s systemFunc) Name() string { return s.name }
 
+func (systemFunc) Profile() Profile { return Profile{} }
+
 func (s systemFunc) Process(ctx context.Context, request Request) (Reply, error) {
 	return s.process(ctx, request)
 }
 
+// A Profiled system says what decides its replies. Only such a system's replies are stored: one that embeds another
+// hides that one's profile, and its name alone would let one model's replies pass for another's.
+type Profiled interface {
+	System
+	Profile() Profile
+}
+
+// An Informed system knows more of an example than its request holds. A stored reply is reused only while that stays the same.
+type Informed interface {
+	// Knows identifies what else the system knows of the request's example. It is empty if that is nothing.
+	Knows(Request) string
+}
+
+// A Settler is a system that may cause calls after it has replied. Settle returns when those have been seen.
+type Settler interface {
+	System
+	Settle(ctx context.Context)
+}
+
 // A Profile is a system's identity. It is saved with results, and a stored reply is reused only for an equal one.
-// A System gives its own with a method Profile() Profile; without that, only its name identifies it.
 type Profile struct {
 	Name string `json:"name"`
 	Kind Kind   `json:"kind,omitempty"`
@@ -42,18 +62,33 @@ type Profile struct {
 	SystemPrompt string `json:"system_prompt,omitempty"`
 	// Settings is whatever else decides the replies, such as url, command and temperature. It holds no secret.
 	Settings map[string]string `json:"settings,omitempty"`
+	// API is the protocol of the prompts that we write. It is empty for chat completions.
+	API prompt.API `json:"api,omitempty"`
+	// Series names the family of systems that differ only in a setting. It is no part of the identity.
+	Series string `json:"series,omitempty"`
+
 	// Private is the part of the identity that may be secret, such as a URL's query. It is only ever hashed.
 	Private string `json:"-"`
+	// Files is a hash of the files that the system's command names. A reply stored with another is asked for again.
+	Files string `json:"-"`
+	// Fallback is set if the user did not choose Model. A logged request then keeps its own, and a reply that names a
+	// model without a price is not priced as Model.
+	Fallback bool `json:"-"`
 }
 
-// ProfileOf returns the identity of s.
+// ProfileOf returns the identity of s, which is only its name unless it is [Profiled].
 func ProfileOf(s System) Profile {
 	var profile Profile
-	if profiled, ok := s.(interface{ Profile() Profile }); ok {
+	if profiled, ok := s.(Profiled); ok {
 		profile = profiled.Profile()
 	}
 	profile.Name = s.Name()
 	return profile
+}
+
+// Offline reports whether the offline model answers for the system.
+func (p Profile) Offline() bool {
+	return p.Settings["url"] == "offline" || p.Settings["upstream"] == "offline"
 }
 
 // A Kind says how a system stands to the model.
@@ -68,68 +103,14 @@ const (
 	KindCommand Kind = "command" // a program or function that rewrites or answers the request
 )
 
-// An Outcome says how a request ended.
-type Outcome string
+// Transparent reports whether the request itself is what reaches the model.
+func (k Kind) Transparent() bool { return k == KindDirect }
 
-// The outcomes. In a [Reply], the zero value means Answered.
-const (
-	Answered   Outcome = "answered"   // the model replied, even if with nothing
-	Truncated  Outcome = "truncated"  // the reply was cut off by length; it is scored as it stands
-	Overflow   Outcome = "overflow"   // the prompt did not fit the model; it scores 0
-	Unanswered Outcome = "unanswered" // the prompt was rewritten, and there was no model to ask
-	Failed     Outcome = "error"      // the request failed after its retries; a system returns an error instead
-)
+// Watched reports whether every call should be seen, so that a reply without one has gone round the meter.
+func (k Kind) Watched() bool { return k == KindMetered }
 
-// A Reply is a system's answer to one request. Replies are stored as JSON, so the field names are a file format.
-type Reply struct {
-	Text      string     `json:"text,omitempty"`
-	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
-	Outcome   Outcome    `json:"outcome,omitempty"`
-	// Usage is what the system says was billed, or nil if it did not say.
-	Usage *Usage `json:"usage,omitempty"`
-	// Forwarded lists the calls that the system was seen to make to the model. They replace Usage.
-	Forwarded []Call `json:"forwarded,omitempty"`
-	// Latency is the time of the attempt that answered. Left 0, it becomes the time that Process took.
-	Latency time.Duration `json:"latency,omitempty"`
-	// FirstToken is the time to the first streamed token, or 0 if the reply was not streamed.
-	FirstToken time.Duration `json:"first_token,omitempty"`
-	// Adapted names changes made to the request because the endpoint refused it as the user set it.
-	Adapted []string `json:"adapted,omitempty"`
-	// Extra is any JSON that the system wants evaluators to see.
-	Extra json.RawMessage `json:"extra,omitempty"`
-}
+// SelfReported reports whether the system's bill is its own claim.
+func (k Kind) SelfReported() bool { return k == KindProxy }
 
-// A Call is one prompt that reached the model.
-type Call struct {
-	// Model is the model asked for. Left empty, it is the system's.
-	Model    string          `json:"model,omitempty"`
-	Messages []Message       `json:"messages"`
-	Tools    json.RawMessage `json:"tools,omitempty"`
-	// Usage is what the model billed, or nil if it did not say.
-	Usage *Usage `json:"usage,omitempty"`
-	// Refused is set if the model answered with an error, and so billed nothing.
-	Refused bool `json:"refused,omitempty"`
-}
-
-// Usage counts billed tokens.
-type Usage struct {
-	// PromptTokens is all input, cache reads and writes included.
-	PromptTokens int `json:"prompt_tokens"`
-	// CompletionTokens is all output, reasoning included.
-	CompletionTokens int `json:"completion_tokens"`
-	CacheReadTokens  int `json:"cache_read_tokens,omitempty"`
-	CacheWriteTokens int `json:"cache_write_tokens,omitempty"`
-	// LongCacheWriteTokens is the part of CacheWriteTokens that is kept for an hour, at a higher price.
-	LongCacheWriteTokens int `json:"long_cache_write_tokens,omitempty"`
-}
-
-// Total is the number of prompt and completion tokens.
-func (u Usage) Total() int { return u.PromptTokens + u.CompletionTokens }
-
-func (u *Usage) add(other Usage) {
-	u.PromptTokens += other.PromptTokens
-	u.CompletionTokens += other.CompletionTokens
-	u.CacheReadTokens += other.CacheReadTokens
-	u.CacheWriteTokens += other.CacheWriteTokens
-	u.LongCacheWriteTokens += other.LongCacheWriteTokens
-}
+// Foreign reports whether the system is someone else's code, which may keep state, change, or do more than it says.
+func (k Kind) Foreign() bool { return k != KindDirect && k != KindReducer }

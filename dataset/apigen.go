@@ -12,6 +12,7 @@ import (
 	cb "contextbench"
 	"contextbench/dataset/internal/hub"
 	"contextbench/internal/bfcl"
+	"contextbench/prompt"
 )
 
 // APIGen: Liu et al., 2024. APIGen-MT: Prabhakar et al., 2025.
@@ -95,23 +96,23 @@ conversations:
 			l.reject("tools", "is not a list of tools in JSON")
 			continue
 		}
-		messages := []cb.Message{{Role: "system", Content: r.System}}
+		messages := []cb.Message{prompt.NewMessage("system", r.System)}
 		var next apiGenCall
 		var cut int
 		var callID string
 		for _, turn := range r.Turns {
 			var call apiGenCall
-			message := cb.Message{Role: "assistant", Content: turn.Value}
+			message := prompt.NewMessage("assistant", turn.Value)
 			switch {
 			case turn.From == "gpt":
 			case turn.From == "human":
 				message.Role = "user"
 			case turn.From == "observation":
-				message.Role, message.ToolCallID = "tool", callID
+				message = prompt.NewResult(callID, turn.Value)
 			case turn.From == "function_call" && json.Unmarshal([]byte(turn.Value), &call) == nil:
 				callID = fmt.Sprintf("call%05d", len(messages)) // Mistral takes only ids of nine letters and digits
-				message.Content, message.ToolCalls = "", []cb.ToolCall{{ID: callID, Type: "function",
-					Function: cb.FunctionCall{Name: bfcl.ToolName(call.Name), Arguments: string(mustJSON(call.Arguments))}}}
+				message = prompt.NewReply("", cb.ToolCall{ID: callID, Type: "function",
+					Function: cb.FunctionCall{Name: bfcl.ToolName(call.Name), Arguments: string(mustJSON(call.Arguments))}})
 				if !slices.Contains(freeText, call.Name) {
 					next, cut = call, len(messages)
 				}

@@ -19,10 +19,11 @@ import (
 func outline(e cb.Example) string {
 	var material []string
 	for _, m := range e.Messages {
-		for _, call := range m.ToolCalls {
-			m.Content += call.Function.Name + call.Function.Arguments
+		text := m.Text()
+		for _, call := range m.ToolCalls() {
+			text += call.Function.Name + call.Function.Arguments
 		}
-		material = append(material, "<"+m.Role+">"+m.Content)
+		material = append(material, "<"+m.Role+">"+text)
 	}
 	answers := nonBlank(append([]string{e.CorrectLetter}, e.Answers...)...)
 	return e.ID + " | " + strings.Join(material, "") + e.Context + " | " + strings.Join(answers, " / ")

@@ -125,7 +125,7 @@ func readBFCL(l *loader, questions, answers sourceFile) {
 // splitQuestion takes the last message off a conversation, if it is the user's.
 func splitQuestion(messages []cb.Message) (before []cb.Message, question string) {
 	if last := len(messages) - 1; messages[last].Role == "user" {
-		return messages[:last], messages[last].Content
+		return messages[:last], messages[last].Text()
 	}
 	return messages, ""
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -76,12 +75,7 @@ func (v *values) messages() (messages []cb.Message) {
 		} else if !slices.Contains(roles, message.Role) {
 			v.failf("message %d has the role %.40q: OpenAI's form has %s", i+1, message.Role, strings.Join(roles, ", "))
 		}
-		// An export from a table gives every message every field, and endpoints refuse the empty ones.
-		maps.DeleteFunc(message.Extra, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
-		if len(message.Extra) == 0 {
-			message.Extra = nil
-		}
-		messages = append(messages, message)
+		messages = append(messages, message.Tidy())
 	}
 	return messages
 }
@@ -121,13 +115,13 @@ func (v *values) addTurns(e *cb.Example) {
 	}
 	last := len(e.Messages) - 1
 	if last >= 0 && e.Messages[last].Role == "assistant" &&
-		(e.Question == "" || last > 0 && e.Messages[last-1].Content == e.Question) {
+		(e.Question == "" || last > 0 && e.Messages[last-1].Text() == e.Question) {
 		e.Messages, last = e.Messages[:last], last-1
 		if last < 0 {
 			v.failf("messages holds only the assistant's turn, so there is nothing to ask")
 		}
 	}
-	if last >= 0 && e.Messages[last].Role == "user" && e.Messages[last].Content == e.Question {
+	if last >= 0 && e.Messages[last].Role == "user" && e.Messages[last].Text() == e.Question {
 		e.Question = ""
 	}
 }
@@ -177,7 +171,7 @@ func (v *values) addTests(e *cb.Example) {
 func promptTexts(e cb.Example) []string {
 	texts := []string{e.Question, e.Context}
 	for _, message := range e.Messages {
-		texts = append(texts, message.Content)
+		texts = append(texts, message.Text())
 	}
 	return texts
 }

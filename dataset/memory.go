@@ -12,6 +12,7 @@ import (
 	cb "contextbench"
 	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator/benchmark"
+	"contextbench/prompt"
 )
 
 // A history is a conversation whose turns alternate, as some models' chat templates demand.
@@ -22,9 +23,9 @@ func (h *history) say(role, text string) {
 	switch last := len(*h) - 1; {
 	case strings.TrimSpace(text) == "":
 	case last >= 0 && (*h)[last].Role == role:
-		(*h)[last].Content += "\n\n" + text
+		(*h)[last] = (*h)[last].WithText((*h)[last].Text() + "\n\n" + text)
 	default:
-		*h = append(*h, cb.Message{Role: role, Content: text})
+		*h = append(*h, prompt.NewMessage(role, text))
 	}
 }
 

@@ -211,7 +211,7 @@ func checkPromptsGiveNothingAway(t *testing.T, spec string, examples []cb.Exampl
 	for _, e := range examples {
 		texts := append([]string{string(e.Tools)}, e.Turns...)
 		for _, message := range (cb.Request{Context: e.Context, History: e.Messages, Question: e.Question}).Messages() {
-			texts = append(texts, message.Content)
+			texts = append(texts, message.Text())
 		}
 		prompt := strings.Join(texts, "\n")
 		for _, secret := range secrets {

@@ -17,6 +17,9 @@ type Agreement struct {
 	IgnoreArgs []string
 }
 
+// ScoresAgainstBaseline implements [cb.Relative].
+func (Agreement) ScoresAgainstBaseline() {}
+
 // Fields implements [cb.Evaluator].
 func (Agreement) Fields(example cb.Example) []string {
 	if len(example.Messages) == 0 || len(references(example)) > 0 || example.CorrectLetter != "" ||

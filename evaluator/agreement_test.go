@@ -7,6 +7,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/evaluator"
+	"contextbench/prompt"
 )
 
 func TestAgreement(t *testing.T) {
@@ -31,7 +32,7 @@ func TestAgreement(t *testing.T) {
 			t.Errorf("%+v against %+v: got %v, want %v", c.reply, c.baseline, got.Values, c.want)
 		}
 	}
-	logged := cb.Example{Messages: []cb.Message{{Role: "user", Content: "Hello"}}}
+	logged := cb.Example{Messages: []cb.Message{prompt.NewMessage("user", "Hello")}}
 	if got := scoreText(t, evaluator.Agreement{}, logged, "Hi"); got.Values != nil || got.Unscored == "" {
 		t.Errorf("with no baseline: got %+v", got)
 	}

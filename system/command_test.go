@@ -143,7 +143,7 @@ func TestCommandOutput(t *testing.T) {
 			var first string
 			if reply.Outcome == cb.Unanswered {
 				messages := reply.Forwarded[0].Messages
-				first = messages[map[cb.Placement]int{cb.AsTool: len(messages) - 1}[placement]].Content
+				first = messages[map[cb.Placement]int{cb.AsTool: len(messages) - 1}[placement]].Text()
 			}
 			if first != test.first || reply.Text != test.response {
 				t.Errorf("%s, as %s: forwarded %q and answered %q", test.question, placement, first, reply.Text)

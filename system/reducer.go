@@ -13,9 +13,11 @@ import (
 // A Reduction is a plain way to shorten a context: a yardstick for compressors.
 type Reduction struct {
 	// Method is "truncate" (keep the start), "middle" (keep both ends), "bm25" (keep the passages nearest the
-	// question, in their order) or "none" (keep nothing).
+	// question, in their order) or "none" (keep nothing). For tool results alone there are "mask" (replace old ones)
+	// and "cap" (shorten each).
 	Method string
 	// Keep is the share of the context's tokens that is kept: above 0 and at most 1, or 0 for "none".
+	// For "mask" it is a number of results, and for "cap" one of tokens.
 	Keep float64
 }
 
@@ -48,11 +50,15 @@ func ParseReducers(spec string) ([]Reduction, error) {
 }
 
 const reducerUsage = "use truncate:R, middle:R, bm25:R or none, " +
-	"where R is the share of tokens to keep, above 0 and at most 1, as in bm25:0.1,0.25"
+	"where R is the share of tokens to keep, above 0 and at most 1, as in bm25:0.1,0.25; " +
+	"or mask:K to keep the last K tool results, or cap:N to keep N tokens of each"
 
 func (r Reduction) valid() bool {
 	if r.Method == "none" {
 		return r.Keep == 0
+	}
+	if resultMethods[r.Method] != nil {
+		return r.Keep >= 1 && r.Keep <= 1e9 && r.Keep == float64(int(r.Keep))
 	}
 	return methods[r.Method] != nil && r.Keep > 0 && r.Keep <= 1
 }
@@ -72,11 +78,16 @@ func (r Reduction) share() string { return strconv.FormatFloat(r.Keep, 'f', -1, 
 func NewReducer(r Reduction, upstream cb.System) cb.System {
 	f := newFront(r.String(), cb.KindReducer, map[string]string{"reducer": r.Method, "keep": r.share()}, upstream)
 	encoding, _ := tokens.ForModel(f.profile.Model)
+	apply := func(request cb.Request) cb.Request { return r.apply(encoding, request) }
+	if method := resultMethods[r.Method]; method != nil {
+		change := method(int(r.Keep), encoding)
+		apply = func(request cb.Request) cb.Request { return withResults(request, change) }
+	}
 	return rewriter{f, func(_ context.Context, request cb.Request) (cb.Request, error) {
 		if !r.valid() {
 			return request, cb.Fatal("reducer %q: %s", r, reducerUsage)
 		}
-		return r.apply(encoding, request), nil
+		return apply(request), nil
 	}}
 }
 
@@ -84,7 +95,7 @@ func (r Reduction) apply(encoding *tokens.Encoding, request cb.Request) cb.Reque
 	texts, query := reducible(request)
 	total := 0
 	for _, text := range texts {
-		total += encoding.Count(text)
+		total += encoding.CountOnce(text)
 	}
 	budget := int(r.Keep*float64(total) + 0.5)
 	if budget == total {

@@ -1,108 +1,107 @@
 package system
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
 	cb "contextbench"
+	"contextbench/prompt"
 )
 
-// elided stands for the text of a message that has to stay: providers refuse an empty one.
+// elided stands for the text of a part that has to stay: providers refuse an empty one.
 const elided = "..."
 
-// reducible returns the texts that a reducer may cut, and the user's words that say what to keep. The first text is the
-// context. Each message of the history has one after that, which is empty if the message must stay whole.
+// edit returns request with each part of its history and follow-ups replaced by what change makes of it. Change is given
+// the parts in order, with the place of their message in the two lists together. It drops a part by returning false.
+func edit(request cb.Request, change func(at int, m cb.Message, p prompt.Part) (prompt.Part, bool)) cb.Request {
+	messages, split := slices.Concat(request.History, request.FollowUps), len(request.History)
+	for at, m := range messages {
+		parts := make([]prompt.Part, 0, len(m.Parts))
+		for _, p := range m.Parts {
+			if p, keep := change(at, m, p); keep {
+				parts = append(parts, p)
+			}
+		}
+		messages[at].Parts = parts
+	}
+	request.History, request.FollowUps = messages[:split:split], messages[split:]
+	return request
+}
+
+// A history says which parts of a request a reducer may cut.
+type history struct {
+	current, length int // the place of the user turn that is to be answered, and the length of the request's History
+}
+
+func historyOf(request cb.Request) history {
+	h := history{len(request.History), len(request.History)}
+	if request.Question == "" {
+		for h.current--; h.current >= 0 && !opensExchange(request.History[h.current]); h.current-- {
+		}
+	}
+	return h
+}
+
+// opensExchange reports whether m is the user's own turn, and not the tool results that Messages sends in that role.
+func opensExchange(m cb.Message) bool {
+	return m.Role == "user" && m.Has(prompt.Text) && !m.Has(prompt.Result)
+}
+
+func (h history) reducible(at int, m cb.Message, p prompt.Part) bool {
+	return p.Kind() == prompt.Result || p.Kind() == prompt.Text && at < h.length && at != h.current && !m.Instructs()
+}
+
+// reducible returns the texts that a reducer may cut, the context first, and the user's words that say what to keep.
 func reducible(request cb.Request) (texts []string, query string) {
 	texts, query = []string{request.Context}, request.Question
-	current := currentTurn(request)
-	for i, m := range request.History {
-		if i == current {
-			query = m.Content
+	h := historyOf(request)
+	for at, m := range slices.Concat(request.History, request.FollowUps) {
+		if at >= h.current && opensExchange(m) {
+			query = strings.TrimPrefix(query+"\n"+m.Text(), "\n")
 		}
-		if i == current || instructs(m) {
-			m.Content = ""
-		}
-		texts = append(texts, m.Content)
-	}
-	for _, m := range request.FollowUps {
-		if m.Role == "user" {
-			query += "\n" + m.Content
+		for _, p := range m.Parts {
+			if h.reducible(at, m, p) {
+				texts = append(texts, p.Text())
+			}
 		}
 	}
 	return texts, query
 }
 
-// currentTurn returns the place in the history of the user turn that is to be answered. Where that is the question,
-// it is the history's length.
-func currentTurn(request cb.Request) int {
-	if request.Question != "" {
-		return len(request.History)
-	}
-	for i, m := range slices.Backward(request.History) {
-		if m.Role == "user" {
-			return i
-		}
-	}
-	return -1
-}
-
-func instructs(m cb.Message) bool { return m.Role == "system" || m.Role == "developer" }
-
 // withTexts puts what is left of the reducible texts back. An old exchange, from one user turn to the next, goes
 // altogether if none of its text is left. Any other message stays, so roles still alternate and calls have results.
 func withTexts(request cb.Request, kept []string) cb.Request {
-	history, current := request.History, currentTurn(request)
-	request.Context, request.History, kept = kept[0], nil, kept[1:]
-	for start, end := 0, 0; start < len(history); start = end {
-		for end++; end < len(history) && history[end].Role != "user"; {
-			end++
+	h, old := historyOf(request), request.History
+	request.Context, kept = kept[0], kept[1:]
+	spoken := map[int]bool{} // the messages that have text left
+	request = edit(request, func(at int, m cb.Message, p prompt.Part) (prompt.Part, bool) {
+		if !h.reducible(at, m, p) {
+			return p, true
 		}
-		gone := start < current && !slices.ContainsFunc(kept[start:end], hasText)
-		for i := start; i < end; i++ {
-			switch m := history[i]; {
-			case i == current || instructs(m):
-				request.History = append(request.History, m)
-			case !gone:
-				request.History = append(request.History, withText(m, kept[i]))
+		text := kept[0]
+		if kept = kept[1:]; hasText(text) || text == p.Text() {
+			spoken[at] = spoken[at] || hasText(text)
+			return p.WithText(text), true
+		}
+		spare := p.Kind() == prompt.Text && p.Mark() == prompt.Unmarked && m.Has(prompt.Call)
+		return p.WithText(elided), !spare
+	})
+	var left []cb.Message
+	for start, end := 0, 0; start < len(old); start = end {
+		gone := start < h.current && !spoken[start]
+		for end++; end < len(old) && !opensExchange(old[end]); end++ {
+			gone = gone && !spoken[end]
+		}
+		for _, m := range request.History[start:end] {
+			if !gone || m.Instructs() {
+				left = append(left, m)
 			}
 		}
 	}
-	if request.Question == "" && len(request.History) == 0 && !hasText(request.Context) {
+	if request.History = left; request.Question == "" && len(left) == 0 && !hasText(request.Context) {
 		request.Context = elided // it is the only user turn
 	}
 	return request
 }
 
 func hasText(text string) bool { return strings.TrimSpace(text) != "" }
-
-// withText changes the text of m and nothing else: its images stay, and so does the cache mark on its last text part.
-func withText(m cb.Message, text string) cb.Message {
-	if text == m.Content {
-		return m
-	}
-	if !hasText(text) {
-		if len(m.ToolCalls) > 0 {
-			return m.WithContent("")
-		}
-		text = elided
-	}
-	var parts, left []map[string]any
-	if json.Unmarshal(m.Parts, &parts) != nil {
-		return m.WithContent(text)
-	}
-	placed := false
-	for _, part := range slices.Backward(parts) {
-		if part["type"] == "text" {
-			if placed {
-				continue
-			}
-			part["text"], placed = text, true
-		}
-		left = append(left, part)
-	}
-	slices.Reverse(left)
-	m.Content = text
-	m.Parts, _ = json.Marshal(left) // what was decoded can be encoded
-	return m
-}

@@ -28,10 +28,12 @@ var methods = map[string]func(reducing) []string{
 func (r reducing) start() []string {
 	kept := make([]string, len(r.texts))
 	for i, text := range r.texts {
-		if kept[i] = r.encoding.Head(text, r.budget); kept[i] != text {
+		n := r.encoding.CountOnce(text)
+		if n > r.budget {
+			kept[i] = r.encoding.Head(text, r.budget)
 			break
 		}
-		r.budget -= r.encoding.Count(text)
+		kept[i], r.budget = text, r.budget-n
 	}
 	return kept
 }
@@ -45,12 +47,13 @@ func (r reducing) ends() []string {
 		budget -= r.count(heads)
 		for i, text := range slices.Backward(r.texts) {
 			rest := text[len(heads[i]):]
-			tail := r.encoding.Tail(rest, budget)
-			if tail != rest {
+			n := r.encoding.CountOnce(rest)
+			if n > budget {
+				tail := r.encoding.Tail(rest, budget)
 				kept[i] += gap(heads[i], tail) + tail
 				break
 			}
-			kept[i], budget = text, budget-r.encoding.Count(tail)
+			kept[i], budget = text, budget-n
 		}
 		return kept
 	})
@@ -114,7 +117,7 @@ func (r reducing) within(keep func(budget int) []string) []string {
 
 func (r reducing) count(texts []string) (total int) {
 	for _, text := range texts {
-		total += r.encoding.Count(text)
+		total += r.encoding.CountOnce(text)
 	}
 	return total
 }

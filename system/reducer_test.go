@@ -16,6 +16,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/internal/tokens"
+	"contextbench/prompt"
 	"contextbench/system"
 )
 
@@ -84,7 +85,7 @@ func TestReducersKeepTheirShare(t *testing.T) {
 		for kind, text := range haystacks(items) {
 			for _, method := range []string{"truncate", "middle", "bm25"} {
 				for _, keep := range []float64{0.1, 0.25, 0.9, 0.999, 1} {
-					kept := reduced(t, method, keep, cb.Request{Context: text, Question: "Which zebra, or 斑马?"})[0].Content
+					kept := reduced(t, method, keep, cb.Request{Context: text, Question: "Which zebra, or 斑马?"})[0].Text()
 					name := fmt.Sprintf("%s:%v of %d %s", method, keep, items, kind)
 					got, want := float64(count(kept)), math.Round(keep*float64(count(text)))
 					if got > want || got < want*0.99-3 || !utf8.ValidString(kept) || keep == 1 && kept != text {
@@ -109,7 +110,7 @@ func TestReducersKeepTheirShare(t *testing.T) {
 func TestBM25KeepsOrder(t *testing.T) {
 	filler := strings.Repeat("Nothing much happened on that day at all.\n\n", 100)
 	text := filler + "One zebra came first.\n\n" + filler + "A zebra met a zebra and a lion.\n\n" + filler
-	kept := reduced(t, "bm25", 0.2, cb.Request{Context: text, Question: "zebra lion"})[0].Content
+	kept := reduced(t, "bm25", 0.2, cb.Request{Context: text, Question: "zebra lion"})[0].Text()
 	if first := strings.Index(kept, "One zebra"); first < 0 || first > strings.Index(kept, "a lion") {
 		t.Errorf("kept %q", kept)
 	}
@@ -118,19 +119,19 @@ func TestBM25KeepsOrder(t *testing.T) {
 func TestReducersOnConversations(t *testing.T) {
 	text := haystacks(100)
 	call := func(id string) cb.Message {
-		return cb.Message{Role: "assistant", ToolCalls: []cb.ToolCall{{ID: id, Type: "function"}}}
+		return prompt.NewReply("", []cb.ToolCall{{ID: id, Type: "function"}}...)
 	}
 	history := []cb.Message{
-		{Role: "system", Content: "Be brief."},
-		{Role: "user", Content: text["chinese"]}, {Role: "assistant", Content: "Noted."},
-		{Role: "user", Content: "Read the logs."}, call("a"), {Role: "tool", ToolCallID: "a", Content: text["logs"]},
-		{Role: "assistant", Content: "Done."},
-		{Role: "user", Content: "How long did zebra take?"}, call("b"), {Role: "tool", ToolCallID: "b", Content: text["chinese"]},
+		prompt.NewMessage("system", "Be brief."),
+		prompt.NewMessage("user", text["chinese"]), prompt.NewMessage("assistant", "Noted."),
+		prompt.NewMessage("user", "Read the logs."), call("a"), prompt.NewResult("a", text["logs"]),
+		prompt.NewMessage("assistant", "Done."),
+		prompt.NewMessage("user", "How long did zebra take?"), call("b"), prompt.NewResult("b", text["chinese"]),
 	}
 	original := fmt.Sprint(history)
 	size := func(messages []cb.Message) (n float64) {
 		for _, m := range messages {
-			n += float64(tokens.O200K().Count(m.Content))
+			n += float64(tokens.O200K().Count(m.Text()))
 		}
 		return n
 	}
@@ -150,15 +151,15 @@ func TestReducersOnConversations(t *testing.T) {
 		answer := false
 		for _, m := range messages {
 			roles = append(roles, m.Role[:1])
-			answer = answer || strings.Contains(m.Content, "zebra took=4821377")
-			if m.Content == "" && m.ToolCalls == nil {
+			answer = answer || strings.Contains(m.Text(), "zebra took=4821377")
+			if m.Text() == "" && m.ToolCalls() == nil {
 				t.Errorf("%s: an empty %s message", test.method, m.Role)
 			}
 		}
 		if got := strings.Join(roles, " "); got != test.roles || answer != test.answer {
 			t.Fatalf("%s: roles %q, answer kept %t", test.method, got, answer)
 		}
-		if messages[0].Content != "Be brief." || messages[len(messages)-3].Content != "How long did zebra take?" {
+		if messages[0].Text() != "Be brief." || messages[len(messages)-3].Text() != "How long did zebra take?" {
 			t.Errorf("%s changed the instructions or the question", test.method)
 		}
 		if share := size(messages) / size(history); math.Abs(share-test.keep) > 0.01 {
@@ -177,9 +178,9 @@ func TestReducerKeepsImagesAndCacheMarks(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := reduced(t, "truncate", 0.75, cb.Request{History: []cb.Message{m}, Question: "Well?"})[0]
-	want := `[{"type":"image_url"},{"cache_control":{},"text":"one two three","type":"text"}]`
-	if got.Content != "one two three" || string(got.Parts) != want {
-		t.Errorf("got %q in %s", got.Content, got.Parts)
+	want := `[{"type":"text","text":"one two"},{"type":"image_url"},{"type":"text","text":" three","cache_control":{}}]`
+	if content := string(got.AppendContent(nil)); content != want {
+		t.Errorf("got %s", content)
 	}
 }
 
@@ -187,7 +188,7 @@ func TestNoneLeavesAUserTurn(t *testing.T) {
 	for request, want := range map[*cb.Request]string{
 		{Context: "a text", Question: "Well?", ContextAs: cb.AsTool}: "Well?", {Context: "a text"}: "...",
 	} {
-		if diff := cmp.Diff([]cb.Message{{Role: "user", Content: want}}, reduced(t, "none", 0, *request)); diff != "" {
+		if diff := cmp.Diff([]cb.Message{prompt.NewMessage("user", want)}, reduced(t, "none", 0, *request)); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -210,7 +211,7 @@ func TestRewriterReportsTheCall(t *testing.T) {
 			return answer, nil
 		})
 		reply, err := system.Rewriter("mine", shorten, upstream).Process(t.Context(), cb.Request{Context: "long", Question: "?"})
-		if err != nil || reply.Text != answer.Text || reply.Outcome != answer.Outcome || asked[0].Content != "short" {
+		if err != nil || reply.Text != answer.Text || reply.Outcome != answer.Outcome || asked[0].Text() != "short" {
 			t.Fatalf("got %+v, %v", reply, err)
 		}
 		want := []cb.Call{{Messages: asked, Usage: answer.Usage, Refused: answer.Outcome == cb.Overflow}}

@@ -68,7 +68,11 @@ func (f front) Profile() cb.Profile { return f.profile }
 
 // forward asks the upstream a request that took the given time to rewrite.
 func (f front) forward(ctx context.Context, request cb.Request, took time.Duration) (cb.Reply, error) {
-	call := cb.Call{Messages: request.Messages(), Tools: request.Tools}
+	sent, err := request.Prompt()
+	if err != nil {
+		return cb.Reply{}, err
+	}
+	call := cb.NewCall(sent)
 	if len(call.Messages) == 0 {
 		return cb.Reply{}, errors.New("the rewritten prompt is empty")
 	}
@@ -85,7 +89,7 @@ func (f front) forward(ctx context.Context, request cb.Request, took time.Durati
 		reply.FirstToken += took
 	}
 	if len(reply.Forwarded) == 0 { // or else the upstream has seen further than we can
-		call.Usage = reply.Usage
+		call.Usage, call.Receipt = reply.Usage, reply.Receipt
 		call.Refused = reply.Outcome == cb.Overflow && (reply.Usage == nil || reply.Usage.PromptTokens == 0)
 		reply.Forwarded = []cb.Call{call}
 	}

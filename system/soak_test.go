@@ -43,7 +43,7 @@ func faulty() http.HandlerFunc {
 		case 4:
 			fmt.Fprint(w, "<html>Bad gateway</html>")
 		default:
-			fmt.Fprintf(w, `{"choices": [{"message": {"content": %q}}]}`, request.Messages[len(request.Messages)-1].Content)
+			fmt.Fprintf(w, `{"choices": [{"message": {"content": %q}}]}`, request.Messages[len(request.Messages)-1].Text())
 		}
 	}
 }

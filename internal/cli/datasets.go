@@ -102,10 +102,11 @@ func (a *app) showExample(e cb.Example) {
 	}
 	part("tools", string(e.Tools))
 	for _, m := range (cb.Request{Context: e.Context, History: e.Messages, Question: e.Question}).Messages() {
-		for _, call := range m.ToolCalls {
-			m.Content += call.Function.String() + "\n"
+		text := m.Text()
+		for _, call := range m.ToolCalls() {
+			text += call.Function.String() + "\n"
 		}
-		part(m.Role, m.Content)
+		part(m.Role, text)
 	}
 	for _, turn := range e.Turns {
 		part("user, after the reply", turn)

@@ -69,7 +69,7 @@ func halvingProxy(upstream string) http.HandlerFunc {
 			return
 		}
 		if m := &request.Messages[0]; m.Role == "system" {
-			m.Content = m.Content[:len(m.Content)/2]
+			*m = m.WithText(m.Text()[:len(m.Text())/2])
 		}
 		body, _ := json.Marshal(request)
 		forward, _ := http.NewRequest(http.MethodPost, upstream+"/v1/chat/completions", bytes.NewReader(body))

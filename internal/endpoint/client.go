@@ -73,7 +73,7 @@ func (c *Client) Complete(ctx context.Context, request cb.Request, supervise Sup
 		}
 		if current := c.form.Load(); current != form {
 			form = current
-			if body, err = form.encode(request.Messages(), request.Tools); err != nil {
+			if body, err = form.encode(request); err != nil {
 				return cb.Reply{}, fmt.Errorf("encoding the request: %w", err)
 			}
 		}

@@ -282,14 +282,11 @@ func TestEncodingLosesNothing(t *testing.T) {
 		}
 		want := request{cb.Request{Context: text, Question: text + "?", ContextAs: cb.AsTool}.Messages(), []byte(`[{}]`)}
 		var got request
-		data, err := form.encode(want.Messages, want.Tools)
+		data, err := form.encode(cb.Request{History: want.Messages, Tools: want.Tools})
 		if err != nil || json.Unmarshal(data, &got) != nil || !cmp.Equal(got, want) {
 			t.Fatalf("encoded as %s: %v", data, err)
 		}
 	})
-	if got := string(appendQuoted(nil, "a\xffb")); got != "\"a\uFFFDb\"" {
-		t.Errorf("invalid UTF-8 became %q", got)
-	}
 }
 
 func BenchmarkEncode(b *testing.B) {
@@ -301,7 +298,7 @@ func BenchmarkEncode(b *testing.B) {
 			b.SetBytes(int64(size))
 			b.ReportAllocs()
 			for b.Loop() {
-				_, _ = form.encode(messages, nil)
+				_, _ = form.encode(cb.Request{History: messages})
 			}
 		})
 	}

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"math"
 
+	"contextbench/internal/wire"
+
 	fastjson "github.com/segmentio/encoding/json"
 
 	cb "contextbench"
@@ -82,46 +84,12 @@ func (f *form) without(field string) *form {
 	return &form{fields, append([]string{change}, f.adapted...)}
 }
 
-// encode writes a request in one pass, into a buffer that seldom has to grow.
-func (f *form) encode(messages []cb.Message, tools json.RawMessage) (out []byte, err error) {
-	size := 256 + len(tools)
-	for _, message := range messages {
-		size += 128 + max(len(message.Content), len(message.Parts))
+// encode writes a request.
+func (f *form) encode(request cb.Request) ([]byte, error) {
+	p, err := request.Prompt()
+	fields := map[string]json.RawMessage{}
+	for name, value := range f.fields {
+		fields[name], _ = fastjson.Marshal(value) // they are settings, or came from JSON
 	}
-	out = append(make([]byte, 0, size+size/16), `{"messages":[`...)
-	for i, message := range messages {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		fields := message.Fields()
-		if text, ok := fields["content"].(string); ok {
-			delete(fields, "content")
-			out, err = closeObject(appendQuoted(append(out, `{"content":`...), text), fields)
-		} else {
-			out, err = fastjson.Append(out, fields, fastjson.SortMapKeys)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	fields := f.fields
-	if len(tools) > 0 && string(tools) != "null" && string(tools) != "[]" {
-		fields = maps.Clone(fields)
-		fields["tools"] = tools
-	}
-	return closeObject(append(out, ']'), fields)
-}
-
-// closeObject adds fields to an object whose first member ends out, and closes it.
-func closeObject(out []byte, fields map[string]any) ([]byte, error) {
-	if len(fields) == 0 {
-		return append(out, '}'), nil
-	}
-	brace := len(out)
-	out, err := fastjson.Append(out, fields, fastjson.SortMapKeys)
-	if err != nil {
-		return nil, err
-	}
-	out[brace] = ','
-	return out, nil
+	return wire.EncodeRequest(p, fields), err
 }

@@ -37,7 +37,7 @@ func (c *prefixCache) read(name string, req request) int {
 	longest := prefixes[seen-1]
 	messages := slices.Clone(req.Messages[:longest.message+1])
 	last := &messages[longest.message]
-	last.Content = last.Content[:longest.size]
+	*last = last.WithText(last.Text()[:longest.size])
 	// The tokens that open the reply follow the prompt, so they are in no prefix.
 	cached := cb.CountPrompt(req.Model, messages, req.Tools) - cb.CountPrompt(req.Model, nil, nil)
 	if cached < minCached {
@@ -62,13 +62,14 @@ func (c *prefixCache) prefixes(name string, req request) (prefixes []prefix) {
 	}
 	write(name, req.Model, string(req.Tools))
 	for i, m := range req.Messages {
-		write(m.Role, m.ToolCallID)
-		for _, call := range m.ToolCalls {
+		write(m.Role)
+		text := m.Text()
+		for _, call := range m.ToolCalls() {
 			write(call.ID, call.Function.Name, call.Function.Arguments)
 		}
-		for start := 0; start == 0 || start < len(m.Content); start += blockSize {
-			end := min(start+blockSize, len(m.Content))
-			write(m.Content[start:end])
+		for start := 0; start == 0 || start < len(text); start += blockSize {
+			end := min(start+blockSize, len(text))
+			write(text[start:end])
 			prefixes = append(prefixes, prefix{hash.Sum64(), i, end})
 		}
 	}

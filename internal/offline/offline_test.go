@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"contextbench/prompt"
+
 	cb "contextbench"
 )
 
@@ -65,7 +67,7 @@ func TestAnswers(t *testing.T) {
 					t.Errorf("%q as %s, roles %s: got %q, want %s", test.context, placement, roles, got, test.want)
 				}
 				for i := range messages {
-					messages[i] = cb.Message{Role: "user", Content: messages[i].Content}
+					messages[i] = prompt.NewMessage("user", messages[i].Text())
 				}
 			}
 		}
@@ -79,17 +81,17 @@ func TestCompletion(t *testing.T) {
 	want := cb.Usage{PromptTokens: cb.CountPrompt("gpt-4", messages, tools), CompletionTokens: 2}
 	ask := func() string { return serve(Handler(), http.MethodPost, "/v1/chat/completions", body).Body.String() }
 
-	if c := decode(t, ask()); c.Choices[0].Message.Content != "48213" || c.Choices[0].Finish != "stop" || c.Usage.Usage != want {
+	if c := decode(t, ask()); c.Choices[0].Message.Text() != "48213" || c.Choices[0].Finish != "stop" || c.Usage.Usage != want {
 		t.Errorf("got %+v", c)
 	}
 	body["stream"] = true
 	events := strings.Split(ask(), "data: ")
-	if first, last := decode(t, events[1]), decode(t, events[2]); first.Choices[0].Delta.Content != "48213" ||
+	if first, last := decode(t, events[1]), decode(t, events[2]); first.Choices[0].Delta.Text() != "48213" ||
 		last.Choices[0].Finish != "stop" || last.Usage.Usage != want || events[3] != "[DONE]\n\n" {
 		t.Errorf("got %q", events)
 	}
 	body["stream"], body["max_tokens"] = false, 1
-	if c := decode(t, ask()); c.Choices[0].Message.Content != "482" || c.Choices[0].Finish != "length" {
+	if c := decode(t, ask()); c.Choices[0].Message.Text() != "482" || c.Choices[0].Finish != "length" {
 		t.Errorf("got %+v", c)
 	}
 }
@@ -141,7 +143,7 @@ func TestPrefixCacheForgetsTheOldest(t *testing.T) {
 	cache := newPrefixCache(100)
 	hit := func(i int) bool {
 		text := fmt.Sprint(i, strings.Repeat(" word", 1100))
-		return cache.read("", request{Messages: []cb.Message{{Role: "user", Content: text}}}) > 0
+		return cache.read("", request{Messages: []cb.Message{prompt.NewMessage("user", text)}}) > 0
 	}
 	for i := range 50 {
 		hit(i)

@@ -48,7 +48,7 @@ func answer(messages []cb.Message) string {
 
 // findQuestion returns the question and the texts in which to look for its answer.
 func findQuestion(messages []cb.Message) (question string, material []string) {
-	messages = slices.DeleteFunc(slices.Clone(messages), func(m cb.Message) bool { return m.Content == "" })
+	messages = slices.DeleteFunc(slices.Clone(messages), func(m cb.Message) bool { return m.Text() == "" })
 	at := len(messages) - 1
 	for at > 0 && messages[at].Role != "user" {
 		at--
@@ -58,13 +58,13 @@ func findQuestion(messages []cb.Message) (question string, material []string) {
 	}
 	// Some proxies give every message the role user. A tool's result then follows the question, and looks like one.
 	if at > 0 && messages[at-1].Role == "user" {
-		earlier, later := messages[at-1].Content, messages[at].Content
+		earlier, later := messages[at-1].Text(), messages[at].Text()
 		if asks(earlier) && len(earlier) <= maxQuestion && (!asks(later) || len(later) > len(earlier)) {
 			at--
 		}
 	}
 	for _, m := range messages {
-		material = append(material, m.Content)
+		material = append(material, m.Text())
 	}
 	material[at], question = cutQuestion(material[at])
 	return question, material

@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 
+	"contextbench/prompt"
+
 	"github.com/segmentio/encoding/json"
 
 	cb "contextbench"
@@ -15,18 +17,23 @@ import (
 
 // An Input shows a request. Messages is the whole prompt, with Context and Question in their places.
 type Input struct {
-	ID       string           `json:"id"`
-	Context  string           `json:"context"`
-	Question string           `json:"question"`
-	Messages []map[string]any `json:"messages,omitempty"`
-	Tools    json.RawMessage  `json:"tools,omitempty"`
+	ID       string            `json:"id"`
+	Context  string            `json:"context"`
+	Question string            `json:"question"`
+	Messages []json.RawMessage `json:"messages,omitempty"`
+	Tools    json.RawMessage   `json:"tools,omitempty"`
+	// API is the protocol of a logged request, unless that is chat.
+	API prompt.API `json:"api,omitempty"`
 }
 
 // Show returns request as a rewriter sees it, under the given id.
 func Show(id string, request cb.Request) Input {
 	input := Input{ID: id, Context: request.Context, Question: request.Question, Tools: request.Tools}
 	for _, m := range request.Messages() {
-		input.Messages = append(input.Messages, m.Fields())
+		input.Messages = append(input.Messages, m.AppendJSON(nil))
+	}
+	if request.Envelope != nil && request.Envelope.API != prompt.Chat {
+		input.API = request.Envelope.API
 	}
 	return input
 }
@@ -72,7 +79,7 @@ func (c Changes) OnlyAsks() bool { return c.context == nil && c.messages == nil 
 // Apply returns request with its prompt changed, and all else as it was. Many rewriters change one field and return
 // the whole input, so messages or tools that are as they were shown say nothing.
 func (c Changes) Apply(request cb.Request) cb.Request {
-	if c.messages != nil && !sameJSON(c.messages, request.Messages()) {
+	if c.messages != nil && !slices.EqualFunc(c.messages, request.Messages(), cb.Message.Equal) {
 		request.SystemPrompt, request.Context, request.Question, request.FollowUps = "", "", "", nil
 		request.History = c.messages
 	} else {

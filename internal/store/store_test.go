@@ -32,7 +32,7 @@ func TestWritersShareAFolder(t *testing.T) {
 			}
 			defer s.Close()
 			for i := range 25 {
-				if err := s.Put(fmt.Append(nil, w*25+i), "p", []byte("reply")); err != nil {
+				if err := s.NewBatch().Put(fmt.Append(nil, w*25+i), "p", []byte("reply")); err != nil {
 					t.Error(err)
 				}
 			}
@@ -68,7 +68,7 @@ func TestACorruptStoreIsRefusedAndLeftAlone(t *testing.T) {
 
 func TestANewerStoreIsRefused(t *testing.T) {
 	dir := t.TempDir()
-	if _, err := open(t, dir).db.Exec("PRAGMA user_version = 2"); err != nil {
+	if _, err := open(t, dir).db.Exec("PRAGMA user_version = 3"); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "newer") {

@@ -28,7 +28,7 @@ func material(e cb.Example) string {
 	all := e.Context
 	for _, m := range e.Messages {
 		if m.Role == "tool" {
-			all += m.Content + "\n"
+			all += m.Text() + "\n"
 		}
 	}
 	return all
@@ -138,13 +138,13 @@ func TestTraceIsWellFormed(t *testing.T) {
 		}
 		steps := e.Messages[2 : len(e.Messages)-1]
 		for step := range slices.Chunk(steps, 2) {
-			call := step[0].ToolCalls[0]
-			if step[1].ToolCallID != call.ID || !json.Valid([]byte(call.Function.Arguments)) ||
+			call := step[0].ToolCalls()[0]
+			if step[1].Parts[0].ID() != call.ID || !json.Valid([]byte(call.Function.Arguments)) ||
 				!bytes.Contains(e.Tools, []byte(call.Function.Name)) {
 				t.Errorf("bad call %+v", call)
 			}
 		}
-		if text.Contains(steps[len(steps)-1].Content, e.Answers[0]) {
+		if text.Contains(steps[len(steps)-1].Text(), e.Answers[0]) {
 			t.Error("the answer is in the newest result")
 		}
 	}

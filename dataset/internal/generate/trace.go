@@ -6,6 +6,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/internal/tokens"
+	"contextbench/prompt"
 )
 
 // A tool gives results in the shape of one of the other sets.
@@ -46,8 +47,8 @@ func (g *generator) trace(size int) cb.Example {
 	asked := targetTool.result(g, resultSize)
 
 	messages := []cb.Message{
-		{Role: "system", Content: "You are an operations assistant. Use the tools to gather what the user needs."},
-		{Role: "user", Content: g.expand("Gather the notes, orders, logs and code of the <service> service.", nil)},
+		prompt.NewMessage("system", "You are an operations assistant. Use the tools to gather what the user needs."),
+		prompt.NewMessage("user", g.expand("Gather the notes, orders, logs and code of the <service> service.", nil)),
 	}
 	total, at := 0, 0
 	for step := range steps {
@@ -60,8 +61,8 @@ func (g *generator) trace(size int) cb.Example {
 			Name: t.name, Arguments: fmt.Sprintf("{%q: %q}", t.parameter, g.expand(t.argument, nil)),
 		}}
 		messages = append(messages,
-			cb.Message{Role: "assistant", ToolCalls: []cb.ToolCall{call}},
-			cb.Message{Role: "tool", ToolCallID: call.ID, Content: result.Context})
+			prompt.NewReply("", []cb.ToolCall{call}...),
+			prompt.NewResult(call.ID, result.Context))
 		count := tokens.O200K().Count(result.Context)
 		if step == target {
 			at = total + int(*asked.Depth*float64(count))
@@ -69,7 +70,7 @@ func (g *generator) trace(size int) cb.Example {
 		total += count
 	}
 	return cb.Example{
-		Messages: append(messages, cb.Message{Role: "assistant", Content: "I have gathered it. What do you need to know?"}),
+		Messages: append(messages, prompt.NewMessage("assistant", "I have gathered it. What do you need to know?")),
 		Question: asked.Question + " Do not call a tool.",
 		Tools:    []byte(toolSchemas()),
 		Replay:   true,

@@ -96,7 +96,7 @@ var earlierRoles = map[string]string{
 func history(messages []cb.Message) []section {
 	sections := make([]section, len(messages))
 	for i, m := range messages {
-		sections[i] = section{cmp.Or(earlierRoles[m.Role], "earlier-message"), shorten(withCalls(m.Content, m.ToolCalls))}
+		sections[i] = section{cmp.Or(earlierRoles[m.Role], "earlier-message"), shorten(withCalls(m.Text(), m.ToolCalls()))}
 	}
 	// Turns are taken from each end in turn, the last first, until there is no more room.
 	head, tail, room := 0, len(sections), historyLimit

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"contextbench/prompt"
+
 	cb "contextbench"
 )
 
@@ -36,7 +38,7 @@ func TestWhatTheJudgeSees(t *testing.T) {
 		},
 		{
 			cb.Example{Tools: []byte("[]"), Messages: []cb.Message{
-				{Role: "user", Content: "U"}, {Role: "assistant", ToolCalls: calls}, {Role: "tool", Content: "T"},
+				prompt.NewMessage("user", "U"), prompt.NewReply("", calls...), prompt.NewMessage("tool", "T"),
 			}},
 			cb.Answer{Reply: cb.Reply{ToolCalls: calls}},
 			"<tools>[]<user>U<earlier-assistant>Tool call: f({})<tool-result>T<response>Tool call: f({})",
@@ -73,7 +75,7 @@ func TestLongTextLosesItsMiddle(t *testing.T) {
 func TestLongConversationLosesItsMiddle(t *testing.T) {
 	var example cb.Example
 	for _, letter := range "abcdefg" {
-		example.Messages = append(example.Messages, cb.Message{Role: "user", Content: strings.Repeat(string(letter), historyLimit/4)})
+		example.Messages = append(example.Messages, prompt.NewMessage("user", strings.Repeat(string(letter), historyLimit/4)))
 	}
 	got := regexp.MustCompile(`(\w)\w{100,}| are not shown[^<]*`).ReplaceAllString(outline(Request(example, cb.Answer{})), "$1")
 	if want := "<user>a<user>b<note>[3 turns<user>f<user>g<response>"; got != want {

@@ -21,6 +21,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/internal/endpoint"
+	"contextbench/prompt"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -40,7 +41,7 @@ func model(w http.ResponseWriter, r *http.Request) {
 		} `json:"stream_options"`
 	}
 	_ = json.NewDecoder(r.Body).Decode(&request)
-	usage := fmt.Sprintf(`"usage":{"prompt_tokens":%d,"completion_tokens":1}`, len(request.Messages[0].Content))
+	usage := fmt.Sprintf(`"usage":{"prompt_tokens":%d,"completion_tokens":1}`, len(request.Messages[0].Text()))
 	if !request.Stream {
 		_, _ = io.WriteString(w, `{"id":"same","choices":[{"message":{"content":"ok"}}],`+usage+`}`)
 		return
@@ -123,7 +124,7 @@ func (r *rig) checkOneCall(question string) {
 	r.Helper()
 	reply, err := r.ask(question)
 	want := []cb.Call{{
-		Messages: []cb.Message{{Role: "user", Content: question}},
+		Messages: []cb.Message{prompt.NewMessage("user", question)},
 		Usage:    &cb.Usage{PromptTokens: len(question), CompletionTokens: 1},
 	}}
 	if diff := cmp.Diff(want, reply.Forwarded); err != nil || diff != "" {
@@ -339,9 +340,9 @@ func TestAnthropicCalls(t *testing.T) {
 		Model: "c", Tools: []byte(`[{"type":"function","function":{"name":"f","parameters":{}}}]`),
 		Usage: &cb.Usage{PromptTokens: 30, CompletionTokens: 7, CacheReadTokens: 20},
 		Messages: []cb.Message{
-			{Role: "system", Content: "S"}, {Role: "user", Content: "Q"},
-			{Role: "assistant", ToolCalls: []cb.ToolCall{{ID: "1", Type: "function", Function: cb.FunctionCall{Name: "f", Arguments: "{}"}}}},
-			{Role: "tool", ToolCallID: "1", Content: "R"},
+			prompt.NewMessage("system", "S"), prompt.NewMessage("user", "Q"),
+			prompt.NewReply("", []cb.ToolCall{{ID: "1", Type: "function", Function: cb.FunctionCall{Name: "f", Arguments: "{}"}}}...),
+			prompt.NewResult("1", "R"),
 		},
 	}}
 	for _, response := range []string{

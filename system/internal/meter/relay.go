@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"contextbench/internal/endpoint"
+	"contextbench/internal/wire"
 )
 
 const maxRequest = 256 << 20
@@ -59,7 +60,7 @@ func (m *Meter) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	var c *call
 	if path == "/chat/completions" || path == "/messages" {
-		c = &call{began: time.Now(), body: body, anthropic: path == "/messages", done: make(chan struct{})}
+		c = &call{began: time.Now(), body: body, api: wire.OfPath(path), done: make(chan struct{})}
 	}
 	pass, refused := m.admit(r, c)
 	if refused != nil {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"contextbench/prompt"
+
 	"github.com/google/go-cmp/cmp"
 
 	cb "contextbench"
@@ -22,7 +24,7 @@ func TestMessagesSurviveJSON(t *testing.T) {
 	if err := json.Unmarshal([]byte(logged), &messages); err != nil {
 		t.Fatal(err)
 	}
-	want(t, "text of the parts", messages[0].Content, "Read this")
+	want(t, "text of the parts", messages[0].Text(), "Read \nthis")
 	encoded, err := json.Marshal(messages)
 	if err != nil {
 		t.Fatal(err)
@@ -35,7 +37,7 @@ func TestMessagesSurviveJSON(t *testing.T) {
 }
 
 func TestLayout(t *testing.T) {
-	history := []cb.Message{{Role: "user", Content: "H"}}
+	history := []cb.Message{prompt.NewMessage("user", "H")}
 	for wanted, request := range map[string]cb.Request{
 		"system=C user=Q":                 {Context: "C", Question: "Q"},
 		"system=S\n\nC user=Q":            {SystemPrompt: "S", Context: "C", Question: "Q"},
@@ -50,9 +52,9 @@ func TestLayout(t *testing.T) {
 		var parts []string
 		messages := request.Messages()
 		for i, m := range messages {
-			parts = append(parts, m.Role+"="+m.Content)
+			parts = append(parts, m.Role+"="+m.Text())
 			if m.Role == "tool" {
-				want(t, "id of the tool result", m.ToolCallID, messages[i-1].ToolCalls[0].ID)
+				want(t, "id of the tool result", m.Parts[0].ID(), messages[i-1].ToolCalls()[0].ID)
 			}
 		}
 		want(t, "layout", strings.Join(parts, " "), wanted)

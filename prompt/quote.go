@@ -1,4 +1,4 @@
-package endpoint
+package prompt
 
 import (
 	"math/bits"

@@ -1,0 +1,118 @@
+package contextbench
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"contextbench/internal/carry"
+	"contextbench/prompt"
+)
+
+// A dialogue is all that passes between one system and us about one example.
+type dialogue struct {
+	system  System
+	profile Profile
+	sample  int // tells a second asking from the first
+
+	ended     bool // false if the run stopped first, and then there is no row
+	exchanges []*exchange
+	err       error
+}
+
+// An exchange is one request with its reply. A failed one's reply holds only the calls that were billed all the same.
+type exchange struct {
+	request Request
+	sent    prompt.Prompt
+	reply   Reply
+	billed  []billedCall
+
+	reused bool
+	stored time.Time
+}
+
+func (d *dialogue) last() *exchange { return d.exchanges[len(d.exchanges)-1] }
+
+// answer returns the last reply as evaluators see it, or nil if the model gave none.
+func (d *dialogue) answer() *Reply {
+	if d == nil || !d.ended || d.err != nil {
+		return nil
+	}
+	reply := d.last().reply
+	if reply.Outcome != Answered && reply.Outcome != Truncated {
+		return nil
+	}
+	reply.Text = withoutReasoning(reply.Text)
+	return &reply
+}
+
+// converse holds d, and calls replied after each reply. The caller holds a worker.
+func (e *engine) converse(ctx context.Context, t *trial, d *dialogue, replied func()) {
+	episode, limit := Episode(&turns{t.example.Turns}), 0
+	if start := e.Datasets[t.source].Start; start != nil {
+		limit = cmp.Or(e.MaxSteps, DefaultMaxSteps)
+		episode, d.err = start(ctx, t.example)
+	}
+	if d.err == nil {
+		d.err = play(ctx, t.example, e.request(t.source, t.example, d.profile), episode, limit, func(request Request) (*Reply, error) {
+			defer replied()
+			asking := asking{system: d.system, profile: d.profile, trial: t, about: d}
+			x, err := e.ask(carry.With(ctx, t.example.Logged), asking, request)
+			d.exchanges = append(d.exchanges, x)
+			return &x.reply, err
+		})
+	}
+	d.ended = d.err == nil || !e.halts(ctx, d.err)
+	if d.ended && d.sample == 0 {
+		e.collector.progress(d.profile.Name, d.err != nil)
+	}
+}
+
+// play passes ask each request of an example in turn: the earlier ones of a replay, request itself, and those that the
+// episode leads to. If that has not ended after limit replies, the last becomes [OutOfSteps]. A limit of 0 is none.
+func play(ctx context.Context, example Example, request Request, episode Episode, limit int, ask func(Request) (*Reply, error)) error {
+	defer episode.Close()
+	ends, asksMore := example.prefixes()
+	for _, end := range ends {
+		earlier := request
+		earlier.History, earlier.Question = example.Messages[:end:end], ""
+		if reply, err := ask(earlier); err != nil || reply.Outcome == Overflow {
+			return err
+		}
+	}
+	for step := 1; asksMore; step++ {
+		reply, err := ask(request)
+		if err != nil || reply.Outcome == Overflow || reply.Outcome == Unanswered {
+			return err
+		}
+		var next []Message
+		if step != limit || len(reply.ToolCalls) == 0 { // calls whose results nobody would read are not run
+			if next, err = episode.Next(ctx, *reply); err != nil || len(next) == 0 {
+				return err
+			}
+		}
+		if step == limit {
+			reply.Outcome = OutOfSteps
+			break
+		}
+		request.FollowUps = slices.Concat(request.FollowUps, reply.Turn(), next)
+	}
+	return nil
+}
+
+// turns is the simplest episode: the user's next turns, whatever the model says.
+type turns struct{ left []string }
+
+func (t *turns) Next(_ context.Context, reply Reply) (next []Message, _ error) {
+	if len(t.left) == 0 {
+		return nil, nil
+	}
+	for _, call := range reply.ToolCalls { // providers refuse a call that has no result
+		next = append(next, prompt.NewResult(call.ID, "The tool was not run."))
+	}
+	next, t.left = append(next, prompt.NewMessage("user", t.left[0])), t.left[1:]
+	return next, nil
+}
+
+func (*turns) Close() error { return nil }

@@ -1,0 +1,100 @@
+package contextbench
+
+import (
+	"context"
+	"sync"
+)
+
+// A lateCall is one that a system made after its reply, such as to take notes. Waiting for those after each request
+// would slow a run many times over, so they join their rows at its end.
+type lateCall struct {
+	billedCall
+	system   string
+	position int
+	request  int // the row's earlier requests
+	tokens   int // our count
+}
+
+// lateCalls takes those of one request. It holds no prompt, since the meter keeps it for a while.
+type lateCalls struct {
+	*engine
+	payer
+	position, request int
+	slot              *slot
+	counts            bool // false for a judge, and for the noise floor
+	// answering is held until the reply has been stored, so that they are stored after it.
+	answering sync.Mutex
+}
+
+func (e *engine) expectLate(a asking, request Request, slot *slot) *lateCalls {
+	l := &lateCalls{
+		engine: e, payer: e.payer(a, request), position: a.trial.position, slot: slot,
+		counts: a.accept == nil && a.about.sample == 0,
+	}
+	if l.counts {
+		l.request = len(a.about.exchanges)
+	}
+	l.answering.Lock()
+	return l
+}
+
+func (l *lateCalls) release() { l.answering.Unlock() }
+
+func (l *lateCalls) add(call Call) {
+	l.answering.Lock()
+	defer l.answering.Unlock()
+	if err := l.slot.addLate(call); err != nil {
+		l.stop(Fatal("%w", err))
+	}
+	billed, ok := l.bill(call, nil)
+	if !ok {
+		return
+	}
+	l.spend(l.profile.Name, []billedCall{billed})
+	late := lateCall{billedCall: billed, system: l.profile.Name, position: l.position, request: l.request}
+	if call.prompts() {
+		late.tokens = call.Prompt().Count(l.model)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.counts {
+		l.late = append(l.late, late)
+	}
+}
+
+// settle waits for the calls that the systems still have to make.
+func (e *engine) settle(ctx context.Context) {
+	var settling sync.WaitGroup
+	for _, system := range e.Systems {
+		if settler, ok := system.(Settler); ok {
+			settling.Go(func() { settler.Settle(ctx) })
+		}
+	}
+	settling.Wait()
+}
+
+func (e *engine) addLateCalls(result *Result) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	type key struct {
+		system   string
+		position int
+	}
+	calls := map[key][]lateCall{}
+	for _, call := range e.late {
+		calls[key{call.system, call.position}] = append(calls[key{call.system, call.position}], call)
+	}
+	for i := range result.Rows {
+		row := &result.Rows[i]
+		for _, call := range calls[key{row.System, row.Position}] {
+			row.Metadata.charge(call.billedCall, call.request)
+			row.Metadata.Calls++
+			row.found(FoundExtraCalls, call.request)
+			if row.TokenSource == SourceMeasured {
+				*row.OutputTokens += call.tokens
+			} else if row.OutputTokens != nil && call.tokens > 0 {
+				*row.OutputTokens += call.usage.PromptTokens
+			}
+		}
+	}
+}

@@ -1,0 +1,197 @@
+package promptcache
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"contextbench/internal/tokens"
+	"contextbench/prompt"
+)
+
+// generation bounds the entries that are kept: those of at least the last 25 MB of new text, in about 12 MB.
+const generation = 1 << 17
+
+// A Cache is the prompt cache as one caller alone would have filled it. The zero value is cold, and it is safe for
+// concurrent use.
+type Cache struct {
+	mu            sync.Mutex
+	recent, older map[uint64]entry // when recent is full it becomes older
+}
+
+// An entry stands for a prefix.
+type entry struct {
+	expires int64 // in Unix seconds
+	life    int32 // in seconds, from each use
+	// size is the provider's tokens in the prefix, and doubt is by how much that may be too low. Within a part both are 0.
+	size, doubt int32
+}
+
+// A Call is one prompt on its way to a model.
+type Call struct {
+	Model  string
+	Prompt prompt.Prompt
+	Rules  Rules
+	// Time is when it began. Entries do not expire where that is unknown.
+	Time time.Time
+	// Tokens is the provider's count of the prompt. Hidden of them come before anything that the prompt shows.
+	Tokens, Hidden int
+	// Cached is the provider's count up to the last breakpoint, if it said: its reads and writes together.
+	Cached int
+	// Output is the tokens of the reply, which some servers keep with the prompt.
+	Output int
+	// Warm is the tokens at the front that are taken to be cached already.
+	Warm int
+}
+
+// A Split says what the cache does with a call's tokens. The rest of them are plain input.
+type Split struct {
+	Read, Write int
+	// LongWrite is the part of Write that is kept for an hour.
+	LongWrite int
+	// Doubt is by how much Read may be off. It is next to nothing where the provider has counted that very prefix.
+	Doubt int
+	// Sum is equal for calls that the cache cannot tell apart.
+	Sum uint64
+}
+
+// Use returns what the call reads and writes, and leaves its entries in the cache.
+func (c *Cache) Use(call Call) Split {
+	blocks := layOut(call.Model, call.Prompt, call.Rules.Scheme)
+	u := use{Cache: c, Call: call, blocks: blocks, count: blocks[len(blocks)-1].tokens + prompt.Framing}
+	var split Split
+	if call.Rules.Scheme == AnyPrefix {
+		split = u.anyPrefix()
+	} else {
+		split = u.atBreakpoints()
+	}
+	split.Sum = blocks[len(blocks)-1].sum
+	return split
+}
+
+type use struct {
+	*Cache
+	Call
+	blocks []block
+	count  int // ours, of the whole prompt
+}
+
+// framingDoubt allows for the tokens that a chat template puts around a message.
+const framingDoubt = 24
+
+// measure turns our count of a prefix into the provider's. That is in doubt as far as the tokenizers can differ
+// between the prefix and the nearer end of the prompt.
+func (u use) measure(count int) entry {
+	scale := float64(u.Tokens-u.Hidden) / float64(u.count)
+	size := math.Round(scale * float64(count))
+	doubt := framingDoubt + min(size, scale*float64(u.count-count))/5
+	return entry{size: int32(u.Hidden) + int32(size), doubt: int32(doubt)}
+}
+
+func (u use) find(sum uint64) (entry, bool) {
+	e, ok := u.recent[sum]
+	if !ok {
+		e, ok = u.older[sum]
+	}
+	return e, ok && (u.Time.IsZero() || u.Time.Unix() <= e.expires)
+}
+
+// keep writes or renews an entry.
+func (u use) keep(sum uint64, e entry, life time.Duration) {
+	if u.recent == nil || len(u.recent) >= generation {
+		u.recent, u.older = map[uint64]entry{}, u.recent
+	}
+	if e.life, e.expires = int32(life.Seconds()), math.MaxInt64; life > 0 && !u.Time.IsZero() {
+		e.expires = u.Time.Add(life).Unix()
+	}
+	u.recent[sum] = e
+}
+
+func (u use) anyPrefix() Split {
+	whole, cut, hit := u.walk()
+	count := 0
+	if whole > 0 {
+		count = u.blocks[whole-1].tokens
+	}
+	if cut > 0 {
+		encoding, _ := tokens.ForModel(u.Model)
+		b := u.blocks[whole]
+		// The prefix ends somewhere before the next cut. Count whichever side of it is shorter.
+		if count = b.tokens; cut > len(b.text)/2 {
+			count -= encoding.Count(strings.ToValidUTF8(b.text[cut:], ""))
+		} else {
+			count += encoding.CountOnce(strings.ToValidUTF8(b.text[:cut], "")) - encoding.CountOnce(b.text)
+		}
+	}
+	if own := u.measure(count); cut > 0 || whole == 0 || own.doubt < hit.doubt {
+		hit = own
+	}
+	if count == 0 {
+		hit.size = 0
+	}
+	read := min(max(int(hit.size), u.Warm), u.Tokens)
+	return Split{Read: u.Rules.Round(read), Doubt: int(hit.doubt) + coarse/3}
+}
+
+// walk returns how many whole blocks are cached, the entry of the last of them, and how far into the next the hit goes.
+func (u use) walk() (whole, cut int, hit entry) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for i, b := range u.blocks {
+		known, found := u.find(b.sum)
+		next := u.measure(b.tokens)
+		if i == len(u.blocks)-1 {
+			next.doubt += int32(u.Output)
+		}
+		if found && whole == i {
+			if whole, hit = i+1, known; known.doubt < next.doubt {
+				next = known
+			}
+		} else {
+			for at, sum := range b.cuts() {
+				if _, found := u.find(sum); found && whole == i {
+					cut = at
+				}
+				u.keep(sum, entry{}, u.Rules.Lifetime)
+			}
+		}
+		u.keep(b.sum, next, u.Rules.Lifetime)
+	}
+	return whole, cut, hit
+}
+
+func (u use) atBreakpoints() (split Split) {
+	writes, reads := breakpoints(u.blocks, u.Rules.Scheme, u.Prompt)
+	slices.Sort(reads)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	hit := -1
+	for _, i := range slices.Backward(reads) {
+		if e, found := u.find(u.blocks[i].sum); found {
+			hit, split.Read, split.Doubt = i, int(e.size), int(e.doubt)
+			u.keep(u.blocks[i].sum, e, time.Duration(e.life)*time.Second)
+			break
+		}
+	}
+	cached, long := split.Read, 0
+	for n, i := range writes {
+		b := u.blocks[i]
+		e, life := u.measure(b.tokens), u.Rules.Lifetime
+		if n == len(writes)-1 && u.Cached > 0 {
+			e = entry{size: int32(u.Cached)}
+		}
+		if i == hit || int(e.size) < u.Rules.MinTokens {
+			continue
+		}
+		if cached = max(cached, int(e.size)); b.mark == prompt.LongMark {
+			life, long = time.Hour, int(e.size)
+		}
+		u.keep(b.sum, e, life)
+	}
+	cached = min(cached, u.Tokens)
+	split.Read = min(max(split.Read, u.Warm), cached)
+	split.Write, split.LongWrite = cached-split.Read, max(min(long, cached)-split.Read, 0)
+	return split
+}

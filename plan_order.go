@@ -1,0 +1,131 @@
+package contextbench
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+)
+
+// number refuses repeated ids, and numbers repeated prompts so that each gets a reply of its own.
+func (p *plan) number() error {
+	type asked struct {
+		prompt digest
+		step   int
+	}
+	ids, prompts := make(map[[2]string]bool, len(p.entries)), make(map[asked]int, len(p.entries))
+	for i := range p.entries {
+		e := &p.entries[i]
+		if ids[[2]string{e.dataset, e.id}] {
+			return BadInput("the dataset %s has the id %q twice; was it given twice?", e.dataset, e.id)
+		}
+		ids[[2]string{e.dataset, e.id}] = true
+		e.repeat = prompts[asked{e.prompt, e.step}]
+		prompts[asked{e.prompt, e.step}]++
+	}
+	return nil
+}
+
+// shuffle orders the entries at random, keeping each group together and in its order.
+func (p *plan) shuffle() {
+	type ranked struct {
+		rank [sha256.Size]byte
+		entry
+	}
+	all := make([]ranked, len(p.entries))
+	for i, e := range p.entries {
+		unit := fmt.Appendf(nil, "%d %q", *cmp.Or(p.Seed, new(int64)), e.group)
+		if e.group == "" {
+			unit = fmt.Appendf(unit, " %q %q", e.dataset, e.id)
+		}
+		all[i] = ranked{sha256.Sum256(unit), e}
+	}
+	slices.SortStableFunc(all, func(a, b ranked) int { return bytes.Compare(a.rank[:], b.rank[:]) })
+	for i := range all {
+		p.entries[i] = all[i].entry
+	}
+	size := 0
+	for position := range p.entries {
+		size++
+		if p.config.LargestGroup = max(p.config.LargestGroup, size); p.endsGroup(position) {
+			size = 0
+		}
+	}
+}
+
+// endsGroup says whether the entry at position is the last of its group, in a shuffled plan.
+func (p *plan) endsGroup(position int) bool {
+	e, next := p.entries[position], position+1
+	return e.group == "" || next == len(p.entries) || p.entries[next].group != e.group
+}
+
+// continues says whether the entry at position is a later step of the conversation before it.
+func (p *plan) continues(position int) bool {
+	if position == 0 || position == len(p.entries) {
+		return false
+	}
+	e, last := &p.entries[position], &p.entries[position-1]
+	return e.source == last.source && e.follows(last.place)
+}
+
+// deal gives this run's shard its conversations, each whole. An example that is no step is a conversation by itself.
+func (p *plan) deal() {
+	conversation := -1
+	for position := range p.entries {
+		if !p.continues(position) {
+			conversation++
+		}
+		if p.Shard == nil || conversation%p.Shard.Count == p.Shard.Index {
+			p.entries[position].dealt = true
+			p.size++
+		}
+	}
+}
+
+// conversations reads the examples again, and yields those of this run in order of asking.
+func (p *plan) conversations(yield func([]*trial, error) bool) {
+	var steps []*trial
+	position, sequence := 0, 0
+	for example, err := range p.examples {
+		if err == nil && (position == len(p.entries) || p.entries[position].name != example.ID) {
+			break
+		}
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		if p.entries[position].dealt {
+			steps = append(steps, p.newTrial(position, sequence, example))
+			sequence++
+		}
+		if position++; len(steps) > 0 && !p.continues(position) {
+			if !yield(steps, nil) {
+				return
+			}
+			steps = nil
+		}
+	}
+	if position < len(p.entries) {
+		name := p.Datasets[p.entries[position].source].Name
+		yield(nil, Fatal("the dataset %s gave other examples when it was read again; did it change during the run?", name))
+	}
+}
+
+func (p *plan) examples(yield func(Example, error) bool) {
+	if p.shuffled != nil {
+		for _, e := range p.entries {
+			if !yield(p.shuffled.Get(e.ref)) {
+				return
+			}
+		}
+		return
+	}
+	for source := range p.Datasets {
+		for r, err := range p.read(source) {
+			if !yield(r.Example, err) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,245 @@
+package prompt
+
+import (
+	"cmp"
+	"encoding/base64"
+	"strings"
+	"unicode/utf8"
+
+	fastjson "github.com/segmentio/encoding/json"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+	"github.com/zeebo/xxh3"
+)
+
+// A shape says where a type of block keeps its text and its id.
+type shape struct {
+	kind     Kind
+	slot, id string
+}
+
+// shapes has the blocks and items of all three protocols. No type means two things among them.
+var shapes = map[string]shape{
+	"text": {Text, "text", ""}, "input_text": {Text, "text", ""}, "output_text": {Text, "text", ""},
+	"summary_text": {Text, "text", ""}, "refusal": {Text, "refusal", ""}, "search_result": {Text, "content", ""},
+	"file": {Text, "file.file_data", ""}, "input_file": {Text, "file_data", ""}, "document": {Text, "source.data", ""},
+
+	"tool_use": {Call, "input", "id"}, "function_call": {Call, "arguments", "call_id"},
+	"custom_tool_call": {Call, "input", "call_id"},
+
+	"tool_result": {Result, "content", "tool_use_id"}, "function_call_output": {Result, "output", "call_id"},
+	"custom_tool_call_output": {Result, "output", "call_id"},
+
+	"thinking": {Reasoning, "thinking", ""}, "redacted_thinking": {Reasoning, "", ""}, "reasoning": {Reasoning, "summary", ""},
+
+	"compaction": {Opaque, "content", ""}, "additional_tools": {Opaque, "tools", ""},
+	"server_tool_use": {Opaque, "input", ""}, "mcp_tool_use": {Opaque, "input", ""}, "mcp_tool_result": {Opaque, "content", ""},
+}
+
+// parseBlock reads an entry of a message's content, or an item of Responses.
+func parseBlock(raw string) Part {
+	block := gjson.Parse(raw)
+	fields := block.Map()
+	typ := fields["type"].Str
+	shape, known := shapes[typ]
+	switch {
+	case !known:
+		shape.kind, shape.slot = Opaque, "text"
+	case typ == "document" && fields["source"].Get("content").Exists():
+		shape.slot = "source.content"
+	}
+	p := Part{
+		kind: shape.kind, mark: markOf(fields), id: fields[shape.id].Str,
+		member: "content", listed: true, raw: raw, slot: shape.slot,
+	}
+	value, direct := fields[shape.slot]
+	if !direct && shape.slot != "" {
+		value = block.Get(shape.slot)
+	}
+	readable := value.Exists() && value.Type != gjson.Null
+	switch {
+	case typ == "additional_tools":
+		p.text = readTools(value.Raw).text
+	case value.IsArray():
+		p.gather(value)
+	case value.IsObject():
+		p.text = canonical(value.Raw)
+	case encoded(block, shape.slot):
+		p.text, readable = decodeFile(value.Str)
+	default:
+		p.text = value.Str
+	}
+	switch {
+	case p.kind == Call:
+		p.name = fields["name"].Str
+	case p.kind == Reasoning:
+		if sealed := cmp.Or(fields["signature"].Str, fields["data"].Str, fields["encrypted_content"].Str); sealed != "" {
+			p.blobs = []Blob{{"reasoning", xxh3.HashString(sealed)}}
+		}
+	case !readable && p.kind != Result:
+		if strings.Contains(typ, "image") {
+			typ = "image"
+		}
+		p.kind, p.slot, p.blobs = Opaque, "", []Blob{{typ, xxh3.HashString(payload(block))}}
+	}
+	return p
+}
+
+// parseCall reads an entry of a chat message's tool_calls, or its older function_call.
+func parseCall(raw string) Part {
+	call, holder, slot := gjson.Parse(raw), "function.", "arguments"
+	if call.Get("custom").Exists() {
+		holder, slot = "custom.", "input"
+	} else if !call.Get("function").Exists() {
+		holder = ""
+	}
+	return Part{
+		kind: Call, id: call.Get("id").Str, name: call.Get(holder + "name").Str, text: call.Get(holder + slot).String(),
+		member: "tool_calls", listed: true, raw: raw, slot: holder + slot,
+	}
+}
+
+// parseResultList reads the content of a chat message that is a tool's result in several blocks.
+func parseResultList(id, raw string) Part {
+	p := Part{kind: Result, id: id, member: "content", raw: raw, slot: whole}
+	p.gather(gjson.Parse(raw))
+	return p
+}
+
+// whole is the slot of a part that is itself a list of blocks.
+const whole = "@this"
+
+// gather takes the text, blobs and mark of the blocks inside p.
+func (p *Part) gather(list gjson.Result) {
+	var texts []string
+	for _, entry := range list.Array() {
+		inner := parseBlock(entry.Raw)
+		if inner.text != "" {
+			texts = append(texts, inner.text)
+		}
+		p.blobs, p.mark = append(p.blobs, inner.blobs...), max(p.mark, inner.mark)
+	}
+	p.text = strings.Join(texts, "\n")
+}
+
+// encoded says whether a slot holds a file in base64.
+func encoded(block gjson.Result, slot string) bool {
+	return strings.HasSuffix(slot, "file_data") || slot == "source.data" && block.Get("source.type").Str == "base64"
+}
+
+// decodeFile returns the text of a file in base64, with or without the head of a data URL, if it is a text file.
+func decodeFile(data string) (text string, ok bool) {
+	decoded, err := base64.StdEncoding.DecodeString(data[strings.IndexByte(data, ',')+1:])
+	if text = string(decoded); err != nil || text == "" || !utf8.ValidString(text) || strings.HasPrefix(text, "%PDF") {
+		return "", false
+	}
+	return text, true
+}
+
+// payload returns the longest string in a value. That is a file's data or address in any protocol's spelling.
+func payload(value gjson.Result) (longest string) {
+	if !value.IsObject() && !value.IsArray() {
+		if head, data, ok := strings.Cut(value.Str, ";base64,"); ok && strings.HasPrefix(head, "data:") {
+			return data
+		}
+		return value.Str
+	}
+	value.ForEach(func(key, member gjson.Result) bool {
+		if text := payload(member); len(text) > len(longest) && key.Str != "cache_control" && !strings.HasSuffix(key.Str, "type") {
+			longest = text
+		}
+		return true
+	})
+	return longest
+}
+
+// setText returns raw with text in a slot.
+func setText(raw, slot, text string) string {
+	block := gjson.Parse(raw)
+	value, next := block.Get(slot), quote(text)
+	switch {
+	case slot == "" || slot == "tools":
+		return raw
+	case value.IsArray():
+		var parts []Part
+		for _, entry := range value.Array() {
+			parts = append(parts, parseBlock(entry.Raw))
+		}
+		if next = list(withText(parts, text)); slot == whole {
+			return next
+		}
+	case value.IsObject() && gjson.Valid(text) && gjson.Parse(text).IsObject():
+		next = text
+	case value.IsObject():
+		next = `{"input":` + next + `}` // arguments that have been cut are no longer JSON
+	case encoded(block, slot):
+		next = quote(value.Str[:strings.IndexByte(value.Str, ',')+1] + base64.StdEncoding.EncodeToString([]byte(text)))
+	}
+	return set(raw, slot, next)
+}
+
+// withText puts text in the last of the parts that hold words or a result, and drops the words of the others.
+func withText(parts []Part, text string) (kept []Part) {
+	last, mark := -1, Unmarked
+	for i, p := range parts {
+		if p.kind == Text || p.kind == Result {
+			last = i
+		}
+	}
+	for i, p := range parts {
+		switch {
+		case i == last:
+			kept = append(kept, p.WithText(text).WithMark(cmp.Or(p.mark, mark)))
+		case p.kind == Text:
+			mark = max(mark, p.mark)
+		case p.kind == Result:
+			kept = append(kept, p.WithText(""))
+		default:
+			kept = append(kept, p)
+		}
+	}
+	if last < 0 && text != "" {
+		kept = append([]Part{NewText(text)}, kept...)
+	}
+	return kept
+}
+
+// block returns p as an entry of a list.
+func (p Part) block() string {
+	if p.raw == "" {
+		return `{"type":"text","text":` + quote(p.text) + `}`
+	}
+	return p.raw
+}
+
+func list(parts []Part) string {
+	blocks := make([]string, len(parts))
+	for i, p := range parts {
+		blocks[i] = p.block()
+	}
+	return "[" + strings.Join(blocks, ",") + "]"
+}
+
+func quote(text string) string {
+	return string(appendQuoted(make([]byte, 0, len(text)+len(text)/16+2), text))
+}
+
+// set puts JSON at a path of an object. An empty value removes the member.
+func set(object, path, value string) string {
+	if value == "" {
+		object, _ = sjson.Delete(object, path) // these fail only on a path that is malformed
+	} else {
+		object, _ = sjson.SetRaw(object, path, value)
+	}
+	return object
+}
+
+// canonical spells JSON in one way, so that a proxy which only encodes it anew changes no count.
+func canonical(raw string) string {
+	var value any
+	if _, err := fastjson.Parse([]byte(raw), &value, fastjson.UseNumber); err != nil {
+		return raw
+	}
+	text, _ := fastjson.Append(nil, value, fastjson.SortMapKeys) // it came from JSON
+	return string(text)
+}

@@ -1,0 +1,102 @@
+package prompt
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+)
+
+// A Mark asks the provider to cache the prompt as far as the part that bears it.
+type Mark uint8
+
+// The marks.
+const (
+	Unmarked  Mark = iota
+	ShortMark      // Anthropic's five minutes, or a breakpoint of OpenAI's
+	LongMark       // Anthropic's hour
+)
+
+func markOf(fields map[string]gjson.Result) Mark {
+	switch control := fields["cache_control"]; {
+	case control.Get("ttl").Str == "1h":
+		return LongMark
+	case control.IsObject(), fields["prompt_cache_breakpoint"].IsObject():
+		return ShortMark
+	}
+	return Unmarked
+}
+
+func (m Mark) json() string {
+	return [...]string{"", `{"type":"ephemeral"}`, `{"type":"ephemeral","ttl":"1h"}`}[m]
+}
+
+// Mark returns the cache mark of p.
+func (p Part) Mark() Mark { return p.mark }
+
+// WithMark returns p with a mark of Anthropic's, or with none. A part that cannot bear one comes back unchanged.
+func (p Part) WithMark(mark Mark) Part {
+	if mark == p.mark || !p.Markable() {
+		return p
+	}
+	raw := p.block()
+	for i := range gjson.Get(raw, "content.#").Int() { // a result's mark may be on a block inside it
+		raw = set(raw, "content."+strconv.FormatInt(i, 10)+".cache_control", "")
+	}
+	return parseBlock(set(raw, "cache_control", mark.json()))
+}
+
+// Markable reports whether p can bear a mark.
+func (p Part) Markable() bool {
+	return p.member == "content" && p.kind != Reasoning && (p.kind != Text || p.text != "") && (p.kind != Result || p.listed)
+}
+
+// ToolMark returns the mark among the tool schemas of p.
+func (p Prompt) ToolMark() Mark { return p.tools().mark }
+
+// AutoMark returns the mark at the top level of p, which the provider puts on the last part that can bear one.
+func (p Prompt) AutoMark() Mark { return markOf(gjson.ParseBytes(p.Params).Map()) }
+
+// Marks counts the marks of p outside its tool schemas.
+func (p Prompt) Marks() (n int) {
+	for _, part := range p.Parts() {
+		n += int(min(part.mark, 1))
+	}
+	return n + int(min(p.AutoMark(), 1))
+}
+
+// HasMarks reports whether p has a mark anywhere.
+func (p Prompt) HasMarks() bool { return p.Marks() > 0 || p.ToolMark() != Unmarked }
+
+// Marked returns a prompt of Messages marked as an agent marks it: at the end of the system prompt, and at the very end.
+// Marks elsewhere in the conversation go, since a request may have only four.
+func (p Prompt) Marked(mark Mark) Prompt {
+	if p.AutoMark() != Unmarked {
+		return p
+	}
+	p.Messages = slices.Clone(p.Messages)
+	ended := false
+	for i, m := range slices.Backward(p.Messages) {
+		end := -1
+		if system := i == 0 && m.Instructs(); system && slices.ContainsFunc(m.Parts, func(p Part) bool { return p.mark != Unmarked }) {
+			continue
+		} else if system || !ended {
+			for j, part := range m.Parts {
+				if part.Markable() {
+					end, ended = j, true
+				}
+			}
+		}
+		for j, part := range m.Parts {
+			want := Unmarked
+			if j == end {
+				want = mark
+			}
+			if want != part.mark {
+				p.Messages[i].Parts = slices.Clone(p.Messages[i].Parts)
+				p.Messages[i].Parts[j] = part.WithMark(want)
+			}
+		}
+	}
+	return p
+}

@@ -1,0 +1,45 @@
+package contextbench
+
+import (
+	"slices"
+	"strings"
+
+	"contextbench/internal/text"
+	"contextbench/prompt"
+)
+
+// retained says whether a reference in the request's context is still in the prompt that was answered. It is nil if
+// none was there. The question does not count, since it often names the answer among others.
+func (t *trial) retained(x *exchange, forwarded prompt.Prompt) (kept *bool) {
+	request, own := x.request, map[uint64]bool{}
+	material := request.History
+	for _, m := range request.FollowUps {
+		if m.Has(prompt.Result) {
+			material = append(slices.Clip(material), m)
+		}
+		for _, part := range m.Parts {
+			own[part.Sum()] = part.Kind() != prompt.Result
+		}
+	}
+	for _, reference := range t.example.Answers {
+		in := func(m Message) bool { return text.Occurs(m.Text(), reference) }
+		if !text.Occurs(request.Context, reference) && !slices.ContainsFunc(material, in) {
+			continue
+		}
+		question := request.Question
+		for _, m := range slices.Backward(forwarded.Messages) {
+			if len(m.Parts) > 0 && own[m.Parts[0].Sum()] {
+				continue
+			}
+			words := m.Text()
+			if i := strings.LastIndex(words, question); question != "" && m.Role == "user" && i >= 0 {
+				words, question = words[:i]+"\n"+words[i+len(question):], ""
+			}
+			if text.Occurs(words, reference) {
+				return new(true)
+			}
+		}
+		kept = new(false)
+	}
+	return kept
+}

@@ -81,7 +81,8 @@ func (a *answer) streamMessage(x *exchange, message object, blocks []object) {
 		final["iterations"] = passes
 		delete(first, "iterations")
 	}
-	x.event(object{"type": "message_start", "message": with(message, object{"content": []any{}, "stop_reason": nil, "usage": first})})
+	begun := with(message, object{"content": []any{}, "stop_reason": nil, "usage": first})
+	x.event(object{"type": "message_start", "message": begun})
 	x.event(object{"type": "ping"})
 	for i, b := range blocks {
 		start := func(blank object) {
@@ -109,6 +110,7 @@ func (a *answer) streamMessage(x *exchange, message object, blocks []object) {
 		}
 		x.event(object{"type": "content_block_stop", "index": i})
 	}
-	x.event(object{"type": "message_delta", "delta": object{"stop_reason": message["stop_reason"], "stop_sequence": nil}, "usage": final})
+	stop := object{"stop_reason": message["stop_reason"], "stop_sequence": nil}
+	x.event(object{"type": "message_delta", "delta": stop, "usage": final})
 	x.event(object{"type": "message_stop"})
 }

@@ -56,7 +56,9 @@ func (a *answer) outputItems(req *request) []object {
 	}
 	output := []object{}
 	if a.Thinking != "" {
-		output = append(output, object{"type": "reasoning", "id": "rs_" + a.id, "summary": []any{}, "encrypted_content": seal(a.Thinking)})
+		output = append(output, object{
+			"type": "reasoning", "id": "rs_" + a.id, "summary": []any{}, "encrypted_content": seal(a.Thinking),
+		})
 	}
 	if a.Text != "" {
 		output = append(output, object{
@@ -92,7 +94,9 @@ func (a *answer) streamResponse(x *exchange, response object, output []object) {
 		x.event(with(fields, object{"type": "response." + name, "sequence_number": sequence}))
 		sequence++
 	}
-	begun := object{"response": with(response, object{"status": "in_progress", "output": []any{}, "usage": nil, "incomplete_details": nil})}
+	begun := object{"response": with(response, object{
+		"status": "in_progress", "output": []any{}, "usage": nil, "incomplete_details": nil,
+	})}
 	event("created", begun)
 	event("in_progress", begun)
 	for i, it := range output {

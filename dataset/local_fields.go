@@ -102,19 +102,23 @@ func (v *values) listValue(field string) []byte {
 	return list
 }
 
-func (v *values) list(field string) [][]byte { return records.Items(v.listValue(field)) }
+func (v *values) list(field string) [][]byte {
+	return slices.Collect(records.Items(v.listValue(field)))
+}
 
 // texts reads a list of strings or numbers.
-func (v *values) texts(field string) []string { return v.scalars(field, v.list(field)) }
-
-func (v *values) scalars(field string, items [][]byte) (texts []string) {
-	for _, item := range items {
-		if string(item) == "null" {
-			v.failf("%s holds a null", field)
-		}
-		texts = append(texts, v.scalar(field, item))
+func (v *values) texts(field string) (texts []string) {
+	for item := range records.Items(v.listValue(field)) {
+		texts = append(texts, v.item(field, item))
 	}
 	return texts
+}
+
+func (v *values) item(field string, item []byte) string {
+	if string(item) == "null" {
+		v.failf("%s holds a null", field)
+	}
+	return v.scalar(field, item)
 }
 
 func (v *values) flag(field string) bool {

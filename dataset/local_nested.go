@@ -42,7 +42,7 @@ func (l layout) unfold(fields records.Fields, yield func(records.Fields) bool) b
 	if !ok {
 		return yield(fields)
 	}
-	for _, item := range records.Items(nest.Value) {
+	for item := range records.Items(nest.Value) {
 		own := records.Members(item)
 		inner := slices.Clone(own)
 		for _, f := range fields {

@@ -21,7 +21,12 @@ func (v *values) context() string {
 	if !records.IsList(value) {
 		return v.scalar("context", value)
 	}
-	return strings.Join(v.scalars("context", records.Items(value)), "\n\n")
+	var text strings.Builder
+	for passage := range records.Items(value) {
+		text.WriteString(v.item("context", passage))
+		text.WriteString("\n\n")
+	}
+	return strings.TrimSuffix(text.String(), "\n\n")
 }
 
 var (
@@ -46,9 +51,10 @@ func (v *values) passagesInCell(text string) []byte {
 		}
 		return nil
 	}
-	items := records.Items(list)
-	if len(items) > 0 && !slices.ContainsFunc(items, isString) && !isPassage(records.Members(items[0])) {
-		return nil
+	for item := range records.Items(list) {
+		if !isString(item) && string(item) != "null" && !isPassage(records.Members(item)) {
+			return nil
+		}
 	}
 	return list
 }
@@ -105,7 +111,7 @@ func (v *values) answers(field string) (answers []string) {
 	}
 	items := [][]byte{value}
 	if records.IsList(value) {
-		items = records.Items(value)
+		items = slices.Collect(records.Items(value))
 	}
 	for _, item := range items {
 		answer := v.scalar(field, item)

@@ -22,7 +22,7 @@ var speakers = map[string]string{
 // them in conversations, and its system prompt beside them.
 func (v *values) conversation() (messages [][]byte) {
 	field := "messages"
-	if v.json[field] == nil && (v.json["context"] == nil || v.json["question"] == nil) {
+	if v.json[field] == nil && (v.json["context"] == nil || v.json["question"] == nil && records.IsList(v.json["conversations"])) {
 		field = "conversations"
 	}
 	messages = v.list(field)
@@ -31,14 +31,13 @@ func (v *values) conversation() (messages [][]byte) {
 		members := records.Members(message)
 		if from, text := members.Get("from"), members.Get("value"); members.Get("role") == nil && isString(from) {
 			if text == nil {
-				v.failf(`message %d has no text under "value": it has %s`, i+1, members.Names())
+				v.failf(`message %d has no text under "value": it is %.80s`, i+1, message)
 				return nil
 			}
 			speaker := records.Fold(records.Unquote(from))
 			messages[i], shared = messageJSON(cmp.Or(speakers[speaker], speaker), text), true
-			members = records.Members(messages[i])
 		}
-		if err := checkMessage(members); err != nil {
+		if err := checkMessage(messages[i]); err != nil {
 			v.failf("message %d %w", i+1, err)
 		}
 	}
@@ -55,7 +54,8 @@ func messageJSON(role string, content []byte) []byte {
 }
 
 // checkMessage refuses a message whose text is not where the protocols keep it, since it would be sent as empty.
-func checkMessage(message records.Fields) error {
+func checkMessage(object []byte) error {
+	message := records.Members(object)
 	if content := message.Get("content"); content != nil {
 		return checkParts(content)
 	}
@@ -70,7 +70,7 @@ func checkMessage(message records.Fields) error {
 		}
 	}
 	if strayText {
-		return fmt.Errorf(`has no text under "content": it has %s`, message.Names())
+		return fmt.Errorf(`has no text under "content": it is %.80s`, object)
 	}
 	return nil
 }
@@ -81,7 +81,7 @@ var textless = regexp.MustCompile(`(?:^|_)(?:image|audio|video|file|document|upl
 
 // checkParts refuses a part that neither has text nor is of a type that needs none.
 func checkParts(content []byte) error {
-	for i, item := range records.Items(content) {
+	for item := range records.Items(content) {
 		part := records.Members(item)
 		kind := records.Unquote(part.Get("type"))
 		switch {
@@ -92,8 +92,7 @@ func checkParts(content []byte) error {
 		case textless.MatchString(kind):
 		case (kind == "text" || strings.HasSuffix(kind, "_text")) && isString(part.Get("text")):
 		default:
-			return fmt.Errorf(`has a part whose text cannot be found: write part %d as {"type": "text", "text": "…"}, not %.80s`,
-				i+1, item)
+			return fmt.Errorf(`has a part whose text cannot be found: write it as {"type": "text", "text": "…"}, not %.80s`, item)
 		}
 	}
 	return nil

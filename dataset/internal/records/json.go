@@ -89,6 +89,16 @@ func readObject(s *stream, d *jsontext.Decoder) error {
 	}
 }
 
+// strayText names the usual causes of broken JSON, by how the text at the fault begins.
+var strayText = map[string]string{
+	",":        "there is a comma too many",
+	"NaN":      "NaN is not a JSON value; write null",
+	"Infinity": "Infinity is not a JSON value; write null",
+	"//":       "JSON has no comments; remove this one",
+	"```":      "remove the Markdown fence around it",
+	"'":        "text needs double quotes; from Python, write it with json.dumps",
+}
+
 // explain words a decoder's error for the person who has to mend the file.
 func explain(err error, w *window) error {
 	var syntax *jsontext.SyntacticError
@@ -106,11 +116,13 @@ func explain(err error, w *window) error {
 	if r, size := utf8.DecodeRune(after); size == 1 && (r == utf8.RuneError || r == 0) {
 		return errNotText
 	}
-	if bytes.HasPrefix(after, []byte("NaN")) {
-		return errors.New("broken JSON: NaN is not a JSON value; write null")
+	if syntax.ByteOffset < w.start {
+		after = []byte(",") // the window has dropped it
 	}
-	if bytes.HasPrefix(after, []byte(",")) || syntax.ByteOffset < w.start {
-		return errors.New("broken JSON: there is a comma too many")
+	for start, cause := range strayText {
+		if bytes.HasPrefix(after, []byte(start)) {
+			return errors.New("broken JSON: " + cause)
+		}
 	}
 	line := w.line + bytes.Count(before, []byte("\n"))
 	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1

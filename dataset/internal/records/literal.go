@@ -46,7 +46,10 @@ var (
 	// numpyCall is the start of array([1], dtype=int32) or np.str_('a'), which stand for their first argument.
 	numpyCall = regexp.MustCompile(`^(?:array|list|np\.\w+)\(`)
 	numpyEnd  = regexp.MustCompile(`^(?:,\s*dtype=[^)]*)?\)`)
-	words     = map[string]string{"None": "null", "nan": "null", "True": "true", "False": "false"}
+	// instance is the start of an object such as LangChain's Document(page_content='a').
+	instance = regexp.MustCompile(`^[A-Z]\w*\(`)
+	keyword  = regexp.MustCompile(`^(\w+)=`)
+	words    = map[string]string{"None": "null", "nan": "null", "True": "true", "False": "false"}
 )
 
 // take drops prefix and the space after it, if the rest begins so.
@@ -78,6 +81,9 @@ func (l *literal) value(depth int) error {
 	case strings.HasPrefix(l.rest, "'"), strings.HasPrefix(l.rest, `"`):
 		return l.text()
 	}
+	if class := instance.FindString(l.rest); class != "" && l.take(class) {
+		return l.items("{}", ")", depth)
+	}
 	if call := numpyCall.FindString(l.rest); call != "" {
 		l.take(call)
 		if err := l.value(depth + 1); err != nil {
@@ -108,10 +114,8 @@ func (l *literal) items(brackets, end string, depth int) error {
 			l.json = append(l.json, ',')
 		}
 		if brackets == "{}" {
-			if err := l.value(depth + 1); err != nil {
+			if err := l.key(depth); err != nil {
 				return err
-			} else if !l.take(":") {
-				return l.unexpected()
 			}
 			l.json = append(l.json, ':')
 		}
@@ -122,6 +126,16 @@ func (l *literal) items(brackets, end string, depth int) error {
 	}
 	l.json = append(l.json, brackets[1])
 	return nil
+}
+
+// key reads 'name': or name=.
+func (l *literal) key(depth int) (err error) {
+	if match := keyword.FindStringSubmatch(l.rest); match != nil && l.take(match[0]) {
+		l.json, err = appendQuoted(l.json, match[1])
+	} else if err = l.value(depth + 1); err == nil && !l.take(":") {
+		err = l.unexpected()
+	}
+	return err
 }
 
 // text reads a quoted string. As in Python, a backslash that begins no escape stands for itself.

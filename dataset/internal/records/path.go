@@ -3,6 +3,8 @@ package records
 import (
 	"bytes"
 	"fmt"
+	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,18 +17,19 @@ func IsList(value []byte) bool { return bytes.HasPrefix(value, []byte("[")) }
 // IsObject reports whether a JSON value is an object.
 func IsObject(value []byte) bool { return bytes.HasPrefix(value, []byte("{")) }
 
-// Items returns the items of a well-formed list, or nil for any other value. They share its memory.
-func Items(value []byte) (items [][]byte) {
-	if !IsList(value) {
-		return nil
-	}
-	d := jsontext.NewDecoder(bytes.NewBuffer(value), lenient...)
-	for _, _ = d.ReadToken(); ; {
-		item, err := d.ReadValue()
-		if err != nil {
-			return items
+// Items streams the items of a well-formed list, and none for any other value. They share its memory.
+func Items(value []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if !IsList(value) {
+			return
 		}
-		items = append(items, value[int(d.InputOffset())-len(item):d.InputOffset()])
+		d := jsontext.NewDecoder(bytes.NewBuffer(value), lenient...)
+		for _, _ = d.ReadToken(); d.PeekKind() != ']'; {
+			item, err := d.ReadValue()
+			if end := int(d.InputOffset()); err != nil || !yield(value[end-len(item):end]) {
+				return
+			}
+		}
 	}
 }
 
@@ -87,7 +90,7 @@ func (p Path) Follow(value []byte) ([]byte, error) {
 	if !IsList(value) {
 		return p[1:].Follow(Members(value).Get(p[0]))
 	}
-	items := Items(value)
+	items := slices.Collect(Items(value))
 	if place, err := strconv.Atoi(p[0]); err == nil {
 		if place < -len(items) || place >= len(items) {
 			return nil, nil
@@ -102,7 +105,7 @@ func (p Path) Follow(value []byte) ([]byte, error) {
 		case found == nil:
 			return nil, fmt.Errorf("item %d has no %q: it is %.80s", i+1, strings.Join(p, "."), item)
 		case IsList(found):
-			all = append(all, Items(found)...)
+			all = slices.AppendSeq(all, Items(found))
 		default:
 			all = append(all, found)
 		}

@@ -95,7 +95,7 @@ func readTable(s *stream, r io.Reader) error {
 func sendRow(s *stream, header, cells []string) error {
 	if len(cells) < len(header) || len(withoutBlankEnd(cells)) > len(header) {
 		return fmt.Errorf("the header has %d columns and this row has %d: put double quotes around any cell that "+
-			"holds the separator or a line break, and remove notes from below the table", len(header), len(cells))
+			"holds the separator or a line break, and remove notes or a Markdown fence from below the table", len(header), len(cells))
 	}
 	if slices.Equal(cells[:len(header)], header) {
 		return nil // tables joined end to end repeat their header

@@ -80,8 +80,10 @@ func checkRecord(raw []byte) error {
 	switch {
 	case len(raw) > MaxSize:
 		return errTooLarge
-	case !isText(raw):
+	case !utf8.Valid(raw):
 		return errNotText
+	case !isText(raw):
+		return errors.New("it holds a NUL character: remove that, or save the file as UTF-8")
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ func (m Math) Score(_ context.Context, example cb.Example, answer cb.Answer) (cb
 		}
 	}
 	value := extract.Problem{
-		Text:         example.Context + "\n" + example.Question,
+		Context: example.Context, Question: example.Question,
 		Verbal:       !slices.ContainsFunc(accepted, func(s string) bool { return !wordsOnly.MatchString(s) }),
 		LocalNumbers: m.LocalNumbers,
 	}.Value(answer.Text)

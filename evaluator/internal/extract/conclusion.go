@@ -1,50 +1,70 @@
 package extract
 
 import (
-	"cmp"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"contextbench/evaluator/internal/latex"
 	"contextbench/internal/text"
 )
 
-// maxAsides bounds the searches of the problem's text, which may be long.
-const maxAsides = 4
+// maxSentences bounds how far back a conclusion is sought.
+const maxSentences = 8
 
-// conclusion returns the value that a reply with no statement of its answer arrives at.
+// conclusion returns the value that a reply with no statement of its answer arrives at. That is its last sentence's,
+// unless that only repeats the problem or the first sentence has already answered the question.
 func (q Problem) conclusion(s string) string {
 	s = strings.TrimSpace(s)
 	if value := headline(s); value != "" {
 		return value
 	}
-	last := strings.LastIndexAny(s, "0123456789π∞½⅓⅔¼¾")
-	if value := soleValue(s); last < 0 || value != "" && !strings.Contains(value, "\n") {
-		return cmp.Or(value, spelledNumber(s))
+	if value := soleValue(s); value != "" && (!strings.Contains(value, "\n") || !strings.ContainsAny(s, figures)) {
+		return value
 	}
-	from := max(0, last-window)
-	s, last = s[from:min(len(s), last+window/4)], last-from
-	// Keep the sentence of the last number, with the whole of a displayed formula.
-	start := max(strings.LastIndexByte(s[:last], '\n'), strings.LastIndex(s[:last], ". ")) + 1
-	if open := strings.LastIndex(s[:last], `\[`); open >= 0 && !strings.Contains(s[open:last], `\]`) {
-		start = open
+	last := strings.LastIndexAny(s, figures)
+	if last < 0 {
+		last = len(s)
 	}
-	sentence := s[start:]
-	for _, match := range slices.Backward(bold.FindAllStringSubmatch(sentence, -1)) {
-		if runs := mathRuns(match[1]); len(runs) == 1 && !strings.HasSuffix(match[1], ":") {
-			return runs[0].value()
+	asked := q.asked()
+	var best claim
+	tail := sentences(s[max(0, last-window):min(len(s), last+window/4)])
+	for _, sentence := range slices.Backward(tail[max(0, len(tail)-maxSentences):]) {
+		if c := asked.claimOf(sentence); c.value != "" && (best.value == "" || c.outweighs(best)) {
+			best = c
+		}
+		if best.value != "" && (best.doubt <= fresh || best.inferred) {
+			break
 		}
 	}
-	sentence = unformatted(sentence)
-	runs := slices.DeleteFunc(mathRuns(sentence), func(r run) bool { return wordBefore(sentence, r) == "not" })
-	if len(runs) == 0 {
-		return ""
+	if opening := sentences(prefix(s, window)); len(opening) > 1 && !best.inferred {
+		first, rest := asked.claimOf(opening[0]), s[len(opening[0]):]
+		answered := (first.answers || first.others == 0) && first.echo > max(best.echo, first.others) && min(first.doubt, best.doubt) > worked &&
+			!text.Occurs(rest, first.value)
+		if first.value != "" && first.doubt < aside && (answered || explanation.MatchString(prefix(rest, 80))) &&
+			!read(prefix(rest, window)).retracts(0, window) {
+			return first.value
+		}
 	}
-	for n := 0; n < maxAsides && len(runs) > 1 && q.isAside(sentence, runs[len(runs)-1]); n++ {
-		runs = runs[:len(runs)-1]
+	return best.value
+}
+
+const figures = "0123456789π∞½⅓⅔¼¾"
+
+var (
+	sentence   = regexp.MustCompile(`(?s:\\\[.*?\\\]|[^\n])*?(?:[.!?] |\n|$)`)
+	stepNumber = regexp.MustCompile(`(?m)^[ #*]*(?:\d\d?\. |Step \d+)`)
+	// explanation opens a sentence that gives the grounds for the one before.
+	explanation = regexp.MustCompile(`^\W*(?i:(?:this|that|it)(?: \w+)?(?:'s| is| was)? (?:because|\w+ (?:by|from|as))\b|` +
+		`(?:i|we) \w+ (?:this|that|it) (?:by|from)\b|here(?:'s| is) (?:how|why|the)|(?:explanation|breakdown|working|check)\W*:)`)
+)
+
+// sentences splits s. It keeps a displayed formula whole, and blanks the numbers of steps.
+func sentences(s string) []string {
+	if strings.Contains(s, "\n2. ") || strings.Contains(s, "Step ") {
+		s = stepNumber.ReplaceAllStringFunc(s, func(number string) string { return strings.Repeat(" ", len(number)) })
 	}
-	return runs[len(runs)-1].value()
+	return slices.DeleteFunc(sentence.FindAllString(s, -1), func(s string) bool { return strings.TrimSpace(s) == "" })
 }
 
 // headline returns the answer of a reply that gives it first, alone or as its only number in bold, and then explains.
@@ -76,21 +96,6 @@ func soleValue(s string) string {
 		return ""
 	}
 	return s
-}
-
-func wordBefore(s string, r run) string {
-	before := strings.TrimRight(s[:r.start], " ")
-	return strings.ToLower(before[len(strings.TrimRightFunc(before, unicode.IsLetter)):])
-}
-
-// isAside reports whether r is in brackets, or repeats a number of the problem as in "$64 for the 16 glasses".
-func (q Problem) isAside(s string, r run) bool {
-	before := s[:r.start]
-	if strings.Count(before, "(") > strings.Count(before, ")") || r.text[0] == '(' && !strings.Contains(r.text, ",") {
-		return true
-	}
-	follows := read(wordBefore(s, r)).is(0, preposition|alternative) || strings.Contains(before, "=")
-	return follows && !strings.HasSuffix(strings.TrimRight(before, " "), "=") && text.Occurs(q.Text, r.text)
 }
 
 // verbalConclusion returns the words in bold on the last line of s, or else those after its last "is".

@@ -3,11 +3,10 @@ package extract
 import (
 	"encoding/json"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"contextbench/evaluator/internal/latex"
+	"contextbench/evaluator/internal/numeral"
 	"contextbench/internal/boxed"
 	"contextbench/internal/text"
 )
@@ -20,8 +19,8 @@ const (
 
 // A Problem is what reading a reply needs to know of the task.
 type Problem struct {
-	// Text is the problem's wording. A number that it gives is less likely to be the answer.
-	Text string
+	// A number that the problem gives is less likely to be the answer.
+	Context, Question string
 	// Verbal is set where the answer is a word, such as "east".
 	Verbal bool
 	// LocalNumbers reads 2.125 as thousands and 2,5 as a decimal.
@@ -29,7 +28,7 @@ type Problem struct {
 }
 
 // Value returns the last answer that reply states, as LaTeX or plain text, or "" if it has none. A box comes first,
-// then a statement such as "the answer is", then the last number.
+// then a statement such as "the answer is", then the value that the reply arrives at.
 func (q Problem) Value(reply string) string {
 	reply = Plain(fromJSON(reply))
 	if strings.Contains(reply, "egative ") {
@@ -166,21 +165,6 @@ func (p passage) statementAfter(i int) (start int, colon bool) {
 
 var numberedSteps = regexp.MustCompile(`(?s)^1[.)] .*\n2[.)] `)
 
-var numberWords = strings.Fields(`zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
-	fifteen sixteen seventeen eighteen nineteen twenty`)
-
-// spelledNumber reads a first clause such as "Eighteen" or "eight eggs".
-func spelledNumber(s string) string {
-	first, unit, _ := strings.Cut(strings.ToLower(verbal(s)), " ")
-	n := slices.Index(numberWords, first)
-	if n < 0 || notUnit.MatchString(unit) || slices.Contains(numberWords, unit) {
-		return ""
-	}
-	return strconv.Itoa(n)
-}
-
-var notUnit = regexp.MustCompile(`[^a-z]|^(?:half|halves|third|quarter|dozen|hundred|thousand|[mb]illion)|ths?$`)
-
 // stated reads the answer that s starts with. After a colon it may be a sentence, unless the colon opens the reply:
 // then it introduces the working.
 func (q Problem) stated(s string, colon, opens bool) string {
@@ -188,14 +172,11 @@ func (q Problem) stated(s string, colon, opens bool) string {
 	if q.Verbal {
 		return verbal(s)
 	}
-	if value := spelledNumber(s); value != "" {
-		return value
-	}
 	if opens && numberedSteps.MatchString(s) {
 		return ""
 	}
 	marked, _, _ := strings.Cut(s, "\n\n")
-	paragraph := unformatted(marked)
+	paragraph := numeral.InDigits(unformatted(marked))
 	runs := mathRuns(paragraph)
 	switch {
 	case len(runs) > 0 && !strings.ContainsFunc(paragraph[:runs[0].start], inWord):

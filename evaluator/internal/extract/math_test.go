@@ -43,7 +43,7 @@ var statements = map[string][]string{
 }
 
 func TestValue(t *testing.T) {
-	problem := Problem{Text: "A bus has 30 seats and 12 are taken."}
+	problem := Problem{Question: "A bus has 30 seats and 12 are taken."}
 	for want, replies := range statements {
 		for _, reply := range replies {
 			if got := problem.Value(reply); !latex.Equal(got, want) {
@@ -51,7 +51,7 @@ func TestValue(t *testing.T) {
 			}
 		}
 	}
-	for _, reply := range []string{"", "I cannot tell.", `\boxed{}`, "The answer is not 18.", "Two thirds", "One cannot tell.", "Twenty one"} {
+	for _, reply := range []string{"", "I cannot tell.", `\boxed{}`, "The answer is not 18.", "Two thirds", "One cannot tell."} {
 		if got := problem.Value(reply); got != "" {
 			t.Errorf("%q: got %q, want nothing", reply, got)
 		}
@@ -84,7 +84,7 @@ func FuzzValue(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, reply string, verbal, local bool) {
-		problem := Problem{Text: "12", Verbal: verbal, LocalNumbers: local}
+		problem := Problem{Question: "12", Verbal: verbal, LocalNumbers: local}
 		problem.Value(reply)
 		reply += " .\n\nSo \\boxed{42}"
 		if got := problem.Value(reply); got != "42" && !answerMember.MatchString(Plain(reply)) {

@@ -3,6 +3,8 @@ package extract
 import (
 	"slices"
 	"strings"
+
+	"contextbench/evaluator/internal/numeral"
 )
 
 // None is the result of a reply that settles on no single option.
@@ -10,15 +12,34 @@ const None = -1
 
 // Choice returns the index of the choice that reply settles on, which it may name by its letter or by its text.
 func Choice(reply string, choices []string) int {
-	names := make([][]string, len(choices))
-	for i, choice := range choices {
-		names[i] = []string{choice}
-	}
 	bare := func(s string) string { return strings.Trim(s, " \t\n.*") }
 	if whole := bare(reply); len(whole) > 1 { // this keeps apart choices that differ only in their symbols
 		if i := slices.IndexFunc(choices, func(choice string) bool { return bare(choice) == whole }); i >= 0 {
 			return i
 		}
+	}
+	// Number words come second, since prose is full of them.
+	chosen := choose(reply, choices, numeral.Canonical)
+	if chosen == None {
+		chosen = choose(reply, choices, func(s string) string { return numeral.Canonical(numeral.InDigits(s)) })
+	}
+	return chosen
+}
+
+// choose compares numbers as respell writes them, unless choices such as 3.1 and 3.10 differ only in their spelling.
+func choose(reply string, choices []string, respell func(string) string) int {
+	names, written := make([][]string, len(choices)), map[string]string{}
+	numeric := false
+	for i, choice := range choices {
+		choice = Plain(choice)
+		name := respell(choice)
+		if other, taken := written[name]; taken && other != choice {
+			return choose(reply, choices, func(s string) string { return s })
+		}
+		names[i], written[name], numeric = []string{name}, choice, numeric || strings.ContainsFunc(name, isDigit)
+	}
+	if numeric {
+		reply = respell(Plain(reply))
 	}
 	return settle(reply, names, min(len(choices), 26))
 }
@@ -121,7 +142,7 @@ func (p passage) mentions(names [][]string, letters int) []mention {
 	}
 	for _, m := range all {
 		for i := m.from; i < m.to; i++ {
-			p.words[i].role &^= declining // "none of the above" may be an option
+			p.words[i].role &^= declining | dismissing // "none of the above" may be an option
 			if m.lettered {
 				p.words[i].role = 0 // the letter A is no article
 			}
@@ -178,14 +199,7 @@ func (p passage) mentionAt(i int, known *phrases[int], letters int) (mention, bo
 		}
 	}
 	determiner := n == 1 && w.text == "no" && p.runsOn(i+1) && !p.is(i+1, explaining|alternative|subject)
-	return mention{option: option, from: i, to: i + n, marked: true},
-		n > 0 && option != None && !determiner && !p.insideNumber(i) && !p.insideNumber(i+n)
-}
-
-// insideNumber reports whether word i goes on with a number, as in 2/3 and 2,400.
-func (p passage) insideNumber(i int) bool {
-	gap, w := p.gap(i), p.at(i)
-	return (gap == "/" || gap == "," && len(w.text) == 3) && isDigit(runeAt(w.text, 0)) && isDigit(runeBefore(p.text, w.start-1))
+	return mention{option: option, from: i, to: i + n, marked: true}, n > 0 && option != None && !determiner
 }
 
 // runsOn reports whether only a space or a hyphen comes before word i.
@@ -230,7 +244,7 @@ func (p passage) absorb(m *mention, next mention) bool {
 	case adjacent && m.lettered != next.lettered && (same || m.lettered && pause < sentenceBreak):
 	case adjacent && next.lettered && !m.lettered && strings.HasSuffix(gap, "("):
 		m.option = next.option
-	case !listed || pause == sentenceBreak || pause == clauseBreak && p.runsOn(next.to) && !p.is(next.to, alternative):
+	case !listed || pause == sentenceBreak || pause == clauseBreak && !m.several && p.runsOn(next.to) && !p.is(next.to, alternative):
 		return false // in "B, and C is wrong" a new clause starts
 	case same:
 	case strings.Contains(gap, "/") || !adjacent && between[0].role&concluding == 0:

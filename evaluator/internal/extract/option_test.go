@@ -103,6 +103,48 @@ func TestChoice(t *testing.T) {
 		}},
 		{[]string{"True", "False"}, map[string]string{"B. False": "B", "False.": "B", "That is not true; it is false.": "B"}},
 		{[]string{"Yes", "No"}, map[string]string{"No, it does not.": "B", "There is no doubt: yes.": "A", "B) No": "B"}},
+		{[]string{"straw", "tin", "timber", "slate"}, map[string]string{
+			"So none of the options A, B, C, D are correct.": "none", "None of A, B, C or D is right.": "none",
+			"Neither A, B, C nor D is correct.":                                      "none",
+			"None of the options (straw, tin, timber, slate) is correct.":            "none",
+			"None of the options is correct: A) straw, B) tin, C) timber, D) slate.": "none",
+			"It is not A, B, C, or D.":                                               "none", "The roof is glass, which does not match any of A, B, C, or D.": "none",
+			"Options A, B, C and D are all wrong.": "none", "A is wrong, B is wrong, C is wrong and D is wrong.": "none",
+			"The answer is none of A, B, C, D.": "none", "None of the options is exact, but the closest is D.": "D",
+			"None of A, B or C is right, so D.": "D", "None of the others fit, the answer is D.": "D",
+			"None of the options except D is correct.": "D", "(A) is dry. The correct option is (B).": "B",
+			"(A) seems dry. I pick (B).": "B", "**A** burns easily. (B) is correct.": "B",
+			"A) is too weak, so it is B).": "B", "(B) is correct. (A) is dry.": "B", "B) the thin metal": "B",
+			"(B) is what the text says. Option A is about the door.": "B",
+		}},
+		{[]string{"5", "6", "7", "14"}, map[string]string{
+			"Each half has a length of 7.0.": "C", "Half of 14 m is 7.00 m.": "C", "Each half is seven metres long.": "C",
+			"The answer is $7.0$.": "C", "It is 7.5.": "none",
+		}},
+		{[]string{"1/2", "1", "3/2", "1,200"}, map[string]string{
+			"The jug holds 0.5 litres.": "A", "So it is $\\frac{3}{2}$.": "C", "The answer is 1.50": "C",
+			"It costs $1200.00.": "D",
+		}},
+		{[]string{"3.1", "3.10", "3.9"}, map[string]string{
+			"The answer is 3.10.": "B",
+		}},
+		{[]string{"Oslo", "Rome", "Bern", "Riga"}, map[string]string{
+			"None of the answers A, B, C, or D is correct.":                       "none",
+			"The city is Paris, so none of the given options (A, B, C, D) apply.": "none",
+			"Not one of A, B, C, D matches the text.":                             "none", "Neither Oslo, Rome, Bern nor Riga is right.": "none",
+			"Unfortunately none of these choices, A through D, is accurate.": "none",
+			"All of A, B, C and D are incorrect.":                            "none", "The correct city isn't among options A, B, C, D.": "none",
+			"I can't pick any of A, B, C or D.": "none", "(A) is too far north. The correct choice is (C).": "C",
+			"(B) is in Italy. The right option is C.": "C", "[A] lies by the sea, while the best option is [C].": "C",
+			"(D) has no mountains. So the answer is (C).": "C", "A is coastal. Option C is the correct one.": "C",
+		}},
+		{[]string{"2.5", "3", "1/4", "1000"}, map[string]string{
+			"The rope is 2.50 m long.": "A", "That gives 3.0.": "B", "The probability is 0.25.": "C",
+			"The total comes to 1,000.": "D", "It works out to 5/2.": "A", "There are three of them.": "B",
+		}},
+		{[]string{"$5", "$12", "$20"}, map[string]string{
+			"The ticket costs $12.00.": "B", "It costs 20.00 dollars.": "C",
+		}},
 		{make([]string, 26), map[string]string{"The answer is (Z).": "Z"}},
 	} {
 		for reply, want := range c.replies {

@@ -3,6 +3,7 @@ package extract
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A stance is how far a reply commits to an option where it mentions it.
@@ -71,7 +72,9 @@ func (p passage) stanceOn(m mention) stance {
 	verdict := p.verdictAfter(m)
 	ends := m.lettered || !p.runsOn(m.to) || p.is(m.to, explaining)
 	switch {
-	case joined && p.is(in.start-1, negating|faulting),
+	case joined && p.is(in.start-1, excepting) && clause&dismissing != 0:
+		return endorsed
+	case joined && p.is(in.start-1, negating|faulting), p.dismissed(m),
 		p.is(in.start-1, choosing|answerNoun) && p.is(in.start-2, negating|faulting) && p.at(in.start-1).pause == noPause:
 		return rejected
 	case clause&supposing != 0 || strings.HasPrefix(strings.TrimLeft(p.gap(m.to), ")*"), "?"):
@@ -87,7 +90,7 @@ func (p passage) stanceOn(m mention) stance {
 		return endorsed // "Answer B."
 	case verdict == rejected, verdict == endorsed && in.start > 0:
 		return verdict
-	case in.start == 0 && !m.listed && (verdict == endorsed || !p.runsOn(m.to) || p.is(m.to, explaining)):
+	case in.start == 0 && !m.listed && (verdict == endorsed || !p.isSubject(m)):
 		return opening
 	case m.listed:
 		return verdict
@@ -97,10 +100,31 @@ func (p passage) stanceOn(m mention) stance {
 		return endorsed
 	case !in.linked && clause&negating != 0:
 		return rejected
-	case p.concludes(m, in):
+	case p.concludes(m, in), in.start == 0 && m.lettered && !p.runsOn(m.to):
 		return concluded
 	}
 	return passing
+}
+
+// isSubject reports whether a sentence goes on to say something about m, as in "(A) is dry".
+func (p passage) isSubject(m mention) bool {
+	gap := p.gap(m.to)
+	closed := strings.TrimLeft(gap, ")]*") == " " && unicode.IsLower(runeAt(p.text, p.at(m.to).start))
+	return (p.runsOn(m.to) || closed) && !p.is(m.to, explaining)
+}
+
+// dismissed reports whether "none" or "neither" takes m in, with no "but" or "so" between them.
+func (p passage) dismissed(m mention) bool {
+	for i := m.from - 1; i >= max(0, m.from-2*reach) && p.at(i+1).pause < sentenceBreak; i-- {
+		switch {
+		case p.is(i, dismissing):
+			return true
+		case p.is(i, concluding|choosing|explaining) && !p.is(i, alternative), p.is(i, link) && i >= m.from-2,
+			strings.Contains(p.gap(i+1), ";"):
+			return false
+		}
+	}
+	return false
 }
 
 // introduces reports whether a sentence that speaks of the answer gives m as that answer.
@@ -202,7 +226,8 @@ func (p passage) concludes(m mention, in leadIn) bool {
 	}
 	inferred := p.rolesBefore(m.from, reach, sentenceBreak)&concluding != 0
 	emphasized := strings.HasSuffix(p.gap(m.from), "**") && p.at(m.from).pause < lineBreak
-	return ledTo && endsClause && inferred || in.linked && p.endsSentence(m) || emphasized
+	measured := isDigit(runeAt(p.at(m.from).text, 0)) && p.runsOn(m.to) && p.at(m.to+1).pause >= sentenceBreak // is 7 metres.
+	return ledTo && endsClause && inferred || in.linked && (p.endsSentence(m) || measured) || emphasized
 }
 
 func (p passage) endsSentence(m mention) bool {

@@ -21,6 +21,8 @@ const (
 	reviewing                    // CHECK the answer; EACH answer
 	retracting                   // WAIT
 	declining                    // I CANNOT TELL
+	dismissing                   // NONE of A, B and C
+	excepting                    // none EXCEPT B
 	alternative                  // A OR B
 	final                        // FINAL answer
 	roughly                      // ABOUT 3
@@ -64,11 +66,14 @@ var vocabulary = newVocabulary(map[role]string{
 	retracting: `wait, actually, correction, oops, sorry, hold on, on second thought, on reflection, on rereading,
 		scratch that, i was wrong, my mistake, i made a mistake, i made an error, i take that back, i withdraw, let me reconsider`,
 	declining:   refusals,
+	dismissing:  `none, none of the options, none of the choices, neither, no option, no choice, not any, not one, not among, match any, matches any`,
+	excepting:   `except, other than, apart from, besides`,
 	alternative: `or, and, oder, ou, или, 或, 和, または`,
 	final:       `final, endgültige, finale, 最终, 最終`,
 	roughly:     `about, approximately, roughly, around, approx, etwa, environ, 约, 約`,
 	subject:     `i, it, he, she, we, you, they, there, this, that, the`,
-	preposition: `for, in, after, over, per, on, from, during, within, across, among, with, all, the, those, these, every, of`,
+	preposition: `for, in, after, over, per, on, from, during, within, across, among, with, all, the, those, these, every, of,
+		at, by, to, than, above, below, under, least, most, between, exceed, exceeds, exceeding, against, versus`,
 })
 
 func newVocabulary(lists map[role]string) *phrases[role] {

@@ -51,6 +51,9 @@ func read(s string) passage {
 		if strings.HasSuffix(p.gap(i), "</") {
 			role = 0 // a closing tag
 		}
+		if role&optionNoun != 0 && p.is(i-1, approving) && p.words[i].pause == noPause {
+			role = answerNoun // the correct option
+		}
 		for j := range n {
 			p.words[i+j].role = role
 		}

@@ -11,6 +11,7 @@ import (
 	"contextbench/dataset"
 	"contextbench/internal/rewrite"
 	"contextbench/internal/spec"
+	"contextbench/prompt"
 	"contextbench/system"
 )
 
@@ -22,21 +23,24 @@ type objects struct {
 	records map[[2]string]int // from dataset and id to the record's index in the front end's list
 }
 
-// number reads the front end's records in their own order, whichever the run takes.
+// number reads the front end's records in their own order, whichever the run takes. Records that are not one example
+// each, such as the events of a log, stay unknown to its objects.
 func (o *objects) number(ctx context.Context) error {
 	d, err := dataset.Open(ctx, o.spec.Datasets[0], dataset.Options{Fields: o.spec.Fields})
 	if err != nil {
 		return err
 	}
 	defer d.Close()
-	o.records = map[[2]string]int{}
-	index := 0
+	records, index := map[[2]string]int{}, 0
 	for example, err := range d.Examples {
-		if err != nil {
+		if err != nil || example.Envelope != nil {
 			return err
 		}
-		o.records[[2]string{cmp.Or(example.Dataset, d.Name), example.ID}] = index
+		records[[2]string{cmp.Or(example.Dataset, d.Name), example.ID}] = index
 		index++
+	}
+	if index == len(o.digests) {
+		o.records = records
 	}
 	return nil
 }
@@ -71,7 +75,7 @@ func (s ownSystem) Profile() cb.Profile {
 	if s.wrapsEndpoint() {
 		if proxy, err := s.proxy(s.spec); err == nil { // or else each request fails, and says why
 			asked := proxy.Profile()
-			profile.Model, profile.SystemPrompt = asked.Model, asked.SystemPrompt
+			profile.Model, profile.Fallback, profile.API, profile.SystemPrompt = asked.Model, asked.Fallback, asked.API, asked.SystemPrompt
 			profile.Private += fmt.Sprint(asked.Settings, asked.Private)
 		}
 	}
@@ -123,10 +127,12 @@ func (s ownSystem) answer(ctx context.Context, changes rewrite.Changes, request 
 		return system.Rewriter(s.Name(), same, s.upstream).Process(ctx, request)
 	}
 	reply := cb.Reply{Text: *changes.Response}
-	if !changes.OnlyAsks() {
-		reply.Forwarded = []cb.Call{{Messages: request.Messages(), Tools: request.Tools}}
+	if changes.OnlyAsks() {
+		return reply, nil
 	}
-	return reply, nil
+	sent, err := request.Prompt()
+	reply.Forwarded = []cb.Call{cb.NewCall(sent)}
+	return reply, err
 }
 
 // proxy returns the endpoint that p describes, as a run of s asks it.
@@ -159,7 +165,12 @@ func (a *asking) ask(ctx context.Context) (any, error) {
 	if err != nil {
 		return nil, cb.BadInput("the example's %w", err)
 	}
-	a.Request.SystemPrompt = cmp.Or(a.Endpoint.SystemPrompt, a.Request.SystemPrompt)
+	asked := proxy.Profile()
+	a.Request.API, a.Request.Model = cmp.Or(asked.API, prompt.Chat), asked.Model
+	if logged := a.Request.Envelope; logged != nil {
+		a.Request.API, a.Request.Model = logged.API, cmp.Or(logged.Model, asked.Model)
+	}
+	a.Request.SystemPrompt = cmp.Or(asked.SystemPrompt, a.Request.SystemPrompt)
 	reply, err := proxy.Process(ctx, changes.Apply(a.Request))
 	return reply.Text, err
 }

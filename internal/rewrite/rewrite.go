@@ -8,11 +8,10 @@ import (
 	"reflect"
 	"slices"
 
-	"contextbench/prompt"
-
 	"github.com/segmentio/encoding/json"
 
 	cb "contextbench"
+	"contextbench/prompt"
 )
 
 // An Input shows a request. Messages is the whole prompt, with Context and Question in their places.

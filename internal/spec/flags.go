@@ -83,6 +83,7 @@ func (s *Spec) sampleFlags(flags *pflag.FlagSet) {
 	parsed(flags, &s.MaxExamples, "max-examples", "take `N` examples of each dataset (default "+preset+")", atLeast(1))
 	flags.Lookup("max-examples").Shorthand = "n"
 	parsed(flags, &s.Seed, "seed", "draw sample number `N`, and shuffle local files too", optional(seed))
+	parsed(flags, &s.Repeats, "repeats", "ask each example `K` times, for a model that samples; its repeats count as one draw", atLeast(1))
 }
 
 // flags are those that a system in a config file may also have for itself.

@@ -20,6 +20,7 @@ type System struct {
 	Target string // the URL, command or reducer
 	Name   string // derived from Target if empty
 	series string // the name of its family in a sweep
+	files  string // a digest of those that its command names
 	// SystemPrompt and Access are its own, and win over the run's.
 	SystemPrompt string
 	Access

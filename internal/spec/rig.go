@@ -61,6 +61,9 @@ func (r *rig) start(ctx context.Context, lineup []System) (systems []cb.System, 
 		}
 		r.onClose(r.relay.Close)
 	}
+	if r.spec.cacheDir != "" && !r.spec.DryRun {
+		r.digestFiles(lineup)
+	}
 	for _, wanted := range lineup {
 		started, err := r.system(ctx, wanted)
 		if err != nil {
@@ -68,6 +71,9 @@ func (r *rig) start(ctx context.Context, lineup []System) (systems []cb.System, 
 		}
 		if stoppable, ok := started.(interface{ Close() error }); ok {
 			r.onClose(stoppable.Close)
+		}
+		if wanted.isCommand() || wanted.Kind == reducer {
+			started = labelled{started, wanted}
 		}
 		systems = append(systems, started)
 	}
@@ -96,7 +102,7 @@ func (r *rig) system(ctx context.Context, s System) (cb.System, error) {
 		if err != nil {
 			return nil, err
 		}
-		return renamed{system.NewReducer(reductions[0], model), s.Name}, nil
+		return system.NewReducer(reductions[0], model), nil
 	case Own:
 		return s.Front(model), nil
 	}
@@ -147,11 +153,22 @@ func (r *rig) upstream(s System) (system.Endpoint, error) {
 	return e, err
 }
 
-// renamed gives a system another name.
-type renamed struct {
+// labelled gives a system what only the line-up knows of it.
+type labelled struct {
 	cb.System
-	name string
+	as System
 }
 
-func (r renamed) Name() string        { return r.name }
-func (r renamed) Profile() cb.Profile { return cb.ProfileOf(r.System) }
+func (l labelled) Name() string { return l.as.Name }
+
+func (l labelled) Profile() cb.Profile {
+	profile := cb.ProfileOf(l.System)
+	profile.Series, profile.Files = l.as.series, l.as.files
+	return profile
+}
+
+func (l labelled) Settle(ctx context.Context) {
+	if settler, ok := l.System.(cb.Settler); ok {
+		settler.Settle(ctx)
+	}
+}

@@ -32,10 +32,21 @@ class EvalRow:
     outcome: str = "answered"
     error: str | None = None
     findings: list[str] = field(default_factory=list)
+    found_at: dict[str, int] = field(default_factory=dict)
+    step: int = 0
+    repeat: int = 0
+    billed_usd: float | None = None
+    logged_usd: float | None = None
+    ingest_usd: float | None = None
+    reused: int = 0
+    stored: str | None = None
 
 
 _FIELDS = {f.name for f in fields(EvalRow)}
 
 
 def read_rows(rows: list[dict[str, Any]]) -> list[EvalRow]:
-    return [EvalRow(**{key: value for key, value in row.items() if key in _FIELDS}) for row in rows]
+    read = [EvalRow(**{key: value for key, value in row.items() if key in _FIELDS}) for row in rows]
+    for row, saved in zip(read, rows, strict=True):
+        vars(row).update(saved)  # whatever else it has goes back to the engine with it
+    return read

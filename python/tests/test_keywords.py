@@ -71,6 +71,17 @@ def test_saved_runs_and_results_merge(records, tmp_path, capsys):
         load(tmp_path / "absent.json")
 
 
+def test_a_result_saves_as_the_engine_saves_it(records, tmp_path):
+    result = evaluate([], records, upstream="offline", repeats=2, cache_dir=tmp_path, save=tmp_path / "run.json")
+    assert [row.repeat for row in result] == [0] * 6 + [1] * 6
+    assert json.loads(result.to_json()) == json.loads((tmp_path / "run.json").read_text())
+
+
+def test_a_sweep_takes_a_dict(records):
+    result = evaluate([], records, exec="env N={n} cat", name="cat", sweep={"n": [1, 0.5]})
+    assert list(result.summary) == ["cat:n=1", "cat:n=0.5"]
+
+
 def test_files_of_one_name_stay_apart(records, tmp_path):
     paths = [write(tmp_path / folder / "dev.jsonl", [{"context": folder, "answer": "a"}]) for folder in "ab"]
     assert [row.dataset for row in evaluate([], paths, upstream="offline")] == list(map(str, paths))

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -27,8 +26,9 @@ func (a *app) reportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.deliver(result, r.Output, r.Save); err != nil {
-				return err
+			saving := r.Save(result, a.Say)
+			if _, err := a.print(result, r.Format); saving != nil || err != nil {
+				return errors.Join(saving, err)
 			}
 			return r.Gates(result)
 		},
@@ -37,27 +37,10 @@ func (a *app) reportCommand() *cobra.Command {
 	return command
 }
 
-// deliver writes every report that it can, files first. It is no failure that stdout's reader has gone, as head does.
-func (a *app) deliver(result *cb.Result, o spec.Output, save func(*cb.Result, func(string)) error) error {
-	saving, printing := save(result, a.Say), report.Write(a.stdout, o.Format, result)
-	if saving != nil || printing != nil && len(o.Saves) == 0 {
-		a.rescue(result)
+// print writes the report to stdout. It is no failure that the reader has gone, as head does.
+func (a *app) print(result *cb.Result, format string) (whole bool, err error) {
+	if err = report.Write(a.stdout, format, result); errors.Is(err, syscall.EPIPE) {
+		return false, nil
 	}
-	if errors.Is(printing, syscall.EPIPE) {
-		return saving
-	}
-	return errors.Join(saving, printing)
-}
-
-// rescue keeps a run that could not be written where the user wanted it.
-func (a *app) rescue(result *cb.Result) {
-	file, err := os.CreateTemp("", "context-bench-run-*.json")
-	if err != nil {
-		return
-	}
-	if errors.Join(report.Write(file, "json", result), file.Close()) != nil {
-		os.Remove(file.Name())
-		return
-	}
-	a.Say("the run is kept in " + file.Name() + ", which context-bench report can read")
+	return err == nil, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	cb "contextbench"
 	"contextbench/dataset"
 	"contextbench/internal/spec"
+	"contextbench/report"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -74,10 +76,33 @@ func (a *app) run(s *spec.Spec) error {
 	if result == nil || len(result.Rows) == 0 && err != nil {
 		return err
 	}
-	if err := errors.Join(err, a.deliver(result, s.Output, s.SaveRun)); err != nil {
+	if err := errors.Join(err, a.deliver(result, s.Output)); err != nil {
 		return err
 	}
 	return errors.Join(spec.Gates(result), failures(result))
+}
+
+// deliver writes every report of a run that it can, files first.
+func (a *app) deliver(result *cb.Result, o spec.Output) error {
+	saving := o.SaveRun(result, a.Say)
+	printed, err := a.print(result, o.Format)
+	if saving != nil || !printed && len(o.Saves) == 0 {
+		a.rescue(result)
+	}
+	return errors.Join(saving, err)
+}
+
+// rescue keeps a run that could not be written where the user wanted it.
+func (a *app) rescue(result *cb.Result) {
+	file, err := os.CreateTemp("", "context-bench-run-*.json")
+	if err != nil {
+		return
+	}
+	if errors.Join(report.Write(file, "json", result), file.Close()) != nil {
+		os.Remove(file.Name())
+		return
+	}
+	a.Say("the run is kept in " + file.Name() + ", which context-bench report can read")
 }
 
 // Open opens a dataset, and shows its download.

@@ -125,7 +125,7 @@ func (r *rig) proxy(ctx context.Context, s System) (cb.System, error) {
 	if s.Kind == Proxy {
 		return r.relay.Proxy(s.Name, own, upstream)
 	}
-	slow := time.AfterFunc(3*time.Second, func() { r.host.Say("waiting for " + s.Name + " to listen on its port") })
+	slow := time.AfterFunc(2*time.Second, func() { r.host.Say("waiting for " + s.Name + " to listen on its port") })
 	defer slow.Stop()
 	return r.relay.Launch(ctx, s.Name, s.Target, own, upstream)
 }

@@ -24,6 +24,7 @@ type engine struct {
 	// cutShort records that stopping left something undone.
 	cutShort atomic.Bool
 	reused   atomic.Int64
+	writers  sync.Map // see payer
 
 	mu     sync.Mutex
 	spent  float64

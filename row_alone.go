@@ -31,7 +31,10 @@ func (p payer) explain(call Call, model string) own {
 		usage = passes[0].Usage
 	}
 	rules, offline := promptcache.For(model, sent), p.profile.Offline()
-	writes := call.Receipt.Writes || usage.CacheWriteTokens > 0
+	if call.Receipt.Writes || usage.CacheWriteTokens > 0 {
+		p.writers.Store(model, true)
+	}
+	_, writes := p.writers.Load(model) // some gateways leave the field out where it is 0
 	use := promptcache.Call{
 		Model: model, Prompt: sent, Rules: rules, Time: call.Receipt.Time,
 		Tokens: usage.PromptTokens, Output: usage.CompletionTokens,

@@ -3,6 +3,7 @@ package contextbench
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"contextbench/internal/promptcache"
 	"contextbench/internal/tokens"
@@ -28,6 +29,7 @@ type payer struct {
 	assumed bool
 	cache   *promptcache.Cache // nil for a judge
 	logged  *Logged
+	writers *sync.Map // the models that have reported cache writes
 }
 
 // A caller tells apart those who must not profit from each other's cache: systems, and the repeats of one.
@@ -37,7 +39,7 @@ type caller struct {
 }
 
 func (e *engine) payer(a asking, request Request) payer {
-	p := payer{profile: a.profile, model: request.Model}
+	p := payer{profile: a.profile, model: request.Model, writers: &e.writers}
 	p.assumed = a.profile.Fallback && (request.Envelope == nil || request.Envelope.Model == "")
 	if a.accept != nil {
 		return p

@@ -3,11 +3,9 @@ package promptcache
 import (
 	"math"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"contextbench/internal/tokens"
 	"contextbench/prompt"
 )
 
@@ -25,7 +23,7 @@ type Cache struct {
 type entry struct {
 	expires int64 // in Unix seconds
 	life    int32 // in seconds, from each use
-	// size is the provider's tokens in the prefix, and doubt is by how much that may be too low. Within a part both are 0.
+	// size is the provider's tokens in the prefix, and doubt is by how much that may be too low.
 	size, doubt int32
 }
 
@@ -110,56 +108,36 @@ func (u use) keep(sum uint64, e entry, life time.Duration) {
 }
 
 func (u use) anyPrefix() Split {
-	whole, cut, hit := u.walk()
-	count := 0
-	if whole > 0 {
-		count = u.blocks[whole-1].tokens
-	}
-	if cut > 0 {
-		encoding, _ := tokens.ForModel(u.Model)
-		b := u.blocks[whole]
-		// The prefix ends somewhere before the next cut. Count whichever side of it is shorter.
-		if count = b.tokens; cut > len(b.text)/2 {
-			count -= encoding.Count(strings.ToValidUTF8(b.text[cut:], ""))
-		} else {
-			count += encoding.CountOnce(strings.ToValidUTF8(b.text[:cut], "")) - encoding.CountOnce(b.text)
-		}
-	}
-	if own := u.measure(count); cut > 0 || whole == 0 || own.doubt < hit.doubt {
-		hit = own
-	}
-	if count == 0 {
-		hit.size = 0
-	}
-	read := min(max(int(hit.size), u.Warm), u.Tokens)
-	return Split{Read: u.Rules.Round(read), Doubt: int(hit.doubt) + coarse/3}
-}
-
-// walk returns how many whole blocks are cached, the entry of the last of them, and how far into the next the hit goes.
-func (u use) walk() (whole, cut int, hit entry) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	for i, b := range u.blocks {
-		known, found := u.find(b.sum)
-		next := u.measure(b.tokens)
-		if i == len(u.blocks)-1 {
-			next.doubt += int32(u.Output)
+	var hit entry
+	// visit renews a prefix, with the surest of the sizes that the calls have given it.
+	visit := func(sum uint64, own entry, reached bool) (found bool) {
+		known, found := u.find(sum)
+		if found && known.doubt < own.doubt {
+			own = known
 		}
-		if found && whole == i {
-			if whole, hit = i+1, known; known.doubt < next.doubt {
-				next = known
-			}
-		} else {
-			for at, sum := range b.cuts() {
-				if _, found := u.find(sum); found && whole == i {
-					cut = at
-				}
-				u.keep(sum, entry{}, u.Rules.Lifetime)
-			}
+		if u.keep(sum, own, u.Rules.Lifetime); found && reached {
+			hit = own
 		}
-		u.keep(b.sum, next, u.Rules.Lifetime)
+		return found
 	}
-	return whole, cut, hit
+	reached, before := true, 0
+	for i, b := range u.blocks {
+		end := u.measure(b.tokens)
+		if i == len(u.blocks)-1 {
+			end.doubt += int32(u.Output)
+		}
+		found := visit(b.sum, end, reached && b.tokens > 0)
+		if !found {
+			for at, sum := range b.cuts() { // a part's tokens are taken to be spread evenly
+				visit(sum, u.measure(before+(b.tokens-before)*at/len(b.text)), reached)
+			}
+		}
+		reached, before = reached && found, b.tokens
+	}
+	read := min(max(int(hit.size), u.Warm), u.Tokens)
+	return Split{Read: u.Rules.Round(read), Doubt: max(int(hit.doubt), framingDoubt) + coarse/3}
 }
 
 func (u use) atBreakpoints() (split Split) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/prompt"
 )
 
 // The most bytes that the judge is shown of one text, and of a given conversation. A longer one loses its middle.
@@ -44,14 +45,14 @@ type section struct{ name, text string }
 func Request(example cb.Example, answer cb.Answer) cb.Request {
 	sections := material(example, answer)
 	code := fenceCode(sections)
-	var prompt strings.Builder
+	var question strings.Builder
 	for _, s := range sections {
-		fmt.Fprintf(&prompt, "<%s-%s>\n%s\n</%[1]s-%[2]s>\n\n", s.name, code, s.text)
+		fmt.Fprintf(&question, "<%s-%s>\n%s\n</%[1]s-%[2]s>\n\n", s.name, code, s.text)
 	}
-	prompt.WriteString(`Grade the response, and end with the "Rating:" line.`)
+	question.WriteString(`Grade the response, and end with the "Rating:" line.`)
 	return cb.Request{
 		Dataset: example.Dataset, ExampleID: example.ID,
-		SystemPrompt: fmt.Sprintf(instructions, code), Question: prompt.String(),
+		SystemPrompt: fmt.Sprintf(instructions, code), Question: question.String(),
 	}
 }
 
@@ -94,9 +95,20 @@ var earlierRoles = map[string]string{
 }
 
 func history(messages []cb.Message) []section {
-	sections := make([]section, len(messages))
-	for i, m := range messages {
-		sections[i] = section{cmp.Or(earlierRoles[m.Role], "earlier-message"), shorten(withCalls(m.Text(), m.ToolCalls()))}
+	var sections []section
+	for _, m := range messages {
+		var said []string
+		for _, part := range m.Parts {
+			switch part.Kind() {
+			case prompt.Result: // on Messages it comes in the user's turn
+				sections = append(sections, section{"tool-result", shorten(part.Text())})
+			case prompt.Text:
+				said = append(said, part.Text())
+			}
+		}
+		if turn := withCalls(strings.Join(said, "\n"), m.ToolCalls()); turn != "" {
+			sections = append(sections, section{cmp.Or(earlierRoles[m.Role], "earlier-message"), shorten(turn)})
+		}
 	}
 	// Turns are taken from each end in turn, the last first, until there is no more room.
 	head, tail, room := 0, len(sections), historyLimit

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"encoding/json"
 	"regexp"
 	"strings"
 	"testing"
@@ -46,6 +47,27 @@ func TestWhatTheJudgeSees(t *testing.T) {
 	} {
 		if got := outline(Request(test.example, test.answer)); got != test.want {
 			t.Errorf("got  %s\nwant %s", got, test.want)
+		}
+	}
+}
+
+func TestTheJudgeSeesToolsInEachProtocol(t *testing.T) {
+	for protocol, messages := range map[string]string{
+		"chat": `[{"role":"assistant","tool_calls":[{"id":"1","type":"function","function":{"name":"f","arguments":"{}"}}]},
+			{"role":"tool","tool_call_id":"1","content":"T"}, {"role":"user","content":"U"}]`,
+		"messages": `[{"role":"assistant","content":[{"type":"thinking","thinking":"hm","signature":"s"},
+			{"type":"tool_use","id":"1","name":"f","input":{}}]},
+			{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":"T"},{"type":"text","text":"U"}]}]`,
+		"responses": `[{"type":"reasoning","summary":[],"encrypted_content":"e"},
+			{"type":"function_call","call_id":"1","name":"f","arguments":"{}"},
+			{"type":"function_call_output","call_id":"1","output":"T"}, {"role":"user","content":[{"type":"input_text","text":"U"}]}]`,
+	} {
+		var example cb.Example
+		if err := json.Unmarshal([]byte(messages), &example.Messages); err != nil {
+			t.Fatal(err)
+		}
+		if got := outline(Request(example, cb.Answer{})); got != "<earlier-assistant>Tool call: f({})<tool-result>T<user>U<response>" {
+			t.Errorf("%s: got %s", protocol, got)
 		}
 	}
 }

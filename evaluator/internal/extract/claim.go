@@ -142,7 +142,7 @@ func (q question) claimOf(sentence string) claim {
 		spelled := !strings.Contains(sentence, strings.Trim(r.text, "$")) && !strings.ContainsAny(r.text, " \\")
 		doubt := q.doubtOf(s, r, before, spelled)
 		denied := before.at(len(before.words)-1).text == "not"
-		if !denied && !(spelled && doubt >= aside) && (c.value == "" || doubt < c.doubt && c.doubt > predicate) {
+		if !denied && (!spelled || doubt < aside) && (c.value == "" || doubt < c.doubt && c.doubt > predicate) {
 			c.value, c.doubt = r.value(), doubt
 		}
 	}

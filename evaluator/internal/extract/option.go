@@ -20,7 +20,7 @@ func Choice(reply string, choices []string) int {
 	}
 	// Number words come second, since prose is full of them.
 	chosen := choose(reply, choices, numeral.Canonical)
-	if chosen == None {
+	if chosen == None && slices.ContainsFunc(append([]string{reply}, choices...), func(s string) bool { return numeral.InDigits(s) != s }) {
 		chosen = choose(reply, choices, func(s string) string { return numeral.Canonical(numeral.InDigits(s)) })
 	}
 	return chosen

@@ -52,25 +52,43 @@ var spelled = func() *regexp.Regexp {
 
 // InDigits writes English number words in digits: "twenty-one" is 21, and "a hundred and five" 105.
 func InDigits(s string) string {
-	return spelled.ReplaceAllStringFunc(s, func(phrase string) string {
-		if spelled.FindStringSubmatch(phrase)[1] != "" {
-			return phrase
+	var written strings.Builder
+	for line := range strings.Lines(s) {
+		if hasNumberWord(line) { // the search is slow
+			line = spelled.ReplaceAllStringFunc(line, inDigits)
 		}
-		var total, group float64
-		for word := range strings.FieldsSeq(strings.ToLower(strings.ReplaceAll(phrase, "-", " "))) {
-			switch scale := scales[word]; {
-			case scale >= 1000:
-				total, group = total+max(group, 1)*scale, 0
-			case scale > 0:
-				group = max(group, 1) * scale
-			case word == "half":
-				group += 0.5
-			case slices.Contains(tens, word):
-				group += float64(20 + 10*slices.Index(tens, word))
-			default:
-				group += float64(max(0, slices.Index(units, word)))
-			}
+		written.WriteString(line)
+	}
+	return written.String()
+}
+
+func hasNumberWord(s string) bool {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(s), func(r rune) bool { return r < 'a' || r > 'z' }) {
+		if scales[word] > 0 || slices.Contains(units, word) || slices.Contains(tens, word) {
+			return true
 		}
-		return strconv.FormatFloat(total+group, 'f', -1, 64)
-	})
+	}
+	return false
+}
+
+func inDigits(phrase string) string {
+	if spelled.FindStringSubmatch(phrase)[1] != "" {
+		return phrase
+	}
+	var total, group float64
+	for word := range strings.FieldsSeq(strings.ToLower(strings.ReplaceAll(phrase, "-", " "))) {
+		switch scale := scales[word]; {
+		case scale >= 1000:
+			total, group = total+max(group, 1)*scale, 0
+		case scale > 0:
+			group = max(group, 1) * scale
+		case word == "half":
+			group += 0.5
+		case slices.Contains(tens, word):
+			group += float64(20 + 10*slices.Index(tens, word))
+		default:
+			group += float64(max(0, slices.Index(units, word)))
+		}
+	}
+	return strconv.FormatFloat(total+group, 'f', -1, 64)
 }

@@ -1,6 +1,7 @@
 package evaluator
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -45,10 +46,8 @@ func (a Agreement) Score(_ context.Context, example cb.Example, answer cb.Answer
 	return cb.Score{Values: map[string]float64{"agreement": value}, Extracted: excerpt(seen)}, nil
 }
 
-// Settings records the arguments that are ignored.
+// Settings records the arguments that are ignored. It does so for none too, lest such runs merge with others.
 func (a Agreement) Settings() map[string]string {
-	if len(a.IgnoreArgs) == 0 {
-		return nil
-	}
-	return map[string]string{"ignore_arg": strings.Join(slices.Compact(slices.Sorted(slices.Values(a.IgnoreArgs))), ",")}
+	names := slices.Compact(slices.Sorted(slices.Values(a.IgnoreArgs)))
+	return map[string]string{"ignore_arg": cmp.Or(strings.Join(names, ","), "none")}
 }

@@ -60,6 +60,7 @@ func TestAgreementOnFacts(t *testing.T) {
 			"Your refund is $42.50. | Your refund is $45.20.", "Your refund is $40. | Your refund is on its way.",
 			"Your refund is $40. | Your refund is €40.", "The balance is -40. | The balance is 40.",
 			"It takes three days. | It takes five days.", "It takes 3 days. | It takes five days.",
+			"It takes 3 working days. | It takes 3 weeks.",
 			"We refund $40 of your $80 order. | We refund $80 of your $40 order.",
 			"It flies from Leeds to York. | It flies from York to Leeds.",
 			"Order ORD-4821 has left. | Order ORD-4812 has left.", "Use code 007. | Use code 7.",
@@ -128,4 +129,16 @@ func TestAgreementOnCalls(t *testing.T) {
 	if got := e.Settings()["ignore_arg"]; got != "timeout" {
 		t.Errorf("the settings record %q", got)
 	}
+}
+
+func FuzzAReplyAgreesWithItself(f *testing.F) {
+	f.Add("Priya sent $1,200.50 on 5 March, in `a.go`: two dozen, 1/2.")
+	f.Add(`tools.run({cmd: "ls", reason: "To look"})`)
+	f.Fuzz(func(t *testing.T, s string) {
+		for _, reply := range []cb.Reply{{Text: s}, calling("f " + s)} {
+			if got, seen := agreement(t, evaluator.Agreement{}, cb.Example{}, reply, reply); got != 1 {
+				t.Errorf("%+v: got %v (%s)", reply, got, seen)
+			}
+		}
+	})
 }

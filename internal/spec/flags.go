@@ -111,6 +111,7 @@ func (s *Spec) scoringFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.judge.Model, "judge-model", system.DefaultModel, "`NAME` of the judge's model")
 	flags.StringVar(&s.judge.keyEnv, "judge-api-key-env", "", "`VARIABLE` that holds the judge's key")
 	flags.BoolVar(&s.NoiseFloor, "noise-floor", false, "ask the baseline twice on logged traffic, to see how far it agrees with itself")
+	flags.StringArrayVar(&s.ignoreArgs, "ignore-arg", nil, "leave the argument `NAME` out when agreement compares tool calls; repeatable")
 	flags.BoolVar(&s.Unsafe, "unsafe-no-sandbox", false, "run model-written code with your own rights")
 }
 

@@ -4,10 +4,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	cb "contextbench"
+	"contextbench/evaluator"
 )
 
 // read returns the spec that arguments and a config file describe.
@@ -52,5 +56,22 @@ func TestEveryFlagIsAKeyAndAKeyword(t *testing.T) {
 		if !regexp.MustCompile(`_NOT_FLAGS = {[^}]*"` + name + `"`).Match(source) {
 			t.Errorf("the keyword %s is no flag", name)
 		}
+	}
+}
+
+func TestIgnoredArgumentsReachAgreement(t *testing.T) {
+	s, _, err := read(t, "ignore_arg: [timeout, note]", "--baseline", "b")
+	if err != nil {
+		t.Fatal(err)
+	}
+	run, err := s.newRun(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !slices.ContainsFunc(run.Evaluators, func(e cb.Evaluator) bool {
+		agreement, ok := e.(evaluator.Agreement)
+		return ok && slices.Equal(agreement.IgnoreArgs, []string{"timeout", "note"})
+	}) {
+		t.Errorf("got %+v", run.Evaluators)
 	}
 }

@@ -38,6 +38,7 @@ type Spec struct {
 	Evaluators []cb.Evaluator
 	Metrics    []cb.Metric
 	judge      System
+	ignoreArgs []string
 	Unsafe     bool
 
 	price, priceFile string
@@ -123,7 +124,7 @@ func (s *Spec) newRun(lineup []System) (cb.Run, error) {
 	if s.Evaluators == nil {
 		run.Evaluators = evaluator.Standard(&evaluator.Code{Unsafe: s.Unsafe})
 		if s.Baseline != "" || slices.ContainsFunc(lineup, System.isBaseline) {
-			run.Evaluators = append(run.Evaluators, evaluator.Agreement{})
+			run.Evaluators = append(run.Evaluators, evaluator.Agreement{IgnoreArgs: s.ignoreArgs})
 		}
 	}
 	if s.Metrics == nil {

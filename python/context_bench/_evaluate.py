@@ -69,6 +69,7 @@ def evaluate(
     judge_model: str | None = None,
     judge_api_key_env: str | None = None,
     noise_floor: bool | None = None,
+    ignore_arg: Texts | None = None,
     unsafe_no_sandbox: bool | None = None,
     # Verdicts and gates
     score_field: str | None = None,

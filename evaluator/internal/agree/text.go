@@ -57,7 +57,7 @@ func weighted(words, others []word) []string {
 func differing(got, want []word) (added, lost []string) {
 	extra, missing := absentFrom(got, want), absentFrom(want, got)
 	added, lost = extra[fact], missing[fact]
-	for _, k := range []kind{count, title, currency} {
+	for _, k := range []kind{count, title, currency, unit} {
 		if len(extra[k]) > 0 && len(missing[k]) > 0 {
 			added, lost = append(added, extra[k]...), append(lost, missing[k]...)
 		}

@@ -25,6 +25,7 @@ const (
 	count    // two
 	title    // the Premium plan
 	currency // €
+	unit     // weeks
 	// An opener is a capitalised word of no dictionary that starts a sentence. It differs only from one in its place.
 	opener
 )
@@ -86,6 +87,7 @@ var (
 	honorifics = []string{"Mr", "Mrs", "Ms", "Mx", "Dr", "Prof"}
 	// unnamed are capitalised by habit.
 	unnamed = strings.Fields("i i'm i'll i've i'd hi ok am pm id mr mrs ms mx dr prof")
+	units   = strings.Fields("minute hour day week month year mg g kg ml mm cm km mile kb mb gb tb")
 	signs   = map[string]string{"usd": "$", "dollar": "$", "eur": "€", "euro": "€", "gbp": "£", "pound": "£"}
 )
 
@@ -99,7 +101,7 @@ func wordsOf(chunk string, opens, inCode bool) []word {
 	switch {
 	case unicode.Is(unicode.Sc, first(chunk)):
 		return []word{{written: chunk, key: chunk, kind: currency}}
-	case identifier.MatchString(chunk) && !isDate.MatchString(chunk):
+	case strings.ContainsFunc(chunk, notLower) && identifier.MatchString(chunk) && !isDate.MatchString(chunk):
 		return []word{{written: chunk, key: strings.ToLower(strings.TrimPrefix(strings.TrimSuffix(chunk, "'s"), "./")), kind: fact}}
 	}
 	var words []word
@@ -113,6 +115,8 @@ func wordsOf(chunk string, opens, inCode bool) []word {
 			w.kind = fact
 		case sign != "":
 			w.key, w.kind = sign, currency
+		case slices.Contains(units, strings.TrimSuffix(key, "s")):
+			w.key, w.kind = strings.TrimSuffix(key, "s"), unit
 		case key == "the" || key == "an" || written == "a" || key == "a" && opens:
 			continue
 		case unicode.IsUpper(first(written)):
@@ -122,6 +126,8 @@ func wordsOf(chunk string, opens, inCode bool) []word {
 	}
 	return words
 }
+
+func notLower(r rune) bool { return r < 'a' || r > 'z' }
 
 var isDate = regexp.MustCompile(`^\d+/\d+/\d+$`)
 

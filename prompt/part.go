@@ -48,6 +48,10 @@ func NewText(text string) Part { return Part{text: text, member: "content"} }
 
 // NewCall returns a tool call in the form of chat completions.
 func NewCall(call ToolCall) Part {
+	if call.Type == "custom" {
+		return parseCall(`{"id":` + quote(call.ID) + `,"type":"custom","custom":{"name":` + quote(call.Function.Name) +
+			`,"input":` + quote(call.Function.Arguments) + `}}`)
+	}
 	raw, _ := fastjson.Marshal(call) // only ExtraContent can fail, and it came from JSON
 	return parseCall(string(raw))
 }

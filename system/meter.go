@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -35,14 +36,15 @@ func (m *Meter) Close() error { return m.relay.Close() }
 // calls go on to upstream's URL, with upstream's key and headers. Credentials that both endpoints have are the
 // upstream's, and are not sent to the proxy.
 func (m *Meter) Proxy(name string, proxy, upstream Endpoint) (*Proxy, error) {
-	model, err := upstream.open(upstream.key())
+	model, err := upstream.open(true)
 	if err != nil {
 		return nil, err
 	}
 	proxy = withoutCredentials(proxy, model)
+	proxy.API = cmp.Or(proxy.api(), upstream.api())
 	proxy.KeyHint = "check that the proxy's upstream is the meter, " + m.URL() +
 		"; a gateway that wants a key of its own needs that key's variable named for it in a --config file"
-	p, err := newProxy(name, cb.KindMetered, proxy, proxy.APIKey)
+	p, err := newProxy(name, cb.KindMetered, proxy, false)
 	if err != nil {
 		return nil, err
 	}

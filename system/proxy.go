@@ -9,15 +9,23 @@ import (
 
 	cb "contextbench"
 	"contextbench/internal/endpoint"
+	"contextbench/prompt"
 	"contextbench/system/internal/meter"
 )
 
-// An Endpoint is an OpenAI-compatible API and the settings of requests to it. Settings left at zero are not sent.
+// An Endpoint is a model's API and the settings of requests to it. Settings left at zero are not sent, and the others
+// win over those of a logged request.
 type Endpoint struct {
-	// URL is the API's root, or the full URL of chat completions. With no path, /v1 is assumed.
-	URL   string
+	// URL is the API's root, or the full URL of one protocol's calls. With no path, /v1 is assumed.
+	URL string
+	// API is the protocol of the prompts that we write. If empty, it is the one that URL ends in, Messages for
+	// Anthropic's own API, and else chat completions. A logged request keeps its own.
+	API   prompt.API
 	Model string
-	// APIKey, if empty, is OPENAI_API_KEY for loopback and OpenAI's own API, and nothing for any other host.
+	// FallbackModel is asked for where Model is empty and no logged request names one.
+	FallbackModel string
+	// APIKey, if empty, is OPENAI_API_KEY or ANTHROPIC_API_KEY at that provider's own API, and on loopback the one that
+	// goes with the request's protocol. Any other host gets none.
 	APIKey string
 	Header http.Header
 
@@ -40,14 +48,17 @@ type Endpoint struct {
 	KeyHint string
 }
 
-// open checks the address, and gives it key.
-func (e Endpoint) open(key string) (*endpoint.Endpoint, error) {
-	return endpoint.NewEndpoint(endpoint.Address{URL: e.URL, Key: key, Header: e.Header, KeyHint: e.KeyHint, Timeout: e.Timeout})
+// open checks the address. With ambient, a key from the environment may stand in for an empty APIKey.
+func (e Endpoint) open(ambient bool) (*endpoint.Endpoint, error) {
+	return endpoint.NewEndpoint(endpoint.Address{
+		URL: e.URL, Key: e.APIKey, Ambient: ambient, Header: e.Header, KeyHint: e.KeyHint, Timeout: e.Timeout,
+	})
 }
 
-func (e Endpoint) key() string { return cmp.Or(e.APIKey, endpoint.DefaultKey(e.URL)) }
+// api returns the protocol that e names or its URL calls for, or "".
+func (e Endpoint) api() prompt.API { return cmp.Or(e.API, endpoint.DefaultAPI(e.URL)) }
 
-// A Proxy is a system behind an OpenAI-compatible endpoint.
+// A Proxy is a system behind an [Endpoint].
 type Proxy struct {
 	profile cb.Profile
 	server  *endpoint.Endpoint
@@ -57,22 +68,22 @@ type Proxy struct {
 
 // NewProxy returns a system for an endpoint that may change the prompt on its way to the model. It sends nothing yet.
 func NewProxy(name string, e Endpoint) (*Proxy, error) {
-	return newProxy(name, cb.KindProxy, e, e.key())
+	return newProxy(name, cb.KindProxy, e, true)
 }
 
 // NewDirect returns a system for the model itself. It sends nothing yet.
 func NewDirect(name string, e Endpoint) (*Proxy, error) {
-	return newProxy(name, cb.KindDirect, e, e.key())
+	return newProxy(name, cb.KindDirect, e, true)
 }
 
-func newProxy(name string, kind cb.Kind, e Endpoint, key string) (*Proxy, error) {
-	server, err := e.open(key)
+func newProxy(name string, kind cb.Kind, e Endpoint, ambient bool) (*Proxy, error) {
+	server, err := e.open(ambient)
 	if err != nil {
 		return nil, err
 	}
 	client, err := endpoint.NewClient(server, endpoint.Options{
 		Model: e.Model, Temperature: e.Temperature, MaxTokens: e.MaxTokens, Stream: e.Stream, ExtraBody: e.ExtraBody,
-		Retries: e.Retries,
+		API: e.api(), FallbackModel: e.FallbackModel, Retries: e.Retries,
 	})
 	if err != nil {
 		return nil, err

@@ -15,10 +15,17 @@ import (
 	"contextbench/internal/endpoint"
 	"contextbench/internal/process"
 	"contextbench/internal/secret"
+	"contextbench/prompt"
 )
 
 func profile(name string, kind cb.Kind, e Endpoint, server *endpoint.Endpoint) cb.Profile {
-	p := cb.Profile{Name: name, Kind: kind, Model: e.Model, SystemPrompt: e.SystemPrompt, Settings: map[string]string{}}
+	p := cb.Profile{
+		Name: name, Kind: kind, Model: cmp.Or(e.Model, e.FallbackModel), Fallback: e.Model == "",
+		SystemPrompt: e.SystemPrompt, Settings: map[string]string{},
+	}
+	if api := e.api(); api != prompt.Chat {
+		p.API = api
+	}
 	addAddress(&p, "url", "headers", e, server)
 	if e.Temperature != nil {
 		p.Settings["temperature"] = strconv.FormatFloat(*e.Temperature, 'g', -1, 64)

@@ -1,19 +1,19 @@
-// Package endpoint speaks OpenAI's chat completions protocol as real servers do: it sends requests, reads replies whole or
-// streamed, tells a failure of one request from a failure of the endpoint, and retries.
+// Package endpoint asks a model over HTTP in any of the three protocols. It chooses the address and the key, tells a
+// failure of one request from a failure of the endpoint, and retries.
 package endpoint
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"fmt"
-	"maps"
+	"io"
 	"math/rand/v2"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	cb "contextbench"
 	"contextbench/internal/pace"
+	"contextbench/internal/wire"
 )
 
 const (
@@ -25,8 +25,7 @@ const (
 // A Client asks one model at one endpoint. It is safe for concurrent use.
 type Client struct {
 	endpoint *Endpoint
-	retries  *int
-	form     atomic.Pointer[form]
+	form     *form
 	health   health
 }
 
@@ -36,9 +35,7 @@ func NewClient(endpoint *Endpoint, options Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{endpoint: endpoint, retries: options.Retries}
-	c.form.Store(form)
-	return c, nil
+	return &Client{endpoint: endpoint, form: form}, nil
 }
 
 // An Attempt is the result of sending a request once.
@@ -61,40 +58,32 @@ func (c *Client) Complete(ctx context.Context, request cb.Request, supervise Sup
 	if supervise == nil {
 		supervise = func(send func(string) Attempt) Attempt { return send("") }
 	}
-	var (
-		form  *form
-		body  []byte
-		err   error
-		tries = c.health.begin()
-	)
-	for {
+	out, err := c.form.encode(request)
+	if err != nil {
+		return cb.Reply{}, err
+	}
+	for tries := c.health.begin(); ; {
 		if err := c.endpoint.AwaitPause(ctx); err != nil {
 			return cb.Reply{}, err
 		}
-		if current := c.form.Load(); current != form {
-			form = current
-			if body, err = form.encode(request); err != nil {
-				return cb.Reply{}, fmt.Errorf("encoding the request: %w", err)
-			}
-		}
 		sent := time.Now()
-		attempt := supervise(func(key string) Attempt { return c.send(ctx, body, key) })
+		attempt := supervise(func(key string) Attempt { return c.send(ctx, out, key) })
 		fault := attempt.Fault
 		if fault == nil || fault.kind == overflow {
 			c.health.answered()
 			if fault != nil {
 				attempt.Reply.Outcome = cb.Overflow
 			}
-			attempt.Reply.Adapted = form.adapted
+			attempt.Reply.Adapted = out.adapted
 			return attempt.Reply, nil
 		}
 		if ctx.Err() != nil {
 			return cb.Reply{}, ctx.Err()
 		}
-		if field, unknown := fault.refusedField(form.fields); field != "" {
-			if adapted := form.without(field); unknown && adapted != nil {
-				c.form.CompareAndSwap(form, adapted)
-				if err := pace.Wait(ctx, 0); err != nil {
+		if field, unknown := fault.refusedField(out.fields); field != "" {
+			if unknown && c.form.adapt(out.api, field) {
+				out, err = c.form.encode(request)
+				if err := cmp.Or(err, pace.Wait(ctx, 0)); err != nil {
 					return cb.Reply{}, err
 				}
 				continue
@@ -119,8 +108,8 @@ func (c *Client) retriesFor(fault *Fault) int {
 	switch {
 	case !fault.retry:
 		return 0
-	case c.retries != nil:
-		return *c.retries
+	case c.form.Retries != nil:
+		return *c.form.Retries
 	case fault.kind == limited:
 		return limitedRetries
 	}
@@ -139,20 +128,15 @@ func backoff(attempts int, asked time.Duration) time.Duration {
 }
 
 // send makes one attempt. Its latency runs from the first byte sent to the last received.
-func (c *Client) send(ctx context.Context, body []byte, key string) (attempt Attempt) {
-	e := c.endpoint
+func (c *Client) send(ctx context.Context, out outgoing, key string) Attempt {
+	e := c.endpoint.For(out.api)
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.URL(chatPath).String(), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.URL(wire.Path(out.api)).String(), bytes.NewReader(out.body))
 	if err != nil {
 		return Attempt{Fault: e.Unanswered(ctx, err)}
 	}
-	request.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"context-bench"}}
-	maps.Copy(request.Header, e.Header)
-	request.Host = e.Header.Get("Host")
-	if key != "" {
-		request.Header.Set("Authorization", "Bearer "+key)
-	}
+	request.Header, request.Host = out.header(e, key), e.Header.Get("Host")
 
 	start := time.Now()
 	response, err := e.HTTP.Do(request)
@@ -160,23 +144,17 @@ func (c *Client) send(ctx context.Context, body []byte, key string) (attempt Att
 		return Attempt{Fault: e.Unanswered(ctx, err), Reply: cb.Reply{Latency: time.Since(start)}}
 	}
 	defer response.Body.Close()
-	var a answer
-	fault := e.read(ctx, response, &a)
-	if fault == nil {
-		fault = e.incomplete(&a)
+	read, fault := e.read(ctx, response)
+	attempt := Attempt{Fault: fault, ID: read.ID, Header: response.Header, Reply: cb.Reply{Latency: max(time.Since(start), 1)}}
+	if fault != nil {
+		return attempt
 	}
-	attempt = Attempt{Fault: fault, ID: a.id, Header: response.Header}
-	if fault == nil {
-		attempt.Reply = a.reply(e.Secrets)
+	if read.Latency, read.Receipt.Time = attempt.Reply.Latency, start.UTC(); !read.Began.IsZero() {
+		read.FirstToken = max(read.Began.Sub(start), 1)
 	}
-	attempt.Reply.Latency = max(a.ended.Sub(start), 1)
-	if fault == nil && !a.firstToken.IsZero() {
-		attempt.Reply.FirstToken = max(a.firstToken.Sub(start), 1)
-	}
-	if a.done {
-		// The connection can be used again only once the body has ended, which a server may put off.
-		defer time.AfterFunc(50*time.Millisecond, cancel).Stop()
-		_, _ = response.Body.Read(make([]byte, 64))
-	}
+	attempt.Reply = scrubbed(read.Reply, e.Secrets.Beyond(out.body))
+	// The connection can be used again only once the body has ended, which a server may put off after a stream.
+	defer time.AfterFunc(50*time.Millisecond, cancel).Stop()
+	_, _ = io.CopyN(io.Discard, response.Body, 1024)
 	return attempt
 }

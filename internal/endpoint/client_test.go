@@ -89,7 +89,7 @@ func TestReplies(t *testing.T) {
 			cb.Reply{Text: "a"},
 		},
 		"reasoning": {message(`"content":"a","reasoning":"hm","reasoning_content":"hm"`), cb.Reply{Text: "a"}},
-		"refusal":   {message(`"content":null,"refusal":"no"`), cb.Reply{Extra: json.RawMessage(`{"refusal":"no"}`)}},
+		"refusal":   {message(`"content":null,"refusal":"no"`), cb.Reply{Extra: json.RawMessage(`{"refusal":"no"}`), Declined: cb.FoundRefused}},
 		"key":       {message(`"content":"it is ` + testKey + `"`), cb.Reply{Text: "it is ***"}},
 		"tool calls": {
 			message(`"tool_calls":[{"id":"1","function":{"name":"f","arguments":{"a":1}}},{"function":{"name":"g"}}]`),
@@ -125,44 +125,10 @@ func TestReplies(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if diff := cmp.Diff(test.want, got, cmpopts.IgnoreFields(got, "Latency", "FirstToken")); diff != "" {
+			if diff := cmp.Diff(test.want, got, cmpopts.IgnoreFields(got, "Latency", "FirstToken", "Receipt.Time")); diff != "" {
 				t.Error(diff)
 			}
 		})
-	}
-}
-
-func TestUsage(t *testing.T) {
-	billed := func(prompt, completion, read, write, long int) *cb.Usage {
-		return &cb.Usage{
-			PromptTokens: prompt, CompletionTokens: completion,
-			CacheReadTokens: read, CacheWriteTokens: write, LongCacheWriteTokens: long,
-		}
-	}
-	const plain = `"prompt_tokens":100,"completion_tokens":5`
-	for fields, want := range map[string]*cb.Usage{
-		``: nil,
-		`"prompt_tokens":0,"completion_tokens":0`:                                         nil,
-		`"prompt_tokens":100`:                                                             nil,
-		`"total_tokens":100`:                                                              nil,
-		`"prompt_tokens":"many"`:                                                          nil,
-		`"prompt_tokens":100.0,"total_tokens":105`:                                        billed(100, 5, 0, 0, 0),
-		plain + `,"prompt_tokens_details":null`:                                           billed(100, 5, 0, 0, 0),
-		plain + `,"total_tokens":150`:                                                     billed(100, 50, 0, 0, 0),
-		plain + `,"prompt_cache_hit_tokens":64`:                                           billed(100, 5, 64, 0, 0),
-		plain + `,"cache_read_input_tokens":80`:                                           billed(100, 5, 80, 0, 0),
-		plain + `,"cache_read_input_tokens":900`:                                          billed(1000, 5, 900, 0, 0),
-		plain + `,"cache_read_input_tokens":80,"total_tokens":185`:                        billed(180, 5, 80, 0, 0),
-		plain + `,"prompt_tokens_details":{"cached_tokens":80,"cache_write_tokens":10}`:   billed(100, 5, 80, 10, 0),
-		`"input_tokens":100,"output_tokens":5,"input_tokens_details":{"cached_tokens":8}`: billed(100, 5, 8, 0, 0),
-		`"input_tokens":10,"output_tokens":5,"cache_read_input_tokens":60,"cache_creation_input_tokens":30,` +
-			`"cache_creation":{"ephemeral_1h_input_tokens":20}`: billed(100, 5, 60, 30, 20),
-	} {
-		var u usage
-		u.update([]byte("{" + fields + "}"))
-		if diff := cmp.Diff(want, u.billed()); diff != "" {
-			t.Errorf("%s: %s", fields, diff)
-		}
 	}
 }
 
@@ -264,8 +230,7 @@ func FuzzRead(f *testing.F) {
 	endpoint, _ := NewEndpoint(Address{URL: "http://localhost", Key: testKey})
 	f.Fuzz(func(t *testing.T, status int, body string) {
 		response := &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(body + testKey))}
-		var a answer
-		if fault := endpoint.read(context.Background(), response, &a); fault != nil && strings.Contains(fault.Error(), testKey) {
+		if _, fault := endpoint.read(context.Background(), response); fault != nil && strings.Contains(fault.Error(), testKey) {
 			t.Errorf("the key is in %q", fault)
 		}
 	})
@@ -282,9 +247,9 @@ func TestEncodingLosesNothing(t *testing.T) {
 		}
 		want := request{cb.Request{Context: text, Question: text + "?", ContextAs: cb.AsTool}.Messages(), []byte(`[{}]`)}
 		var got request
-		data, err := form.encode(cb.Request{History: want.Messages, Tools: want.Tools})
-		if err != nil || json.Unmarshal(data, &got) != nil || !cmp.Equal(got, want) {
-			t.Fatalf("encoded as %s: %v", data, err)
+		out, err := form.encode(cb.Request{History: want.Messages, Tools: want.Tools})
+		if err != nil || json.Unmarshal(out.body, &got) != nil || !cmp.Equal(got, want) {
+			t.Fatalf("encoded as %s: %v", out.body, err)
 		}
 	})
 }

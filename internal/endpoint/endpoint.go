@@ -2,30 +2,29 @@ package endpoint
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
 	cb "contextbench"
 	"contextbench/internal/secret"
+	"contextbench/internal/wire"
+	"contextbench/prompt"
 )
-
-const chatPath = "/chat/completions"
 
 // An Address says where requests go, and with what credentials.
 type Address struct {
 	URL string
-	// Key is sent as the bearer value, unless Header has an Authorization of its own.
-	Key    string
-	Header http.Header
+	// Key is sent as each protocol has it, unless Header has an Authorization of its own.
+	Key string
+	// Ambient lets OPENAI_API_KEY or ANTHROPIC_API_KEY stand in for an empty Key, on loopback and at its own provider.
+	Ambient bool
+	Header  http.Header
 	// KeyHint tells the user how to give a key.
 	KeyHint string
 	// Timeout bounds one attempt. 0 means five minutes.
@@ -36,16 +35,18 @@ type Address struct {
 type Endpoint struct {
 	// Base is the API's root, such as https://api.openai.com/v1, with the query and without user info.
 	Base *url.URL
-	// Header holds the user's headers and the credentials.
+	// Header holds the user's headers and the credentials, as chat completions has them. See [Endpoint.For].
 	Header  http.Header
 	Timeout time.Duration
-	// Secrets are the credentials that are too long to be ordinary words, and so can be taken out of any text.
+	// Secrets are the credentials that are not ordinary words, and so can be taken out of any text.
 	Secrets secret.Set
 	// Private is all that an error must not show: shorter credentials too, the query and the headers' values.
 	Private secret.Set
 	// HTTP follows redirects only within the endpoint's host.
 	HTTP *http.Client
 
+	api         prompt.API
+	headers     map[prompt.API]http.Header
 	credentials []string
 	keyHint     string
 	pause       *pause
@@ -65,74 +66,48 @@ func NewEndpoint(a Address) (*Endpoint, error) {
 	if a.Timeout < 0 {
 		return nil, cb.BadInput("the timeout must be positive, not %v", a.Timeout)
 	}
-	e := &Endpoint{Base: base, Header: http.Header{}, Timeout: cmp.Or(a.Timeout, 5*time.Minute), HTTP: newHTTPClient()}
+	e := &Endpoint{Base: base, headers: map[prompt.API]http.Header{}, Timeout: cmp.Or(a.Timeout, 5*time.Minute), HTTP: newHTTPClient()}
 	e.keyHint = cmp.Or(a.KeyHint, "name the variable that holds the right key with --api-key-env")
+	own := http.Header{}
 	for name, values := range a.Header {
 		for _, value := range values {
-			e.Header.Add(name, strings.TrimSpace(value))
+			own.Add(name, strings.TrimSpace(value))
 		}
 	}
-	e.authorize(strings.TrimSpace(a.Key))
-	for name, values := range e.Header {
-		if !headerName.MatchString(name) {
-			return nil, cb.BadInput("a header's name has a character that HTTP forbids: write it as 'Name: value'")
+	for _, api := range []prompt.API{prompt.Chat, prompt.Messages, prompt.Responses} {
+		key := a.Key
+		if key == "" && a.Ambient {
+			key = ambientKey(base, api)
 		}
-		if controlChar.MatchString(strings.Join(values, "")) {
-			return nil, cb.BadInput("the key or value for the header %s has a line break or control character", name)
+		e.headers[api] = authorized(own, base, api, strings.TrimSpace(key))
+		if err := checkHeader(e.headers[api]); err != nil {
+			return nil, err
 		}
 	}
 	e.collectSecrets(a.Key)
 	base.User = nil
 	e.pause = pauseOf(Show(base))
-	return e, nil
+	return e.For(prompt.Chat), nil
 }
 
-func (e *Endpoint) authorize(key string) {
-	user := e.Base.User
-	switch {
-	case e.Header.Get("Authorization") != "":
-	case key != "":
-		e.Header.Set("Authorization", "Bearer "+key)
-		// Azure's classic API takes keys in a header of its own, and only Entra's tokens as bearer values.
-		azure := strings.Contains(e.Base.Path, "/openai/deployments/")
-		if azure && !strings.HasPrefix(key, "eyJ") && e.Header.Get("Api-Key") == "" {
-			e.Header.Set("Api-Key", key)
+func checkHeader(header http.Header) error {
+	for name, values := range header {
+		if !headerName.MatchString(name) {
+			return cb.BadInput("a header's name has a character that HTTP forbids: write it as 'Name: value'")
 		}
-	case user != nil:
-		password, _ := user.Password()
-		e.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
-	}
-}
-
-func (e *Endpoint) collectSecrets(key string) {
-	password, _ := e.Base.User.Password()
-	credentials := []string{bare(key), cmp.Or(password, e.Base.User.Username())}
-	others := []string{e.Base.RawQuery}
-	for _, fields := range []map[string][]string{e.Header, e.Base.Query()} {
-		for name, values := range fields {
-			for _, value := range values {
-				if secret.Credential(name) {
-					credentials = append(credentials, bare(value))
-				} else if len(value) >= 8 {
-					others = append(others, value)
-				}
-			}
+		if controlChar.MatchString(strings.Join(values, "")) {
+			return cb.BadInput("the key or value for the header %s has a line break or control character", name)
 		}
 	}
-	// Local servers are given keys such as "ollama" and "anything". Hiding those in a reply would change its score.
-	e.Secrets = secret.NewSet(9, credentials...)
-	e.credentials, e.Private = credentials, secret.NewSet(4, slices.Concat(credentials, others)...)
+	return nil
 }
 
-// bare returns a credential without a scheme such as Bearer.
-func bare(value string) string {
-	value = strings.TrimSpace(value)
-	return value[strings.LastIndexByte(value, ' ')+1:]
-}
-
-// IsCredential reports whether a key or a header's value is, or holds, one of the endpoint's credentials.
-func (e *Endpoint) IsCredential(value string) bool {
-	return bare(value) != "" && slices.Contains(e.credentials, bare(value)) || e.Secrets.In(value)
+// For returns e as the calls of one protocol use it: its Header has that protocol's key, and its faults name that path.
+func (e *Endpoint) For(api prompt.API) *Endpoint {
+	view := *e
+	view.api = cmp.Or(api, prompt.Chat)
+	view.Header = e.headers[view.api]
+	return &view
 }
 
 // Root returns Base as it may be shown: without query or user info, and with any key in its path hidden.
@@ -140,8 +115,8 @@ func (e *Endpoint) Root() string {
 	return e.Base.Scheme + "://" + e.Base.Host + secret.Mask(e.Secrets.Scrub(e.Base.EscapedPath()))
 }
 
-// String returns the URL of chat completions, as it may be shown.
-func (e *Endpoint) String() string { return e.Root() + chatPath }
+// String returns the URL of calls to a model, as it may be shown.
+func (e *Endpoint) String() string { return e.Root() + wire.Path(e.api) }
 
 // URL returns the address of a path under Base.
 func (e *Endpoint) URL(path string) *url.URL {
@@ -168,7 +143,7 @@ func ParseBase(raw string) (*url.URL, error) {
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
 	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)
 	path := cmp.Or(strings.TrimRight(u.EscapedPath(), "/"), "/v1")
-	u.RawPath = strings.TrimSuffix(path, chatPath)
+	u.RawPath = strings.TrimSuffix(path, wire.Path(wire.OfPath(path)))
 	u.Path, _ = url.PathUnescape(u.RawPath) // it came from EscapedPath
 	u.Fragment = ""
 	return u, nil
@@ -183,18 +158,6 @@ func validPort(port string) bool {
 func IsLoopback(u *url.URL) bool {
 	host := net.ParseIP(u.Hostname())
 	return host.IsLoopback() || host.IsUnspecified() || strings.EqualFold(u.Hostname(), "localhost")
-}
-
-// DefaultKey returns OPENAI_API_KEY if the URL is on loopback or is OpenAI's own API, and has no user info.
-func DefaultKey(rawURL string) string {
-	u, err := ParseBase(rawURL)
-	if err != nil || u.User != nil {
-		return ""
-	}
-	if IsLoopback(u) || u.Scheme == "https" && strings.HasSuffix("."+u.Host, ".api.openai.com") {
-		return os.Getenv("OPENAI_API_KEY")
-	}
-	return ""
 }
 
 func newHTTPClient() *http.Client {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"contextbench/prompt"
+
 	cb "contextbench"
 )
 
@@ -23,7 +25,7 @@ func TestURLForms(t *testing.T) {
 			t.Fatal(err)
 		}
 		shown, _, _ := strings.Cut(want, "?")
-		if got := e.URL(chatPath).String(); got != want || e.String() != shown {
+		if got := e.URL("/chat/completions").String(); got != want || e.String() != shown {
 			t.Errorf("%s goes to %s and is shown as %s", raw, got, e)
 		}
 	}
@@ -65,15 +67,37 @@ func TestCredentialHeaders(t *testing.T) {
 	}
 }
 
-func TestDefaultKey(t *testing.T) {
-	t.Setenv("OPENAI_API_KEY", testKey)
-	for url, want := range map[string]bool{
-		"http://localhost:1": true, "http://127.0.0.2": true, "http://[::1]:1": true, "https://api.openai.com": true,
-		"https://eu.api.openai.com/v1": true, "http://api.openai.com": false, "https://api.openai.com.host.test": false,
-		"https://localhost.host.test": false, "https://localhost@host.test": false, "https://host.test": false,
+func TestAmbientKeysGoOnlyToLoopbackAndTheirOwnProvider(t *testing.T) {
+	t.Setenv("OPENAI_API_KEY", "o")
+	t.Setenv("ANTHROPIC_API_KEY", "a")
+	const loopback = "Bearer o|a|Bearer o"
+	for url, want := range map[string]string{ // on chat, Messages and Responses
+		"http://localhost:1": loopback, "http://127.0.0.2": loopback, "http://[::1]:1/v1/messages": loopback,
+		"https://api.openai.com": "Bearer o|o|Bearer o", "https://eu.api.openai.com/v1": "Bearer o|o|Bearer o",
+		"https://api.anthropic.com": "Bearer a|a|Bearer a", "http://api.anthropic.com": "||", "http://api.openai.com": "||",
+		"https://api.openai.com.host.test": "||", "https://localhost.host.test": "||", "https://host.test/v1/messages": "||",
+		"https://localhost@host.test": strings.Repeat("|Basic bG9jYWxob3N0Og==", 3)[1:],
 	} {
-		if got := DefaultKey(url) != ""; got != want {
-			t.Errorf("%s gets the key: %v", url, got)
+		e, _ := NewEndpoint(Address{URL: url, Ambient: true})
+		var sent []string
+		for _, api := range protocols {
+			sent = append(sent, e.For(api).Header.Get("Authorization")+e.For(api).Header.Get("X-Api-Key"))
+		}
+		if got := strings.Join(sent, "|"); got != want {
+			t.Errorf("%s gets %s, want %s", url, got, want)
+		}
+	}
+}
+
+var protocols = []prompt.API{prompt.Chat, prompt.Messages, prompt.Responses}
+
+func TestDefaultAPI(t *testing.T) {
+	for url, want := range map[string]prompt.API{
+		"localhost:1": "", "https://host.test/v1/messages/?beta=true": prompt.Messages, "https://host.test/responses ": prompt.Responses,
+		"https://api.anthropic.com/v1": prompt.Messages, "https://api.anthropic.com/v1/chat/completions": prompt.Chat,
+	} {
+		if got := DefaultAPI(url); got != want {
+			t.Errorf("%s: got %q, want %q", url, got, want)
 		}
 	}
 }

@@ -19,6 +19,8 @@ import (
 	"unicode"
 
 	"contextbench/internal/secret"
+	"contextbench/internal/wire"
+	"contextbench/prompt"
 )
 
 // A kind says what a fault shows about the endpoint.
@@ -132,8 +134,8 @@ func (e *Endpoint) refused(response *http.Response, body []byte) *Fault {
 	p, found := parseProblem(body)
 	message := e.quote(p.message)
 	if !found && response.StatusCode < 300 { // these may be the model's words, which say nothing of the endpoint
-		fault := e.fault(garbled, "sent something other than a chat completion: %s", cmp.Or(message, "an empty body"))
-		fault.status, fault.cure = response.StatusCode, "check that the URL is that of an OpenAI-compatible API"
+		fault := e.fault(garbled, "sent something other than a model's reply: %s", cmp.Or(message, "an empty body"))
+		fault.status, fault.cure = response.StatusCode, "check that the URL is that of a model's API"
 		return fault
 	}
 	fault := e.fault(garbled, "answered %s", strings.TrimSuffix(statusLine(response.StatusCode)+": "+message, ": "))
@@ -150,12 +152,15 @@ func (e *Endpoint) refused(response *http.Response, body []byte) *Fault {
 	case barred, forbidden, denied:
 		fault.cure = e.keyCure(fault)
 	case misaddressed:
-		fault.cure = "check the URL: a path that does not end in /chat/completions gets that added, and most need /v1"
+		fault.cure = "check the URL: a path that does not end in " + wire.Path(e.api) + " gets that added, and most need /v1"
 		if saysNoModel.MatchString(fault.said) {
 			fault.cure = "name a model that it serves with --model"
 		} else if target, err := response.Location(); err == nil {
 			fault.message = fmt.Sprintf("%s redirects to %s, which is not followed", e, e.quote(Show(target)))
 			fault.retry, fault.cure = true, "if you trust that address, give it as the URL"
+		} else if e.api != prompt.Chat {
+			fault.message += fmt.Sprintf(" (it seems to have no route for the protocol %s)", e.api)
+			fault.cure = "choose another protocol with --api, though a logged request keeps its own; or " + fault.cure
 		}
 	}
 	if override, err := strconv.ParseBool(response.Header.Get("X-Should-Retry")); err == nil {
@@ -223,13 +228,13 @@ func neverFits(said string) bool {
 
 // refusedField returns the one of fields that the fault blames, if any, and whether the endpoint lacks that field
 // rather than dislikes its value.
-func (f *Fault) refusedField(fields map[string]any) (field string, unknown bool) {
+func (f *Fault) refusedField(ours fields) (field string, unknown bool) {
 	unknown = saysUnknown.MatchString(f.said)
 	if f.kind != rejected || f.status == http.StatusTooManyRequests || !unknown && !saysInvalid.MatchString(f.said) {
 		return "", false
 	}
 	for _, word := range strings.FieldsFunc(f.said, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) }) {
-		if _, ok := fields[word]; ok && word != "model" {
+		if ours[word] != nil && word != "model" {
 			return word, unknown
 		}
 	}

@@ -1,95 +1,183 @@
 package endpoint
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
 
-	"contextbench/internal/wire"
-
-	fastjson "github.com/segmentio/encoding/json"
+	"github.com/tidwall/gjson"
 
 	cb "contextbench"
+	"contextbench/internal/wire"
+	"contextbench/prompt"
 )
 
-// Options are the settings of every request. Fields left at zero are not sent.
+// Options are the settings of every request. Fields left at zero are not sent, and the others win over a logged request's.
 type Options struct {
-	Model       string
-	Temperature *float64
-	MaxTokens   int
-	Stream      bool
+	// API is the protocol of a request that names none.
+	API   prompt.API
+	Model string
+	// FallbackModel is asked for where neither Model nor a logged request names one.
+	FallbackModel string
+	Temperature   *float64
+	MaxTokens     int
+	Stream        bool
 	// ExtraBody is a JSON object whose members join the request, and win over the fields above.
 	ExtraBody json.RawMessage
 	// Retries bounds the attempts after the first. If nil it is 4, or 10 while the endpoint limits the rate.
 	Retries *int
 }
 
-// A form is all of a request but its prompt. It is never changed, only replaced.
+// defaultMaxTokens is sent on Messages, which needs a limit, on top of any budget for thinking. Every Claude that is
+// still served allows it.
+const defaultMaxTokens = 8192
+
+// fields are the members of a body besides its prompt. One that is nil takes a logged member out.
+type fields = map[string]json.RawMessage
+
+// A form writes all of a request but its prompt.
 type form struct {
-	fields  map[string]any
-	adapted []string
+	Options
+	extra   fields
+	refused sync.Map // the keys of adaptations that the endpoint has needed
+}
+
+type field struct {
+	api  prompt.API
+	name string
+}
+
+// adaptations say what becomes of a field of ours that an endpoint does not know: it gets another name, or is left out.
+var adaptations = map[field]string{
+	{prompt.Chat, "max_tokens"}: "max_completion_tokens", {prompt.Chat, "stream_options"}: "", {prompt.Responses, "include"}: "",
 }
 
 func newForm(o Options) (*form, error) {
+	f := &form{Options: o}
 	switch t := o.Temperature; {
+	case !slices.Contains([]prompt.API{"", prompt.Chat, prompt.Messages, prompt.Responses}, o.API):
+		return nil, cb.BadInput("the protocol must be chat, messages or responses, not %q", o.API)
 	case o.MaxTokens < 0:
 		return nil, cb.BadInput("max tokens must be positive, not %d", o.MaxTokens)
 	case t != nil && (*t < 0 || math.IsNaN(*t) || math.IsInf(*t, 0)):
 		return nil, cb.BadInput("the temperature must be a number from 0 up, not %v", *t)
 	case o.Retries != nil && *o.Retries < 0:
 		return nil, cb.BadInput("retries must be 0 or more, not %d", *o.Retries)
-	}
-	fields := map[string]any{}
-	if o.Model != "" {
-		fields["model"] = o.Model
-	}
-	if o.Temperature != nil {
-		fields["temperature"] = *o.Temperature
-	}
-	if o.MaxTokens > 0 {
-		fields["max_tokens"] = o.MaxTokens
-	}
-	if o.Stream {
-		fields["stream"], fields["stream_options"] = true, json.RawMessage(`{"include_usage":true}`)
-	}
-	var extra map[string]json.RawMessage
-	if len(o.ExtraBody) > 0 && json.Unmarshal(o.ExtraBody, &extra) != nil {
+	case len(o.ExtraBody) > 0 && json.Unmarshal(o.ExtraBody, &f.extra) != nil:
 		return nil, cb.BadInput(`the extra body must be a JSON object, such as {"seed": 1}`)
+	case f.extra["model"] != nil:
+		return nil, cb.BadInput("the extra body cannot set the model, which decides token counts and prices: use --model")
 	}
-	for name, value := range extra {
-		switch name {
-		case "model":
-			return nil, cb.BadInput("the extra body cannot set the model, which decides token counts and prices: use --model")
-		case "messages", "tools":
-			return nil, cb.BadInput("the extra body cannot set %s, which come from the dataset", name)
+	return f, f.checkExtra(o.API)
+}
+
+// checkExtra refuses an extra body that would change the prompt behind the back of our counts.
+func (f *form) checkExtra(api prompt.API) error {
+	own := map[prompt.API][]string{prompt.Messages: {"system"}, prompt.Responses: {"input", "instructions"}}
+	for _, name := range append(own[api], "messages", "tools") {
+		if f.extra[name] != nil {
+			return cb.BadInput("the extra body cannot set %s: the prompt comes from the dataset and --system-prompt", name)
 		}
-		fields[name] = value
 	}
-	return &form{fields: fields}, nil
+	return nil
 }
 
-// without returns a form that does not use a field which the endpoint refused, or nil if there is no equivalent.
-func (f *form) without(field string) *form {
-	fields := maps.Clone(f.fields)
-	delete(fields, field)
-	var change string
-	switch field {
-	case "max_tokens":
-		fields["max_completion_tokens"], change = f.fields[field], "max_tokens sent as max_completion_tokens"
-	case "stream_options":
-		change = "stream_options left out"
-	default:
-		return nil
-	}
-	return &form{fields, append([]string{change}, f.adapted...)}
+// An outgoing request is ready to be sent.
+type outgoing struct {
+	api     prompt.API
+	body    []byte
+	logged  map[string]string // headers
+	fields  fields
+	adapted []string
 }
 
-// encode writes a request.
-func (f *form) encode(request cb.Request) ([]byte, error) {
+func (f *form) encode(request cb.Request) (outgoing, error) {
+	logged := cmp.Or(request.Envelope, new(cb.Envelope))
+	model := cmp.Or(f.Model, logged.Model, f.FallbackModel)
+	request.API, request.Model = cmp.Or(logged.API, request.API, f.API, prompt.Chat), cmp.Or(request.Model, model)
 	p, err := request.Prompt()
-	fields := map[string]json.RawMessage{}
-	for name, value := range f.fields {
-		fields[name], _ = fastjson.Marshal(value) // they are settings, or came from JSON
+	if err = cmp.Or(err, f.checkExtra(request.API)); err != nil {
+		return outgoing{}, err
 	}
-	return wire.EncodeRequest(p, fields), err
+	out := outgoing{api: request.API, logged: logged.Headers, fields: f.fields(request, model, p.Params)}
+	for _, name := range slices.Sorted(maps.Keys(out.fields)) {
+		if _, refused := f.refused.Load(field{out.api, name}); !refused || out.fields[name] == nil {
+			continue
+		}
+		change := name + " left out"
+		if other := adaptations[field{out.api, name}]; other != "" {
+			out.fields[other], change = out.fields[name], name+" sent as "+other
+		}
+		out.fields[name], out.adapted = nil, append(out.adapted, change)
+	}
+	out.body = wire.EncodeRequest(p, out.fields)
+	return out, nil
+}
+
+// fields returns our members of a body. Params are the logged ones.
+func (f *form) fields(request cb.Request, model string, params []byte) fields {
+	api, ours := request.API, fields{}
+	set := func(name string, value any) { ours[name], _ = json.Marshal(value) } // settings, which cannot fail
+	if model != "" {
+		set("model", model)
+	}
+	if f.Temperature != nil {
+		set("temperature", *f.Temperature)
+	}
+	switch {
+	case f.MaxTokens > 0 && api == prompt.Responses:
+		set("max_output_tokens", f.MaxTokens)
+	case f.MaxTokens > 0 && gjson.GetBytes(params, "max_completion_tokens").Exists():
+		set("max_completion_tokens", f.MaxTokens)
+	case f.MaxTokens > 0:
+		set("max_tokens", f.MaxTokens)
+	case api == prompt.Messages && !gjson.GetBytes(params, "max_tokens").Exists():
+		const budget = "thinking.budget_tokens"
+		set("max_tokens", defaultMaxTokens+cmp.Or(gjson.GetBytes(f.ExtraBody, budget).Int(), gjson.GetBytes(params, budget).Int()))
+	}
+	if api == prompt.Responses && request.Envelope == nil { // the history is ours to send, and none stays with the provider
+		set("store", false)
+		set("include", []string{"reasoning.encrypted_content"})
+	}
+	if !f.Stream {
+		ours["stream_options"] = nil
+	} else if set("stream", true); api == prompt.Chat {
+		set("stream_options", map[string]bool{"include_usage": true})
+	}
+	maps.Copy(ours, f.extra)
+	return ours
+}
+
+// adapt makes later requests do without a field that the endpoint does not know, and reports whether they can.
+func (f *form) adapt(api prompt.API, name string) bool {
+	_, can := adaptations[field{api, name}]
+	if can {
+		f.refused.Store(field{api, name}, true)
+	}
+	return can
+}
+
+// header returns the headers of a request to e. Key, unless it is empty, stands in for the endpoint's.
+func (o outgoing) header(e *Endpoint, key string) http.Header {
+	const betas = "Anthropic-Beta"
+	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"context-bench"}}
+	if o.api == prompt.Messages {
+		header.Set("Anthropic-Version", "2023-06-01")
+	}
+	for name, value := range o.logged {
+		header.Set(name, value)
+	}
+	logged := header.Get(betas)
+	if maps.Copy(header, e.Header); logged != "" && e.Header.Get(betas) != "" { // the logged body still needs its own
+		header.Set(betas, logged+","+strings.Join(e.Header.Values(betas), ","))
+	}
+	if key != "" {
+		setKey(header, o.api, key)
+	}
+	return header
 }

@@ -1,149 +1,77 @@
 package endpoint
 
 import (
-	"bufio"
-	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"slices"
-	"time"
 
 	cb "contextbench"
+	"contextbench/internal/secret"
+	"contextbench/internal/wire"
+	"contextbench/prompt"
 )
 
-// The caps on a response. A stream spends some 250 bytes on each token, and so may be longer.
-const (
-	MaxBody   = 16 << 20
-	MaxStream = 64 << 20
-)
-
-// Limit returns a reader that fails once r has given more than limit bytes.
-func Limit(r io.Reader, limit int64) io.Reader { return &capped{r: r, limit: limit} }
-
-type capped struct {
-	r           io.Reader
-	read, limit int64
+// read returns a model's reply, or the error that the response holds or that reading it met.
+func (e *Endpoint) read(ctx context.Context, response *http.Response) (wire.Response, *Fault) {
+	if response.StatusCode/100 != 2 {
+		body, _ := io.ReadAll(wire.Limit(response.Body, wire.MaxBody)) // the status says enough without it
+		return wire.Response{}, e.refused(response, body)
+	}
+	read, err := wire.ReadResponse(response.Body)
+	if err == nil && read.API == "" {
+		err = wire.Unfinished("sent usage and no reply")
+	}
+	return read, e.unread(ctx, response, err)
 }
 
-func (c *capped) Read(p []byte) (int, error) {
-	if c.read > c.limit {
-		return 0, fmt.Errorf("it is longer than the limit of %d MiB", c.limit>>20)
+// unread explains an error of [wire.ReadResponse], which may be nil.
+func (e *Endpoint) unread(ctx context.Context, response *http.Response, err error) *Fault {
+	if err == nil {
+		return nil
 	}
-	n, err := c.r.Read(p)
-	c.read += int64(n)
-	return n, err
+	if body, ok := errors.AsType[wire.ErrorBody](err); ok {
+		return e.refused(response, []byte(body))
+	}
+	if how, ok := errors.AsType[wire.Unfinished](err); ok {
+		return e.fault(garbled, "%s", string(how))
+	}
+	return e.Broken(ctx, err)
 }
 
-// IsStream reports whether a body holds server-sent events. Proxies get Content-Type wrong in both directions, so it
-// goes by the first bytes.
-func IsStream(body *bufio.Reader) bool {
-	for skip := 0; ; skip++ {
-		start, err := body.Peek(skip + 1)
-		if err != nil {
-			return false
-		}
-		if first := start[skip]; first == ':' {
-			return true
-		} else if first > ' ' {
-			start, _ = body.Peek(skip + len("event:"))
-			field, _, _ := bytes.Cut(start[skip:], []byte(":"))
-			return slices.Contains([]string{"data", "event", "id", "retry", "error"}, string(field))
-		}
+// Bill reads a response that has already been received, and the error that it holds. A reply that was left unfinished is
+// no error here, since it is billed. Beside an error, the response may still have usage.
+func (e *Endpoint) Bill(response *http.Response, body []byte) (wire.Response, *Fault) {
+	if response.StatusCode/100 != 2 {
+		return wire.Response{}, e.refused(response, body)
 	}
+	read, err := wire.ParseResponse(body)
+	if _, unfinished := errors.AsType[wire.Unfinished](err); unfinished {
+		return read, nil
+	}
+	return read, e.unread(context.Background(), response, err)
 }
 
-// read fills a from a response, and returns the error that the response holds or that reading it met.
-func (e *Endpoint) read(ctx context.Context, response *http.Response, a *answer) *Fault {
-	body := bufio.NewReaderSize(response.Body, 1024)
-	ok := response.StatusCode/100 == 2
-	var err error
-	if ok && IsStream(body) {
-		err = a.readStream(Limit(body, MaxStream))
-		a.ended = time.Now()
-	} else {
-		var data []byte
-		data, err = io.ReadAll(Limit(body, MaxBody))
-		a.ended = time.Now()
-		if !ok {
-			return e.refused(response, data)
-		}
-		if err == nil {
-			err = a.add(data)
-		}
+// scrubbed returns a reply without the secrets.
+func scrubbed(reply cb.Reply, secrets secret.Set) cb.Reply {
+	if len(secrets) == 0 {
+		return reply
 	}
-	if bad, ok := errors.AsType[badPayload](err); ok {
-		return e.refused(response, bad)
+	if reply.Text = secrets.Scrub(reply.Text); reply.Extra != nil {
+		reply.Extra = json.RawMessage(secrets.Scrub(string(reply.Extra)))
 	}
-	if err != nil {
-		return e.Broken(ctx, err)
+	for i, call := range reply.ToolCalls {
+		reply.ToolCalls[i].Function.Arguments = secrets.Scrub(call.Function.Arguments)
 	}
-	return nil
-}
-
-// A badPayload is a body or event that is an error, or is no part of a reply.
-type badPayload []byte
-
-func (badPayload) Error() string { return "not a chat completion" }
-
-func (a *answer) readStream(body io.Reader) error {
-	a.streamed = true
-	lines := bufio.NewScanner(body)
-	lines.Buffer(nil, MaxBody)
-	var event []byte
-	for more := true; more; {
-		more = lines.Scan()
-		if lines.Err() != nil {
-			break
-		}
-		data, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
-		switch {
-		case isData && string(bytes.TrimSpace(data)) == "[DONE]" && len(event) == 0:
-			a.done = true
-			return nil
-		case isData:
-			// An event is used as soon as it is whole, since some servers leave out the blank line after it.
-			event = append(event, data...)
-			if err := a.add(event); !errors.Is(err, io.ErrUnexpectedEOF) {
-				if event = event[:0]; err != nil {
-					return err
-				}
+	for i, m := range reply.Messages {
+		if raw := string(m.AppendJSON(nil)); secrets.In(raw) {
+			if raw = secrets.Scrub(raw); !json.Valid([]byte(raw)) {
+				reply.Messages = nil
+				break
 			}
-		case bytes.HasPrefix(data, []byte("error:")): // llama.cpp has used a field of its own
-			return badPayload(data[len("error:"):])
-		case len(data) == 0 && len(bytes.TrimSpace(event)) > 0:
-			return errors.New("an event is not whole")
+			reply.Messages[i], _ = prompt.ParseMessage(raw) // only its strings have changed
 		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("a line is longer than the limit of %d MiB", MaxBody>>20)
-	}
-	return lines.Err()
-}
-
-// incomplete returns the fault of a response that ended well but holds no whole reply.
-func (e *Endpoint) incomplete(a *answer) *Fault {
-	switch {
-	case a.finish == "error":
-		return e.fault(garbled, "failed while it wrote the reply (finish_reason is error)")
-	case !a.chosen:
-		return e.fault(garbled, "sent a reply with no choices")
-	case a.streamed && !a.done && a.finish == "":
-		return e.fault(garbled, "ended its stream before the reply was finished")
-	}
-	return nil
-}
-
-// Bill reads a response that has already been received, from chat completions or from Anthropic's Messages. It returns
-// the usage, which is nil where the response gives none, or the error that the response holds.
-func (e *Endpoint) Bill(response *http.Response, body []byte) (*cb.Usage, *Fault) {
-	received := *response
-	received.Body = io.NopCloser(bytes.NewReader(body))
-	var a answer
-	if fault := e.read(context.Background(), &received, &a); fault != nil {
-		return nil, fault
-	}
-	return a.usage.billed(), nil
+	return reply
 }

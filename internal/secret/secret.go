@@ -2,6 +2,7 @@
 package secret
 
 import (
+	"bytes"
 	"cmp"
 	"net/url"
 	"regexp"
@@ -54,6 +55,13 @@ func Random(value string) bool {
 	return !strings.ContainsAny(value, " /") && (mixed || Mask(value) == hidden)
 }
 
+var ordinary = regexp.MustCompile(`^(\pL?\p{Ll}{1,16}([_-]\p{Ll}{1,16})?|\p{Lu}{1,16}|\d{1,12})$`)
+
+// Ordinary reports whether a value is a word or two, or a number, such as a right answer might hold.
+func Ordinary(value string) bool {
+	return ordinary.MatchString(value) && !Name(value) && !Random(value)
+}
+
 // A Set is a list of known secrets, longest first.
 type Set []string
 
@@ -73,6 +81,12 @@ func (s Set) With(other Set) Set {
 	set := slices.Concat(s, other)
 	slices.SortFunc(set, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 	return slices.Compact(set)
+}
+
+// Beyond returns the secrets to hide in the reply to a prompt. It leaves out those that the prompt holds, which a right
+// answer may repeat, unless they look [Random].
+func (s Set) Beyond(prompt []byte) Set {
+	return slices.DeleteFunc(slices.Clone(s), func(value string) bool { return !Random(value) && bytes.Contains(prompt, []byte(value)) })
 }
 
 // In reports whether text holds one of the secrets.

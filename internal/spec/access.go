@@ -14,12 +14,14 @@ import (
 
 	cb "contextbench"
 	"contextbench/evaluator"
+	"contextbench/prompt"
 	"contextbench/system"
 )
 
 // Access says how an endpoint is asked. The run has one, and each system may have its own.
 type Access struct {
 	Model     string
+	API       prompt.API
 	ExtraBody map[string]json.RawMessage
 	Timeout   time.Duration
 	Retries   *int
@@ -35,7 +37,7 @@ func (a Access) over(base Access) Access {
 	maps.Copy(body, base.ExtraBody)
 	maps.Copy(body, a.ExtraBody)
 	return Access{
-		Model: cmp.Or(a.Model, base.Model), ExtraBody: body,
+		Model: cmp.Or(a.Model, base.Model), API: cmp.Or(a.API, base.API), ExtraBody: body,
 		Timeout: cmp.Or(a.Timeout, base.Timeout), Retries: cmp.Or(a.Retries, base.Retries),
 		Key: cmp.Or(a.Key, base.Key), keyEnv: cmp.Or(a.keyEnv, base.keyEnv), headers: slices.Concat(base.headers, a.headers),
 	}
@@ -45,7 +47,7 @@ func (a Access) over(base Access) Access {
 func (s *Spec) Endpoint(of System) (e system.Endpoint, err error) {
 	a := of.over(s.Access)
 	e = system.Endpoint{
-		URL: of.Target, Model: cmp.Or(a.Model, system.DefaultModel), SystemPrompt: of.SystemPrompt,
+		URL: of.Target, API: a.API, Model: a.Model, FallbackModel: system.DefaultModel, SystemPrompt: of.SystemPrompt,
 		Temperature: s.temperature, MaxTokens: s.maxTokens, Stream: s.stream,
 		Timeout: a.Timeout, Retries: a.Retries, Header: http.Header{},
 	}

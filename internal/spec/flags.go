@@ -89,6 +89,7 @@ func (s *Spec) sampleFlags(flags *pflag.FlagSet) {
 // flags are those that a system in a config file may also have for itself.
 func (a *Access) flags(flags *pflag.FlagSet) {
 	flags.StringVar(&a.Model, "model", "", "`NAME` of the model to ask for (default: a logged request's own, else "+system.DefaultModel+")")
+	parsed(flags, &a.API, "api", "`PROTOCOL` of the prompts that we write: chat, messages or responses (default: by the URL, else chat)", protocol)
 	parsed(flags, &a.ExtraBody, "extra-body", "`JSON` object of further request fields", object)
 	flags.StringArrayVar(&a.headers, "header", nil, "send `'NAME: VALUE'` to the proxies and the upstream; repeatable")
 	flags.StringVar(&a.keyEnv, "api-key-env", "", "`VARIABLE` that holds the key for the proxies and the upstream "+

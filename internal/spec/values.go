@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"contextbench/prompt"
+
 	"github.com/spf13/pflag"
 
 	cb "contextbench"
@@ -119,4 +121,12 @@ func object(text string) (members map[string]json.RawMessage, err error) {
 		return nil, errors.New(`want a JSON object, such as {"top_p": 0.9}`)
 	}
 	return members, nil
+}
+
+func protocol(text string) (prompt.API, error) {
+	api := prompt.API(strings.ToLower(strings.TrimSpace(text)))
+	if api != prompt.Chat && api != prompt.Messages && api != prompt.Responses {
+		return "", errors.New("want chat, messages or responses")
+	}
+	return api, nil
 }

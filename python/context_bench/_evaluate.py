@@ -54,6 +54,7 @@ def evaluate(
     field: Texts | Mapping[str, str] | None = None,
     # Requests
     model: str | None = None,
+    api: Literal["chat", "messages", "responses"] | None = None,
     extra_body: str | Mapping[str, Any] | None = None,
     header: Texts | Mapping[str, str] | None = None,
     api_key_env: str | None = None,

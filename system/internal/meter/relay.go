@@ -76,7 +76,9 @@ func (m *Meter) serve(w http.ResponseWriter, r *http.Request) {
 		go func() { // a stream does not end for the proxy until this handler returns
 			defer close(c.done)
 			if c.fault = x.fault; c.fault == nil {
-				c.usage, c.fault = pass.route.upstream.Bill(x.response, x.received)
+				var billed wire.Response
+				billed, c.fault = pass.route.upstream.For(c.api).Bill(x.response, x.received)
+				c.usage = billed.Usage
 			}
 			if pass.stamp != "" {
 				m.settle(c)
@@ -96,8 +98,8 @@ func readBody(r *http.Request) ([]byte, error) {
 			return nil, err
 		}
 	}
-	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), endpoint.MaxBody)+bytes.MinRead))
-	_, err := buffer.ReadFrom(endpoint.Limit(body, maxRequest))
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), wire.MaxBody)+bytes.MinRead))
+	_, err := buffer.ReadFrom(wire.Limit(body, maxRequest))
 	return buffer.Bytes(), err
 }
 
@@ -129,13 +131,13 @@ func (x *transit) relay(body []byte) (whole bool) {
 	x.response = response
 
 	reader := bufio.NewReader(x.response.Body)
-	if x.response.StatusCode == http.StatusOK && endpoint.IsStream(reader) {
+	if x.response.StatusCode == http.StatusOK && wire.IsStream(reader) {
 		if err := x.relayStream(reader, cancel); err != nil {
 			x.fault = upstream.Broken(ctx, err)
 		}
 		return x.fault == nil
 	}
-	if x.received, err = io.ReadAll(endpoint.Limit(reader, endpoint.MaxBody)); err != nil {
+	if x.received, err = io.ReadAll(wire.Limit(reader, wire.MaxBody)); err != nil {
 		x.fail(upstream.Broken(ctx, err))
 		return true
 	}
@@ -179,12 +181,7 @@ func (x *transit) send(ctx context.Context, body []byte) (*http.Response, error)
 	query := x.incoming.URL.Query()
 	if x.ticketed {
 		maps.DeleteFunc(header, func(_ string, values []string) bool { return strings.Contains(values[0], ticketPrefix) })
-		maps.Copy(header, upstream.Header)
-		key, bearer := strings.CutPrefix(header.Get("Authorization"), "Bearer ")
-		if bearer && strings.HasPrefix(x.path, "/messages") && x.incoming.Header.Get("X-Api-Key") != "" {
-			header.Del("Authorization")
-			header.Set("X-Api-Key", key)
-		}
+		maps.Copy(header, upstream.For(wire.OfPath(strings.TrimSuffix(x.path, "/count_tokens"))).Header)
 		maps.Copy(query, target.Query())
 	} else if version := target.Query()["api-version"]; version != nil {
 		maps.Copy(query, url.Values{"api-version": version})

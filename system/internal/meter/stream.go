@@ -10,15 +10,15 @@ import (
 	"strconv"
 	"time"
 
-	fastjson "github.com/segmentio/encoding/json"
+	"contextbench/internal/wire"
 
-	"contextbench/internal/endpoint"
+	fastjson "github.com/segmentio/encoding/json"
 )
 
 // relayStream passes on each line as it comes.
 func (x *transit) relayStream(body io.Reader, stop func()) error {
 	x.writeHeader()
-	lines := bufio.NewReader(endpoint.Limit(body, endpoint.MaxStream))
+	lines := bufio.NewReader(wire.Limit(body, wire.MaxStream))
 	hidden, ended := false, false
 	for {
 		line, err := lines.ReadBytes('\n')

@@ -1,0 +1,137 @@
+package wire
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	cb "contextbench"
+	"contextbench/prompt"
+)
+
+// A messagesDecoder gathers the blocks of a reply of Messages.
+type messagesDecoder struct {
+	blocks  []*partialBlock
+	byIndex map[int64]*partialBlock
+}
+
+func (d *messagesDecoder) add(r *reading, payload members) error {
+	switch index := payload["index"].Int(); payload["type"].Str {
+	case "message_start":
+		payload = payload["message"].Map()
+		fallthrough
+	case "message", "":
+		r.note(payload)
+		r.stop = payload["stop_reason"].Str
+		for _, block := range payload["content"].Array() {
+			d.blocks = append(d.blocks, &partialBlock{start: block})
+		}
+	case "content_block_start":
+		block := &partialBlock{start: payload["content_block"]}
+		if d.byIndex == nil {
+			d.byIndex = map[int64]*partialBlock{}
+		}
+		if d.blocks, d.byIndex[index] = append(d.blocks, block), block; holds(block.start.Get("name")) {
+			r.wrote()
+		}
+	case "content_block_delta":
+		block := d.byIndex[index]
+		if block == nil {
+			return Unfinished("sent a piece of a block that it had not begun")
+		}
+		r.wrote()
+		for name, value := range payload["delta"].Map() {
+			if name == "citation" {
+				block.citations = append(block.citations, json.RawMessage(value.Raw))
+			} else if name != "type" {
+				block.extend(name, value.Str)
+			}
+		}
+	case "message_delta":
+		r.note(payload)
+		r.stop = cmp.Or(payload["delta"].Get("stop_reason").Str, r.stop)
+	case "message_stop":
+		r.closed = true
+	}
+	return nil
+}
+
+func (d *messagesDecoder) reply(*reading) (reply cb.Reply, _ error) {
+	var blocks []json.RawMessage
+	for _, block := range d.blocks {
+		blocks = block.appendTo(blocks)
+	}
+	var text strings.Builder
+	apart := false // citations cut one text into blocks, and anything else parts two texts
+	blocks = slices.DeleteFunc(blocks, func(block json.RawMessage) bool {
+		if gjson.GetBytes(block, "type").Str != "text" {
+			apart = text.Len() > 0
+			return false
+		}
+		words := gjson.GetBytes(block, "text").Str
+		if apart && words != "" {
+			text.WriteString("\n\n")
+			apart = false
+		}
+		text.WriteString(words)
+		return words == "" // a request may not hold an empty text
+	})
+	if len(blocks) == 0 {
+		return reply, nil
+	}
+	raw := marshal(object{"role": "assistant", "content": blocks})
+	turn, err := prompt.ParseMessage(string(raw))
+	if err != nil {
+		return reply, err
+	}
+	return cb.Reply{Text: text.String(), ToolCalls: turn.ToolCalls(), Messages: []cb.Message{turn}}, nil
+}
+
+// A partialBlock is a JSON object whose strings grow as a stream goes on.
+type partialBlock struct {
+	start     gjson.Result
+	added     map[string][]byte
+	citations []json.RawMessage
+}
+
+func (b *partialBlock) extend(name, piece string) {
+	if b.added == nil {
+		b.added = map[string][]byte{}
+	}
+	if piece != "" {
+		b.added[name] = append(b.added[name], piece...)
+	}
+}
+
+// appendTo appends the block as it stands, unless b is nil.
+func (b *partialBlock) appendTo(blocks []json.RawMessage) []json.RawMessage {
+	if b == nil || !b.start.IsObject() {
+		return blocks
+	}
+	raw := json.RawMessage(b.start.Raw)
+	for _, name := range slices.Sorted(maps.Keys(b.added)) {
+		switch added := b.added[name]; {
+		case name != "partial_json":
+			raw = with(raw, gjson.Escape(name), b.start.Get(gjson.Escape(name)).Str+string(added))
+		case gjson.ValidBytes(added): // or else the limit of tokens has cut the arguments
+			raw = with(raw, "input", json.RawMessage(added))
+		}
+	}
+	if b.citations != nil {
+		raw = with(raw, "citations", b.citations)
+	}
+	return append(blocks, raw)
+}
+
+// with returns a copy of a JSON object that has value at a path.
+func with(object json.RawMessage, path string, value any) json.RawMessage {
+	if changed, err := sjson.SetRawBytes(object, path, marshal(value)); err == nil {
+		return changed
+	}
+	return object
+}

@@ -1,0 +1,211 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	cb "contextbench"
+	"contextbench/prompt"
+)
+
+// A Response is the body of a model's answer.
+type Response struct {
+	cb.Reply
+	ID string
+	// API is the protocol that the body was in. It is empty for embeddings, which have only usage.
+	API prompt.API
+	// Began is when the first text, reasoning or call of a stream was read.
+	Began time.Time
+}
+
+// An ErrorBody is a body or event that is an error, or is no part of a reply.
+type ErrorBody string
+
+func (ErrorBody) Error() string { return "the body is not a model's reply" }
+
+// Unfinished says how a well-formed response fell short of a whole reply. It may have been billed.
+type Unfinished string
+
+func (u Unfinished) Error() string { return "the server " + string(u) }
+
+// ReadResponse reads a response in any protocol, whole or streamed, up to its closing event. Its errors include
+// [ErrorBody] and [Unfinished]. Beside an error, only the ID, Usage and Receipt that had come by then are set.
+func ReadResponse(body io.Reader) (Response, error) {
+	buffered := bufio.NewReaderSize(body, 1024)
+	if IsStream(buffered) {
+		return readStream(buffered)
+	}
+	data, err := io.ReadAll(Limit(buffered, MaxBody))
+	if err != nil {
+		return Response{}, err
+	}
+	return readWhole(string(data))
+}
+
+// ParseResponse is [ReadResponse] for a body that is at hand. It also takes a compaction of Responses, and embeddings.
+func ParseResponse(body []byte) (Response, error) {
+	if buffered := bufio.NewReaderSize(bytes.NewReader(body), 1024); IsStream(buffered) {
+		return readStream(buffered)
+	}
+	return readWhole(string(body))
+}
+
+// members are those of a JSON object.
+type members = map[string]gjson.Result
+
+// A decoder gathers one protocol's reply from a whole body, or from the events of a stream.
+type decoder interface {
+	add(r *reading, payload members) error
+	reply(r *reading) (cb.Reply, error)
+}
+
+// A reading is what the protocols' responses have in common.
+type reading struct {
+	decoder
+	api              prompt.API
+	id, model, tier  string
+	usage            usage
+	stop             string // why the model stopped, in the protocol's word
+	streamed, closed bool
+	began            time.Time
+}
+
+func readWhole(body string) (Response, error) {
+	if !gjson.Valid(body) {
+		return Response{}, ErrorBody(body)
+	}
+	var r reading
+	return r.response(r.take(body))
+}
+
+func readStream(body io.Reader) (Response, error) {
+	r := reading{streamed: true}
+	for data, err := range events(body) {
+		if data == done {
+			r.closed = r.api == prompt.Chat
+			break
+		}
+		if err == nil {
+			err = r.take(data)
+		}
+		if err != nil || r.closed {
+			return r.response(err)
+		}
+	}
+	return r.response(nil)
+}
+
+// take adds a whole body, or one event.
+func (r *reading) take(data string) error {
+	payload := gjson.Parse(data).Map()
+	typ := payload["type"].Str
+	if holds(payload["error"]) || typ == "error" {
+		r.note(payload)
+		return ErrorBody(data)
+	}
+	switch {
+	case r.decoder != nil && typ != "":
+	case payload["choices"].IsArray():
+		r.speak(prompt.Chat, new(chatDecoder))
+	case strings.HasPrefix(typ, "response.") || payload["output"].IsArray():
+		r.speak(prompt.Responses, new(responsesDecoder))
+	case strings.HasPrefix(typ, "message") || strings.HasPrefix(typ, "content_block") || payload["content"].IsArray():
+		r.speak(prompt.Messages, new(messagesDecoder))
+	case payload["usage"].IsObject() || payload["data"].Get("0.embedding").Exists():
+		if r.note(payload); payload["data"].IsArray() {
+			r.usage.inputOnly()
+		}
+		return nil
+	case !r.streamed || holds(payload["detail"]) || payload["message"].Str != "":
+		return ErrorBody(data)
+	default: // such as a ping
+		return nil
+	}
+	return r.add(r, payload)
+}
+
+func (r *reading) speak(api prompt.API, d decoder) {
+	if r.api != api {
+		r.api, r.decoder = api, d
+	}
+}
+
+// note takes in the members that all protocols give the same names.
+func (r *reading) note(object members) {
+	r.id, r.model = cmp.Or(r.id, object["id"].Str), cmp.Or(object["model"].Str, r.model)
+	r.tier = cmp.Or(object["service_tier"].Str, r.tier)
+	r.usage.update(object["usage"])
+}
+
+// wrote notes that the model has begun to write.
+func (r *reading) wrote() {
+	if r.streamed && r.began.IsZero() {
+		r.began = time.Now()
+	}
+}
+
+func (r *reading) response(err error) (Response, error) {
+	response := Response{ID: strings.Clone(r.id), API: r.api, Began: r.began}
+	switch {
+	case err != nil:
+	case r.streamed && r.decoder == nil:
+		err = Unfinished("sent a stream with no reply")
+	case r.streamed && !r.closed && (r.api != prompt.Chat || r.stop == ""):
+		err = Unfinished("ended its stream before the reply was finished")
+	case r.decoder != nil:
+		if response.Reply, err = r.reply(r); err == nil {
+			err = setStop(&response.Reply, r.stop)
+		}
+	}
+	if err != nil {
+		response.Reply = cb.Reply{}
+	}
+	response.Usage, response.Receipt = r.usage.billed()
+	response.Receipt.Model = strings.Clone(r.model)
+	response.Receipt.Tier = strings.Clone(cmp.Or(response.Receipt.Tier, r.tier))
+	return response, err
+}
+
+// setStop reads the reason for which a model stopped, in the words of any provider.
+func setStop(reply *cb.Reply, reason string) error {
+	word, _, _ := strings.Cut(strings.ToLower(reason), ":") // Gemini adds a category
+	switch word {
+	case "length", "max_tokens", "model_length", "max_output_tokens", "incomplete", "pause_turn", "compaction":
+		reply.Outcome = cb.Truncated
+	case "model_context_window_exceeded":
+		reply.Outcome = cb.Overflow
+	case "content_filter", "content_filtered", "safety", "recitation", "prohibited_content", "blocklist", "spii", "sensitive",
+		"guardrail_intervened":
+		reply.Declined = cb.FoundFiltered
+	case "refusal":
+		reply.Declined = cb.FoundRefused
+	case "error", "failed", "network_error", "insufficient_system_resource", "abort", "aborted", "cancelled", "canceled",
+		"timeout", "server_timeout", "queued", "in_progress":
+		return Unfinished("failed while it wrote the reply (its finish reason is " + word + ")")
+	}
+	return nil
+}
+
+// setRefusal keeps the words of a refusal where they can be seen, but are not scored.
+func setRefusal(reply *cb.Reply, words string) {
+	if words != "" {
+		reply.Declined = cb.FoundRefused
+		reply.Extra, _ = json.Marshal(map[string]string{"refusal": words}) // of strings, which cannot fail
+	}
+}
+
+// holds reports whether a member has anything in it.
+func holds(value gjson.Result) bool {
+	switch value.Raw {
+	case "", "null", `""`, "false", "{}", "[]":
+		return false
+	}
+	return true
+}

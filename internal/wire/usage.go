@@ -1,0 +1,130 @@
+package wire
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	cb "contextbench"
+)
+
+// ParseUsage reads a usage object of any protocol. The usage is nil if it is unknown, and the receipt has no Model.
+func ParseUsage(object []byte) (*cb.Usage, cb.Receipt) {
+	var u usage
+	u.update(gjson.ParseBytes(object))
+	return u.billed()
+}
+
+// usage has the members of a usage object that are not null.
+type usage members
+
+// update replaces the counts that an object gives: those in a stream are cumulative.
+func (u *usage) update(object gjson.Result) {
+	for name, value := range object.Map() {
+		if *u == nil {
+			*u = usage{}
+		}
+		if value.Type != gjson.Null {
+			(*u)[name] = value
+		}
+	}
+}
+
+// inputOnly says that the usage is that of embeddings, which may give either count alone.
+func (u *usage) inputOnly() {
+	if tokens, ok := u.most("prompt_tokens", "input_tokens", "total_tokens"); ok {
+		(*u)["prompt_tokens"] = gjson.Result{Type: gjson.Number, Num: tokens}
+		(*u)["total_tokens"] = (*u)["prompt_tokens"]
+	}
+}
+
+// most returns the largest of the numbers at some paths, and whether there is any.
+func (u usage) most(paths ...string) (most float64, ok bool) {
+	for _, path := range paths {
+		name, rest, nested := strings.Cut(path, ".")
+		value := u[name]
+		if nested {
+			value = value.Get(rest)
+		}
+		if value.Type == gjson.Number {
+			most, ok = max(most, value.Num), true
+		}
+	}
+	return most, ok
+}
+
+// Where providers and gateways put the tokens that were read from the cache, written to it, and written for longer.
+var (
+	readPaths = []string{
+		"prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens", "cache_read_input_tokens",
+		"prompt_cache_hit_tokens", "cached_tokens",
+	}
+	writePaths = []string{
+		"prompt_tokens_details.cache_write_tokens", "input_tokens_details.cache_write_tokens", "cache_creation_input_tokens",
+		"prompt_tokens_details.cache_creation_tokens",
+	}
+	longWritePaths = []string{
+		"cache_creation.ephemeral_1h_input_tokens", "prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens",
+	}
+)
+
+// billed returns nil unless both sides are known. No prompt has 0 tokens: servers that do not count report that.
+func (u usage) billed() (*cb.Usage, cb.Receipt) {
+	receipt := cb.Receipt{Tier: strings.Clone(cmp.Or(u["service_tier"].Str, u["speed"].Str))}
+	if speed := u["speed"].Str; speed != "" && speed != "standard" {
+		receipt.Tier = strings.Clone(speed)
+	}
+	_, receipt.Writes = u.most(writePaths...)
+	if cost, ok := u.most("cost"); ok {
+		if provider, _ := u.most("cost_details.upstream_inference_cost"); u["is_byok"].Bool() {
+			cost += provider // with the user's own key, OpenRouter's cost is only its fee
+		}
+		receipt.USD = &cost
+	}
+	total, known := u.counts()
+	if iterations := u["iterations"].Array(); len(iterations) > 1 || len(iterations) == 1 && iterations[0].Get("type").Str != "message" {
+		total, known = cb.Usage{}, true
+		for _, iteration := range iterations {
+			pass, ok := usage(iteration.Map()).counts()
+			receipt.Passes = append(receipt.Passes, cb.Pass{Model: strings.Clone(iteration.Get("model").Str), Usage: pass})
+			total, known = sum(total, pass), known && ok
+		}
+	}
+	if !known || total.PromptTokens < 1 {
+		receipt.Passes = nil
+		return nil, receipt
+	}
+	return &total, receipt
+}
+
+func (u usage) counts() (_ cb.Usage, known bool) {
+	number := func(paths ...string) float64 {
+		n, _ := u.most(paths...)
+		return n
+	}
+	prompt, total := number("prompt_tokens"), number("total_tokens")
+	apart := number("cache_read_input_tokens") + number("cache_creation_input_tokens") // Anthropic's input leaves these out
+	completion, stated := u.most("completion_tokens", "output_tokens")
+	switch {
+	case prompt == 0:
+		prompt = number("input_tokens") + apart
+	case prompt < apart, stated && total == prompt+apart+completion:
+		prompt += apart // a gateway has only renamed Anthropic's input_tokens
+	}
+	completion = max(completion, total-prompt) // the total shows thinking that the completion's count leaves out
+	read := min(number(readPaths...), prompt)
+	write := min(number(writePaths...), prompt-read)
+	return cb.Usage{
+		PromptTokens: int(prompt), CompletionTokens: int(completion), CacheReadTokens: int(read),
+		CacheWriteTokens: int(write), LongCacheWriteTokens: int(min(number(longWritePaths...), write)),
+	}, (stated || total >= prompt) && prompt+completion <= 1e12
+}
+
+func sum(a, b cb.Usage) cb.Usage {
+	return cb.Usage{
+		PromptTokens: a.PromptTokens + b.PromptTokens, CompletionTokens: a.CompletionTokens + b.CompletionTokens,
+		CacheReadTokens: a.CacheReadTokens + b.CacheReadTokens, CacheWriteTokens: a.CacheWriteTokens + b.CacheWriteTokens,
+		LongCacheWriteTokens: a.LongCacheWriteTokens + b.LongCacheWriteTokens,
+	}
+}

@@ -59,6 +59,8 @@ type Example struct {
 	Dataset string `json:"dataset,omitempty"`
 	// Group is shared by examples on the same document, whose scores are not independent. It may span datasets.
 	Group string `json:"group,omitempty"`
+	// Category is the type of question, by which the dataset's scores are broken down.
+	Category string `json:"category,omitempty"`
 
 	// Context is the material that a system may compress. Question holds the instruction and any choices.
 	Context  string `json:"context,omitempty"`
@@ -77,6 +79,10 @@ type Example struct {
 	// Step numbers the requests of a logged conversation from 1, and is otherwise 0. The steps of a conversation come
 	// one after another, in rising order and with one Group. Each system is asked them in that order.
 	Step int `json:"step,omitempty"`
+	// Sessions is the history in Messages as a memory layer is given it, and Query is the bare question that the layer
+	// searches for. Left empty, they follow from Context, Messages and Question.
+	Sessions []Session `json:"sessions,omitempty"`
+	Query    string    `json:"query,omitempty"`
 	// Logged is what a log knows of how the request went. Systems never see it.
 	Logged *Logged `json:"logged,omitempty"`
 

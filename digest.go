@@ -79,3 +79,16 @@ func (h *hasher) prompt(e Example) (digest, error) {
 		Envelope: e.Envelope,
 	})
 }
+
+// history hashes what a memory layer is given before r is asked. Only the examples of one group share that.
+func (h *hasher) history(r reading) (digest, error) {
+	owner := []any{r.Group, r.pass}
+	if r.Group == "" {
+		owner = []any{r.Dataset, r.ID}
+	}
+	var text []byte
+	for _, session := range r.sessions() {
+		text = fmt.Append(text, session.Time.Unix(), sums(prompt.Prompt{Messages: session.Messages}))
+	}
+	return h.sum(string(text), owner)
+}

@@ -17,6 +17,7 @@ type engine struct {
 	pacer     *pace.Pacer
 	archive   *archive // nil without a CacheDir
 	collector *collector
+	scopes    map[scopeKey]*scope
 
 	// stopped is done once no further request may start. Its cause is the run's error.
 	stopped context.Context
@@ -36,7 +37,7 @@ type engine struct {
 var errSettled = errors.New("settled")
 
 func newEngine(ctx context.Context, p *plan) (e *engine, err error) {
-	e = &engine{plan: p, collector: newCollector(p), caches: map[caller]*promptcache.Cache{}}
+	e = &engine{plan: p, collector: newCollector(p), scopes: p.scopes(), caches: map[caller]*promptcache.Cache{}}
 	if p.CacheDir != "" {
 		if e.archive, err = openArchive(p); err != nil {
 			return nil, BadInput("%w", err)
@@ -81,6 +82,7 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 	for _, dataset := range e.Datasets {
 		result.Notes = union(result.Notes, dataset.Notes)
 	}
+	e.addIngests(result)
 	e.addLateCalls(result)
 	result.Price(e.Prices)
 	result.Summarize(e.Metrics...)

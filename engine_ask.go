@@ -16,6 +16,8 @@ type asking struct {
 	trial   *trial
 	about   *dialogue         // the system's own, or the one that it judges
 	accept  func(Reply) error // set only for a judge
+	afresh  bool              // a stored reply will not do
+	before  func() error      // if set, is called once it is known that the system must be asked
 }
 
 // ask returns the stored reply to request, or else asks for one and stores it. The exchange is never nil.
@@ -23,7 +25,7 @@ type asking struct {
 func (e *engine) ask(ctx context.Context, a asking, request Request) (x *exchange, err error) {
 	x = &exchange{request: request, reply: Reply{Outcome: Failed}}
 	slot, err := e.archive.slot(a, request)
-	if err == nil {
+	if err == nil && !a.afresh {
 		err = slot.recall(x, a.accept)
 	}
 	if err == nil {
@@ -36,6 +38,11 @@ func (e *engine) ask(ctx context.Context, a asking, request Request) (x *exchang
 		e.reused.Add(1)
 		x.billed = e.account(a, x)
 		return x, nil
+	}
+	if a.before != nil {
+		if err := a.before(); err != nil {
+			return x, err
+		}
 	}
 	if err := pace.Wait(ctx, 0); err != nil {
 		return x, err
@@ -99,7 +106,7 @@ func (s *scoring) consult(ctx context.Context, system System, request Request, a
 	defer s.pacer.Release()
 	profile := ProfileOf(system)
 	request.API, request.Model = profile.API, profile.Model
-	x, err := s.ask(ctx, asking{system, profile, s.trial, s.about, accept}, request)
+	x, err := s.ask(ctx, asking{system: system, profile: profile, trial: s.trial, about: s.about, accept: accept}, request)
 	var bill Metadata
 	for _, call := range x.billed { // a reply that was refused has still been billed
 		bill.charge(call, 0)

@@ -54,11 +54,16 @@ func (e *engine) converse(ctx context.Context, t *trial, d *dialogue, replied fu
 		limit = cmp.Or(e.MaxSteps, DefaultMaxSteps)
 		episode, d.err = start(ctx, t.example)
 	}
+	ask := e.ask
+	if s := e.scopes[scopeKey{d.profile.Name, t.history}]; s != nil && d.sample == 0 {
+		defer e.leave(ctx, s, &t.example)
+		ask = func(ctx context.Context, a asking, r Request) (*exchange, error) { return e.askMemory(ctx, s, a, r) }
+	}
 	if d.err == nil {
 		d.err = play(ctx, t.example, e.request(t.source, t.example, d.profile), episode, limit, func(request Request) (*Reply, error) {
 			defer replied()
 			asking := asking{system: d.system, profile: d.profile, trial: t, about: d}
-			x, err := e.ask(carry.With(ctx, t.example.Logged), asking, request)
+			x, err := ask(carry.With(ctx, t.example.Logged), asking, request)
 			d.exchanges = append(d.exchanges, x)
 			return &x.reply, err
 		})

@@ -22,6 +22,7 @@ type lateCalls struct {
 	position, request int
 	slot              *slot
 	counts            bool // false for a judge, and for the noise floor
+	ingests           bool
 	// answering is held until the reply has been stored, so that they are stored after it.
 	answering sync.Mutex
 }
@@ -29,7 +30,7 @@ type lateCalls struct {
 func (e *engine) expectLate(a asking, request Request, slot *slot) *lateCalls {
 	l := &lateCalls{
 		engine: e, payer: e.payer(a, request), position: a.trial.position, slot: slot,
-		counts: a.accept == nil && a.about.sample == 0,
+		counts: a.accept == nil && a.about.sample == 0, ingests: request.ingests(),
 	}
 	if l.counts {
 		l.request = len(a.about.exchanges)
@@ -50,6 +51,7 @@ func (l *lateCalls) add(call Call) {
 	if !ok {
 		return
 	}
+	billed.ingest = l.ingests
 	l.spend(l.profile.Name, []billedCall{billed})
 	late := lateCall{billedCall: billed, system: l.profile.Name, position: l.position, request: l.request}
 	if call.prompts() {
@@ -64,6 +66,9 @@ func (l *lateCalls) add(call Call) {
 
 // settle waits for the calls that the systems still have to make.
 func (e *engine) settle(ctx context.Context) {
+	for _, s := range e.scopes { // those of a run that stopped early
+		e.end(ctx, s)
+	}
 	var settling sync.WaitGroup
 	for _, system := range e.Systems {
 		if settler, ok := system.(Settler); ok {
@@ -73,23 +78,26 @@ func (e *engine) settle(ctx context.Context) {
 	settling.Wait()
 }
 
+type rowKey struct {
+	system   string
+	position int
+}
+
 func (e *engine) addLateCalls(result *Result) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	type key struct {
-		system   string
-		position int
-	}
-	calls := map[key][]lateCall{}
+	calls := map[rowKey][]lateCall{}
 	for _, call := range e.late {
-		calls[key{call.system, call.position}] = append(calls[key{call.system, call.position}], call)
+		calls[rowKey{call.system, call.position}] = append(calls[rowKey{call.system, call.position}], call)
 	}
 	for i := range result.Rows {
 		row := &result.Rows[i]
-		for _, call := range calls[key{row.System, row.Position}] {
+		for _, call := range calls[rowKey{row.System, row.Position}] {
 			row.Metadata.charge(call.billedCall, call.request)
 			row.Metadata.Calls++
-			row.found(FoundExtraCalls, call.request)
+			if !call.ingest {
+				row.found(FoundExtraCalls, call.request)
+			}
 			if row.TokenSource == SourceMeasured {
 				*row.OutputTokens += call.tokens
 			} else if row.OutputTokens != nil && call.tokens > 0 {

@@ -63,6 +63,9 @@ func (e *engine) conclude(ctx context.Context, t *trial, trails []trail) conclus
 		row := t.row(d)
 		e.countTokens(&row, t, d)
 		t.bill(&row, d)
+		if e.remembers() && d.profile.Kind.Transparent() && d.err == nil {
+			row.Metadata.HistoryTokens = t.historyTokens(d.exchanges[0])
+		}
 		t.observe(&row, d, &trails[i])
 		e.score(ctx, &row, t, d)
 		done.rows = append(done.rows, row)
@@ -77,7 +80,7 @@ func (e *engine) conclude(ctx context.Context, t *trial, trails []trail) conclus
 // row starts the row of d with what the system said.
 func (t *trial) row(d *dialogue) Row {
 	row := Row{
-		System: d.profile.Name, Dataset: t.dataset, ExampleID: t.id, Group: t.group, Position: t.position,
+		System: d.profile.Name, Dataset: t.dataset, ExampleID: t.id, Group: t.group, Category: t.example.Category, Position: t.position,
 		Step: t.step, Repeat: t.pass, Scores: map[string]float64{}, ScoreField: t.rubric.main,
 	}
 	latency := 0.0

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ type plan struct {
 	size    int     // the entries of this shard
 	// models are those that requests will ask for, each with a system that does.
 	models []Profile
-	// shuffled holds the examples of a run with a referee, which are not asked in the order that they are read.
+	// shuffled holds the examples of a run with a referee or a memory layer, which are not asked in the order that they are read.
 	shuffled *spool.Spool[Example]
 }
 
@@ -30,12 +31,13 @@ type entry struct {
 	id      string // of its rows
 	name    string // the example's own id
 	place
-	pass   int    // under Repeats, how often the example has been asked before
-	digest digest // of the prompt and references
-	prompt digest
-	repeat int  // how many earlier examples have the same prompt
-	dealt  bool // to this shard
-	ref    spool.Ref
+	pass    int    // under Repeats, how often the example has been asked before
+	digest  digest // of the prompt and references
+	prompt  digest
+	history digest // of what a memory layer is given beforehand, in a run that has one
+	repeat  int    // how many earlier examples have the same prompt
+	dealt   bool   // to this shard
+	ref     spool.Ref
 }
 
 func newPlan(ctx context.Context, run Run) (_ *plan, err error) {
@@ -47,7 +49,7 @@ func newPlan(ctx context.Context, run Run) (_ *plan, err error) {
 	for _, system := range p.Systems {
 		p.config.Systems = append(p.config.Systems, ProfileOf(system))
 	}
-	if p.Referee != nil {
+	if p.Referee != nil || p.remembers() {
 		if p.shuffled, err = spool.New[Example](); err != nil {
 			return nil, err
 		}
@@ -78,6 +80,8 @@ func newPlan(ctx context.Context, run Run) (_ *plan, err error) {
 	}
 	if p.Referee != nil {
 		p.shuffle()
+	} else if p.remembers() {
+		p.gather()
 	}
 	p.deal()
 	return p, nil
@@ -107,6 +111,9 @@ func (p *plan) survey(ctx context.Context, source int, needs *needs) error {
 		if e.prompt, e.digest, err = hasher.reading(r); err == nil {
 			err = p.checkRequests(source, r.Example)
 		}
+		if err == nil && p.remembers() {
+			e.history, err = hasher.history(r)
+		}
 		if err != nil {
 			return BadInput("%s, example %s: %w", dataset.Name, r.ID, err)
 		}
@@ -132,6 +139,9 @@ func (p *plan) survey(ctx context.Context, source int, needs *needs) error {
 // checkRequests finds out that each system's protocol has a place for all of the example, and notes the models.
 func (p *plan) checkRequests(source int, example Example) error {
 	for _, profile := range p.config.Systems {
+		if profile.Kind.Remembers() && (example.Replay || example.Step > 0 || example.Envelope != nil) {
+			return fmt.Errorf("%s is a memory layer, which takes histories with questions, and not logged requests", profile.Name)
+		}
 		request := p.request(source, example, profile)
 		if !slices.ContainsFunc(p.models, func(known Profile) bool { return known.Model == request.Model }) {
 			p.models = append(p.models, Profile{Name: profile.Name, Model: request.Model})
@@ -157,6 +167,10 @@ func (p *plan) priceSources(profiles []Profile) (string, error) {
 		}
 	}
 	return strings.Join(sources, "; "), nil
+}
+
+func (p *plan) remembers() bool {
+	return slices.ContainsFunc(p.config.Systems, func(s Profile) bool { return s.Kind.Remembers() })
 }
 
 // baseline returns the place of the system that others are compared with.

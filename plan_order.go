@@ -54,6 +54,15 @@ func (p *plan) shuffle() {
 	}
 }
 
+// gather moves the examples of each history up to the first of them, so that a memory layer holds few at a time.
+func (p *plan) gather() {
+	first := map[digest]int{}
+	for i, e := range slices.Backward(p.entries) {
+		first[e.history] = i
+	}
+	slices.SortStableFunc(p.entries, func(a, b entry) int { return cmp.Compare(first[a.history], first[b.history]) })
+}
+
 // endsGroup says whether the entry at position is the last of its group, in a shuffled plan.
 func (p *plan) endsGroup(position int) bool {
 	e, next := p.entries[position], position+1
@@ -69,11 +78,11 @@ func (p *plan) continues(position int) bool {
 	return e.source == last.source && e.follows(last.place)
 }
 
-// deal gives this run's shard its conversations, each whole. An example that is no step is a conversation by itself.
+// deal gives this run's shard its conversations and histories, each whole. An example that is no step is a conversation by itself.
 func (p *plan) deal() {
 	conversation := -1
 	for position := range p.entries {
-		if !p.continues(position) {
+		if !p.continues(position) && (!p.remembers() || position == 0 || p.entries[position].history != p.entries[position-1].history) {
 			conversation++
 		}
 		if p.Shard == nil || conversation%p.Shard.Count == p.Shard.Index {

@@ -38,6 +38,11 @@ func (r *Result) Price(table *Prices) {
 		billed := func(c Charge) *float64 { return c.billed(table) }
 		row.CostUSD, row.BilledUSD, row.LoggedUSD = total(meta.Charges, cost), total(meta.Charges, billed), total(meta.Logged, billed)
 		row.IngestUSD = total(slices.DeleteFunc(slices.Clone(meta.Charges), func(c Charge) bool { return !c.Ingest }), cost)
+		if meta.HistoryTokens > 0 {
+			row.CachedUSD = total(meta.Charges, func(c Charge) *float64 {
+				return c.listed(table, Usage{PromptTokens: c.PromptTokens, CompletionTokens: c.CompletionTokens, CacheReadTokens: meta.HistoryTokens})
+			})
+		}
 		if len(meta.Charges) == 0 && table.Source(models[row.System]) != "" {
 			row.CostUSD, row.BilledUSD = new(0.0), new(0.0)
 		}

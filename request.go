@@ -48,6 +48,8 @@ type Request struct {
 	Envelope *Envelope `json:"envelope,omitempty"`
 	// Mark is the cache mark that [Request.Prompt] sets as an agent does, on Messages.
 	Mark prompt.Mark `json:"mark,omitempty"`
+	// Memory is set for a system of [KindMemory].
+	Memory *MemoryStep `json:"memory,omitempty"`
 
 	plain bool // the made-up call of [AsTool] has neither schema nor signature
 }

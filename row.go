@@ -11,6 +11,7 @@ type Row struct {
 	Dataset   string `json:"dataset"`
 	ExampleID string `json:"example_id"`
 	Group     string `json:"group"`
+	Category  string `json:"category,omitempty"`
 	// Position is the example's place in the order of asking, from 0. All shards of a run count in the same way.
 	Position int `json:"position"`
 	// Step is [Example.Step], and Repeat counts the earlier askings of the example under [Settings.Repeats].
@@ -42,6 +43,8 @@ type Row struct {
 	LoggedUSD *float64 `json:"logged_usd,omitempty"`
 	// IngestUSD is the part of CostUSD that built a memory.
 	IngestUSD *float64 `json:"ingest_usd,omitempty"`
+	// CachedUSD is what the row would cost with its Metadata.HistoryTokens read from the provider's cache.
+	CachedUSD *float64 `json:"cached_usd,omitempty"`
 	// Latency is in seconds, summed over the turns. FirstToken is that of the last turn.
 	Latency    *float64 `json:"latency"`
 	FirstToken *float64 `json:"ttft,omitempty"`
@@ -97,6 +100,10 @@ type Metadata struct {
 	// of the row's OutputTokens.
 	Rounds      int `json:"retrieval_rounds,omitempty"`
 	RoundTokens int `json:"retrieval_tokens,omitempty"`
+	// HistoryTokens is the part of the prompt that a memory layer would stand in for, in a row of the model itself.
+	HistoryTokens int `json:"history_tokens,omitempty"`
+	// Ingest is set on the one row of each history that bears the cost of building its memory.
+	Ingest *Ingest `json:"ingest,omitempty"`
 	// Claimed is the usage that the system reported, where that differs from what was measured.
 	Claimed *Usage `json:"claimed,omitempty"`
 	// SwappedModel is the model that the system called, where that is not the one asked for.

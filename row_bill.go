@@ -16,6 +16,7 @@ type billedCall struct {
 	receipt Receipt
 	usage   Usage
 	prompts bool
+	ingest  bool // it built a memory
 	// counted is set if the usage is our own count, and unsure if anything else about it is an estimate.
 	counted, unsure bool
 	uncounted       string
@@ -57,7 +58,7 @@ func (e *engine) payer(a asking, request Request) payer {
 // account bills an exchange that has just ended: the calls that were seen, or else the system's word, or else our count.
 func (e *engine) account(a asking, x *exchange) (billed []billedCall) {
 	payer, calls := e.payer(a, x.request), x.reply.Forwarded
-	unseen := len(calls) == 0 && x.reply.Outcome != Failed
+	unseen := len(calls) == 0 && x.reply.Outcome != Failed && !x.request.ingests()
 	if unseen {
 		calls = []Call{x.asCall()}
 	}
@@ -146,7 +147,7 @@ func (m *Metadata) charge(call billedCall, request int) {
 	for i, pass := range passes {
 		c := Charge{
 			Model: call.model, Assumed: call.assumed, Served: cmp.Or(pass.Model, r.Model), Tier: r.Tier, USD: r.USD, Time: r.Time,
-			Usage: pass.Usage, Request: request,
+			Usage: pass.Usage, Request: request, Ingest: call.ingest,
 		}
 		if c.Served == c.Model {
 			c.Served = ""
@@ -159,7 +160,7 @@ func (m *Metadata) charge(call billedCall, request int) {
 		}
 		m.Charges = append(m.Charges, c)
 		m.OwnCacheReadTokens += cmp.Or(c.Alone, &c.Usage).CacheReadTokens
-		if call.prompts {
+		if call.prompts && !call.ingest {
 			m.PeakTokens = max(m.PeakTokens, pass.PromptTokens)
 		}
 	}

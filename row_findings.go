@@ -51,8 +51,8 @@ func (t *trial) observe(row *Row, d *dialogue, last *trail) {
 		}
 		row.Metadata.Calls, row.Metadata.Rounds = row.Metadata.Calls+len(calls), row.Metadata.Rounds+len(chain.rounds)
 		found(FoundNoCall, !seen && kind.Watched() && x.reply.Outcome != Failed)
-		found(FoundExtraCalls, len(calls) > 1+len(chain.rounds) && x.reply.Outcome != Failed)
-		if x.reply.Usage.known() {
+		found(FoundExtraCalls, len(calls) > 1+len(chain.rounds) && x.reply.Outcome != Failed && !kind.Remembers())
+		if x.reply.Usage.known() && kind.Watched() {
 			claimed.add(*x.reply.Usage)
 		}
 		if seen {

@@ -101,6 +101,7 @@ const (
 	KindMetered Kind = "metered" // an endpoint whose upstream calls pass through the meter
 	KindReducer Kind = "reducer" // a yardstick; Settings has "reducer" (its method) and "keep" (its share)
 	KindCommand Kind = "command" // a program or function that rewrites or answers the request
+	KindMemory  Kind = "memory"  // a memory layer; see [MemoryStep]
 )
 
 // Transparent reports whether the request itself is what reaches the model.
@@ -114,3 +115,6 @@ func (k Kind) SelfReported() bool { return k == KindProxy }
 
 // Foreign reports whether the system is someone else's code, which may keep state, change, or do more than it says.
 func (k Kind) Foreign() bool { return k != KindDirect && k != KindReducer }
+
+// Remembers reports whether the system is given each history once, ahead of its questions.
+func (k Kind) Remembers() bool { return k == KindMemory }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	cb "contextbench"
 	"contextbench/dataset/internal/hub"
@@ -15,27 +16,42 @@ import (
 	"contextbench/prompt"
 )
 
-// A history is a conversation whose turns alternate, as some models' chat templates demand.
-type history []cb.Message
+// A history is dated sessions, and the same as one conversation whose turns alternate, as some models' chat templates
+// demand.
+type history struct {
+	messages []cb.Message
+	sessions []cb.Session
+}
 
-// say adds text, to the last turn if that has the same role.
+// startSession takes a date as the dataset writes it, in the given layout.
+func (h *history) startSession(date, layout string) {
+	parsed, _ := time.Parse(layout, date) // a session whose date cannot be read has none
+	h.sessions = append(h.sessions, cb.Session{Time: parsed})
+	h.extend("user", "[New session: "+date+"]")
+}
+
 func (h *history) say(role, text string) {
-	switch last := len(*h) - 1; {
-	case strings.TrimSpace(text) == "":
-	case last >= 0 && (*h)[last].Role == role:
-		(*h)[last] = (*h)[last].WithText((*h)[last].Text() + "\n\n" + text)
-	default:
-		*h = append(*h, prompt.NewMessage(role, text))
+	if session := &h.sessions[len(h.sessions)-1]; strings.TrimSpace(text) != "" {
+		session.Messages = append(session.Messages, prompt.NewMessage(role, text))
+		h.extend(role, text)
 	}
 }
 
-func (h *history) startSession(date string) { h.say("user", "[New session: "+date+"]") }
-
-// beforeQuestion ends the conversation so that a user's turn can follow.
-func (h history) beforeQuestion() []cb.Message {
-	if len(h) > 0 && h[len(h)-1].Role == "user" {
-		h.say("assistant", "Noted.")
+// extend adds text to the conversation, in the last turn if that has the same role.
+func (h *history) extend(role, text string) {
+	if last := len(h.messages) - 1; last >= 0 && h.messages[last].Role == role {
+		h.messages[last] = h.messages[last].WithText(h.messages[last].Text() + "\n\n" + text)
+	} else {
+		h.messages = append(h.messages, prompt.NewMessage(role, text))
 	}
+}
+
+// ended returns h so that a user's turn can follow.
+func (h history) ended() history {
+	if len(h.messages) > 0 && h.messages[len(h.messages)-1].Role == "user" {
+		h.extend("assistant", "Noted.")
+	}
+	h.sessions = slices.DeleteFunc(h.sessions, func(s cb.Session) bool { return len(s.Messages) == 0 })
 	return h
 }
 
@@ -64,10 +80,10 @@ var locomo = Benchmark{
 				Category int    `json:"category"`
 			} `json:"qa"`
 		}
-		histories := map[string][]cb.Message{}
+		histories := map[string]history{}
 		l.evaluators = []cb.Evaluator{benchmark.LoCoMo()}
 		l.complete = func(example *cb.Example) error {
-			example.Messages = histories[example.Group]
+			example.Messages, example.Sessions = histories[example.Group].messages, histories[example.Group].sessions
 			return nil
 		}
 		form := briefly + " Give a date, not a word such as yesterday."
@@ -96,7 +112,7 @@ var locomo = Benchmark{
 				case strings.TrimSpace(answer) == "":
 					l.reject("qa.answer", "is missing or empty")
 				case l.wants(category), l.config == "answerable" && category != "adversarial":
-					l.add(cb.Example{ID: fmt.Sprintf("%s/%d", r.ID, i), Group: r.ID,
+					l.add(cb.Example{ID: fmt.Sprintf("%s/%d", r.ID, i), Group: r.ID, Category: category, Query: q.Question,
 						Question: paragraphs("Answer the question from this conversation. "+form, "Question: "+q.Question),
 						Answers:  nonBlank(answer), Detail: mustJSON(category), MainScores: []string{"locomo_f1"}})
 				}
@@ -106,7 +122,7 @@ var locomo = Benchmark{
 }
 
 // locomoHistory lays out the sessions of two people, the first of whom takes the user's turns.
-func locomoHistory(conversation map[string]json.RawMessage) ([]cb.Message, error) {
+func locomoHistory(conversation map[string]json.RawMessage) (h history, err error) {
 	sessions := map[int]string{}
 	for key := range conversation {
 		if n, err := strconv.Atoi(strings.TrimPrefix(key, "session_")); err == nil {
@@ -115,9 +131,8 @@ func locomoHistory(conversation map[string]json.RawMessage) ([]cb.Message, error
 	}
 	var first string
 	if json.Unmarshal(conversation["speaker_a"], &first) != nil || len(sessions) == 0 {
-		return nil, errors.New("lacks speaker_a or session_1")
+		return h, errors.New("lacks speaker_a or session_1")
 	}
-	var h history
 	for _, n := range slices.Sorted(maps.Keys(sessions)) {
 		var date string
 		var turns []struct {
@@ -127,12 +142,12 @@ func locomoHistory(conversation map[string]json.RawMessage) ([]cb.Message, error
 		}
 		key := sessions[n]
 		if json.Unmarshal(conversation[key+"_date_time"], &date) != nil || json.Unmarshal(conversation[key], &turns) != nil {
-			return nil, fmt.Errorf("lacks the date or the turns of %s", key)
+			return h, fmt.Errorf("lacks the date or the turns of %s", key)
 		}
-		h.startSession(date)
+		h.startSession(date, "3:04 pm on 2 January, 2006")
 		for _, turn := range turns {
 			if turn.Speaker == "" || turn.Text == nil {
-				return nil, fmt.Errorf("has a turn without speaker or text in %s", key)
+				return h, fmt.Errorf("has a turn without speaker or text in %s", key)
 			}
 			role, text := "assistant", turn.Speaker+": "+*turn.Text
 			if turn.Speaker == first {
@@ -144,7 +159,7 @@ func locomoHistory(conversation map[string]json.RawMessage) ([]cb.Message, error
 			h.say(role, text)
 		}
 	}
-	return h.beforeQuestion(), nil
+	return h.ended(), nil
 }
 
 // LongMemEval: Wu et al., 2025. The ids of sessions and has_answer give the evidence away, and are not read.
@@ -187,7 +202,7 @@ var longMemEval = Benchmark{
 			slices.SortStableFunc(order, func(i, j int) int { return strings.Compare(r.Dates[i], r.Dates[j]) })
 			var h history
 			for _, i := range order {
-				h.startSession(r.Dates[i])
+				h.startSession(r.Dates[i], "2006/01/02 (Mon) 15:04")
 				for _, turn := range r.Sessions[i] {
 					h.say(turn.Role, turn.Content)
 				}
@@ -202,7 +217,9 @@ var longMemEval = Benchmark{
 			default:
 				scores = append(scores, "f1")
 			}
-			l.add(cb.Example{ID: r.ID, Messages: h.beforeQuestion(), Answers: nonBlank(answer), MainScores: scores,
+			h = h.ended()
+			l.add(cb.Example{ID: r.ID, Category: r.Type, Messages: h.messages, Sessions: h.sessions, Query: r.Question,
+				Answers: nonBlank(answer), MainScores: scores,
 				Question: paragraphs("It is now "+r.Date+". Answer in the light of our earlier sessions. "+form, r.Question)})
 		}
 	},

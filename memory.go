@@ -1,0 +1,142 @@
+package contextbench
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"contextbench/prompt"
+)
+
+// A MemoryStep says what a request asks of a system of [KindMemory]. Such a system is given each history once, session
+// by session, is then asked that history's questions, and is at last told that the history has ended.
+type MemoryStep struct {
+	Op MemoryOp `json:"op"`
+	// Scope names one history. It is new for each history, system and run.
+	Scope string `json:"-"`
+	// Time is the date of the session that is added, if that is known.
+	Time time.Time `json:"time,omitzero"`
+	// Query is what to search for. Past counts the messages at the start of the request's History that were added, apart
+	// from instructions. They, and the request's Context, must not be sent to the model. In an add, it counts earlier sessions.
+	Query string `json:"query,omitempty"`
+	Past  int    `json:"past,omitempty"`
+}
+
+// A MemoryOp is a kind of [MemoryStep].
+type MemoryOp string
+
+// The operations.
+const (
+	MemoryAdd    MemoryOp = "add"    // store the request's History; the reply may set StoredNothing
+	MemorySearch MemoryOp = "search" // answer the request from what was stored
+	MemoryEnd    MemoryOp = "end"    // the scope will not be used again
+)
+
+// ErrForgotten says that a memory layer has lost a scope through no fault of that history, as by a restart. The history
+// is then added again, in a new scope.
+var ErrForgotten = errors.New("the memory layer was restarted, and has forgotten the history")
+
+// A Session is one dated part of a history.
+type Session struct {
+	Time     time.Time `json:"time,omitzero"`
+	Messages []Message `json:"messages"`
+}
+
+// An Ingest is what it took to build the memory of one history, apart from its charges.
+type Ingest struct {
+	Adds int `json:"adds"`
+	// EmptyAdds are those after which the layer said that it had stored nothing.
+	EmptyAdds int     `json:"empty_adds,omitempty"`
+	Seconds   float64 `json:"seconds"`
+}
+
+// past counts the messages of e that come before what it asks.
+func (e *Example) past() int {
+	if e.Question != "" {
+		return len(e.Messages)
+	}
+	for i, m := range slices.Backward(e.Messages) {
+		if m.Role == "user" && !m.Has(prompt.Result) {
+			return i
+		}
+	}
+	return 0
+}
+
+// searchStep returns what a memory layer needs to answer e.
+func (e *Example) searchStep() MemoryStep {
+	step := MemoryStep{Op: MemorySearch, Query: e.Query, Past: e.past()}
+	switch {
+	case step.Query != "":
+	case e.Question != "":
+		step.Query = e.Question
+	case len(e.Messages) > 0:
+		step.Query = e.Messages[step.Past].Text()
+	default:
+		step.Query = e.Context
+	}
+	return step
+}
+
+// maxSession is the most messages in a session that we make, which is about as many as a real one has.
+const maxSession = 20
+
+// sessions returns e's own, or else its context and past messages in parts. A part ends where the messages' date changes.
+func (e *Example) sessions() (sessions []Session) {
+	if e.Sessions != nil {
+		return e.Sessions
+	}
+	if e.Context != "" && (e.Question != "" || len(e.Messages) > 0) {
+		sessions = []Session{{Messages: turn("user", e.Context)}}
+	}
+	var open Session
+	for _, m := range e.Messages[:e.past()] {
+		if m.Instructs() {
+			continue
+		}
+		date := dateOf(m)
+		newDay := !date.IsZero() && date.Format(time.DateOnly) != open.Time.Format(time.DateOnly)
+		if len(open.Messages) > 0 && (newDay || len(open.Messages) >= maxSession && m.Role == "user") {
+			sessions, open.Messages = append(sessions, open), nil
+		}
+		if len(open.Messages) == 0 && !date.IsZero() {
+			open.Time = date
+		}
+		open.Messages = append(open.Messages, m)
+	}
+	if len(open.Messages) > 0 {
+		sessions = append(sessions, open)
+	}
+	return sessions
+}
+
+// dateOf reads a message's time, timestamp or date: in ISO 8601, or as Unix seconds.
+func dateOf(m Message) time.Time {
+	for _, name := range []string{"time", "timestamp", "date"} {
+		value := gjson.ParseBytes(m.Extra[name])
+		if value.Type == gjson.Number && value.Num < 1e11 {
+			return time.Unix(value.Int(), 0).UTC()
+		}
+		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
+			if date, err := time.Parse(layout, value.Str); err == nil {
+				return date
+			}
+		}
+	}
+	return time.Time{}
+}
+
+// ingests says whether r only builds or ends a memory, and asks the model nothing.
+func (r Request) ingests() bool { return r.Memory != nil && r.Memory.Op != MemorySearch }
+
+// historyTokens is the provider's count of the part of a request that a memory layer would be given beforehand.
+func (t *trial) historyTokens(x *exchange) int {
+	if len(x.billed) == 0 {
+		return 0
+	}
+	asked := prompt.Prompt{Messages: slices.Concat(t.example.Messages[t.example.past():], turn("user", t.example.Question))}
+	share := 1 - float64(asked.Count(x.request.Model))/float64(x.sent.Count(x.request.Model))
+	return int(max(share, 0) * float64(x.billed[0].usage.PromptTokens))
+}

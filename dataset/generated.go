@@ -14,6 +14,8 @@ import (
 // generatedCount is how many examples a generated set has where no Limit is given.
 const generatedCount = 100
 
+var generatedSizes = []string{"1k", "4k", "8k", "32k", "128k", "1m"}
+
 func generatedSets() []Benchmark {
 	return []Benchmark{
 		generated(generate.Needle, "4k", "find one fact in prose",
@@ -26,6 +28,7 @@ func generatedSets() []Benchmark {
 			"Questions ask in turn about a function's signature and its body."),
 		generated(generate.AgentTrace, "8k", "recall an old tool result",
 			"The conversation is replayed as it grows, so an example takes 5 to 10 requests."),
+		agentTasks,
 	}
 }
 
@@ -36,31 +39,39 @@ func generated(set generate.Set, defaultSize, task, note string) Benchmark {
 		MainScore: "f1",
 		Size:      fmt.Sprintf("%d, generated", generatedCount),
 		Licence:   "MIT",
-		Configs:   []string{"1k", "4k", "8k", "32k", "128k", "1m"},
+		Configs:   generatedSizes,
 		Default:   defaultSize,
 		Note:      note + " The config is the context's size in tokens, and -n may ask for any number of examples.",
 		generate: func(config string, o Options) (cb.Dataset, error) {
-			size, ok := parseSize(config)
-			if !ok {
-				return cb.Dataset{}, cb.BadInput("%s has no config %q: give a size in tokens from %d to %dm, as in %[1]s:32k",
-					set.Name(), config, generate.MinSize, generate.MaxSize/1_000_000)
+			size, err := parseSize(set.Name(), config, generate.MinSize)
+			if err != nil {
+				return cb.Dataset{}, err
 			}
-			return cb.Dataset{
-				Source: fmt.Sprintf("generated with %d tokens and seed %d", size, int64(o.seed())),
-				Examples: func(yield func(cb.Example, error) bool) {
-					for i := range cmp.Or(o.Limit, generatedCount) {
-						if !yield(set.Example(size, o.seed(), i), nil) {
-							return
-						}
-					}
-				},
-			}, nil
+			return series(size, o, func(i int) cb.Example { return set.Example(size, o.seed(), i) }), nil
 		},
 	}
 }
 
-// parseSize reads a size such as 800, 32k or 1.5m.
-func parseSize(config string) (size int, ok bool) {
+// series makes a dataset of the first examples of an endless series.
+func series(size int, o Options, example func(index int) cb.Example) cb.Dataset {
+	return cb.Dataset{
+		Source: fmt.Sprintf("generated with %d tokens and seed %d", size, int64(o.seed())),
+		Examples: func(yield func(cb.Example, error) bool) {
+			for i := range cmp.Or(o.Limit, generatedCount) {
+				if !yield(example(i), nil) {
+					return
+				}
+			}
+		},
+	}
+}
+
+// parseSize reads the config of the named set: a size such as 800, 32k or 1.5m.
+func parseSize(name, config string, least int) (int, error) {
 	n, err := strconv.ParseFloat(strings.NewReplacer("k", "e3", "m", "e6").Replace(config), 64)
-	return int(math.Round(n)), err == nil && n >= generate.MinSize && n <= generate.MaxSize
+	if err == nil && n >= float64(least) && n <= generate.MaxSize {
+		return int(math.Round(n)), nil
+	}
+	return 0, cb.BadInput("%s has no config %q: give a size in tokens from %d to %dm, as in %[1]s:32k",
+		name, config, least, generate.MaxSize/1_000_000)
 }

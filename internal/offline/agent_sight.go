@@ -1,0 +1,128 @@
+package offline
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"contextbench/prompt"
+)
+
+// A sight is what an agent can see in its prompt.
+type sight struct {
+	opening string // all that was said to it, other than results
+	tools   []string
+	calls   []prompt.FunctionCall
+	results []result
+	// retriever is a tool with which a proxy gives back what it took out, if one is offered.
+	retriever string
+}
+
+// A result is a text that the agent was shown. Its tool is empty if no call is paired with it.
+type result struct{ tool, text string }
+
+func look(p prompt.Prompt) sight {
+	s, called := sight{tools: p.ToolNames()}, map[string]string{}
+	for i, part := range p.Parts() {
+		switch {
+		case part.Kind() == prompt.Call:
+			s.calls = append(s.calls, prompt.FunctionCall{Name: part.Name(), Arguments: part.Text()})
+			called[part.ID()] = part.Name()
+			if searched := gjson.Get(part.Text(), "tool").Str; searched != "" {
+				called[part.ID()] = searched
+			}
+		case part.Kind() == prompt.Result:
+			s.results = append(s.results, result{called[part.ID()], part.Text()})
+		case part.Kind() == prompt.Text: // a proxy may have moved a result here
+			s.results = append(s.results, result{"", part.Text()})
+			if p.Messages[i].Role != "assistant" {
+				s.opening += part.Text() + "\n"
+			}
+		}
+	}
+	if i := slices.IndexFunc(s.tools, func(name string) bool { return strings.Contains(name, "retrieve") }); i >= 0 {
+		s.retriever = s.tools[i]
+	}
+	return s
+}
+
+var marker = regexp.MustCompile(`(?:hash[=:]\s*"?|ccr:)([0-9a-f]{8,})`)
+
+// offers lists the hashes under which a proxy keeps what it took out of the tool's results.
+func (s sight) offers(tool string) (hashes []string) {
+	for _, r := range s.results {
+		if r.tool != tool && r.tool != "" {
+			continue
+		}
+		for _, m := range marker.FindAllStringSubmatch(r.text, -1) {
+			if !slices.Contains(hashes, m[1]) {
+				hashes = append(hashes, m[1])
+			}
+		}
+	}
+	return hashes
+}
+
+// find returns what has the shape, or its first group, in each entry that holds all of the words.
+func (s sight) find(shape *regexp.Regexp, words ...string) (found []string) {
+	for _, entry := range s.entries(words...) {
+		if m := shape.FindStringSubmatch(entry); m != nil {
+			found = append(found, m[min(1, len(m)-1)])
+		}
+	}
+	return found
+}
+
+// entries returns the records and lines that hold all of the words. Values are told by their shape, and not by the
+// names of columns, so a record reads the same as JSON or as the row of a table.
+func (s sight) entries(words ...string) (entries []string) {
+	holds := func(text string) bool {
+		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
+	}
+	var split func(text string)
+	var walk func(value gjson.Result)
+	walk = func(value gjson.Result) {
+		var members []string
+		value.ForEach(func(_, member gjson.Result) bool {
+			switch nested := member.IsObject() || member.IsArray(); {
+			case nested && holds(member.Raw):
+				walk(member)
+			case nested:
+			case value.IsArray() && len(member.Str) > longestCell || strings.ContainsAny(member.Str, "\n{"):
+				split(member.Str)
+			default:
+				members = append(members, member.Raw)
+			}
+			return true
+		})
+		if entry := strings.Join(members, " "); holds(entry) {
+			entries = append(entries, entry)
+		}
+	}
+	split = func(text string) {
+		if !holds(text) {
+			return
+		}
+		if value := gjson.Parse(text); value.Type == gjson.JSON && gjson.Valid(text) {
+			walk(value)
+			return
+		}
+		for line := range strings.Lines(breaks.Replace(text)) {
+			if holds(line) {
+				entries = append(entries, line)
+			}
+		}
+	}
+	for _, r := range s.results {
+		split(r.text)
+	}
+	return entries
+}
+
+// longestCell tells the cells of a row, in an array of strings, from lines of text.
+const longestCell = 40
+
+// breaks part the records of JSON that has been cut, or quoted within other text.
+var breaks = strings.NewReplacer(`\n`, "\n", "{", "\n{", "],[", "\n")

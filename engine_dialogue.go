@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"contextbench/internal/carry"
+	"contextbench/internal/pace"
 	"contextbench/prompt"
 )
 
@@ -52,7 +53,9 @@ func (e *engine) converse(ctx context.Context, t *trial, d *dialogue, replied fu
 	episode, limit := Episode(&turns{t.example.Turns}), 0
 	if start := e.Datasets[t.source].Start; start != nil {
 		limit = cmp.Or(e.MaxSteps, DefaultMaxSteps)
-		episode, d.err = start(ctx, t.example)
+		if episode, d.err = start(ctx, t.example); d.err == nil {
+			episode = &thenTurns{episode, turns{t.example.Turns}}
+		}
 	}
 	ask := e.ask
 	if s := e.scopes[scopeKey{d.profile.Name, t.history}]; s != nil && d.sample == 0 {
@@ -65,6 +68,9 @@ func (e *engine) converse(ctx context.Context, t *trial, d *dialogue, replied fu
 			asking := asking{system: d.system, profile: d.profile, trial: t, about: d}
 			x, err := ask(carry.With(ctx, t.example.Logged), asking, request)
 			d.exchanges = append(d.exchanges, x)
+			if err == nil && limit > 0 && len(x.reply.ToolCalls) > 0 && e.stopped.Err() != nil {
+				err = pace.ErrStopped // the calls may have effects, and no request could carry their results
+			}
 			return &x.reply, err
 		})
 	}
@@ -121,3 +127,16 @@ func (t *turns) Next(_ context.Context, reply Reply) (next []Message, _ error) {
 }
 
 func (*turns) Close() error { return nil }
+
+// thenTurns is a closed loop in which the user takes their next turn each time that the model is done.
+type thenTurns struct {
+	Episode
+	turns turns
+}
+
+func (t *thenTurns) Next(ctx context.Context, reply Reply) ([]Message, error) {
+	if next, err := t.Episode.Next(ctx, reply); err != nil || len(next) > 0 {
+		return next, err
+	}
+	return t.turns.Next(ctx, reply)
+}

@@ -35,6 +35,7 @@ func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) 
 	if err != nil {
 		return cb.Dataset{}, err
 	}
+	layout.bare = o.Bare
 	f := &localFile{path: path, layout: layout}
 	if err := f.open(ctx); err != nil {
 		return cb.Dataset{}, err

@@ -38,7 +38,7 @@ func (l layout) example(record records.Record, v *values) (cb.Example, error) {
 		}
 	}
 	v.addTurns(&e)
-	if _, ok := v.json["context"]; !ok && len(e.Messages) == 0 && len(v.list("turns")) == 0 {
+	if _, ok := v.json["context"]; !ok && !l.bare && len(e.Messages) == 0 && len(v.list("turns")) == 0 {
 		_, named := v.named["context"]
 		v.failf("%s", l.missingContext(record, named))
 	}

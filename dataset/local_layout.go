@@ -25,6 +25,7 @@ type layout struct {
 	fields  map[string][]string     // by the folded names in the file
 	renamed map[string]string       // the user's names, by field
 	paths   map[string]records.Path // those names that may be paths, by field
+	bare    bool                    // a question needs no context
 }
 
 func newLayout(renames map[string]string) (layout, error) {

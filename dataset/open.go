@@ -20,6 +20,8 @@ type Options struct {
 	Shuffle bool
 	// Fields maps the fields of a local record to the names that a file gives them: {"context": "passage"}.
 	Fields map[string]string
+	// Bare lets a local record have a question and no context, for a closed loop whose tools give the material.
+	Bare bool
 	// Progress is told how downloads advance. It may be nil.
 	Progress func(Download)
 	// Notify is told, in a sentence, of a long wait and of data that is not the pinned data. It may be nil.

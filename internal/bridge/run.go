@@ -21,6 +21,7 @@ type arguments struct {
 	Systems    []part         `json:"systems"`
 	Upstream   part           `json:"upstream"`   // the settings of one that was given as an object
 	Evaluators []part         `json:"evaluators"` // nil for the standard ones
+	Episode    bool           `json:"episode"`    // whether the front end starts one for each example
 	Progress   bool           `json:"progress"`
 	// Records is set if the one dataset is a file of records that the front end also holds. For each it has a digest
 	// of the fields that only the front end's systems see, or "" if there are none.
@@ -133,6 +134,9 @@ func (a *arguments) addObjects(s *spec.Spec, objects *objects, metrics []part) (
 			system = objects.system(i, p)
 		}
 		s.Objects = append(s.Objects, system)
+	}
+	if a.Episode {
+		s.Episode = objects.startEpisode
 	}
 	if a.Evaluators != nil {
 		s.Evaluators = make([]cb.Evaluator, len(a.Evaluators))

@@ -20,7 +20,8 @@ type Group struct {
 // Groups are the flags of a run. Each is also a key of a config file, and a keyword of Python's evaluate.
 func (s *Spec) Groups() []Group {
 	return []Group{
-		{"Systems", s.systemFlags}, {"Data", s.dataFlags}, {"Requests", s.requestFlags}, {"Scoring", s.scoringFlags},
+		{"Systems", s.systemFlags}, {"Data", s.dataFlags}, {"Closed loops", s.loopFlags},
+		{"Requests", s.requestFlags}, {"Scoring", s.scoringFlags},
 		{"Verdicts and gates", s.analysisFlags}, {"Money", s.moneyFlags}, {"Running", s.runningFlags},
 		{"Output", s.outputFlags},
 	}

@@ -28,6 +28,9 @@ type Spec struct {
 
 	Datasets []string
 	Fields   map[string]string
+	mcp      string
+	// Episode, if set, makes every example a closed loop. Only Python has one.
+	Episode func(context.Context, cb.Example) (cb.Episode, error)
 
 	Access
 	temperature *float64
@@ -89,7 +92,7 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 	}
 	run.Notify = host.Say
 	for _, name := range s.Datasets {
-		opened, err := host.Open(name, dataset.Options{Limit: s.MaxExamples, Seed: s.Seed, Fields: s.Fields, Shuffle: s.stopEarly})
+		opened, err := host.Open(name, dataset.Options{Limit: s.MaxExamples, Seed: s.Seed, Fields: s.Fields, Bare: s.Loops(), Shuffle: s.stopEarly})
 		if err != nil {
 			return nil, err
 		}
@@ -97,6 +100,9 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 		run.Datasets = append(run.Datasets, opened)
 	}
 	tellApart(run.Datasets, s.Datasets)
+	if err := s.closeLoops(ctx, host, run.Datasets); err != nil {
+		return nil, err
+	}
 	if run.Systems, err = run.start(ctx, lineup); err != nil {
 		return nil, err
 	}

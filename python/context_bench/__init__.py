@@ -2,7 +2,7 @@
 
 from ._engine import BadInputError, EngineError
 from ._evaluate import GateError, RunError, evaluate, load
-from ._protocols import Evaluator, Metric, System
+from ._protocols import Episode, Evaluator, Metric, System
 from ._proxy import OpenAIProxy
 from ._result import EvalResult
 from ._row import EvalRow
@@ -10,6 +10,7 @@ from ._row import EvalRow
 __all__ = [
     "BadInputError",
     "EngineError",
+    "Episode",
     "EvalResult",
     "EvalRow",
     "Evaluator",

@@ -1,14 +1,15 @@
 """Describes a run's parts to the engine, and calls the user's own objects when it asks."""
 
 import hashlib
+import itertools
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
 from ._engine import Json, encode, figures
-from ._protocols import Evaluator, Metric, System
+from ._protocols import Episode, Evaluator, Metric, System
 from ._row import read_rows
 
 # A system never sees the references, nor a record's response, which would pass for its own when it returns the example.
@@ -85,6 +86,9 @@ class Callbacks:
     evaluators: Sequence[Evaluator] = ()
     metrics: Sequence[Metric] = ()
     records: Sequence[Mapping[str, Any]] = ()
+    episode: Callable[[dict[str, Any]], Episode] | None = None
+    episodes: dict[int, Episode] = field(default_factory=dict)  # those under way
+    numbers: Iterator[int] = field(default_factory=itertools.count)
     run: Json = field(default_factory=dict)
     # What the user's metrics returned for each system, numbers or not, and the first exception among them.
     computed: dict[str, Json] = field(default_factory=dict)
@@ -113,16 +117,34 @@ class Callbacks:
     def score(
         self, index: int, record: int | None, changes: Json | None, response: str | None, example: Json | None = None
     ) -> dict[str, str]:
-        if record is not None:
-            original = dict(self.records[record])
-        else:
-            original = {"context": "", "question": "", **(example or {})}
-            if "answers" in original:
-                original["answer"] = original["answers"][0]
+        original = self._original(record, example)
         processed = {key: value for key, value in original.items() if key != "response"} | (changes or {})
         if response is not None:
             processed["response"] = response
         return figures(_mapping(self.evaluators[index].score(original, processed), "score"))
+
+    def _original(self, record: int | None, example: Json | None) -> Json:
+        if record is not None:
+            return dict(self.records[record])
+        original = {"context": "", "question": "", **(example or {})}
+        if "answers" in original:
+            original["answer"] = original["answers"][0]
+        return original
+
+    def start(self, _: int, record: int | None, example: Json | None = None) -> int:
+        assert self.episode is not None
+        number = next(self.numbers)
+        self.episodes[number] = self.episode(_copy(self._original(record, example)))  # it may change what it is given
+        return number
+
+    def next(self, number: int, reply: Json) -> list[Mapping[str, Any]]:
+        said = self.episodes[number].next({"tool_calls": [], **reply, "content": reply.get("content") or ""})
+        if isinstance(said, str | Mapping):
+            raise TypeError(f"next must return a list of messages or None, not a {type(said).__name__}")
+        return list(said or ())
+
+    def close(self, number: int) -> None:
+        getattr(self.episodes.pop(number), "close", lambda: None)()
 
     def compute(self, index: int, rows: list[Json]) -> dict[str, str]:
         try:

@@ -3,14 +3,14 @@
 import itertools
 import os
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from . import _engine
 from ._callbacks import Callbacks, describe, own_fields
 from ._engine import BadInputError, EngineError, Json
-from ._protocols import Evaluator, Metric, System
+from ._protocols import Episode, Evaluator, Metric, System
 from ._result import EvalResult, describe_metrics
 
 Source = str | os.PathLike[str]
@@ -52,6 +52,10 @@ def evaluate(
     seed: int | None = None,
     repeats: int | None = None,
     field: Texts | Mapping[str, str] | None = None,
+    # Closed loops
+    mcp: str | None = None,
+    max_steps: int | None = None,
+    episode: Callable[[dict[str, Any]], Episode] | None = None,
     # Requests
     model: str | None = None,
     api: Literal["chat", "messages", "responses"] | None = None,
@@ -111,6 +115,7 @@ def evaluate(
         upstream: A URL, an `OpenAIProxy`, or "offline" for the built-in reader.
         model: The model of the upstream and of each proxy that names none. With an upstream, it is by default the first
             that one of them names.
+        episode: Makes each record a closed loop. It is called with the record, afresh for each system.
         dry_run: The result has no rows, and its summary says what each system would be sent.
         max_workers: Above 1, your own objects are called from several threads.
         output: Prints the report in this format.
@@ -123,7 +128,7 @@ def evaluate(
     metric_list = None if metrics is None else list(metrics)
     shuffled = seed is not None or stop_early or config is not None
     flags["dataset"], records = _read(dataset, None if shuffled else max_examples)
-    callbacks = Callbacks(list(systems), evaluator_list or (), metric_list or (), records)
+    callbacks = Callbacks(list(systems), evaluator_list or (), metric_list or (), records, episode)
     run: Json = {"systems": [_describe_system(system) for system in callbacks.systems], "progress": bool(progress)}
     if not isinstance(upstream, str | None):
         run["upstream"], flags["upstream"] = _describe_upstream(upstream), None
@@ -137,9 +142,14 @@ def evaluate(
         callbacks.run = run | {"keywords": _engine.keywords(flags)}
         run = callbacks.run | {
             "evaluators": None if evaluator_list is None else [describe(e, "score") for e in evaluator_list],
+            "episode": episode is not None,
             "records": [own_fields(record) for record in records] or None,
         }
-        outcome = _engine.run({"evaluate": run, "metrics": describe_metrics(metric_list)}, callbacks, workers)
+        try:
+            outcome = _engine.run({"evaluate": run, "metrics": describe_metrics(metric_list)}, callbacks, workers)
+        finally:
+            for number in list(callbacks.episodes):  # those that Ctrl-C left open
+                callbacks.close(number)
     if "error" in outcome:
         outcome["error"] = outcome["error"].replace(str(path), "dataset")
     result = _deliver(outcome, output, metric_list, callbacks.computed)
@@ -148,7 +158,7 @@ def evaluate(
     return result
 
 
-_NOT_FLAGS = {"systems", "evaluators", "metrics", "progress", "text_fields"}
+_NOT_FLAGS = {"systems", "evaluators", "metrics", "episode", "progress", "text_fields"}
 
 
 def load(*runs: Source | EvalResult | Iterable[Source | EvalResult], **flags: Any) -> EvalResult:

@@ -1,6 +1,6 @@
 """What a user's own objects look like. They need not inherit from anything."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from ._row import EvalRow
@@ -24,4 +24,15 @@ class Evaluator(Protocol):
 class Metric(Protocol):
     def compute(self, rows: list[EvalRow]) -> Mapping[str, Any]:
         """Returns figures by name, from one system's rows."""
+        ...
+
+
+class Episode(Protocol):
+    """One system's way through one record. If it has a method `close`, that is called however it ends."""
+
+    def next(self, reply: dict[str, Any]) -> Sequence[Mapping[str, Any]] | None:
+        """Returns the tool results or user turns that follow the model's reply, or nothing to have that reply scored.
+
+        All are messages of OpenAI's chat protocol. The reply always has `content` and `tool_calls`.
+        """
         ...

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	cb "contextbench"
 )
@@ -50,32 +49,25 @@ var (
 	// A value is an id, a date, or a number with what shows it to be money or a share.
 	value  = regexp.MustCompile(`(?i)\b([a-z]{2,3})-(\d+)\b|\d{4}-\d\d-\d\d|(-?\$|-)?(\d+(?:,\d{3})*(\.\d+)?)(%?)`)
 	bullet = regexp.MustCompile(`^\s*(?:[-•]|\d\.) `)
-	listed = regexp.MustCompile(`(?i)^[\s\-•\d.]*[a-z]{2,3}-\d+`)
+	listed = regexp.MustCompile(`(?i)^\s*(?:(?:[-•]|\d\.) [a-z]{2,3}-\d+|[a-z]{2,3}-\d+[\s,\]]*$)`)
 	aside  = regexp.MustCompile(`\([^()]*\)`)
 	// ending is where the values after a label stop: at a reason, a new sentence or another label.
 	ending = regexp.MustCompile(`(?i) (?:after|because|since|as|not|instead|which|-|—) |\. |\b[a-z_]+\s*:`)
-	// labelled finds a label before a colon, an equals sign or a table's bar, with a word or two more.
-	labelled = sync.OnceValue(func() map[string]*regexp.Regexp {
-		patterns := map[string]*regexp.Regexp{}
-		for i := range kinds {
-			t, _ := detail{Index: i}.task()
-			for _, f := range t.answer {
-				patterns[f.label] = regexp.MustCompile(`(?i)\b` + f.label + `(?:[ _][a-z]+){0,2}\s*[:=|]\s*`)
-			}
-		}
-		return patterns
-	})
 )
 
-// read returns the values that reply gives for f, sorted: those after the last label that has any, or else all that it
-// has of their kind. So a reply that offers several is wrong, and one that explains itself is not.
+// read returns the values that reply gives for f, sorted: those after the last label that has any or, with no label,
+// all that it has of their kind. So a reply that offers several is wrong, and one that explains itself is not.
 func (f field) read(reply string) []string {
-	for _, at := range slices.Backward(labelled()[f.label].FindAllStringIndex(reply, -1)) {
+	labels := regexp.MustCompile(`(?i)\b`+f.label+`(?:[ _][a-z]+){0,2}\s*[:=|]\s*`).FindAllStringIndex(reply, -1)
+	if labels == nil {
+		return f.among(reply, false)
+	}
+	for _, at := range slices.Backward(labels) {
 		if given := f.among(statement(reply[at[1]:]), true); len(given) > 0 {
 			return given
 		}
 	}
-	return f.among(reply, false)
+	return nil
 }
 
 // statement returns the start of text that states values: a line, with any lines of a list that goes on from it.

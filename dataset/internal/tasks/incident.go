@@ -44,7 +44,7 @@ func incident(d *dice) task {
 	}
 	return task{
 		opening: fmt.Sprintf("Alert %s has fired. Follow its trace to the error, the error to the setting that its check reads, and that "+
-			"setting to the change that is live. Then find whom to page: the engineer in the lowest tier of the rota of the team that "+
+			"setting to the change that is live. Then find whom to page: the first engineer, from tier 1 up, on the rota of the team that "+
 			"made the change. I also need the alert's acknowledgement code.\n\n"+
 			"Standing rule: %s and %s are on leave and must never be paged. Take the next tier instead.", alert, away[0], away[1]),
 		answer: []field{

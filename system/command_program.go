@@ -31,6 +31,7 @@ var (
 // A program is one life of a [Command]'s process. Its first failure ends it.
 type program struct {
 	process *process.Process
+	keys    secret.Set // that its command sets, and no reply may show
 	timeout time.Duration
 	started time.Time
 	writing chan struct{} // held from giving a request its id until it is written
@@ -65,7 +66,10 @@ func startProgram(command string, secrets secret.Set, timeout time.Duration) (*p
 	if err != nil {
 		return nil, err
 	}
-	p := &program{process: started, timeout: timeout, started: time.Now(), writing: make(chan struct{}, 1)}
+	p := &program{
+		process: started, keys: process.Secrets(command).Unusual(), timeout: timeout, started: time.Now(),
+		writing: make(chan struct{}, 1),
+	}
 	p.watchdog = time.AfterFunc(timeout, p.timedOut)
 	p.watchdog.Stop()
 	go func() { p.end(p.readAll()) }()
@@ -104,6 +108,10 @@ func (p *program) ask(ctx context.Context, request cb.Request) programResult {
 	}()
 	select {
 	case result := <-result:
+		// A key that the prompt holds is not ours to change.
+		if keys := slices.DeleteFunc(slices.Clone(p.keys), func(key string) bool { return bytes.Contains(line, []byte(key)) }); len(keys) > 0 {
+			result.line = []byte(keys.Scrub(string(result.line)))
+		}
 		return result
 	case <-ctx.Done():
 		return programResult{err: ctx.Err()}

@@ -42,7 +42,8 @@ func (m *Meter) Launch(ctx context.Context, name, command string, proxy, upstrea
 	secrets := p.route.Upstream().Secrets
 	delete(p.profile.Settings, "url")
 	addCommand(&p.profile, command, secrets)
-	p.server.Private = p.server.Private.With(process.Secrets(command)) // its errors may quote them
+	own := process.Secrets(command) // its errors and replies may quote them
+	p.server.Private, p.server.Secrets = p.server.Private.With(own), p.server.Secrets.With(own.Unusual())
 
 	command = strings.NewReplacer("{port}", port, "{upstream}", p.route.URL()).Replace(command)
 	running, err := process.Start(command, process.Options{Secrets: secrets})

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+
+	"github.com/tidwall/gjson"
 
 	cb "contextbench"
 	reader "contextbench/internal/offline"
@@ -43,6 +46,7 @@ func mocks(requests *atomic.Int64, cleanup func(func())) map[string]string {
 		"FLAKY": refusing(http.StatusInternalServerError, func(_ *http.Request, body string) bool {
 			return strings.Contains(body, "vault v3")
 		}),
+		"ECHO": http.HandlerFunc(echo),
 		"JUDGE": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			io.WriteString(w, `{"choices": [{"message": {"content": "Rating: 4"}}], "usage": {"prompt_tokens": 9}}`) //nolint:errcheck
 		}),
@@ -55,6 +59,19 @@ func mocks(requests *atomic.Int64, cleanup func(func())) map[string]string {
 		urls[name] = server.URL
 	}
 	return urls
+}
+
+// echo answers with how it was asked, on chat completions or Messages.
+func echo(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	field := func(path string) string { return gjson.GetBytes(body, path).String() }
+	said := fmt.Sprintf("%s %s beta=%s system=%s edits=%v", r.URL.Path, field("model"), r.Header.Get("Anthropic-Beta"),
+		cmp.Or(field("system.0.text"), field("system")), field("context_management") != "")
+	if strings.HasSuffix(r.URL.Path, "/messages") {
+		fmt.Fprintf(w, `{"type": "message", "content": [{"type": "text", "text": %q}], "stop_reason": "end_turn"}`, said)
+	} else {
+		fmt.Fprintf(w, `{"choices": [{"message": {"content": %q}}]}`, said)
+	}
 }
 
 // halvingProxy forwards the first half of the system message.
@@ -90,7 +107,7 @@ func halvingProxyMain() {
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[1], halvingProxy(os.Args[2])))
 }
 
-// leakyMain fails, and quotes the variable that it is given the name of. With a port it is a proxy.
+// leakyMain quotes the variable that it is given the name of, in each way that it can. With a port it is a proxy.
 func leakyMain() {
 	complaint := "cannot use " + os.Getenv(os.Args[1])
 	if len(os.Args) > 2 {
@@ -105,6 +122,8 @@ func leakyMain() {
 			fmt.Println(complaint)
 		case strings.Contains(request.Question, "v2"):
 			log.Fatal(complaint)
+		case strings.Contains(request.Question, "v3"):
+			fmt.Printf(`{"id": %q, "response": %q}`+"\n", request.ID, complaint)
 		default:
 			fmt.Printf(`{"id": %q, "error": %q}`+"\n", request.ID, complaint)
 		}

@@ -83,6 +83,11 @@ func (s Set) With(other Set) Set {
 	return slices.Compact(set)
 }
 
+// Unusual returns the secrets that are too long or odd to be taken for other text.
+func (s Set) Unusual() Set {
+	return slices.DeleteFunc(slices.Clone(s), func(value string) bool { return len(value) < 9 || Ordinary(value) })
+}
+
 // Beyond returns the secrets to hide in the reply to a prompt. It leaves out those that the prompt holds, which a right
 // answer may repeat, unless they look [Random].
 func (s Set) Beyond(prompt []byte) Set {

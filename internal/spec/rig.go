@@ -118,7 +118,7 @@ func (r *rig) proxy(ctx context.Context, s System) (cb.System, error) {
 	if s.Kind == Proxy && r.spec.meter == "" {
 		return system.NewProxy(s.Name, own)
 	}
-	upstream, err := r.upstream(System{Name: s.Name, Access: Access{Model: s.Model}})
+	upstream, err := r.upstream(System{Name: s.Name, Access: Access{Model: s.Model, API: s.API}})
 	if err != nil {
 		return nil, err
 	}

@@ -9,11 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"contextbench/prompt"
-
 	"github.com/spf13/pflag"
 
 	cb "contextbench"
+	"contextbench/prompt"
 )
 
 // parsed defines a flag whose text goes through parse into target. A flag that is not given leaves target alone.
@@ -124,7 +123,7 @@ func object(text string) (members map[string]json.RawMessage, err error) {
 }
 
 func protocol(text string) (prompt.API, error) {
-	api := prompt.API(strings.ToLower(strings.TrimSpace(text)))
+	api := prompt.API(strings.ToLower(text))
 	if api != prompt.Chat && api != prompt.Messages && api != prompt.Responses {
 		return "", errors.New("want chat, messages or responses")
 	}

@@ -73,13 +73,13 @@ func (e *engine) hold(ctx context.Context, c conversation, asked *sync.WaitGroup
 		}
 		asked = e.start(ctx, c.steps[0], c.opened)
 	}
-	trails := make([]trail, len(e.Systems))
+	trails, story := make([]trail, len(e.Systems)), new(story)
 	for i, t := range c.steps {
 		if c.steps[i] = nil; i > 0 {
 			asked = e.start(ctx, t, make(chan struct{}))
 		}
 		asked.Wait()
-		if e.collector.add(e.conclude(ctx, t, trails)) {
+		if e.collector.add(e.conclude(ctx, t, trails, story)) {
 			e.stop(errSettled)
 		}
 	}

@@ -53,7 +53,7 @@ type conclusion struct {
 }
 
 // conclude makes the rows of a trial whose dialogues are over. Trails has each system's from the step before.
-func (e *engine) conclude(ctx context.Context, t *trial, trails []trail) conclusion {
+func (e *engine) conclude(ctx context.Context, t *trial, trails []trail, story *story) conclusion {
 	done := conclusion{sequence: t.sequence, info: t.info()}
 	t.matchTwins()
 	for i, d := range t.dialogues {
@@ -73,7 +73,7 @@ func (e *engine) conclude(ctx context.Context, t *trial, trails []trail) conclus
 			done.info.Tokens = t.count(d.last().request.Model, d.last().sent)
 		}
 	}
-	e.collector.exhibits.offer(t, done.rows)
+	story.exhibit(t, done.rows, !e.continues(t.position+1), &e.collector.exhibits)
 	return done
 }
 

@@ -159,10 +159,10 @@ type ExampleInfo struct {
 	Tokens int      `json:"tokens"`
 	Depth  *float64 `json:"depth,omitempty"`
 	Gated  bool     `json:"gated,omitempty"`
-	// Context is the text of the prompt, and Forwarded is the text that each system was seen to pass on. Only the most
-	// telling few examples keep them: first those where a system lost most against the baseline.
-	Context   string            `json:"context,omitempty"`
-	Forwarded map[string]string `json:"forwarded,omitempty"`
+	// Transcripts are kept for the most telling few requests of a run, in order. TooLong is set if one was chosen and
+	// did not fit.
+	Transcripts []Transcript `json:"transcripts,omitempty"`
+	TooLong     bool         `json:"too_long,omitempty"`
 }
 
 // BySystem returns each system's rows. A system that answered nothing has an empty entry. The rows are not copied.

@@ -68,7 +68,7 @@ func TestContextsAreKeptForTheExamplesThatLostMost(t *testing.T) {
 	run.Workers = 8
 	var kept []int
 	for _, example := range evaluate(t, run).Examples {
-		if example.Context != "" && strings.HasPrefix(example.Forwarded["lossy"], "cut") {
+		if len(example.Transcripts) == 1 && example.Transcripts[0].Forwarded["lossy"][0].Text == "cut" {
 			kept = append(kept, example.Position)
 		}
 	}

@@ -4,17 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
 	"contextbench/prompt"
 )
 
-// Bounds on the text that a result keeps.
-const (
-	maxExhibits     = 40
-	maxExhibitBytes = 6 << 20 // over all exhibits
-	maxQuoteBytes   = 4000    // of a question, a reference or an extracted answer
-)
+// maxQuoteBytes bounds a question, a reference or an extracted answer.
+const maxQuoteBytes = 4000
 
 // info describes the example for reports.
 func (t *trial) info() ExampleInfo {
@@ -49,94 +44,143 @@ func abridge(text string) string {
 	return strings.ToValidUTF8(text[:maxQuoteBytes/2]+" […] "+text[len(text)-maxQuoteBytes/2:], "")
 }
 
-// exhibits keeps the full texts of the most telling examples. Which those are does not depend on the order of offers.
-type exhibits struct {
-	mu      sync.Mutex
-	kept    []exhibit // best first
-	bytes   int
-	evicted *exhibit // the best that did not fit; none worse may take its place
+// A story is what the choice of texts remembers of a conversation.
+type story struct {
+	bills Bills
+	// broke has the systems whose cache has broken: true once it did so where the baseline's held.
+	broke map[string]bool
+	// previous has each system's last exchange of the step before.
+	previous map[string]*exchange
 }
 
-type exhibit struct {
-	loss      float64 // the most that a system lost against the baseline
-	dropped   int     // how many systems removed the answer
-	position  int
-	context   string
-	forwarded map[string]string
-	bytes     int
-}
-
-func (a exhibit) compare(b exhibit) int {
-	return cmp.Or(cmp.Compare(b.loss, a.loss), cmp.Compare(b.dropped, a.dropped), cmp.Compare(a.position, b.position))
-}
-
-func (x *exhibits) offer(t *trial, rows []Row) {
+// exhibit offers the requests of t that explain most: its last, and those at which a system's cache first broke.
+// Final says that t ends its conversation.
+func (s *story) exhibit(t *trial, rows []Row, final bool, to *exhibits) {
 	if t.example.Gated {
 		return
 	}
-	candidate := exhibit{position: t.position}
+	offer := func(e exhibit) {
+		if slices.ContainsFunc(t.dialogues, func(d *dialogue) bool { return d.shown(e.request) >= 0 }) {
+			to.offer(e, func() []Transcript { return s.transcripts(t, e.request) })
+		}
+	}
+	last := exhibit{queue: queue{t.dataset, forNothing}, position: t.position, request: lastRequest}
+	if t.step > 0 {
+		last.conversation = t.group
+	}
 	base := slices.IndexFunc(rows, func(row Row) bool { return row.System == t.baseline.profile.Name })
-	for _, row := range rows {
+	for request, systems := range s.firstBreaks(rows, base) {
+		broken := last
+		broken.reason, broken.request, broken.weight = forBreak, request, float64(systems)
+		offer(broken)
+	}
+	loss, dropped := 0.0, 0.0
+	for i := range rows {
+		row := &rows[i]
 		if score, ok := row.Score(""); ok && base >= 0 && row.TokenSource == SourceMeasured {
 			best, _ := rows[base].Score("")
-			candidate.loss = max(candidate.loss, best-score)
+			loss = max(loss, best-score)
 		}
 		if row.Retained != nil && !*row.Retained {
-			candidate.dropped++
+			dropped++
 		}
 	}
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.evicted != nil && candidate.compare(*x.evicted) > 0 {
-		return
+	switch {
+	case loss > 0:
+		last.reason, last.weight = forLoss, loss+dropped*1e-6 // of equal losses, first those with a cause to show
+	case dropped > 0:
+		last.reason, last.weight = forRemoval, dropped
+	case final:
+		last.weight = 1 // it holds the earlier steps
 	}
-	if candidate.fill(t); candidate.forwarded == nil || candidate.bytes > maxExhibitBytes {
-		return
-	}
-	at, _ := slices.BinarySearchFunc(x.kept, candidate, exhibit.compare)
-	x.kept, x.bytes = slices.Insert(x.kept, at, candidate), x.bytes+candidate.bytes
-	for last := len(x.kept) - 1; last >= maxExhibits || x.bytes > maxExhibitBytes; last-- {
-		worst := x.kept[last]
-		x.kept, x.bytes = slices.Delete(x.kept, last, last+1), x.bytes-worst.bytes
-		x.evicted = &exhibit{loss: worst.loss, dropped: worst.dropped, position: worst.position}
+	offer(last)
+	if t.step > 0 {
+		s.previous = map[string]*exchange{}
+		for _, d := range t.dialogues {
+			if len(d.exchanges) > 0 {
+				s.previous[d.profile.Name] = d.last()
+			}
+		}
 	}
 }
 
-// fill takes the texts of the systems whose forwarded prompt was seen.
-func (a *exhibit) fill(t *trial) {
-	for _, c := range t.dialogues {
-		if !c.ended || c.err != nil || mainCall(c.last().reply.Forwarded) < 0 {
+// firstBreaks counts for each request the systems whose cache broke there for the first time, or for the first time
+// while the baseline's held.
+func (s *story) firstBreaks(rows []Row, base int) map[int]int {
+	if !slices.ContainsFunc(rows, func(row Row) bool { return row.Step > 0 || row.Metadata.Requests > 1 }) {
+		return nil
+	}
+	if s.broke == nil {
+		s.broke = map[string]bool{}
+	}
+	each, firsts := make([]*Row, len(rows)), map[int]int{}
+	for i := range rows {
+		each[i] = &rows[i]
+	}
+	bills := s.bills.Next(each)
+	for i, row := range each {
+		for request, bill := range bills[i] {
+			own := base < 0 || request >= len(bills[base]) || !bills[base][request].Broke
+			if ownBefore, before := s.broke[row.System]; bill.Broke && (!before || own && !ownBefore) {
+				s.broke[row.System] = own
+				firsts[request]++
+			}
+		}
+	}
+	return firsts
+}
+
+// shown returns the index of a request of d, or -1 unless its forwarded prompt was seen.
+func (d *dialogue) shown(request int) int {
+	if request == lastRequest {
+		request = len(d.exchanges) - 1
+	}
+	if !d.ended || request < 0 || request >= len(d.exchanges) || mainCall(d.exchanges[request].reply.Forwarded) < 0 {
+		return -1
+	}
+	return request
+}
+
+// transcripts has one request of t, for the systems whose forwarded prompt was seen.
+func (s *story) transcripts(t *trial, request int) []Transcript {
+	var all ExampleInfo
+	for _, d := range t.dialogues {
+		at := d.shown(request)
+		if at < 0 {
 			continue
 		}
-		if a.forwarded == nil {
-			a.context, a.forwarded = transcript(c.last().sent), map[string]string{}
-			a.bytes = len(a.context)
+		x, previous := d.exchanges[at], s.previous[d.profile.Name]
+		chain, _ := chainOf(x.reply.Forwarded)
+		sent, forwarded := turnsOf(x.sent), turnsOf(chain.main.Prompt())
+		referBack(sent, forwarded)
+		if at > 0 {
+			previous = d.exchanges[at-1]
 		}
-		calls := c.last().reply.Forwarded
-		a.forwarded[c.profile.Name] = transcript(calls[mainCall(calls)].Prompt())
-		a.bytes += len(a.forwarded[c.profile.Name])
+		if i := previous.divergence(chain.first.Prompt()); i >= 0 && i < len(forwarded) {
+			forwarded[i].Diverges = true
+		}
+		one := Transcript{Sent: sent, Forwarded: map[string][]Turn{d.profile.Name: forwarded}}
+		if len(d.exchanges) > 1 {
+			one.Request = at + 1
+		}
+		all.AddTranscript(one)
 	}
+	return all.Transcripts
 }
 
-// transcript is the text of a prompt, a paragraph for each part.
-func transcript(p prompt.Prompt) string {
-	parts := []string{p.Schemas()}
-	for _, part := range p.Parts() {
-		if part.Kind() == prompt.Call {
-			parts = append(parts, FunctionCall{Name: part.Name(), Arguments: part.Text()}.String())
-		} else {
-			parts = append(parts, part.Text())
-		}
+// divergence is the first turn of next that departs from what x forwarded, or -1 if next only adds to that or x is nil.
+func (x *exchange) divergence(next prompt.Prompt) int {
+	if x == nil || next.Chained() {
+		return -1
 	}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
-}
-
-// attach gives the kept texts to their examples, which are ordered by position.
-func (x *exhibits) attach(examples []ExampleInfo) {
-	for _, kept := range x.kept {
-		byPosition := func(e ExampleInfo, position int) int { return cmp.Compare(e.Position, position) }
-		if i, found := slices.BinarySearchFunc(examples, kept.position, byPosition); found {
-			examples[i].Context, examples[i].Forwarded = kept.context, kept.forwarded
-		}
+	chain, _ := chainOf(x.reply.Forwarded)
+	before := sums(chain.first.Prompt())
+	switch same := shared(before, sums(next)); {
+	case same == len(before) || len(chain.first.Messages) == 0:
+		return -1
+	case next.Schemas() == "":
+		return max(same-1, 0)
+	default:
+		return same
 	}
 }

@@ -76,6 +76,11 @@ func evaluated(t testing.TB) *cb.Result {
 	return r
 }
 
+// transcript has one turn, and what one system made of it.
+func transcript(sent, system, forwarded string) []cb.Transcript {
+	return []cb.Transcript{{Sent: []cb.Turn{{Text: sent}}, Forwarded: map[string][]cb.Turn{system: {{Text: forwarded}}}}}
+}
+
 // large is a run of 100,000 rows whose replies have the given length. Three examples keep contexts of 500 KB.
 func large(systems int, reply string) *cb.Result {
 	n := 100_000 / systems
@@ -104,8 +109,7 @@ func large(systems int, reply string) *cb.Result {
 			Question: fmt.Sprintf("Which shelf of the library holds the maps of district %d?", i), References: []string{"Shelf 9000"},
 		})
 		if i < 3 {
-			r.Examples[i].Context = context.String()
-			r.Examples[i].Forwarded = map[string]string{fmt.Sprint("system", systems-1): forwarded.String()}
+			r.Examples[i].Transcripts = transcript(context.String(), fmt.Sprint("system", systems-1), forwarded.String())
 		}
 	}
 	r.Summarize(metric.MeanScore{}, metric.Latency{})

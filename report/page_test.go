@@ -114,7 +114,8 @@ func TestPageInBrowser(t *testing.T) {
 	page.do(chromedp.EmulateViewport(375, 700), chromedp.Navigate(address))
 
 	page.expect("#count", "32 of 32 match. Showing 20.")
-	page.expect(".example:first-child .lost", "lost: head, "+printable.Line(hostile))
+	page.expect(".example:first-child .lost", "lost: head")
+	page.expect(".example:first-child .error", "failed: "+printable.Line(hostile))
 	page.do(chromedp.Click(chromedp.CSS("#more")))
 	page.expect("#count", "32 of 32 match. Showing 32.")
 	page.choose("#dataset", "vault")
@@ -136,7 +137,7 @@ func TestPageInBrowser(t *testing.T) {
 		t.Errorf("struck out: %s", removed)
 	}
 	page.choose(".controls select:nth-child(2)", "ins")
-	page.expect(".prompt", strings.Repeat("The 🌧 rain fell all day. ", 18)+" (shortened)\n\nBe brief.\n\nWho runs town 13?")
+	page.expect(".prompt .text", strings.Repeat("The 🌧 rain fell all day. ", 18)+" (shortened);Be brief.\n\nWho runs town 13?")
 	if added := page.texts(".prompt ins"); !strings.Contains(added, "shortened") || strings.Contains(added, "rain") {
 		t.Errorf("marked as added: %s", added)
 	}

@@ -116,8 +116,8 @@ func TestGatedTextStaysOut(t *testing.T) {
 	// The gated example is the only one to fail, and keeps text that a run would not have kept.
 	r.Rows = slices.DeleteFunc(r.Rows, func(row cb.Row) bool { return row.Dataset == "towns" && row.Error != "" })
 	last := &r.Examples[len(r.Examples)-1]
-	last.Question, last.References, last.Context = "classified", []string{"classified"}, "classified"
-	last.Forwarded = map[string]string{"head": "classified"}
+	last.Question, last.References = "classified", []string{"classified"}
+	last.Transcripts = transcript("classified", "head", "classified")
 	r.Rows[len(r.Rows)-1].Extracted = map[string]string{"f1": "classified too"}
 	for _, format := range []string{"html", "csv"} {
 		if out := render(t, format, r); strings.Contains(out, "classified") || !strings.Contains(out, "Ada7") {

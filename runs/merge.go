@@ -3,7 +3,6 @@ package runs
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -104,7 +103,10 @@ func (e *entry) addInfo(info *cb.ExampleInfo, run int) error {
 		return cb.BadInput("cannot merge: the data differs, as %s has another prompt or other references in run %d than "+
 			"in run %d; if these are different examples, give them different ids or dataset names", e.example, run, e.info.run)
 	}
-	both.Context, both.Forwarded = cmp.Or(both.Context, info.Context), joined(both.Forwarded, info.Forwarded)
+	both.TooLong = both.TooLong || info.TooLong
+	for _, transcript := range info.Transcripts {
+		both.AddTranscript(transcript)
+	}
 	e.info.value = &both
 	return nil
 }
@@ -166,7 +168,7 @@ func lay(r *cb.Result, entries []*entry) {
 		total += len(e.rows)
 		if e.info.value != nil {
 			info := *e.info.value
-			info.Position, info.Forwarded = e.position, maps.Clone(info.Forwarded)
+			info.Position = e.position
 			r.Examples = append(r.Examples, info)
 		}
 	}

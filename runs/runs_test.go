@@ -184,7 +184,8 @@ func TestFormatVersion1(t *testing.T) {
 			}
 		}
 	}
-	if e := r.Examples[0]; e.Question != "Which floor?" || e.Digest == "" || len(e.Forwarded) == 0 {
+	if e := r.Examples[0]; e.Question != "Which floor?" || e.Digest == "" || len(e.Transcripts) != 1 ||
+		!strings.HasPrefix(e.Transcripts[0].Sent[0].Text, "Room 0") || len(e.Transcripts[0].Forwarded) != 2 {
 		t.Errorf("the first example is %+v", e)
 	}
 }

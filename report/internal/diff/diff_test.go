@@ -138,3 +138,25 @@ func BenchmarkPieces(b *testing.B) {
 		})
 	}
 }
+
+func TestTurnsMakeUpEachForwardedText(t *testing.T) {
+	texts := rapid.SliceOfN(rapid.StringMatching(`((a|bb|é|the cat sat on it\.)( |\n\n|)){0,6}`), 0, 4)
+	rapid.Check(t, func(t *rapid.T) {
+		originals, forwarded := texts.Draw(t, "originals"), texts.Draw(t, "forwarded")
+		for i, pieces := range Turns(originals, forwarded) {
+			whole := ""
+			for _, piece := range pieces {
+				if whole += piece.Text; piece.Text == "" {
+					whole += originals[piece.Turn][piece.Start:piece.End]
+				}
+			}
+			if whole != forwarded[i] {
+				t.Fatalf("the pieces make %q, want %q", whole, forwarded[i])
+			}
+		}
+	})
+	got := Turns([]string{"Be brief.", "Who is it?"}, []string{"Be brief.\n\nWho is it?"})[0]
+	if want := []TurnPiece{{0, Piece{End: 9}}, {0, Piece{Text: "\n\n"}}, {1, Piece{End: 10}}}; !slices.Equal(got, want) {
+		t.Errorf("two turns made one have the pieces %v", got)
+	}
+}

@@ -1,64 +1,54 @@
-// Draws an example's context: the original with removed text struck out, or the forwarded prompt with added text marked.
+// Draws a prompt turn by turn: as sent with removed text struck out, or as forwarded with added text marked.
 
-// el makes an element. Strings among its children stay text.
-function el(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  node.append(...children.filter(Boolean));
-  return node;
-}
+const total = ranges => ranges.reduce((sum, [start, end]) => sum + end - start, 0);
 
-const maxMarks = 200;
-
-// findAnswers returns the [start, end] of references in text, whatever their case and punctuation.
-function findAnswers(text, references) {
-  const letter = "[[\\p{L}\\p{N}]--[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}]]";
-  const isLetter = new RegExp(letter, "v");
-  const patterns = references
-    .filter(reference => reference.length <= 300 && !/^[A-Z]$/i.test(reference)) // a choice's letter is all over any text
-    .sort((a, b) => b.length - a.length)
-    .map(reference => reference.replace(/^(the|an?)\s+/i, "").match(/[\p{L}\p{N}\p{M}]+/gu)?.join("[^\\p{L}\\p{N}]{0,4}"))
-    .filter(Boolean);
-  const found = [];
-  if (!patterns.length) return found;
-  const joined = at => isLetter.test(text[at - 1] ?? "") && isLetter.test(text[at] ?? "");
-  for (const { 0: match, index } of text.matchAll(new RegExp(patterns.join("|"), "giu"))) {
-    if (!joined(index) && !joined(index + match.length)) found.push([index, index + match.length]);
-    if (found.length === maxMarks) break;
-  }
-  return found;
-}
-
-// removedFrom returns the [start, end] of what the pieces leave out of text, without the space around it.
-function removedFrom(text, pieces) {
-  const removed = [];
+// gapsIn returns the [start, end] of what the kept ranges leave out of text, without the space around it.
+function gapsIn(text, kept) {
+  const gaps = [];
   let done = 0;
-  for (const [start, length] of [...pieces.filter(Array.isArray).sort((a, b) => a[0] - b[0]), [text.length, 0]]) {
+  for (const [start, end] of [...kept.sort((a, b) => a[0] - b[0]), [text.length, text.length]]) {
     const gap = text.slice(done, start);
-    if (gap.trim()) removed.push([start - gap.trimStart().length, done + gap.trimEnd().length]);
-    done = start + length;
+    if (gap.trim()) gaps.push([start - gap.trimStart().length, done + gap.trimEnd().length]);
+    done = end;
   }
-  return removed;
+  return gaps;
 }
 
-// assemble returns the forwarded text, and the [start, end] of what was added to it.
-function assemble(original, pieces) {
-  let text = "";
-  const added = [];
-  for (const piece of pieces) {
-    if (Array.isArray(piece)) {
-      text += original.slice(piece[0], piece[0] + piece[1]);
-    } else {
-      if (piece.trim()) added.push([text.length, text.length + piece.length]);
-      text += piece;
+// sides returns both sides of one system's request. A turn's ranges are what was removed from it, or added to it, and
+// its partners are the turns of the other side that it stands for.
+function sides(transcript, system) {
+  const sent = transcript.sent.map(turn => ({ text: "", answers: [], ...turn, kept: [], partners: [] }));
+  const forwarded = transcript.forwarded[system].map(turn => {
+    const made = { text: "", answers: [], ...turn.same && transcript.sent[turn.same - 1], ...turn, ranges: [] };
+    if (turn.same) sent[turn.same - 1].kept.push([0, made.text.length]);
+    for (const piece of turn.pieces ?? []) {
+      if (Array.isArray(piece)) {
+        const [from, start, end] = piece;
+        sent[from].kept.push([start, end]);
+        made.text += sent[from].text.slice(start, end);
+      } else {
+        if (piece.trim()) made.ranges.push([made.text.length, made.text.length + piece.length]);
+        made.text += piece;
+      }
     }
+    made.partners = (turn.same ? [turn.same - 1] : turn.from ?? []).map(i => sent[i]);
+    for (const partner of made.partners) partner.partners.push(made);
+    return made;
+  });
+  for (const turn of sent) turn.ranges = gapsIn(turn.text, turn.kept);
+  // The cache ends at the turn that diverges, or at the first of those that were dropped just before it.
+  const at = forwarded.findIndex(turn => turn.diverges);
+  if (at >= 0) {
+    const before = forwarded.slice(0, at).findLast(turn => turn.partners.length);
+    const first = sent[sent.indexOf(before?.partners.at(-1)) + 1];
+    if (first) first.diverges = true;
   }
-  return { text, added };
+  return { del: sent, ins: forwarded };
 }
 
 // markUp wraps each of ranges in tag, and each of answers in a mark.
-function markUp(text, tag, ranges, answers) {
-  const all = document.createDocumentFragment();
+function markUp({ text, ranges, answers }, tag) {
+  const all = el("div", "text");
   let done = 0, next = 0;
   const fill = (parent, end) => {
     for (; next < answers.length && answers[next][0] < end; next++) {
@@ -78,9 +68,36 @@ function markUp(text, tag, ranges, answers) {
   return all;
 }
 
-// overview is a strip of the whole context, which shows where text was kept and where the answer lies.
-function overview(length, removed, answers) {
-  const map = el("div", "map");
+const kinds = new Map([["tools", "tool schemas"], ["call", "tool call"], ["result", "tool result"]]);
+
+// turnView starts open if the turn is short, one of few, or has something to point at.
+function turnView(turn, tag, few) {
+  const removing = tag === "del", size = total(turn.ranges);
+  const whole = !turn.partners.length && size >= turn.text.trim().length;
+  const roles = [...new Set(turn.partners.map(other => other.role))].filter(role => role !== turn.role).join(", ");
+  const style = kinds.has(turn.kind) ? turn.kind : ["user", "assistant"].includes(turn.role) ? turn.role : "";
+  const view = el("details", `turn ${style}${turn.diverges ? " diverges" : ""}`,
+    el("summary", "",
+      el("b", "", [turn.role, kinds.get(turn.kind) ?? turn.kind, turn.tool].filter(Boolean).map(isolated).join(" · ") || "prompt"),
+      (whole || size > 0) && badge(removing ? "lost" : "won",
+        (removing ? "removed" : "added") + (whole ? "" : ` ${number(size)} of ${count(turn.text.length, "character")}`)),
+      roles && badge("inconclusive", removing ? `forwarded as ${roles}` : `was ${roles}`),
+      turn.diverges && badge("cache_broke", "differs from the previous step from here"),
+      el("span", "title preview", turn.text.slice(0, 200))),
+    turn.text && markUp(turn, tag));
+  view.open = few || Boolean(turn.answers.length || roles || turn.diverges) || size > 0 && turn.text.length < 300;
+  return view;
+}
+
+// overview is a strip of the whole prompt, which shows where text was kept and where the answer lies.
+function overview(sent) {
+  const map = el("div", "map"), removed = [], answers = [];
+  let length = 0;
+  for (const turn of sent) {
+    for (const [start, end] of turn.ranges) removed.push([length + start, length + end]);
+    for (const [start] of turn.answers) answers.push(length + start);
+    length += turn.text.length;
+  }
   const add = (className, start, end, opacity) => {
     const { style } = map.appendChild(el("span", className));
     style.left = `min(${100 * start / length}%, 100% - ${className ? 6 : 1}px)`;
@@ -90,51 +107,58 @@ function overview(length, removed, answers) {
   const stride = Math.ceil(kept.length / 300); // neighbours are drawn as one, as dark as they are dense
   for (let i = 0; i < kept.length; i += stride) {
     const group = kept.slice(i, i + stride), start = group[0][0], end = group.at(-1)[1];
-    if (end > start) add("", start, end, group.reduce((sum, [from, to]) => sum + to - from, 0) / (end - start));
+    if (end > start) add("", start, end, total(group) / (end - start));
   }
-  for (const [start] of answers) add("answer", start);
+  for (const start of answers.slice(0, 300)) add("answer", start);
   return map;
 }
 
-// contextView shows what each system made of the original. forwarded has its pieces, or null; first is shown first.
-function contextView([original, forwarded], references, systems, first) {
-  const system = el("select", "", ...forwarded.map((pieces, i) => pieces && new Option(systems[i], i)));
+function captionOf(system, { del: sent, ins: forwarded }, references) {
+  const changed = turns => turns.reduce((sum, turn) => sum + total(turn.ranges), 0);
+  const length = turns => turns.reduce((sum, turn) => sum + turn.text.length, 0);
+  const added = changed(forwarded);
+  return [
+    `${nameOf(system)} removed ${number(changed(sent))} of ${count(length(sent), "character")}${added ? ` and added ${number(added)}` : ""}.`,
+    added > length(forwarded) / 10 && "It rewrote the text, so words are traced only roughly: see the forwarded text too.",
+    "In the strip, what it kept is solid.",
+    sent.some(turn => turn.answers.length) ? "The answer is highlighted." : references.length && "No reference occurs in the original.",
+  ].filter(Boolean).join(" ");
+}
+
+// contextView shows what each system made of the transcripts' requests, starting with the last that has the system first.
+// It scrolls to what the selector lead matches, or else to an answer.
+function contextView(transcripts, references, first, lead) {
+  const choices = transcripts.flatMap(transcript => systems.flatMap((_, system) => transcript.forwarded[system] ? [{ transcript, system }] : []));
+  const choice = el("select", "", choices.map(({ transcript: { request }, system }, i) =>
+    new Option(nameOf(system) + (request ? `, step ${request}` : ""), i)));
   const side = el("select", "", new Option("Original, removed text struck out", "del"), new Option("Forwarded, added text marked", "ins"));
   const next = el("button", "", "Next answer");
-  const caption = el("p", "quiet"), strip = el("div"), box = el("div", "text prompt");
-  system.ariaLabel = "System";
+  const caption = el("p", "quiet"), strip = el("div"), box = el("div", "prompt");
+  if (!choices.length) return null;
+  choice.ariaLabel = "System";
   side.ariaLabel = "Text to show";
   box.tabIndex = 0;
-  if (forwarded[first]) system.value = first;
+  choice.value = Math.max(choices.findLastIndex(({ system }) => system === first), 0);
 
   let current = 0;
-  const reveal = () => {
-    const marks = box.querySelectorAll("mark");
-    next.hidden = marks.length < 2;
-    box.scrollTop = marks.length ? marks[current++ % marks.length].offsetTop - box.clientHeight / 2 : 0;
+  const reveal = target => {
+    if (target) target.closest("details").open = true;
+    box.scrollTop = target ? target.offsetTop - box.clientHeight / 3 : 0;
   };
   const draw = () => {
-    const pieces = forwarded[system.value], removed = removedFrom(original, pieces), answers = findAnswers(original, references);
-    const { text, added } = assemble(original, pieces);
-    const size = ranges => ranges.reduce((sum, [start, end]) => sum + end - start, 0);
-    const characters = ranges => size(ranges).toLocaleString("en-US");
-    caption.textContent = [
-      `${systems[system.value]} removed ${characters(removed)} of ${characters([[0, original.length]])} characters`
-        + (added.length ? ` and added ${characters(added)}.` : "."),
-      size(added) > text.length / 10 && "It rewrote the text, so words are traced only roughly: see the forwarded text too.",
-      "In the strip, what it kept is solid.",
-      answers.length ? "The answer is highlighted." : "No reference occurs in the original.",
-    ].filter(Boolean).join(" ");
-    strip.replaceChildren(overview(original.length, removed, answers));
-    box.replaceChildren(side.value === "del"
-      ? markUp(original, "del", removed, answers)
-      : markUp(text, "ins", added, findAnswers(text, references)));
-    current = 0;
-    requestAnimationFrame(reveal);
+    const { transcript, system } = choices[choice.value], both = sides(transcript, system), turns = both[side.value];
+    caption.textContent = captionOf(system, both, references);
+    strip.replaceChildren(overview(both.del));
+    box.replaceChildren(el("div", "", turns.map(turn => turnView(turn, side.value, turns.length <= 4))));
+    const marks = [...box.querySelectorAll("mark")];
+    const target = [lead, "del mark", "mark", ".diverges", "del, ins"].map(selector => selector && box.querySelector(selector)).find(Boolean);
+    current = marks.indexOf(target);
+    next.hidden = marks.length < 2;
+    next.onclick = () => reveal(marks[++current % marks.length]);
+    requestAnimationFrame(() => reveal(target));
   };
-  system.onchange = side.onchange = draw;
-  next.onclick = reveal;
+  choice.onchange = side.onchange = draw;
   draw();
-  return el("div", "context", el("div", "line controls", system, side, next), caption, strip, box);
+  return el("div", "context", el("div", "line controls", choice, side, next), caption, strip, box);
 }
 

@@ -20,6 +20,7 @@ import (
 const (
 	maxData     = 11_000_000 // all the explorer's JSON
 	maxContexts = 5_000_000  // the full contexts within it
+	maxPlotted  = 4_000_000  // and the conversations
 	// One reply or question is cut to an equal share of maxData, within these.
 	minText, maxText = 400, 20_000
 	maxReferences    = 20
@@ -29,17 +30,18 @@ const (
 // tolerance keeps rounding from deciding whether a score passes or differs, as in the metrics.
 const tolerance = 1e-9
 
-// explorer is the data that explorer.js draws.
+// explorer is the data that the scripts draw.
 type explorer struct {
 	// Data is JSON in which <, > and & are escaped.
 	Data template.JS
-	// Extent says how much of the run it holds.
-	Extent string
+	// Extent says how much of the run's examples it holds, and Plotted how many of its conversations, if it has any.
+	Extent, Plotted string
 }
 
-// An encoder writes examples and rows as arrays, whose layout explorer.js repeats. Names that recur become indexes
+// An encoder writes examples and rows as arrays, whose layout data.js repeats. Names that recur become indexes
 // into words. That takes a third of the room of objects.
 type encoder struct {
+	systems  []system
 	passMark float64
 	baseline int // or -1
 	limit    int // of one text
@@ -55,9 +57,14 @@ func explorerOf(r *cb.Result, systems []system, examples []example) (*explorer, 
 		return nil, nil
 	}
 	e := &encoder{
-		passMark: r.Config.PassMark(), indexes: map[string]int{},
+		systems: systems, passMark: r.Config.PassMark(), indexes: map[string]int{},
 		baseline: slices.IndexFunc(systems, func(s system) bool { return s.baseline }),
 		limit:    min(max(maxData/2/(len(r.Rows)+len(examples)), minText), maxText),
+	}
+	conversations := conversationsOf(examples)
+	plots, size, err := plotted(conversations, maxPlotted)
+	if e.size = size; err != nil {
+		return nil, err
 	}
 	var listed []json.RawMessage
 	contexts, contextBytes := 0, 0
@@ -74,12 +81,21 @@ func explorerOf(r *cb.Result, systems []system, examples []example) (*explorer, 
 			contexts, contextBytes = contexts+1, contextBytes+len(context)
 		}
 	}
-	var names []string
+	var names, colours []string
 	for _, s := range systems {
-		names = append(names, printable.Line(s.Name))
+		names, colours = append(names, printable.Line(s.Name)), append(colours, s.Colour)
 	}
-	data, err := json.Marshal(map[string]any{"systems": names, "baseline": e.baseline, "words": e.words, "examples": listed})
-	return &explorer{template.JS(data), e.extent(len(listed), len(examples), contexts)}, err
+	data, err := json.Marshal(map[string]any{
+		"systems": names, "colours": colours, "baseline": e.baseline, "words": e.words, "examples": listed, "conversations": plots,
+	})
+	x := &explorer{Data: template.JS(data), Extent: e.extent(len(listed), len(examples), contexts)}
+	if len(plots) > 0 {
+		x.Plotted = "The run has " + brief.Count(len(conversations), "conversation") + "."
+	}
+	if len(plots) > 0 && len(plots) < len(conversations) {
+		x.Plotted += " The page has room for " + brief.Whole(float64(len(plots))) + ", the dearest and those with a full text."
+	}
+	return x, err
 }
 
 func (e *encoder) extent(listed, all, contexts int) string {
@@ -90,8 +106,6 @@ func (e *encoder) extent(listed, all, contexts int) string {
 	}
 	if contexts > 0 {
 		extent += fmt.Sprintf(" The full context is kept for %d, the most telling.", contexts)
-	} else {
-		extent += " None has its full context, which is kept only where a reducer, a command or the meter shows what was forwarded."
 	}
 	if e.clipped {
 		extent += " The middle of a long text is left out at […]."
@@ -99,8 +113,9 @@ func (e *encoder) extent(listed, all, contexts int) string {
 	return extent
 }
 
-// byInterest puts first the examples with a context, then those lost against the baseline, then those that some
-// system did not pass. Within each class the datasets take turns, so that a cut leaves some of each.
+// byInterest puts first the examples with a context, then those lost against the baseline, then those where a
+// cache broke, an answer was removed or some system did not pass.
+// Within each class the datasets take turns, so that a cut leaves some of each.
 func (e *encoder) byInterest(examples []example) []example {
 	type ranked struct {
 		example
@@ -114,13 +129,16 @@ func (e *encoder) byInterest(examples []example) []example {
 	for i, x := range examples {
 		class := 3
 		for _, row := range x.rows {
-			if row != nil && e.delta(x, row) < 0 {
+			switch {
+			case row == nil:
+			case e.delta(x, row) < 0:
 				class = 1
-			} else if row != nil && e.state(row) != "passed" {
+			case slices.Contains(x.broke, true), row.Retained != nil && !*row.Retained,
+				e.state(row) != "passed" && (row.ScoreField != "" || row.Error != ""):
 				class = min(class, 2)
 			}
 		}
-		if len(x.Forwarded) > 0 {
+		if len(x.Transcripts) > 0 {
 			class = 0
 		}
 		all[i] = ranked{x, class, turns[queue{class, x.Dataset}]}
@@ -168,21 +186,45 @@ func (e *encoder) example(x example, context json.RawMessage) []any {
 		}
 	}
 	for i, row := range x.rows {
+		broke := x.broke != nil && x.broke[i]
 		if row != nil && x.Gated {
-			rows[i] = e.row(x, new(brief.WithoutText(*row)))
+			rows[i] = e.row(x, new(brief.WithoutText(*row)), broke)
 		} else if row != nil {
-			rows[i] = e.row(x, row)
+			rows[i] = e.row(x, row, broke)
 		}
 	}
-	fields := []any{e.word(x.Dataset), printable.Line(brief.Clip(x.ID, maxID)), question, references, rows}
-	if x.Gated || context != nil {
-		fields = append(fields, x.Gated, context)
+	var text any = context
+	if context == nil {
+		text = e.word(e.absence(x))
+	}
+	fields := []any{e.word(x.Dataset), name(x.ID), question, references, rows, text}
+	if x.conversation > 0 || x.step > 0 {
+		fields = append(fields, x.conversation, x.step)
 	}
 	return fields
 }
 
-func (e *encoder) row(x example, row *cb.Row) []any {
-	var score, milliseconds any
+// absence names the reason why the page lacks an example's full context. The script has a sentence for each.
+func (e *encoder) absence(x example) string {
+	switch {
+	case x.Gated:
+		return "gated"
+	case x.TooLong || len(x.Transcripts) > 0:
+		return "long"
+	}
+	for i, row := range x.rows {
+		if row != nil && row.TokenSource == cb.SourceMeasured && !e.systems[i].Kind.Transparent() {
+			return "outranked"
+		}
+	}
+	return "unseen"
+}
+
+func (e *encoder) row(x example, row *cb.Row, broke bool) []any {
+	var score, milliseconds, cost any
+	if row.CostUSD != nil {
+		cost = rounded(*row.CostUSD, 3)
+	}
 	if value, ok := row.Score(""); ok {
 		score = rounded(value, 3)
 	}
@@ -201,12 +243,18 @@ func (e *encoder) row(x example, row *cb.Row) []any {
 	if row.Outcome == cb.Truncated {
 		tags = append(tags, e.word(string(row.Outcome)))
 	}
+	if broke {
+		tags = append(tags, e.word("cache_broke"))
+	}
+	if row.Metadata.Estimated {
+		tags = append(tags, e.word("usage_estimated"))
+	}
 	for _, finding := range row.Findings {
 		tags = append(tags, e.word(string(finding)))
 	}
 	fields := []any{
 		e.word(e.state(row)), e.word(row.ScoreField), score, rounded(e.delta(x, row), 3), scores,
-		row.InputTokens, row.OutputTokens, milliseconds, tags, e.quote(brief.Reply(row)),
+		row.InputTokens, row.OutputTokens, milliseconds, cost, tags, e.quote(brief.Reply(row)),
 	}
 	if remarks := remarks(row); remarks != "" {
 		fields = append(fields, e.quote(remarks))
@@ -233,7 +281,7 @@ func (e *encoder) quote(whole string) string {
 
 func (e *encoder) word(word string) int {
 	if _, ok := e.indexes[word]; !ok {
-		shown := printable.Line(brief.Clip(word, maxID))
+		shown := name(word)
 		e.indexes[word], e.words = len(e.words), append(e.words, shown)
 		e.size += len(`"",`) + len(`\u003c`)*len(shown) // at worst
 	}

@@ -1,11 +1,10 @@
 // Package page renders a result as one self-contained HTML page.
 //
-// Figures and plots are written here, so they show without scripts. The example explorer is drawn in the browser from
-// embedded JSON.
+// Figures and plots are written here, so they show without scripts. Examples and conversations are drawn in the
+// browser from embedded JSON.
 package page
 
 import (
-	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -17,7 +16,6 @@ import (
 	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/printable"
 	"contextbench/report/internal/brief"
 )
 
@@ -25,11 +23,19 @@ var (
 	//go:embed page.html
 	layout string
 	//go:embed page.css
-	style string
-	//go:embed explorer.js
-	explorerScript string
+	pageStyle string
+	//go:embed examples.css
+	examplesStyle string
+	//go:embed data.js
+	dataScript string
 	//go:embed context.js
 	contextScript string
+	//go:embed example.js
+	exampleScript string
+	//go:embed conversation.js
+	conversationScript string
+	//go:embed explorer.js
+	explorerScript string
 )
 
 // view is what the layout is filled with.
@@ -51,11 +57,15 @@ type view struct {
 
 // Write renders r.
 func Write(w io.Writer, r *cb.Result) error {
-	t, err := template.New("page").Funcs(template.FuncMap{"plain": printable.Line, "shade": shade}).Parse(layout)
+	t, err := template.New("page").Funcs(template.FuncMap{
+		"plain": plainOf(r), "breakable": breakable, "shade": shade,
+		"grid": func(t brief.Table, shaded bool) grid { return grid{t, shaded} },
+	}).Parse(layout)
 	if err != nil {
 		return err
 	}
-	systems, examples, script := systemsOf(r), examplesOf(r), contextScript+explorerScript
+	systems, examples := systemsOf(r), examplesOf(r)
+	style, script := examplesStyle+pageStyle, dataScript+contextScript+exampleScript+conversationScript+explorerScript
 	v := view{
 		Brief: brief.Of(r, brief.Public), Style: template.CSS(style), Script: template.JS(script),
 		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'",
@@ -81,35 +91,48 @@ func hash(source string) string {
 type system struct {
 	cb.Profile
 	figures cb.Figures
-	// Family is the method of a reducer, and else the name. A family has one colour, which is a class of the style sheet.
-	Family, Colour string
-	baseline       bool
+	// Number stands for the system where its name has no room.
+	Number int
+	// Colour is a class of the style sheet, and is that of the family: a reducer's method, a sweep, or the system alone.
+	Colour   string
+	family   [2]string
+	baseline bool
 }
 
 const colours = 8
 
 func systemsOf(r *cb.Result) (systems []system) {
-	families := map[string]int{}
-	for _, profile := range brief.Systems(r) {
-		s := system{Profile: profile, figures: r.Summary[profile.Name], Family: profile.Name, Colour: "base"}
+	families := map[[2]string]int{}
+	for i, profile := range brief.Systems(r) {
+		s := system{Profile: profile, figures: r.Summary[profile.Name], Number: i + 1, Colour: "base", family: familyOf(profile)}
 		if s.baseline = profile.Name == r.Config.BaselineName(); !s.baseline {
-			if profile.Kind == cb.KindReducer {
-				s.Family = cmp.Or(profile.Settings["reducer"], s.Family)
+			if _, ok := families[s.family]; !ok {
+				families[s.family] = len(families)
 			}
-			if _, ok := families[s.Family]; !ok {
-				families[s.Family] = len(families)
-			}
-			s.Colour = fmt.Sprint("c", families[s.Family]%colours)
+			s.Colour = fmt.Sprint("c", families[s.family]%colours)
 		}
 		systems = append(systems, s)
 	}
 	return systems
 }
 
+func familyOf(p cb.Profile) [2]string {
+	switch {
+	case p.Series != "":
+		return [2]string{"sweep", p.Series}
+	case p.Kind == cb.KindReducer && p.Settings["reducer"] != "":
+		return [2]string{"reducer", p.Settings["reducer"]}
+	}
+	return [2]string{"system", p.Name}
+}
+
 // An example has a row, or nil, for each system.
 type example struct {
 	*cb.ExampleInfo
 	rows []*cb.Row
+	// step is [cb.Row.Step], and conversation counts the plotted ones from 1. Broke has the systems whose cache broke.
+	step, conversation int
+	broke              []bool
 }
 
 func examplesOf(r *cb.Result) (examples []example) {
@@ -119,7 +142,7 @@ func examplesOf(r *cb.Result) (examples []example) {
 	}
 	add := func(info *cb.ExampleInfo) {
 		places[brief.Key{Dataset: info.Dataset, ID: info.ID}] = len(examples)
-		examples = append(examples, example{info, make([]*cb.Row, len(columns))})
+		examples = append(examples, example{ExampleInfo: info, rows: make([]*cb.Row, len(columns))})
 	}
 	for i := range r.Examples {
 		add(&r.Examples[i])
@@ -134,17 +157,6 @@ func examplesOf(r *cb.Result) (examples []example) {
 		}
 	}
 	return examples
-}
-
-// shade turns a printed score into a class from s0 to s9. Any other cell has none.
-func shade(cell string) string {
-	switch {
-	case cell == "1.0000":
-		return "s9"
-	case len(cell) == len("0.0000") && strings.HasPrefix(cell, "0."):
-		return "s" + cell[2:3]
-	}
-	return ""
 }
 
 // subtitle names no model, since the offline reader answers under any model's name.

@@ -5,19 +5,18 @@ import (
 	"fmt"
 	"image"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
-
-	"github.com/mattn/go-runewidth"
+	"strings"
 
 	cb "contextbench"
-	"contextbench/internal/printable"
 	"contextbench/report/internal/brief"
 )
 
 // pareto plots score against cost.
 type pareto struct {
-	// Plot is nil if no system has both a score and a finite cost. Those that lack one are in LeftOut.
+	// Plot is nil if no system has both a score and a finite cost. LeftOut has a sentence for each that lacks one.
 	Plot    *plot
 	Axis    string
 	Legend  []system
@@ -43,7 +42,12 @@ func paretoOf(r *cb.Result, systems []system) *pareto {
 	systems = slices.DeleteFunc(slices.Clone(systems), func(s system) bool {
 		missing := !brief.Known(s.figures.Get(cost) + s.figures.Get("mean_score"))
 		if missing {
-			p.LeftOut = append(p.LeftOut, s.Name+" ("+cost+" "+brief.Figure(s.figures, cost)+")")
+			figure := cost
+			if !brief.Known(s.figures.Get("mean_score")) {
+				figure = "mean_score"
+			}
+			p.LeftOut = append(p.LeftOut,
+				fmt.Sprintf("The system “%s” is not plotted, as its %s is %s.", s.Name, figure, brief.Figure(s.figures, figure)))
 		}
 		return missing
 	})
@@ -59,13 +63,11 @@ func paretoOf(r *cb.Result, systems []system) *pareto {
 	p.Plot.columns(xs)
 	p.Plot.below(xs, format, 100)
 	p.Plot.rows(ys)
+	p.Legend = systems
 
 	var points []placed
 	for _, s := range systems {
 		points = append(points, placed{s, point{xs.x(s.figures[cost]), ys.y(s.figures["mean_score"])}})
-		if !slices.ContainsFunc(p.Legend, func(other system) bool { return other.Family == s.Family }) {
-			p.Legend = append(p.Legend, s)
-		}
 	}
 	drawFrontier(p.Plot, points)
 	drawSweeps(p.Plot, points)
@@ -77,16 +79,32 @@ func paretoOf(r *cb.Result, systems []system) *pareto {
 		if low, high := f.Get("mean_score_low"), f.Get("mean_score_high"); !math.IsNaN(low + high) {
 			p.Plot.path("interval "+s.Colour, point{s.at.X, ys.y(low)}, point{s.at.X, ys.y(high)})
 		}
-		class := s.Colour
-		if f["pareto_rank"] > 1 {
-			class += " hollow"
-		}
-		p.Plot.dot(class, fmt.Sprintf("%s: mean_score %s (%s), %s %s",
-			s.Name, brief.Figure(f, "mean_score"), brief.Interval(f, "mean_score"), cost, brief.Figure(f, cost)), s.at)
 	}
-	drawNames(p.Plot, points, "wide", image.Pt(620, plotHeight))
-	drawNames(p.Plot, points, "narrow", image.Pt(270, plotHeight))
+	spots := spotsOf(points)
+	for _, s := range spots {
+		drawSpot(p.Plot, s, cost)
+	}
+	drawNames(p.Plot, spots, "wide", image.Pt(620, plotHeight))
+	drawNames(p.Plot, spots, "narrow", image.Pt(270, plotHeight))
 	return p
+}
+
+// drawSpot draws one dot for all the systems of s, with a ring if there are several.
+func drawSpot(p *plot, s spot, cost string) {
+	var titles []string
+	class := s.colour()
+	for _, each := range s {
+		f := each.figures
+		titles = append(titles, fmt.Sprintf("%s: mean_score %s (%s), %s %s",
+			each.Name, brief.Figure(f, "mean_score"), brief.Interval(f, "mean_score"), cost, brief.Figure(f, cost)))
+	}
+	if len(s) > 1 {
+		p.dot(class+" ring", "", s[0].at)
+	}
+	if !slices.ContainsFunc(s, func(each placed) bool { return !(each.figures["pareto_rank"] > 1) }) {
+		class += " hollow"
+	}
+	p.dot(class, strings.Join(titles, "; "), s[0].at)
 }
 
 // plotHeight is the height in pixels that the style sheet gives the plot.
@@ -146,51 +164,26 @@ func drawFrontier(p *plot, points []placed) {
 	}
 }
 
-// drawSweeps joins the points of each reducer in order of the share kept.
+// drawSweeps joins the points of each family in the order of their settings.
 func drawSweeps(p *plot, points []placed) {
-	keep := func(s placed) float64 {
-		share, _ := strconv.ParseFloat(s.Settings["keep"], 64)
-		return share
-	}
-	reducers := slices.DeleteFunc(slices.Clone(points), func(s placed) bool { return s.Kind != cb.KindReducer })
-	slices.SortStableFunc(reducers, func(a, b placed) int {
-		return cmp.Or(cmp.Compare(a.Settings["reducer"], b.Settings["reducer"]), cmp.Compare(keep(a), keep(b)))
-	})
-	for i := 1; i < len(reducers); i++ {
-		if a, b := reducers[i-1], reducers[i]; a.Settings["reducer"] == b.Settings["reducer"] {
-			p.path("curve "+b.Colour, a.at, b.at)
+	last := map[[2]string]placed{}
+	for _, s := range slices.SortedStableFunc(slices.Values(points), func(a, b placed) int {
+		return slices.Compare(settings(a.Name), settings(b.Name))
+	}) {
+		if before, ok := last[s.family]; ok {
+			p.path("curve "+s.Colour, before.at, s.at)
 		}
+		last[s.family] = s
 	}
 }
 
-// drawNames puts each name at a free corner of its point, on a plot of the given size. A name that finds none is left
-// to the legend and the tooltip. Reducers, which are only yardsticks, choose last.
-func drawNames(p *plot, points []placed, class string, size image.Point) {
-	const letter, height, radius = 7, 14, 5
-	pixel := func(s placed) image.Point { return image.Pt(int(s.at.X)*size.X/100, int(s.at.Y*percent(size.Y)/100)) }
-	room := image.Rectangle{Min: image.Pt(0, -2*height), Max: size.Add(image.Pt(radius, 0))}
-	var used []image.Rectangle
-	for _, s := range points {
-		used = append(used, image.Rectangle{pixel(s), pixel(s)}.Inset(-radius))
+var number = regexp.MustCompile(`\d*\.?\d+(e-?\d+)?`)
+
+// settings returns the numbers in a name. Those of a family differ only in what was varied.
+func settings(name string) (values []float64) {
+	for _, digits := range number.FindAllString(name, -1) {
+		value, _ := strconv.ParseFloat(digits, 64)
+		values = append(values, value)
 	}
-	for _, reducers := range []bool{false, true} {
-		for _, s := range points {
-			if reducers != (s.Kind == cb.KindReducer) {
-				continue
-			}
-			name := brief.Clip(printable.Line(s.Name), 28)
-			width := letter * (&runewidth.Condition{}).StringWidth(name)
-			for _, offset := range []image.Point{{7, -7}, {-7, -7}, {7, 17}, {-7, 17}, {7, -21}, {-7, -21}, {7, 31}, {-7, 31}} {
-				box, align := image.Rect(0, 2-height, width, 2).Add(pixel(s)).Add(offset), ""
-				if offset.X < 0 {
-					box, align = box.Sub(image.Pt(width, 0)), " end"
-				}
-				if box.In(room) && !slices.ContainsFunc(used, box.Overlaps) {
-					used = append(used, box)
-					p.label("name "+class+" "+s.Colour+align, name, s.at, offset.X, offset.Y)
-					break
-				}
-			}
-		}
-	}
+	return values
 }

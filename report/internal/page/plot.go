@@ -15,6 +15,8 @@ type plot struct {
 	Lines  []line
 	Dots   []dot
 	Labels []label
+	// Leaders are lines from a point to where a label would be.
+	Leaders []label
 }
 
 // A percent is a distance from the left or the top of a plot.

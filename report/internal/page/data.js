@@ -1,0 +1,74 @@
+// The page's data, whose arrays are laid out by explorer.go, and the address, which holds all that the reader chose.
+
+const $ = id => document.getElementById(id);
+const data = JSON.parse($("data").textContent);
+const { systems, colours, baseline, words } = data, conversations = data.conversations ?? [];
+
+const examples = data.examples.map(([dataset, id, question, references, rows, text, conversation, step]) => {
+  const example = {
+    dataset: words[dataset], id, question, references, step, conversation: conversations[conversation - 1],
+    rows: rows.map((row, system) => row && unpack(system, row)).filter(Boolean),
+    ...Array.isArray(text) ? { transcripts: text } : { absence: words[text] },
+  };
+  if (example.conversation) (example.conversation.examples ??= new Map()).set(step, example);
+  return example;
+});
+
+function unpack(system, [state, field, score, delta, scores, input, output, milliseconds, cost, tags, reply, remarks]) {
+  return { system, state: words[state], field: words[field], score, delta, scores, input, output, milliseconds, cost, tags, reply, remarks };
+}
+
+const tagged = tag => row => row.tags.some(word => words[word] === tag);
+const inState = state => row => row.state === state;
+
+// el makes an element. Strings among its children stay text.
+function el(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  for (const child of children.flat()) if (child) node.append(child);
+  return node;
+}
+
+const badge = (className, text) => el("span", `badge ${className}`.trim(), text);
+const number = n => n.toLocaleString("en-US");
+const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+const dollars = n => "$" + n.toLocaleString("en-US", n > 0 && n < 1
+  ? { minimumSignificantDigits: 3, maximumSignificantDigits: 3 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+
+// isolated keeps a name that may read from right to left from reordering its neighbours.
+const isolated = name => /[\u0590-\u08ff\ufb1d-\ufefc]/.test(name) ? `\u2068${name}\u2069` : name;
+const nameOf = system => isolated(systems[system]);
+
+// The choices are in the fragment, which no server sees and which leaves a signed link whole.
+const chosen = () => new URLSearchParams(location.hash.slice(1));
+
+// addressWith returns the address after changes, each a value or a list of them.
+function addressWith(changes) {
+  const choices = chosen();
+  for (const [name, values] of Object.entries(changes)) {
+    choices.delete(name);
+    for (const value of [values].flat()) if (value) choices.append(name, value);
+  }
+  return `#${choices}`;
+}
+
+// A view redraws a part of the page from the address.
+const views = [];
+const render = () => views.forEach(view => view(chosen()));
+
+// go makes changes, which Back undoes unless they amend the last.
+function go(changes, amend) {
+  history[amend ? "replaceState" : "pushState"](null, "", addressWith(changes));
+  render();
+}
+
+// whenChanged returns a view that draws only once one of the named choices has changed.
+function whenChanged(names, draw) {
+  let last;
+  return choices => {
+    const now = JSON.stringify(names.map(name => choices.get(name)));
+    if (now !== last) draw(choices);
+    last = now;
+  };
+}
+

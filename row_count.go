@@ -100,6 +100,8 @@ func (t *trial) forwarded(d *dialogue) (n, rounds int, ok bool) {
 		for _, call := range calls {
 			if call.prompts() && (!call.Refused || !answered) {
 				n += t.count(model, call.Prompt())
+			} else if !call.Embedding && call.Usage.known() && call.Uncounted == "" { // its prompt could not be read
+				n += call.Usage.PromptTokens
 			}
 		}
 		for _, round := range chain.rounds {
@@ -125,7 +127,7 @@ func (d *dialogue) blobs() (differs, adds bool) {
 // reported is the provider's count of the prompts, if it gave one for each.
 func (d *dialogue) reported() (n int, ok bool) {
 	for _, x := range d.exchanges {
-		if len(x.billed) == 0 {
+		if !slices.ContainsFunc(x.billed, func(call billedCall) bool { return call.prompts }) {
 			return 0, false
 		}
 		for _, call := range x.billed {

@@ -22,6 +22,8 @@ const (
 // context, question, messages and any tools. In any order, it writes a line for each with the id and one of: a new
 // context or new messages, which go to the upstream; a final response; an error.
 //
+// Where the upstream is an endpoint, the program's own calls to the model go there through a meter, and join the bill.
+//
 // If the program ends, hangs or writes anything else, the oldest request that it has not answered fails. The program
 // is started again, and gets the other requests once more.
 type Command struct {
@@ -29,6 +31,7 @@ type Command struct {
 	command string
 	secrets secret.Set // the upstream's, which the program does not inherit
 	timeout time.Duration
+	meter   programMeter
 
 	mu          sync.Mutex
 	program     *program
@@ -49,12 +52,16 @@ func StartCommand(ctx context.Context, name, command string, upstream cb.System,
 		command: command,
 		timeout: cmp.Or(timeout, defaultCommandTimeout),
 	}
-	if proxy, ok := upstream.(*Proxy); ok {
-		c.secrets = proxy.server.Secrets
+	if model := endpointOf(upstream); model != nil {
+		c.secrets = model.Secrets
 	}
 	addCommand(&c.profile, command, c.secrets)
 	var err error
-	if c.program, err = startProgram(command, c.secrets, c.timeout); err != nil {
+	if c.meter, err = meterProgram(command, upstream); err != nil {
+		return nil, err
+	}
+	if c.program, err = startProgram(command, c.secrets, c.meter.env, c.timeout); err != nil {
+		c.meter.close()
 		return nil, err
 	}
 	return c, nil
@@ -62,19 +69,31 @@ func StartCommand(ctx context.Context, name, command string, upstream cb.System,
 
 // Process hands the request to the program, and what that makes of it to the upstream.
 func (c *Command) Process(ctx context.Context, request cb.Request) (cb.Reply, error) {
+	var response *string
+	bill := c.meter.open(ctx, request)
 	line, took, err := c.ask(ctx, request)
-	if err != nil {
-		return cb.Reply{}, err
+	if err == nil {
+		request, response, err = readOutput(line, request, c.secrets.With(process.Secrets(c.command)))
 	}
-	request, response, err := readOutput(line, request, c.secrets.With(process.Secrets(c.command)))
-	switch {
+	var reply cb.Reply
+	switch bill.close(response); {
 	case err != nil:
-		return cb.Reply{}, err
 	case response != nil:
-		return cb.Reply{Text: *response, Latency: took}, nil
+		reply = cb.Reply{Text: *response, Latency: took}
+	default:
+		reply, err = c.forward(ctx, request, took)
 	}
-	return c.forward(ctx, request, took)
+	return bill.onto(reply), err
 }
+
+// Settle waits for the calls that the program makes after its last reply.
+func (c *Command) Settle(ctx context.Context) {
+	c.meter.settle(ctx)
+	c.front.Settle(ctx)
+}
+
+// Notes describes the program's calls that are in no figure.
+func (c *Command) Notes() []string { return c.meter.notes() }
 
 // Close ends the program and its children.
 func (c *Command) Close() error {
@@ -82,6 +101,7 @@ func (c *Command) Close() error {
 	defer c.mu.Unlock()
 	c.err = cb.Fatal("%s has been closed", c.Name())
 	c.program.close()
+	c.meter.close()
 	return nil
 }
 
@@ -123,7 +143,7 @@ func (c *Command) mend(ctx context.Context, p *program) error {
 		c.err = cb.Fatal("%s failed %d times and has never replied: %w", c.Name(), maxFalseStarts, failure)
 		return c.err
 	}
-	next, err := startProgram(c.command, c.secrets, c.timeout)
+	next, err := startProgram(c.command, c.secrets, c.meter.env, c.timeout)
 	if err != nil {
 		c.err = cb.Fatal("%s: %s, after %w", c.Name(), err.Error(), failure) // by now err is no longer bad input
 		return c.err

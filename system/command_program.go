@@ -61,8 +61,8 @@ type programResult struct {
 	err  error
 }
 
-func startProgram(command string, secrets secret.Set, timeout time.Duration) (*program, error) {
-	started, err := process.Start(command, process.Options{Pipes: true, Secrets: secrets})
+func startProgram(command string, secrets secret.Set, env []string, timeout time.Duration) (*program, error) {
+	started, err := process.Start(command, process.Options{Pipes: true, Secrets: secrets, Env: env})
 	if err != nil {
 		return nil, err
 	}

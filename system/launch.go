@@ -120,6 +120,9 @@ func (l *Launched) Process(ctx context.Context, request cb.Request) (cb.Reply, e
 	return reply, err
 }
 
+// Settle is [Proxy.Settle].
+func (l *Launched) Settle(ctx context.Context) { l.proxy.Settle(ctx) }
+
 // Close stops the process and its children.
 func (l *Launched) Close() error {
 	err := l.proxy.Close() // first, since a server may wait for open connections

@@ -105,6 +105,13 @@ func (p *Proxy) Process(ctx context.Context, request cb.Request) (cb.Reply, erro
 	return p.client.Complete(ctx, request, nil)
 }
 
+// Settle waits for the calls that a metered proxy makes after its replies.
+func (p *Proxy) Settle(ctx context.Context) {
+	if p.route != nil {
+		p.route.Settle(ctx)
+	}
+}
+
 // Close closes p's idle connections.
 func (p *Proxy) Close() error {
 	p.server.HTTP.CloseIdleConnections()

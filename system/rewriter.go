@@ -66,6 +66,13 @@ func (f front) Name() string { return f.profile.Name }
 // Profile identifies the system together with its upstream.
 func (f front) Profile() cb.Profile { return f.profile }
 
+// Settle waits for the calls that the upstream makes after its replies.
+func (f front) Settle(ctx context.Context) {
+	if settler, ok := f.upstream.(cb.Settler); ok {
+		settler.Settle(ctx)
+	}
+}
+
 // forward asks the upstream a request that took the given time to rewrite.
 func (f front) forward(ctx context.Context, request cb.Request, took time.Duration) (cb.Reply, error) {
 	sent, err := request.Prompt()
@@ -82,7 +89,7 @@ func (f front) forward(ctx context.Context, request cb.Request, took time.Durati
 	start := time.Now()
 	reply, err := f.upstream.Process(ctx, request)
 	if err != nil {
-		return cb.Reply{}, err
+		return cb.Reply{Forwarded: reply.Forwarded}, err
 	}
 	reply.Latency = took + cmp.Or(reply.Latency, time.Since(start))
 	if reply.FirstToken > 0 {

@@ -43,6 +43,14 @@ func ambientKey(u *url.URL, api prompt.API) string {
 	return ""
 }
 
+// TakesKeysOf reports whether a key that was meant for a protocol's provider is safe with e: on loopback, or at that provider.
+func (e *Endpoint) TakesKeysOf(api prompt.API) bool {
+	if api == prompt.Messages {
+		return IsLoopback(e.Base) || isProvider(e.Base, anthropic)
+	}
+	return IsLoopback(e.Base) || isProvider(e.Base, openAI)
+}
+
 // authorized returns the user's headers with the credentials of a call in a protocol.
 func authorized(own http.Header, base *url.URL, api prompt.API, key string) http.Header {
 	header := own.Clone()

@@ -40,16 +40,13 @@ func (e *Endpoint) unread(ctx context.Context, response *http.Response, err erro
 	return e.Broken(ctx, err)
 }
 
-// Bill reads a response that has already been received, and the error that it holds. A reply that was left unfinished is
-// no error here, since it is billed. Beside an error, the response may still have usage.
+// Bill reads a response that has already been received, and the error that it holds. Beside an error, the response may
+// still have usage.
 func (e *Endpoint) Bill(response *http.Response, body []byte) (wire.Response, *Fault) {
 	if response.StatusCode/100 != 2 {
 		return wire.Response{}, e.refused(response, body)
 	}
 	read, err := wire.ParseResponse(body)
-	if _, unfinished := errors.AsType[wire.Unfinished](err); unfinished {
-		return read, nil
-	}
 	return read, e.unread(context.Background(), response, err)
 }
 

@@ -27,6 +27,8 @@ type Options struct {
 	Pipes bool
 	// Secrets are withheld, whatever the name of the variable that holds them.
 	Secrets secret.Set
+	// Env has NAME=VALUE for more variables. Those that the command sets win.
+	Env []string
 }
 
 // A Process is a running command and its children.
@@ -56,7 +58,7 @@ func Start(command string, options Options) (*Process, error) {
 		return nil, cb.BadInput("the command %q names no program", p.secrets.Hide(command))
 	}
 	cmd := exec.Command(words[program], words[program+1:]...)
-	cmd.Env = append(environment(options.Secrets), words[:program]...)
+	cmd.Env = slices.Concat(environment(options.Secrets), options.Env, words[:program])
 	cmd.Stdout, cmd.Stderr = &p.output, &p.output
 	cmd.WaitDelay = 200 * time.Millisecond // a child may hold the output open
 	if options.Pipes {

@@ -64,3 +64,13 @@ func Fill(command string, oldnew ...string) string {
 	}
 	return join(words)
 }
+
+var access = regexp.MustCompile(`(?i)^(--?)?([\w-]*[_-])?(api[_-]?(key|base|url)|base[_-]?url|auth[_-]token|openai_endpoint)$`)
+
+// SetsAccess reports whether a command has a variable or flag for the key or URL of an API.
+func SetsAccess(command string) bool {
+	return slices.ContainsFunc(allWords(command), func(word string) bool {
+		name, value, _ := strings.Cut(word, "=")
+		return (assignment.MatchString(word) || strings.HasPrefix(word, "-")) && (access.MatchString(name) || strings.HasPrefix(value, "sk-"))
+	})
+}

@@ -26,6 +26,7 @@ type rig struct {
 	reader *system.Offline
 	relay  *system.Meter
 	undo   []func() error
+	notes  []func() []string // of the systems that have meters of their own
 }
 
 func (r *rig) onClose(undo func() error) { r.undo = append(r.undo, undo) }
@@ -41,6 +42,9 @@ func (r *rig) Close() {
 func (r *rig) Notes() (notes []string) {
 	if r.relay != nil {
 		notes = r.relay.Notes()
+	}
+	for _, more := range r.notes {
+		notes = append(notes, more()...)
 	}
 	if r.reader != nil {
 		notes = append(notes, offlineNote)
@@ -71,6 +75,9 @@ func (r *rig) start(ctx context.Context, lineup []System) (systems []cb.System, 
 		}
 		if stoppable, ok := started.(interface{ Close() error }); ok {
 			r.onClose(stoppable.Close)
+		}
+		if noting, ok := started.(interface{ Notes() []string }); ok {
+			r.notes = append(r.notes, noting.Notes)
 		}
 		if wanted.isCommand() || wanted.Kind == reducer {
 			started = labelled{started, wanted}

@@ -1,33 +1,139 @@
 package meter
 
 import (
-	"time"
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"unicode"
 
 	cb "contextbench"
-	"contextbench/internal/endpoint"
-	"contextbench/internal/wire"
+	"contextbench/internal/relay"
 	"contextbench/prompt"
 )
 
-// A call is one prompt on its way through the meter. The prompt is kept as bytes, and read only after the proxy has
-// answered, so that reading adds nothing to the proxy's latency.
+// A call is one billed request on its way through the meter. Its prompt is read only after the system has answered, so
+// that reading adds nothing to the system's latency.
 type call struct {
-	began time.Time
-	body  []byte
-	api   prompt.API
+	*relay.Exchange
+	cancel context.CancelFunc
+	tab    *Tab     // nil unless its ticket names one
+	owners []*Route // the systems that may have made it
+	stamp  string   // set if it has no ticket
 
-	done  chan struct{}
-	usage *cb.Usage // usage and fault are set before done is closed
-	fault *endpoint.Fault
+	stage   stage
+	crowded bool          // its system had another call under way at the same time
+	done    chan struct{} // closed when it is finished
+	outcome relay.Outcome
 
-	claimed bool      // claimed and noted are guarded by Meter.mu
-	noted   *cb.Usage // what the notes count for it
+	read  func() cb.Call // [call.billed], once
+	words func() words
 }
 
-// read returns a finished call.
-func (c *call) read() (cb.Call, error) {
-	request, err := wire.DecodeRequest(c.api, c.body)
+type stage int
+
+const (
+	sent       stage = iota
+	responding       // its system may have part of the response
+	ended            // its system may have all of it
+	finished         // its outcome has been read
+)
+
+// billed returns a finished call as it is billed.
+func (c *call) billed() cb.Call {
+	request, o := c.Request(), c.outcome
+	if o.Fault != nil && o.Uncounted != "" { // it is likely to be repeated, and says nothing about compression
+		request.Prompt = prompt.Prompt{}
+	}
 	seen := cb.NewCall(request.Prompt)
-	seen.Model, seen.Usage, seen.Refused = request.Model, c.usage, c.fault != nil
-	return seen, err
+	seen.Model, seen.Usage, seen.Receipt, seen.Embedding = request.Model, o.Usage, o.Receipt, c.Embeds()
+	seen.Refused, seen.Uncounted = o.Fault != nil && o.Uncounted == "", o.Uncounted
+	if o.Fault == nil && o.Usage == nil && (len(request.Messages) == 0 || request.Chained()) {
+		seen.Uncounted = cmp.Or(o.Uncounted, "a call with no usage, whose prompt we cannot count")
+	}
+	return seen
+}
+
+// answers reports whether a reply may have come from a finished call.
+func (c *call) answers() bool { return c.outcome.Fault == nil && !c.Embeds() }
+
+// The signs that a reply came from a call, of which a greater one outweighs all the lesser.
+const (
+	sameTools = 1 << iota
+	quoted
+	sameWords
+	sameID
+)
+
+// signs compares a finished call's reply with a system's, which has the given id.
+func (c *call) signs(id string, reply cb.Reply) (signs int) {
+	if !c.answers() {
+		return 0
+	}
+	own, text := strings.TrimSpace(c.outcome.Text), strings.TrimSpace(reply.Text)
+	if id != "" && (id == c.outcome.ID || id == c.stamp) {
+		signs |= sameID
+	}
+	if slices.EqualFunc(c.outcome.ToolCalls, reply.ToolCalls, func(a, b cb.ToolCall) bool { return a.Function.Name == b.Function.Name }) {
+		if signs |= sameTools; own == text && (own != "" || len(reply.ToolCalls) > 0) {
+			signs |= sameWords
+		}
+	}
+	if own != "" && strings.Contains(text, own) {
+		signs |= quoted
+	}
+	return signs
+}
+
+// An asked gives the words of a request, which are seldom needed.
+type asked func() words
+
+// source returns the finished call that a reply to the request came from, or nil: the one with the strongest signs,
+// then the one whose prompt is most like the request, and then the last.
+func (a asked) source(calls []*call, id string, reply cb.Reply) (best *call) {
+	for _, c := range calls {
+		if !c.answers() {
+			continue
+		}
+		order := 1
+		if best != nil {
+			order = cmp.Compare(c.signs(id, reply), best.signs(id, reply))
+		}
+		if order > 0 || order == 0 && a.likeness(c) >= a.likeness(best) {
+			best = c
+		}
+	}
+	return best
+}
+
+// likeness compares the prompt of a finished call with the request. The last message weighs as much as the whole,
+// since the question tells an answer from a summary of the same material.
+func (a asked) likeness(c *call) float64 {
+	request, call := a(), c.words()
+	return overlap(request.all, call.all) + overlap(request.last, call.last)
+}
+
+type words struct{ all, last map[string]bool }
+
+func wordsOf(messages []cb.Message) words {
+	w := words{map[string]bool{}, map[string]bool{}}
+	for i, part := range (prompt.Prompt{Messages: messages}).Parts() {
+		for word := range strings.FieldsFuncSeq(part.Text(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+			if w.all[word] = true; i == len(messages)-1 {
+				w.last[word] = true
+			}
+		}
+	}
+	return w
+}
+
+// overlap is the share of the words in either set that are in both.
+func overlap(a, b map[string]bool) float64 {
+	both := 0
+	for word := range a {
+		if b[word] {
+			both++
+		}
+	}
+	return float64(both) / float64(max(len(a)+len(b)-both, 1))
 }

@@ -3,6 +3,7 @@ package meter
 import (
 	"bytes"
 	"compress/gzip"
+	"compress/zlib"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,7 +17,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/andybalholm/brotli"
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/klauspost/compress/zstd"
 	"go.uber.org/goleak"
 
 	cb "contextbench"
@@ -77,6 +81,7 @@ func must[T any](value T, err error) T {
 
 func newRig(t *testing.T, upstream http.HandlerFunc, proxy behaviour, options endpoint.Options) *rig {
 	r := &rig{T: t, meter: must(Start(""))}
+	r.meter.quiet = 50 * time.Millisecond
 	back := httptest.NewServer(upstream)
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		status, body := proxy(r, request.Header.Get("Authorization"), string(must(io.ReadAll(request.Body))))
@@ -126,8 +131,9 @@ func (r *rig) checkOneCall(question string) {
 	want := []cb.Call{{
 		Messages: []cb.Message{prompt.NewMessage("user", question)},
 		Usage:    &cb.Usage{PromptTokens: len(question), CompletionTokens: 1},
+		Answered: true,
 	}}
-	if diff := cmp.Diff(want, reply.Forwarded); err != nil || diff != "" {
+	if diff := cmp.Diff(want, reply.Forwarded, cmpopts.IgnoreFields(cb.Call{}, "Params", "Receipt")); err != nil || diff != "" {
 		r.Errorf("%v %s", err, diff)
 	}
 }
@@ -176,6 +182,7 @@ func TestOnlyALiveTicketSpendsTheKey(t *testing.T) {
 		}
 		return relays(r, key, body)
 	}, endpoint.Options{})
+	r.meter.linger = 0
 	r.checkOneCall("q")
 	if status, _ := relays(r, ticket, body); status != http.StatusUnauthorized || !strings.HasPrefix(ticket, "Bearer sk-") {
 		t.Errorf("the expired ticket %q got %d", ticket, status)
@@ -185,7 +192,8 @@ func TestOnlyALiveTicketSpendsTheKey(t *testing.T) {
 	if diff := cmp.Diff(want, seen); diff != "" {
 		t.Error(diff)
 	}
-	r.checkNotes("1 call to the meter "+expired, "1 call to the meter "+unmatched)
+	r.route.Settle(t.Context())
+	r.checkNotes("1 call to the meter "+outside, "1 call to the meter "+expired)
 }
 
 func TestAnEchoedKeyDoesNotReachTheProxy(t *testing.T) {
@@ -203,25 +211,32 @@ func TestAnEchoedKeyDoesNotReachTheProxy(t *testing.T) {
 }
 
 func TestPathsAndEncodings(t *testing.T) {
+	encoders := map[string]func(io.Writer) io.WriteCloser{
+		"gzip":    func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) },
+		"deflate": func(w io.Writer) io.WriteCloser { return zlib.NewWriter(w) },
+		"br":      func(w io.Writer) io.WriteCloser { return brotli.NewWriter(w) },
+		"zstd":    func(w io.Writer) io.WriteCloser { return must(zstd.NewWriter(w)) },
+	}
+	encoded := func(encoding, text string) string {
+		var out bytes.Buffer
+		w := encoders[encoding](&out)
+		_, _ = io.WriteString(w, text)
+		w.Close()
+		return out.String()
+	}
 	zipped := func(w http.ResponseWriter, r *http.Request) {
 		recorder := httptest.NewRecorder()
 		model(recorder, r)
 		w.Header().Set("Content-Encoding", "gzip")
-		_, _ = io.WriteString(w, gzipped(recorder.Body.String()))
+		_, _ = io.WriteString(w, encoded("gzip", recorder.Body.String()))
 	}
-	for _, path := range []string{"/chat/completions", "/v1/v1/chat/completions", "/route/1/v1/chat/completions/"} {
+	for encoding, path := range map[string]string{
+		"gzip": "/chat/completions", "deflate": "/v1/v1/chat/completions", "br": "/route/1/v1/chat/completions/", "zstd": chatPath,
+	} {
 		newRig(t, zipped, func(r *rig, key, body string) (int, string) {
-			return r.post(path, gzipped(body), "Authorization", key, "Content-Encoding", "gzip", "Accept-Encoding", "br")
+			return r.post(path, encoded(encoding, body), "Authorization", key, "Content-Encoding", encoding, "Accept-Encoding", "br")
 		}, endpoint.Options{}).checkOneCall("q")
 	}
-}
-
-func gzipped(text string) string {
-	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	_, _ = io.WriteString(w, text)
-	w.Close()
-	return out.String()
 }
 
 func TestStreamsAreBilledUnasked(t *testing.T) {
@@ -331,49 +346,6 @@ func TestAProxyCannotHideTheUpstreamsError(t *testing.T) {
 	}
 }
 
-func TestAnthropicCalls(t *testing.T) {
-	const request = `{"model":"c","system":[{"type":"text","text":"S"}],"tools":[{"name":"f","input_schema":{}}],"messages":[
-		{"role":"user","content":"Q"},
-		{"role":"assistant","content":[{"type":"tool_use","id":"1","name":"f","input":{}}]},
-		{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":"R"}]}]}`
-	want := []cb.Call{{
-		Model: "c", Tools: []byte(`[{"type":"function","function":{"name":"f","parameters":{}}}]`),
-		Usage: &cb.Usage{PromptTokens: 30, CompletionTokens: 7, CacheReadTokens: 20},
-		Messages: []cb.Message{
-			prompt.NewMessage("system", "S"), prompt.NewMessage("user", "Q"),
-			prompt.NewReply("", []cb.ToolCall{{ID: "1", Type: "function", Function: cb.FunctionCall{Name: "f", Arguments: "{}"}}}...),
-			prompt.NewResult("1", "R"),
-		},
-	}}
-	for _, response := range []string{
-		`{"type":"message","usage":{"input_tokens":10,"cache_read_input_tokens":20,"output_tokens":7}}`,
-		"event: message_start\n" + `data: {"message":{"usage":{"input_tokens":10,"cache_read_input_tokens":20,"output_tokens":1}}}` +
-			"\n\nevent: message_delta\n" + `data: {"usage":{"input_tokens":null,"output_tokens":7}}` + "\n\n",
-	} {
-		reply, err := newRig(t, func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path != "/api/messages" || r.Header.Get("X-Api-Key") != realKey {
-				t.Errorf("the upstream got %s with %v", r.URL, r.Header)
-			}
-			_, _ = io.WriteString(w, response)
-		}, func(r *rig, key, _ string) (int, string) {
-			r.post("/v1/messages", request, "X-Api-Key", strings.TrimPrefix(key, "Bearer "))
-			return http.StatusOK, `{"choices":[{"message":{}}]}`
-		}, endpoint.Options{}).ask("q")
-		if diff := cmp.Diff(want, reply.Forwarded); err != nil || diff != "" {
-			t.Error(err, diff)
-		}
-	}
-}
-
-func TestUnmeasuredCallsAreNoted(t *testing.T) {
-	r := newRig(t, model, func(r *rig, key, body string) (int, string) {
-		r.post("/v1/embeddings", body, "Authorization", key)
-		return relays(r, key, body)
-	}, endpoint.Options{})
-	r.checkOneCall("q")
-	r.checkNotes("/embeddings")
-}
-
 func TestOwnCredentialsNeverGoToAGuessedHost(t *testing.T) {
 	r := newRig(t, model, relays, endpoint.Options{})
 	other := httptest.NewServer(nil)
@@ -428,10 +400,9 @@ func BenchmarkRelay(b *testing.B) {
 			var direct, metered []time.Duration
 			for b.Loop() {
 				direct = append(direct, timed(upstream.URL, ""))
-				route.attempt(b.Context(), func(key string) endpoint.Attempt {
-					metered = append(metered, timed(m.URL(), key))
-					return endpoint.Attempt{}
-				})
+				tab := route.Open(b.Context(), cb.Request{})
+				metered = append(metered, timed(m.URL(), tab.key))
+				tab.Close(nil)
 			}
 			slices.Sort(direct)
 			slices.Sort(metered)

@@ -3,6 +3,7 @@ package meter
 import (
 	"context"
 	"crypto/rand"
+	"regexp"
 	"slices"
 	"time"
 
@@ -14,27 +15,50 @@ import (
 // because Headroom has limited the rate by a key's first characters, and tickets should not share one limit.
 const ticketPrefix = "sk-cb-"
 
-// A Route leads one proxy's calls to its upstream.
-type Route struct {
-	meter    *Meter
-	prefix   string
-	upstream *endpoint.Endpoint
-	ownKey   bool
-}
+// tagLength is how many of a ticket's last characters name its route.
+const tagLength = 6
 
-// A ticket stands for the upstream's key during one attempt.
-type ticket struct {
-	route  *Route
-	ctx    context.Context // ends the calls made with it
-	issued time.Time
-	calls  []*call
+// Tickets and stamps end in 26 characters of rand.Text.
+var ticketPattern = regexp.MustCompile(ticketPrefix + `[A-Z2-7]{26}`)
+
+// A Route leads one system's calls to its upstream.
+type Route struct {
+	meter       *Meter
+	prefix, tag string
+	upstream    *endpoint.Endpoint
+	ownKey      bool
+
+	named      bool   // its system was given the prefix
+	standing   string // a program's ticket
+	called     bool   // its system has made a call
+	open       []*Tab
+	last       *Tab      // the one that closed last, until the route has settled
+	active     time.Time // when a call or a tab last ended
+	delivering int       // late calls that are on their way to the engine
+	settling   bool      // set by Settle, until the next request
+	stopped    bool      // it takes no more calls, until the next request
 }
 
 // URL returns the meter's address with a path that names r, for calls that carry no ticket.
-func (r *Route) URL() string { return r.meter.url + r.prefix }
+func (r *Route) URL() string {
+	r.meter.mu.Lock()
+	defer r.meter.mu.Unlock()
+	r.named = true
+	return r.meter.url + r.prefix
+}
 
 // Upstream returns where r leads.
 func (r *Route) Upstream() *endpoint.Endpoint { return r.upstream }
+
+// StandingTicket makes r a program's route, and returns the key for all of the program's calls.
+func (r *Route) StandingTicket() string {
+	r.meter.mu.Lock()
+	defer r.meter.mu.Unlock()
+	r.standing = r.newTicket()
+	return r.standing
+}
+
+func (r *Route) newTicket() string { return ticketPrefix + rand.Text()[tagLength:] + r.tag }
 
 // Complete is [endpoint.Client.Complete] for a client of r's proxy. The reply's Forwarded lists the calls of the attempt
 // that answered, after those that were billed for attempts that failed. It is set even with an error.
@@ -45,19 +69,12 @@ func (r *Route) Complete(ctx context.Context, client *endpoint.Client, request c
 	var forwarded []cb.Call
 	reply, err := client.Complete(ctx, request, func(send func(string) endpoint.Attempt) endpoint.Attempt {
 		forwarded = slices.DeleteFunc(forwarded, func(c cb.Call) bool { return c.Refused })
-		attempt, calls := r.attempt(ctx, send)
-		var last *endpoint.Fault
-		answered := false
-		for _, call := range calls {
-			seen, err := call.read()
-			if err != nil {
-				r.meter.note(unreadable, call.usage)
-				continue
-			}
-			forwarded, last, answered = append(forwarded, seen), call.fault, answered || call.fault == nil
-		}
-		if upstreamDecides(attempt.Fault, last, answered) {
-			attempt.Fault, attempt.Reply = last, cb.Reply{Latency: attempt.Reply.Latency}
+		tab := r.Open(ctx, request)
+		attempt := send(tab.key)
+		calls, seen := tab.close(attempt)
+		forwarded = append(forwarded, seen...)
+		if fault := upstreamFault(attempt.Fault, calls); fault != nil {
+			attempt.Fault, attempt.Reply = fault, cb.Reply{Latency: attempt.Reply.Latency}
 		}
 		return attempt
 	})
@@ -65,36 +82,61 @@ func (r *Route) Complete(ctx context.Context, client *endpoint.Client, request c
 	return reply, err
 }
 
-// upstreamDecides reports whether the fault of an attempt's last call replaces the proxy's result. A proxy may pass it
-// on as a plain 502, a broken stream, or even a reply. answered says whether any call went well.
-func upstreamDecides(proxy, last *endpoint.Fault, answered bool) bool {
-	switch {
-	case last == nil:
-		return false
-	case proxy == nil:
-		return !answered
+// upstreamFault returns the fault of an attempt's last call if that replaces the proxy's result. A proxy may pass it on
+// as a plain 502, a broken stream, or even a reply. But a reply stands if any call could have given it.
+func upstreamFault(proxy *endpoint.Fault, calls []*call) *endpoint.Fault {
+	if len(calls) == 0 {
+		return nil
 	}
-	return !proxy.Hangup() || !last.Hangup() // or else the attempt's end may be what ended the call
+	last := calls[len(calls)-1]
+	switch fault := last.outcome.Fault; {
+	case fault == nil, proxy == nil && (last.Embeds() || slices.ContainsFunc(calls, (*call).answers)):
+		return nil
+	case proxy != nil && proxy.Hangup() && fault.Hangup(): // the attempt's end may be what ended the call
+		return nil
+	default:
+		return fault
+	}
 }
 
-// attempt sends with a new ticket, and returns the finished calls that belong to the attempt.
-func (r *Route) attempt(ctx context.Context, send func(string) endpoint.Attempt) (endpoint.Attempt, []*call) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	key := ticketPrefix + rand.Text()
-	r.meter.issue(key, &ticket{route: r, ctx: ctx, issued: time.Now()})
-	var attempt endpoint.Attempt
-	if r.ownKey {
-		attempt = send("")
-	} else {
-		attempt = send(key)
+// Settle returns when r's system has no call under way and has made none for a moment, with all its late calls handed
+// over. Its tickets then end. If ctx is done first, its calls are cut short.
+func (r *Route) Settle(ctx context.Context) {
+	for !r.settled(ctx.Err() != nil) {
+		time.Sleep(10 * time.Millisecond)
 	}
-	calls := r.meter.redeem(key, attempt)
-	if attempt.Fault != nil {
-		cancel()
+}
+
+func (r *Route) settled(now bool) bool {
+	m := r.meter
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if r.last == nil {
+		return true
 	}
-	for _, call := range calls {
-		<-call.done
+	r.settling, r.stopped = true, now
+	busy := r.delivering > 0
+	for _, c := range m.pending {
+		if slices.Contains(c.owners, r) {
+			if busy = true; now {
+				c.cancel()
+			}
+		}
 	}
-	return attempt, calls
+	if busy || !now && time.Since(r.active) < m.quiet {
+		return false
+	}
+	r.last, r.stopped = nil, true
+	m.lingering = slices.DeleteFunc(m.lingering, func(t *Tab) bool {
+		if t.route == r {
+			delete(m.tickets, t.key)
+		}
+		return t.route == r
+	})
+	return true
+}
+
+// overdue reports whether the system has had its time for calls after the last reply of a run.
+func (r *Route) overdue() bool {
+	return r.stopped || r.settling && time.Since(r.last.closed) > r.meter.linger
 }

@@ -1,0 +1,111 @@
+package system
+
+import (
+	"context"
+	"slices"
+
+	cb "contextbench"
+	"contextbench/internal/endpoint"
+	"contextbench/internal/process"
+	"contextbench/internal/relay"
+	"contextbench/system/internal/meter"
+)
+
+// A programMeter puts the calls that a program makes to the model into the bills of its requests. The zero value sees none.
+type programMeter struct {
+	env     []string // for [process.Options]
+	relay   *meter.Meter
+	route   *meter.Route
+	partial bool // the program reaches a model by its own means
+}
+
+// meterProgram starts a meter for a command, if upstream is an endpoint. Call close when the program has ended.
+func meterProgram(command string, upstream cb.System) (m programMeter, err error) {
+	model := endpointOf(upstream)
+	if m.partial = model != nil && process.SetsAccess(command); m.partial || model == nil {
+		return m, nil
+	}
+	if m.relay, err = meter.Start(""); err != nil {
+		return m, err
+	}
+	if m.route, err = m.relay.Route(model, false); err != nil {
+		m.close()
+		return m, err
+	}
+	ticket := m.route.StandingTicket()
+	m.env = append(relay.Variables(m.relay.URL()), "OPENAI_API_KEY="+ticket, "ANTHROPIC_API_KEY="+ticket)
+	return m, nil
+}
+
+// endpointOf returns where the model behind a system is, or nil.
+func endpointOf(upstream cb.System) *endpoint.Endpoint {
+	switch s := upstream.(type) {
+	case *Launched:
+		return endpointOf(s.proxy)
+	case *Proxy:
+		if s.route != nil {
+			return s.route.Upstream()
+		}
+		return s.server
+	}
+	return nil
+}
+
+// A programBill is what a program spends on one request.
+type programBill struct {
+	tab     *meter.Tab
+	partial bool
+	calls   []cb.Call
+}
+
+// open begins a bill, before the program is handed the request.
+func (m programMeter) open(ctx context.Context, request cb.Request) *programBill {
+	b := &programBill{partial: m.partial}
+	if m.route != nil {
+		b.tab = m.route.Open(ctx, request)
+	}
+	return b
+}
+
+// close ends b, once the program has answered or failed. The response is nil unless the program gave the final one.
+func (b *programBill) close(response *string) {
+	if b.tab != nil {
+		b.calls = b.tab.Close(response)
+	}
+}
+
+// onto returns reply with a closed bill's calls before its own, which are those that we made for it.
+func (b *programBill) onto(reply cb.Reply) cb.Reply {
+	ours := len(reply.Forwarded) > 0 && !slices.ContainsFunc(reply.Forwarded, func(c cb.Call) bool { return c.Answered })
+	if reply.Forwarded = slices.Concat(b.calls, reply.Forwarded); ours {
+		reply.Forwarded[len(reply.Forwarded)-1].Answered = true
+	}
+	if b.partial {
+		if len(reply.Forwarded) == 0 {
+			reply.Forwarded = []cb.Call{{}}
+		}
+		reply.Forwarded[0].Uncounted = "calls with the key or URL that its command sets"
+	}
+	return reply
+}
+
+// settle is [cb.Settler.Settle].
+func (m programMeter) settle(ctx context.Context) {
+	if m.route != nil {
+		m.route.Settle(ctx)
+	}
+}
+
+// notes is [Meter.Notes].
+func (m programMeter) notes() []string {
+	if m.relay == nil {
+		return nil
+	}
+	return m.relay.Notes()
+}
+
+func (m programMeter) close() {
+	if m.relay != nil {
+		_ = m.relay.Close() // nothing is lost if that fails
+	}
+}

@@ -103,6 +103,9 @@ func (a *archive) slot(asking asking, request Request) (*slot, error) {
 	if informed, ok := asking.system.(Informed); ok && informed.Knows(request) != "" {
 		parts = append(parts, informed.Knows(request))
 	}
+	if request.Envelope != nil && asking.profile.Offline() { // the log decides the reply and the bill
+		parts = append(parts, asking.trial.example.Logged)
+	}
 	var err error
 	s.key, err = newHasher().sum(context, parts)
 	return s, err

@@ -66,7 +66,7 @@ func (e *engine) converse(ctx context.Context, t *trial, d *dialogue, replied fu
 		d.err = play(ctx, t.example, e.request(t.source, t.example, d.profile), episode, limit, func(request Request) (*Reply, error) {
 			defer replied()
 			asking := asking{system: d.system, profile: d.profile, trial: t, about: d}
-			x, err := ask(carry.With(ctx, t.example.Logged), asking, request)
+			x, err := ask(carry.With(carry.With(ctx, e.past(t.example)), request), asking, request)
 			d.exchanges = append(d.exchanges, x)
 			if err == nil && limit > 0 && len(x.reply.ToolCalls) > 0 && e.stopped.Err() != nil {
 				err = pace.ErrStopped // the calls may have effects, and no request could carry their results

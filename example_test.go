@@ -13,7 +13,7 @@ import (
 	"contextbench/system"
 )
 
-// A proxy is any OpenAI-compatible URL. Here the offline reader stands in for one.
+// A proxy is any OpenAI-compatible URL. Here the offline model stands in for one.
 func ExampleEvaluate() {
 	ctx := context.Background()
 	reader, err := system.StartOffline("")

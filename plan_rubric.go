@@ -1,6 +1,9 @@
 package contextbench
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // usualMainScores is the order of preference for an example that names no main score. After them come the
 // scores against the baseline, and then the judge's.
@@ -58,6 +61,19 @@ func (p *plan) rubric(source int, example Example) rubric {
 // replays says whether the example is a step that the offline model answers from the log, which leaves nothing to score.
 func (p *plan) replays(example Example) bool {
 	return example.Step > 0 && p.config.Systems[p.baseline()].Offline()
+}
+
+// past returns what the offline model is told of an example's log. It has a reply, if only an empty one, just where the
+// example is replayed: elsewhere that is the reference.
+func (p *plan) past(example Example) *Logged {
+	if example.Logged == nil && !p.replays(example) {
+		return nil
+	}
+	past := *cmp.Or(example.Logged, new(Logged))
+	if past.Reply = cmp.Or(past.Reply, new(Reply)); !p.replays(example) {
+		past.Reply = nil
+	}
+	return &past
 }
 
 func (p *plan) mainScore(example Example, possible, relative []string) string {

@@ -41,7 +41,10 @@ func (p payer) explain(call Call, model string) own {
 	}
 	switch {
 	case offline && p.logged != nil:
-		use.Hidden, use.Warm, use.Time = p.logged.Hidden, p.logged.Warm, cmp.Or(p.logged.Time, use.Time)
+		use.Time = cmp.Or(p.logged.Time, use.Time)
+		if usage.PromptTokens == p.logged.Size(sent.Count(model)) { // or else it was billed as a call on the side
+			use.Hidden, use.Warm = p.logged.Hidden, p.logged.Warm
+		}
 	case offline:
 	case !writes || rules.Scheme == promptcache.AnyPrefix || rules.Scheme == promptcache.AtMarks && !sent.HasMarks():
 		// Whatever its protocol and its model's name, this server caches as it sees fit.

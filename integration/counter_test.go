@@ -18,7 +18,7 @@ import (
 	"contextbench/internal/offline"
 )
 
-// A counter stands before the offline reader and counts what arrives. It shares no code with the meter: it has another
+// A counter stands before the offline model and counts what arrives. It shares no code with the meter: it has another
 // tokenizer, and knows an example by the id in its question.
 type counter struct {
 	t        *testing.T
@@ -32,7 +32,7 @@ type counter struct {
 func newCounter(t *testing.T) *counter {
 	tiktoken.SetBpeLoader(loader.NewOfflineLoader())
 	encoding := must(tiktoken.GetEncoding("o200k_base"))
-	return &counter{t: t, encoding: encoding, reader: offline.Handler(), tokens: map[[2]string]int{}}
+	return &counter{t: t, encoding: encoding, reader: new(offline.Model), tokens: map[[2]string]int{}}
 }
 
 func (c *counter) tally(model, example string) int {

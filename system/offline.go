@@ -10,30 +10,33 @@ import (
 	"contextbench/internal/offline"
 )
 
-// Offline is the built-in reader, which stands in for a model at no cost. It speaks OpenAI's chat protocol, answers
-// by lexical match from the prompt alone, and reports true usage.
+// Offline is the offline model, which stands in for a real one at no cost. It speaks all three protocols, answers by
+// matching words or from the log that is being replayed, and reports true usage under each provider's cache rules.
 type Offline struct {
-	// URL is the reader's base URL.
+	// URL is the model's base URL.
 	URL    string
+	host   string
+	model  offline.Model
 	server *http.Server
 }
 
-// StartOffline starts the reader at addr, or on a free loopback port if addr is empty.
+// StartOffline starts the offline model at addr, or on a free loopback port if addr is empty.
 func StartOffline(addr string) (*Offline, error) {
 	listener, err := net.Listen("tcp", cmp.Or(addr, "127.0.0.1:0"))
 	if err != nil {
 		return nil, err
 	}
-	server := &http.Server{Handler: offline.Handler(), ReadHeaderTimeout: time.Minute}
-	go server.Serve(listener) //nolint:errcheck // it ends with Close, and otherwise its clients report the failure
-	return &Offline{URL: "http://" + listener.Addr().String(), server: server}, nil
+	o := &Offline{URL: "http://" + listener.Addr().String(), host: listener.Addr().String()}
+	o.server = &http.Server{Handler: &o.model, ReadHeaderTimeout: time.Minute}
+	go o.server.Serve(listener) //nolint:errcheck // it ends with Close, and otherwise its clients report the failure
+	return o, nil
 }
 
-// Endpoint returns e pointed at the reader. Each system's name has a simulated prefix cache of its own.
+// Endpoint returns e pointed at the offline model. Each system's name has a prompt cache of its own.
 func (o *Offline) Endpoint(system string, e Endpoint) Endpoint {
-	e.URL, e.Identity = o.URL+"/"+hex.EncodeToString([]byte(system))+"/v1", "offline"
+	e.URL, e.Identity, e.offline = o.URL+"/"+hex.EncodeToString([]byte(system))+"/v1", "offline", o
 	return e
 }
 
-// Close stops the reader.
+// Close stops the offline model.
 func (o *Offline) Close() error { return o.server.Close() }

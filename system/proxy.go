@@ -46,13 +46,19 @@ type Endpoint struct {
 	Identity string
 	// KeyHint ends the message about a refused key, and says how to give one.
 	KeyHint string
+
+	offline *Offline // set if that answers
 }
 
 // open checks the address. With ambient, a key from the environment may stand in for an empty APIKey.
 func (e Endpoint) open(ambient bool) (*endpoint.Endpoint, error) {
-	return endpoint.NewEndpoint(endpoint.Address{
+	server, err := endpoint.NewEndpoint(endpoint.Address{
 		URL: e.URL, Key: e.APIKey, Ambient: ambient, Header: e.Header, KeyHint: e.KeyHint, Timeout: e.Timeout,
 	})
+	if o := e.offline; o != nil && err == nil {
+		server.HTTP.Transport = o.model.Transport(o.host, server.HTTP.Transport)
+	}
+	return server, err
 }
 
 // api returns the protocol that e names or its URL calls for, or "".

@@ -34,7 +34,7 @@ type bench struct {
 
 func newBench(t *testing.T, examples int, before func(n int64)) *bench {
 	t.Parallel()
-	b, model := &bench{t: t, dir: t.TempDir()}, reader.Handler()
+	b, model := &bench{t: t, dir: t.TempDir()}, new(reader.Model)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		before(b.requests.Add(1))
 		model.ServeHTTP(w, r)

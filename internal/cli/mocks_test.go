@@ -22,7 +22,7 @@ import (
 
 // mocks starts the endpoints that scripts use, and returns their URLs by the names of their variables.
 func mocks(requests *atomic.Int64, cleanup func(func())) map[string]string {
-	model := reader.Handler()
+	model := new(reader.Model)
 	refusing := func(status int, refuses func(*http.Request, string) bool) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)

@@ -15,17 +15,18 @@ func (a *app) serveCommand() *cobra.Command {
 	var port uint16
 	command := &cobra.Command{
 		Use:     "serve",
-		Short:   "Serve the offline reader, so that a proxy can be pointed at it",
+		Short:   "Serve the offline model, so that a proxy can be pointed at it",
 		Example: "  context-bench serve --port 8900",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			reader, err := system.StartOffline(net.JoinHostPort(host, strconv.Itoa(int(port))))
+			model, err := system.StartOffline(net.JoinHostPort(host, strconv.Itoa(int(port))))
 			if err != nil {
 				return fmt.Errorf("%w; choose another --port", err)
 			}
-			defer reader.Close()
-			fmt.Fprintln(a.stdout, reader.URL)
-			a.Say("The offline reader is listening. It is no language model: it matches words. Ctrl-C stops it.")
+			defer model.Close()
+			fmt.Fprintln(a.stdout, model.URL)
+			a.Say("The offline model is listening, on chat completions, Messages and Responses. " +
+				"It is no language model: it matches words. Ctrl-C stops it.")
 			<-a.draining.Done()
 			return nil
 		},

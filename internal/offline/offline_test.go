@@ -1,154 +1,258 @@
 package offline
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
-	"contextbench/prompt"
+	"github.com/tidwall/gjson"
 
 	cb "contextbench"
+	"contextbench/internal/carry"
+	"contextbench/internal/wire"
+	"contextbench/prompt"
 )
 
-type completion struct {
-	Choices []struct {
-		Message, Delta cb.Message
-		Finish         string `json:"finish_reason"`
-	}
-	Usage struct {
-		cb.Usage
-		Details struct {
-			Cached int `json:"cached_tokens"`
-		} `json:"prompt_tokens_details"`
-	}
+var protocols = []prompt.API{prompt.Chat, prompt.Messages, prompt.Responses}
+
+// A client calls one model in this process.
+type client struct {
+	testing.TB
+	ctx    context.Context
+	server *httptest.Server
+	cache  string
 }
 
-func serve(h http.Handler, method, path string, body object) *httptest.ResponseRecorder {
-	data, _ := json.Marshal(body)
-	recorder := httptest.NewRecorder()
-	h.ServeHTTP(recorder, httptest.NewRequest(method, path, strings.NewReader(string(data))))
-	return recorder
+func newClient(t testing.TB) client {
+	model := new(Model)
+	server := httptest.NewServer(model)
+	t.Cleanup(server.Close)
+	server.Client().Transport = model.Transport(server.Listener.Addr().String(), server.Client().Transport)
+	return client{TB: t, ctx: t.Context(), server: server}
 }
 
-func decode(t *testing.T, data string) (c completion) {
-	t.Helper()
-	if err := json.Unmarshal([]byte(data), &c); err != nil || len(c.Choices) != 1 {
-		t.Fatalf("%v in %s", err, data)
-	}
+// during returns c as a system has it while it works on a logged request.
+func (c client) during(request cb.Request, logged cb.Logged) client {
+	c.ctx = carry.With(carry.With(c.ctx, &logged), request)
 	return c
 }
 
-const (
-	vaults = "The access code for the Marsh vault is 11111. Is the vault old? The access code for the Harlow vault is 48213. " +
-		"Harlow is a town.\n\nThe access code for the Dunmore vault is 22222."
-	vaultQuestion = "What is the access code for the Harlow vault? Reply with the code alone."
-)
+func (c client) ask(request cb.Request, fields string) (wire.Response, error) {
+	c.Helper()
+	p, err := request.Prompt()
+	if err != nil {
+		c.Fatal(err)
+	}
+	p.Params = []byte(fmt.Sprintf(`{"model":%q%s}`, request.Model, fields))
+	body := strings.NewReader(string(wire.EncodeRequest(p, nil)))
+	r, _ := http.NewRequestWithContext(c.ctx, http.MethodPost, c.server.URL+c.cache+"/v1"+wire.Path(p.API), body)
+	response, err := c.server.Client().Do(r)
+	if err != nil {
+		c.Fatal(err)
+	}
+	defer response.Body.Close()
+	return wire.ReadResponse(response.Body)
+}
 
-func TestAnswers(t *testing.T) {
-	for _, test := range []struct{ context, question, want string }{
-		{vaults, vaultQuestion, "48213"},
-		{strings.Replace(vaults, "Harlow vault is 48213", "Tern vault is 3", 1), vaultQuestion, "not 48213"},
-		{"", vaultQuestion, noAnswer},
-		{"Bees make honey.", vaultQuestion, noAnswer},
-		{`[{"id":"A-1","city":"Oslo","age":3},{"id":"A-2","city":"San Remo","age":4}]`, "Which city has id A-2?", "San Remo"},
-		{"[2]{age:int,city:string,id:string}\n3,Oslo,A-1\n4,San Remo,A-2\n", "Which city has id A-2?", "San Remo"},
-		{"| Id | Owner | City |\n|--|--|--|\n| A-2 | Ada | San Remo |\n", "Which city has id A-2?", "San Remo"},
-		{"10:00 job=wash status=ok\n10:01 job=dry took=3s status=late\n", "What was the status of job dry?", "late"},
-		{"Ada Quill\nAda Quill, a much loved painter, was born in Port Ellen.", "Where was Ada Quill born?", "Port Ellen"},
-	} {
+func (c client) must(request cb.Request, fields string) wire.Response {
+	c.Helper()
+	response, err := c.ask(request, fields)
+	if err != nil {
+		c.Fatalf("%#v", err)
+	}
+	return response
+}
+
+func count(request cb.Request) int {
+	p, _ := request.Prompt()
+	return p.Count(request.Model)
+}
+
+func TestEveryProtocolAndPlacementIsAnswered(t *testing.T) {
+	c := newClient(t)
+	for _, api := range protocols {
 		for _, placement := range []cb.Placement{cb.AsSystem, cb.AsUser, cb.AsTool} {
-			messages := cb.Request{Context: test.context, Question: test.question, ContextAs: placement}.Messages()
-			for _, roles := range []string{"as sent", "all user"} {
-				got := answer(messages)
-				if wrong, negated := strings.CutPrefix(test.want, "not "); (got == wrong) == negated {
-					t.Errorf("%q as %s, roles %s: got %q, want %s", test.context, placement, roles, got, test.want)
+			request := cb.Request{API: api, Model: "gpt-4", Context: vaults, Question: vaultQuestion, ContextAs: placement}
+			for _, fields := range []string{``, `,"stream":true`} {
+				got, want := c.must(request, fields), cb.Usage{PromptTokens: count(request), CompletionTokens: 2}
+				if got.Text != "48213" || got.API != api || got.Outcome != "" || *got.Usage != want || got.Receipt.Model != "gpt-4" {
+					t.Errorf("%s %s %s: got %+v", api, placement, fields, got)
 				}
-				for i := range messages {
-					messages[i] = prompt.NewMessage("user", messages[i].Text())
-				}
+			}
+			limit := cmp.Or(map[prompt.API]string{prompt.Responses: "max_output_tokens"}[api], "max_tokens")
+			if got := c.must(request, `,"`+limit+`":1`); got.Text != "482" || got.Outcome != cb.Truncated {
+				t.Errorf("%s: got %+v", api, got)
 			}
 		}
 	}
 }
 
-func TestCompletion(t *testing.T) {
-	messages := cb.Request{Context: vaults, Question: vaultQuestion}.Messages()
-	tools := json.RawMessage(`[{"type":"function","function":{"name":"open"}}]`)
-	body := object{"model": "gpt-4", "messages": messages, "tools": tools}
-	want := cb.Usage{PromptTokens: cb.CountPrompt("gpt-4", messages, tools), CompletionTokens: 2}
-	ask := func() string { return serve(Handler(), http.MethodPost, "/v1/chat/completions", body).Body.String() }
-
-	if c := decode(t, ask()); c.Choices[0].Message.Text() != "48213" || c.Choices[0].Finish != "stop" || c.Usage.Usage != want {
-		t.Errorf("got %+v", c)
-	}
-	body["stream"] = true
-	events := strings.Split(ask(), "data: ")
-	if first, last := decode(t, events[1]), decode(t, events[2]); first.Choices[0].Delta.Text() != "48213" ||
-		last.Choices[0].Finish != "stop" || last.Usage.Usage != want || events[3] != "[DONE]\n\n" {
-		t.Errorf("got %q", events)
-	}
-	body["stream"], body["max_tokens"] = false, 1
-	if c := decode(t, ask()); c.Choices[0].Message.Text() != "482" || c.Choices[0].Finish != "length" {
-		t.Errorf("got %+v", c)
-	}
-}
-
-func TestStatuses(t *testing.T) {
+func TestRoutes(t *testing.T) {
+	const hello = `{"messages":[{"role":"user","content":"hello"}]}`
 	for _, test := range []struct {
-		method, path string
-		body         object
-		want         int
+		method, path, body string
+		status             int
+		member, want       string
 	}{
-		{"GET", "/health", nil, 200},
-		{"GET", "/one/v1/models", nil, 200},
-		{"GET", "/v1/chat/completions", nil, 405},
-		{"POST", "/v1/messages", nil, 404},
-		{"POST", "/chat/completions", object{"messages": "hello"}, 400},
-		{"POST", "/chat/completions", object{}, 400},
-		{"POST", "/chat/completions", object{"messages": []object{{"role": "user", "content": nil}}}, 200},
+		{"GET", "/health", "", 200, "status", "ok"},
+		{"GET", "/one/v1/models", "", 200, "data.0.id", "offline"},
+		{"GET", "/v1/responses", "", 405, "error.message", "use POST"},
+		{"POST", "/v1/images", "", 404, "error.type", "not_found_error"},
+		{"POST", "/chat/completions", `{"messages":"hello"}`, 400, "error.type", "invalid_request_error"},
+		{"POST", "/v1/messages?beta=true", `{"messages":[]}`, 400, "type", "error"},
+		{"POST", "/chat/completions", `{"messages":[{"role":"user","content":null}]}`, 200, "choices.0.message.content", noAnswer},
+		{"POST", "/v1/messages/count_tokens", hello, 200, "input_tokens", "8"},
+		{"POST", "/v1/responses/input_tokens", `{"input":"hello"}`, 200, "input_tokens", "8"},
+		{"POST", "/v1/embeddings", `{"input":["red kite","hello"],"dimensions":8}`, 200, "[data.#,data.1.embedding.#,usage.prompt_tokens]", "[2,8,3]"},
+		{"POST", "/v1/embeddings", `{"input":[7,8,9]}`, 200, "[data.#,data.0.embedding.#,usage.prompt_tokens]", "[1,1536,3]"},
+		{"POST", "/v1/embeddings", `{"input":"","dimensions":1,"encoding_format":"base64"}`, 200, "data.0.embedding", "AACAPw=="},
+		{"POST", "/v1/embeddings", `{"input":"a","dimensions":-1}`, 400, "error.type", "invalid_request_error"},
 	} {
-		if got := serve(Handler(), test.method, test.path, test.body); got.Code != test.want || !json.Valid(got.Body.Bytes()) {
-			t.Errorf("%+v: %d %s", test, got.Code, got.Body)
+		got := httptest.NewRecorder()
+		new(Model).ServeHTTP(got, httptest.NewRequest(test.method, test.path, strings.NewReader(test.body)))
+		if got.Code != test.status || gjson.Get(got.Body.String(), test.member).String() != test.want {
+			t.Errorf("%+v: %d %.200s", test, got.Code, got.Body)
 		}
 	}
 }
 
-func TestPrefixCache(t *testing.T) {
-	h, long := Handler(), strings.Repeat("one two three four ", 500) // 2,000 tokens
-	for _, step := range []struct {
-		why, path, context string
-		least, most        int
+func TestTextsThatShareWordsAreNear(t *testing.T) {
+	dot := func(a, b string) (sum float32) {
+		for i, x := range vector(a, 256) {
+			sum += x * vector(b, 256)[i]
+		}
+		return sum
+	}
+	if near, far := dot("the red kite", "a kite flew"), dot("the red kite", "the old barn"); near < 0.4 || far > 0.1 {
+		t.Errorf("near %v, far %v", near, far)
+	}
+}
+
+var long = strings.Repeat("one two three four ", 1250) // 5,000 tokens
+
+func TestEachProvidersCacheIsBilled(t *testing.T) {
+	for _, test := range []struct {
+		request     cb.Request
+		write, read int
+		writes      bool
 	}{
-		{"first", "/a", long, 0, 0},
-		{"repeated", "/a", long, 2011, 2011},
-		{"grown", "/a", long + long, 1950, 2005},
-		{"changed late", "/a", long[:len(long)*3/4] + "!" + long, 1450, 1505},
-		{"changed early", "/a", long[:len(long)/4] + "!" + long, 0, 0},
-		{"another system", "/b", long, 0, 0},
-		{"short", "/c", "one", 0, 0},
-		{"short again", "/c", "one", 0, 0},
+		{cb.Request{Model: "gpt-4o"}, 0, 4992, false},
+		{cb.Request{Model: "gpt-5.6", API: prompt.Responses}, 5011, 5011, true},
+		{cb.Request{Model: "claude-haiku-4-5", API: prompt.Messages}, 0, 0, true},
+		{cb.Request{Model: "claude-haiku-4-5", API: prompt.Messages, Mark: prompt.LongMark}, 5011, 5011, true},
 	} {
-		body := object{"messages": cb.Request{Context: step.context, Question: "Why?"}.Messages()}
-		c := decode(t, serve(h, http.MethodPost, step.path+"/v1/chat/completions", body).Body.String())
-		if got := c.Usage.Details.Cached; got < step.least || got > step.most {
-			t.Errorf("%s: %d of %d tokens cached", step.why, got, c.Usage.PromptTokens)
+		c := newClient(t)
+		test.request.Context, test.request.Question = long, "Why?"
+		first, second := c.must(test.request, ""), c.must(test.request, "")
+		c.cache = "/another"
+		other := c.must(test.request, "")
+		if first.Usage.CacheWriteTokens != test.write || second.Usage.CacheReadTokens != test.read || second.Usage.CacheWriteTokens != 0 ||
+			first.Receipt.Writes != test.writes || *other.Usage != *first.Usage ||
+			(first.Usage.LongCacheWriteTokens > 0) != (test.request.Mark == prompt.LongMark) {
+			t.Errorf("%s: %+v, then %+v, and elsewhere %+v", test.request.Model, first.Usage, second.Usage, other.Usage)
 		}
 	}
 }
 
-func TestPrefixCacheForgetsTheOldest(t *testing.T) {
-	cache := newPrefixCache(100)
-	hit := func(i int) bool {
-		text := fmt.Sprint(i, strings.Repeat(" word", 1100))
-		return cache.read("", request{Messages: []cb.Message{prompt.NewMessage("user", text)}}) > 0
+func TestAFifthMarkIsRefused(t *testing.T) {
+	marked := cb.Message{Role: "user", Parts: []prompt.Part{prompt.NewText("a").WithMark(prompt.ShortMark)}}
+	const tool = `{"name":"f","input_schema":{},"cache_control":{"type":"ephemeral"}}`
+	request := cb.Request{API: prompt.Messages, History: []cb.Message{marked, marked}, Tools: json.RawMessage("[" + tool + "," + tool + "]")}
+	c := newClient(t)
+	c.must(request, "")
+	if _, err := c.ask(request, `,"cache_control":{"type":"ephemeral"}`); !strings.Contains(fmt.Sprintf("%#v", err), "this has 5") {
+		t.Errorf("got %#v", err)
 	}
-	for i := range 50 {
-		hit(i)
+}
+
+func agentStep(api prompt.API) cb.Request {
+	read := func(id string) cb.Message {
+		return prompt.NewReply("", cb.ToolCall{ID: id, Type: "function", Function: cb.FunctionCall{Name: "read", Arguments: "{}"}})
 	}
-	if held := len(cache.recent) + len(cache.older); held > 200 || !hit(49) || hit(0) {
-		t.Errorf("holds %d prefixes, or the wrong ones", held)
+	return cb.Request{API: api, Model: "claude-sonnet-4-5", Mark: prompt.ShortMark, History: []cb.Message{
+		prompt.NewMessage("system", "You mend code."), prompt.NewMessage("user", "Mend it."),
+		read("a"), prompt.NewResult("a", long), read("b"), prompt.NewResult("b", "short"),
+	}}
+}
+
+var loggedReply = &cb.Reply{
+	Text: "Next.", ToolCalls: []cb.ToolCall{{ID: "c", Type: "function", Function: cb.FunctionCall{Name: "edit", Arguments: `{"a":1}`}}},
+	Usage: &cb.Usage{PromptTokens: 1, CompletionTokens: 321}, Receipt: cb.Receipt{Model: "as-logged", Tier: "flex", USD: new(9.0)},
+}
+
+func TestAStepGetsItsLoggedReply(t *testing.T) {
+	for _, api := range protocols {
+		request, logged := agentStep(api), cb.Logged{Reply: loggedReply, Hidden: 2000, Scale: 1.25}
+		got := newClient(t).during(request, logged).must(request, `,"max_tokens":1`)
+		if got.Text != "Next." || got.ToolCalls[0].Function != loggedReply.ToolCalls[0].Function || got.Usage.CompletionTokens != 321 ||
+			got.Usage.PromptTokens != logged.Size(count(request)) || got.Receipt.Tier != "flex" ||
+			got.Receipt.Model != request.Model || got.Receipt.USD != nil {
+			t.Errorf("%s: got %+v", api, got)
+		}
+	}
+}
+
+func TestTheCacheRunsOnTheLoggedTimes(t *testing.T) {
+	c, request, start := newClient(t), agentStep(prompt.Messages), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	size := 2000 + count(request) - prompt.Framing
+	for _, step := range []struct{ minute, warm, read int }{{0, 1500, 1500}, {4, 0, size}, {8, 0, size}, {14, 0, 0}} {
+		logged := cb.Logged{Reply: new(cb.Reply), Hidden: 2000, Warm: step.warm, Time: start.Add(time.Duration(step.minute) * time.Minute)}
+		got := c.during(request, logged).must(request, "")
+		if got.Usage.CacheReadTokens != step.read || got.Usage.CacheWriteTokens != size-step.read || got.Text != "Done." {
+			t.Errorf("%+v: %q, %+v", step, got.Text, got.Usage)
+		}
+	}
+}
+
+func TestSideCallsGetNothingOfTheLog(t *testing.T) {
+	asked := agentStep(prompt.Chat)
+	history, model := asked.History, asked.Model
+	user := func(text string) cb.Message { return prompt.NewMessage("user", text) }
+	summarize := prompt.NewMessage("system", "Summarize.")
+	for name, test := range map[string]struct {
+		model    string
+		messages []cb.Message
+		forwards bool
+	}{
+		"routed to another model": {"other", history, true},
+		"trimmed and compressed":  {model, []cb.Message{user("Summary."), history[4], history[5].WithText("s")}, true},
+		"with a reminder":         {model, append(history[:6:6], user("Be brief.")), true},
+		"flattened":               {model, []cb.Message{user("a"), user("b"), user("c"), user("d"), user("e"), user("f")}, true},
+		"replaced by a summary":   {model, []cb.Message{history[0], user("So far: little.")}, true},
+		"a summary":               {model, []cb.Message{summarize, user("user: Mend it. " + long)}, false},
+		"a summary of old turns":  {model, append(history[:4:4], user("Summarize.")), false},
+		"another model's summary": {"other", append(history[:6:6], user("Summarize.")), false},
+		"another model's extract": {"other", []cb.Message{summarize, user("short")}, false},
+	} {
+		call := cb.Request{Model: test.model, History: test.messages}
+		got := newClient(t).during(asked, cb.Logged{Reply: loggedReply, Hidden: 2000}).must(call, "")
+		if (got.Text == "Next.") != test.forwards || (got.Usage.PromptTokens > count(call)) != test.forwards {
+			t.Errorf("%s: %q, %+v", name, got.Text, got.Usage)
+		}
+	}
+}
+
+func BenchmarkStep(b *testing.B) {
+	request := agentStep(prompt.Messages)
+	for i := range 150 {
+		id := fmt.Sprint("call", i)
+		call := cb.ToolCall{ID: id, Type: "function", Function: cb.FunctionCall{Name: "read", Arguments: "{}"}}
+		request.History = append(request.History, prompt.NewReply("", call), prompt.NewResult(id, id+long[:1800]))
+	}
+	p, _ := request.Prompt()
+	body, model := wire.EncodeRequest(p, nil), new(Model)
+	c := call{step: &step{request, &cb.Logged{Reply: loggedReply}}}
+	b.SetBytes(int64(len(body)))
+	b.ReportAllocs()
+	for b.Loop() {
+		if err := model.serve(httptest.NewRecorder(), c, prompt.Messages, body); err != nil {
+			b.Fatal(err)
+		}
 	}
 }

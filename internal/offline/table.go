@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Some proxies turn JSON into a table. A model reads that as well, so the reader must not count it as a loss.
+// Some proxies turn JSON into a table. A model reads that as well, so the offline model must not count it as a loss.
 
 var cellBreak = regexp.MustCompile(`[,|\t]`)
 

@@ -56,7 +56,7 @@ func (s *Spec) systemFlags(flags *pflag.FlagSet) {
 	repeated(flags, "sweep", "make a system of each value, filling {NAME} in a command: `NAME=A,B,…`; several make a grid", s.addSweep)
 	flags.StringArrayVar(&s.Reducers, "reducer", nil, "add the yardstick `METHOD:R`, keeping a share R of the tokens: "+
 		"truncate:R, middle:R, bm25:R or none; bm25:0.1,0.5 makes two; repeatable")
-	flags.StringVar(&s.Upstream.Target, "upstream", "", "`URL` of the model itself, or offline for the built-in reader; adds the system baseline")
+	flags.StringVar(&s.Upstream.Target, "upstream", "", "`URL` of the model itself, or offline for the offline model; adds the system baseline")
 	flags.StringVar(&s.meter, "meter", "", "relay the proxies' upstream calls at `HOST:PORT`, to measure them")
 }
 

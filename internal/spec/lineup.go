@@ -106,7 +106,7 @@ func splitReducers(lineup []System) (split []System, err error) {
 }
 
 func (s *Spec) checkLineup(lineup []System) error {
-	const cure = " needs --upstream: the URL of the model, or offline for the built-in reader"
+	const cure = " needs --upstream: the URL of the model, or offline for the offline model"
 	alone := s.Upstream.Target == ""
 	switch {
 	case len(lineup) == 0:

@@ -11,22 +11,22 @@ import (
 	"contextbench/system"
 )
 
-// Offline as the upstream is the built-in reader.
+// Offline as the upstream is the offline model.
 const Offline = "offline"
 
-// offlineNote belongs in the notes of any result that the offline reader answered.
-const offlineNote = "The offline reader answered, and it is no language model: it matches words. Compression and " +
+// offlineNote belongs in the notes of any result that the offline model answered.
+const offlineNote = "The offline model answered, and it is no language model: it matches words. Compression and " +
 	"answer retention are real, but scores and verdicts say nothing about a model. Dollar figures rest on a simulated " +
 	"prefix cache."
 
 // A rig is the servers, processes and files behind a run.
 type rig struct {
-	spec   *Spec
-	host   Host
-	reader *system.Offline
-	relay  *system.Meter
-	undo   []func() error
-	notes  []func() []string // of the systems that have meters of their own
+	spec    *Spec
+	host    Host
+	offline *system.Offline
+	relay   *system.Meter
+	undo    []func() error
+	notes   []func() []string // of the systems that have meters of their own
 }
 
 func (r *rig) onClose(undo func() error) { r.undo = append(r.undo, undo) }
@@ -46,7 +46,7 @@ func (r *rig) Notes() (notes []string) {
 	for _, more := range r.notes {
 		notes = append(notes, more()...)
 	}
-	if r.reader != nil {
+	if r.offline != nil {
 		notes = append(notes, offlineNote)
 	}
 	return notes
@@ -54,10 +54,10 @@ func (r *rig) Notes() (notes []string) {
 
 func (r *rig) start(ctx context.Context, lineup []System) (systems []cb.System, err error) {
 	if strings.EqualFold(r.spec.Upstream.Target, Offline) {
-		if r.reader, err = system.StartOffline(""); err != nil {
+		if r.offline, err = system.StartOffline(""); err != nil {
 			return nil, err
 		}
-		r.onClose(r.reader.Close)
+		r.onClose(r.offline.Close)
 	}
 	if r.spec.meter != "" || has(lineup, launch) {
 		if r.relay, err = system.StartMeter(r.spec.meter); err != nil {
@@ -154,8 +154,8 @@ func (r *rig) upstream(s System) (system.Endpoint, error) {
 	model := r.spec.Upstream
 	model.Access, model.SystemPrompt = s.over(model.Access), cmp.Or(s.SystemPrompt, model.SystemPrompt)
 	e, err := r.spec.Endpoint(model)
-	if r.reader != nil {
-		e = r.reader.Endpoint(s.Name, e)
+	if r.offline != nil {
+		e = r.offline.Endpoint(s.Name, e)
 	}
 	return e, err
 }

@@ -112,7 +112,7 @@ def evaluate(
         metrics: Without them, the summary has every figure of the command line.
         progress: Whether to show progress on standard error.
         name: Pairs with `proxy`, then `launch`, then `exec`.
-        upstream: A URL, an `OpenAIProxy`, or "offline" for the built-in reader.
+        upstream: A URL, an `OpenAIProxy`, or "offline" for the offline model.
         model: The model of the upstream and of each proxy that names none. With an upstream, it is by default the first
             that one of them names.
         episode: Makes each record a closed loop. It is called with the record, afresh for each system.

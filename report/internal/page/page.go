@@ -159,7 +159,7 @@ func examplesOf(r *cb.Result) (examples []example) {
 	return examples
 }
 
-// subtitle names no model, since the offline reader answers under any model's name.
+// subtitle names no model, since the offline model answers under any model's name.
 func subtitle(r *cb.Result, systems []system) string {
 	var datasets []string
 	for _, dataset := range r.Config.Datasets {

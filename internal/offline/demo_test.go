@@ -8,7 +8,7 @@ import (
 	"contextbench/dataset"
 )
 
-// The demo means something only if the reader's score follows whether the answer reached it.
+// The demo means something only if the offline model's score follows whether the answer reached it.
 func TestScoreFollowsRetention(t *testing.T) {
 	for _, name := range []string{"needle:1k", "logs:1k"} {
 		set, err := dataset.Open(t.Context(), name, dataset.Options{Limit: 20})

@@ -9,6 +9,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/internal/bm25"
+	"contextbench/prompt"
 )
 
 const (
@@ -50,7 +51,7 @@ func answer(messages []cb.Message) string {
 func findQuestion(messages []cb.Message) (question string, material []string) {
 	messages = slices.DeleteFunc(slices.Clone(messages), func(m cb.Message) bool { return m.Text() == "" })
 	at := len(messages) - 1
-	for at > 0 && messages[at].Role != "user" {
+	for at > 0 && (messages[at].Role != "user" || !messages[at].Has(prompt.Text)) { // on Messages, results are the user's too
 		at--
 	}
 	if at < 0 {

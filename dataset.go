@@ -19,6 +19,8 @@ type Dataset struct {
 	// Examples is ranged over twice and must give the same examples each time: [Evaluate] checks all of them before
 	// its first request. An error ends the stream.
 	Examples iter.Seq2[Example, error]
+	// Size, if set, counts the examples of which Examples is a sample. It is called after they have been read.
+	Size func() int
 	// Evaluators are the benchmark's own scorers. Where a run's evaluator makes a score of the same name, these win.
 	Evaluators []Evaluator
 	// Start, if set, makes each example a closed loop. It is called afresh for each example and system.
@@ -42,7 +44,7 @@ type Episode interface {
 
 // NewDataset makes a dataset of examples held in memory.
 func NewDataset(name string, examples ...Example) Dataset {
-	return Dataset{Name: name, Examples: func(yield func(Example, error) bool) {
+	return Dataset{Name: name, Size: func() int { return len(examples) }, Examples: func(yield func(Example, error) bool) {
 		for _, example := range examples {
 			if !yield(example, nil) {
 				return

@@ -83,6 +83,9 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 		result.Notes = union(result.Notes, dataset.Notes)
 	}
 	e.addIngests(result)
+	if note := result.OfflineNote(); note != "" {
+		result.Notes = append(result.Notes, note)
+	}
 	e.addLateCalls(result)
 	result.Price(e.Prices)
 	result.Summarize(e.Metrics...)

@@ -76,14 +76,47 @@ type Comparison struct {
 	Wins    int      `json:"wins"`
 	Losses  int      `json:"losses"`
 	Verdict Verdict  `json:"verdict"`
-	// Needed is about how many examples in all would settle an inconclusive verdict, or 0 if that cannot be said.
+	// Needed is about how many examples in all would settle an inconclusive verdict, or 0 if that cannot be said or
+	// the datasets have fewer.
 	Needed int `json:"examples_needed,omitempty"`
 	// Method names how the interval was made.
 	Method string `json:"method,omitempty"`
-	// TokenSaving and CostSaving are the shares by which the system's prompt tokens and its bill are below the
-	// baseline's on the examples that both answered. The bill is in dollars where known, and else in tokens.
-	TokenSaving *float64 `json:"token_saving"`
-	CostSaving  *float64 `json:"cost_saving"`
+	// TokenSaving is the share by which the prompt tokens that reached the model, in all steps, are below the baseline's.
+	TokenSaving     *float64 `json:"token_saving"`
+	TokenSavingLow  *float64 `json:"token_saving_low"`
+	TokenSavingHigh *float64 `json:"token_saving_high"`
+	// CostSaving is the same for cost_usd. The intervals are nil with a single example or group.
+	CostSaving     *float64 `json:"cost_saving"`
+	CostSavingLow  *float64 `json:"cost_saving_low"`
+	CostSavingHigh *float64 `json:"cost_saving_high"`
+}
+
+// A Recommendation is the cheapest system that is shown both to keep the score and to cost less, or else the baseline.
+type Recommendation struct {
+	System string `json:"system"`
+	// Reason is one or more sentences.
+	Reason string `json:"reason"`
+	// Try names a system that may do better, and that more examples, or a model, would settle.
+	Try string `json:"try,omitempty"`
+}
+
+// Against sets each system of a run against its earlier self.
+type Against struct {
+	// Margin is that of the verdicts.
+	Margin  float64  `json:"margin"`
+	Changes []Change `json:"changes"`
+	// Unpaired names the systems that only one of the runs has, or that share no example.
+	Unpaired []string `json:"unpaired,omitempty"`
+}
+
+// A Change is a comparison whose baseline is the same system in an earlier run. Its savings are against that, too.
+type Change struct {
+	Comparison
+	// Before and After have each run's figures, on the examples that the two share.
+	Before Figures `json:"before"`
+	After  Figures `json:"after"`
+	// Doubt says why the change passes no gate, whatever its verdict.
+	Doubt string `json:"doubt,omitempty"`
 }
 
 // A Verdict is the first of these that a comparison's interval supports.
@@ -94,7 +127,8 @@ const (
 	Better       Verdict = "better"        // low > 0
 	WithinMargin Verdict = "within_margin" // low > −margin
 	Worse        Verdict = "worse"         // high < 0
-	Inconclusive Verdict = "inconclusive"
+	Inconclusive Verdict = "inconclusive"  // any other interval, and a good one where a server cut prompts
+	AllFailed    Verdict = "failed"        // every request of the system failed, whatever the interval
 )
 
 // A Referee ends a run early for the systems whose verdict is settled.

@@ -97,7 +97,7 @@ func (p *plan) close() {
 func (p *plan) survey(ctx context.Context, source int, needs *needs) error {
 	dataset := p.Datasets[source]
 	first, content, hasher := len(p.entries), sha256.New(), newHasher()
-	coverage := needs.of(source)
+	coverage, taken := needs.of(source), 0
 	for r, err := range p.read(source) {
 		select {
 		case <-p.Drain:
@@ -124,12 +124,19 @@ func (p *plan) survey(ctx context.Context, source int, needs *needs) error {
 		}
 		p.entries = append(p.entries, e)
 		content.Write(e.digest[:])
-		coverage.add(r.Example)
+		if coverage.add(r.Example); r.whole == nil || r.Step == 1 {
+			taken++
+		}
 	}
 	if len(p.entries) == first {
 		return BadInput("the dataset %s has no examples", dataset.Name)
 	}
+	size := 0
+	if dataset.Size != nil {
+		size = dataset.Size() * (len(p.entries) - first) / taken
+	}
 	p.config.Datasets = append(p.config.Datasets, DatasetInfo{
+		Size: size, Loop: dataset.Start != nil,
 		Name: dataset.Name, Source: dataset.Source, Examples: len(p.entries) - first,
 		Digest: digest(content.Sum(nil)).String(), Sensitive: dataset.Sensitive,
 	})

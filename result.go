@@ -1,7 +1,6 @@
 package contextbench
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -13,6 +12,10 @@ const FormatVersion = 2
 type Result struct {
 	FormatVersion int    `json:"format_version"`
 	Config        Config `json:"config"`
+	// Recommendation is nil without comparisons.
+	Recommendation *Recommendation `json:"recommendation,omitempty"`
+	// Against is nil unless the run has been set against an earlier one.
+	Against *Against `json:"against,omitempty"`
 	// Summary has the figures of each system in Config.Systems.
 	Summary     map[string]Figures `json:"summary"`
 	Comparisons []Comparison       `json:"comparisons"`
@@ -43,6 +46,10 @@ type Config struct {
 	LargestGroup int `json:"largest_group,omitempty"`
 	// Incomplete says why the run ended before its last example.
 	Incomplete string `json:"incomplete,omitempty"`
+	// AsBilled is set for rows of format version 1, whose cost counts cache reads that other callers paid for.
+	AsBilled bool `json:"cost_as_billed,omitempty"`
+	// NoText is set by [Result.WithoutText].
+	NoText bool `json:"no_text,omitempty"`
 	Settings
 	Analysis
 }
@@ -54,6 +61,10 @@ type DatasetInfo struct {
 	// Examples is the size of the sample, over all shards, and Digest is a hash of its content.
 	Examples int    `json:"examples"`
 	Digest   string `json:"digest"`
+	// Size is about how many rows a system would have from all of the dataset, asked once. 0 is unknown, or no limit.
+	Size int `json:"size,omitempty"`
+	// Loop is set for closed loops.
+	Loop bool `json:"closed_loop,omitempty"`
 	// Sensitive is [Dataset.Sensitive].
 	Sensitive bool `json:"sensitive,omitempty"`
 }
@@ -94,46 +105,6 @@ type Shard struct {
 	Count int `json:"count"`
 }
 
-// Analysis decides how rows become figures. It can be changed for a saved run without asking anything again.
-type Analysis struct {
-	// ScoreField is the main score of every example. Left empty, each has its own.
-	ScoreField string `json:"score_field,omitempty"`
-	// Threshold is the least main score that passes. Nil means [DefaultThreshold].
-	Threshold *float64 `json:"threshold,omitempty"`
-	// Baseline names the system that others are compared with. See [Config.BaselineName] for the default.
-	Baseline string `json:"baseline,omitempty"`
-	// MaxDrop is a gate: the loss of score that is tolerated. It is also the margin of verdicts.
-	MaxDrop *float64 `json:"max_drop,omitempty"`
-	// MinCompression is a gate: the least compression_ratio that is accepted.
-	MinCompression *float64 `json:"min_compression,omitempty"`
-	// ParetoCost names the figure on the cost axis. Left empty, it is cost_of_pass.
-	ParetoCost string `json:"pareto_cost,omitempty"`
-}
-
-// Defaults of an Analysis.
-const (
-	DefaultThreshold = 0.7
-	DefaultMargin    = 0.02
-)
-
-// Or returns a with each setting that it lacks taken from fallback.
-func (a Analysis) Or(fallback Analysis) Analysis {
-	return Analysis{
-		ScoreField: cmp.Or(a.ScoreField, fallback.ScoreField), Threshold: cmp.Or(a.Threshold, fallback.Threshold),
-		Baseline: cmp.Or(a.Baseline, fallback.Baseline), ParetoCost: cmp.Or(a.ParetoCost, fallback.ParetoCost),
-		MaxDrop: cmp.Or(a.MaxDrop, fallback.MaxDrop), MinCompression: cmp.Or(a.MinCompression, fallback.MinCompression),
-	}
-}
-
-// Gated reports whether any gate is set.
-func (a Analysis) Gated() bool { return cmp.Or(a.MaxDrop, a.MinCompression) != nil }
-
-// PassMark returns the threshold in force.
-func (a Analysis) PassMark() float64 { return *cmp.Or(a.Threshold, new(DefaultThreshold)) }
-
-// Margin returns the loss of score that a verdict of [WithinMargin] rules out.
-func (a Analysis) Margin() float64 { return *cmp.Or(a.MaxDrop, new(DefaultMargin)) }
-
 // BaselineName returns Analysis.Baseline, or else the system named baseline in any letter case, or else the first.
 func (c *Config) BaselineName() string {
 	if c.Baseline != "" || len(c.Systems) == 0 {
@@ -165,6 +136,25 @@ type ExampleInfo struct {
 	TooLong     bool         `json:"too_long,omitempty"`
 }
 
+// Replayed reports whether the run is a replay: logged steps, answered from their log, and nothing else.
+func (r *Result) Replayed() bool {
+	return slices.ContainsFunc(r.Rows, func(row Row) bool { return row.Unscored == Replayed }) &&
+		!slices.ContainsFunc(r.Rows, func(row Row) bool { return row.Step == 0 })
+}
+
+// OfflineNote says what the figures are worth where the offline model answered, and is otherwise empty.
+func (r *Result) OfflineNote() string {
+	switch {
+	case r.Replayed():
+		return "The offline model gave back the logged replies, and dollars rest on a simulated cache. A replay cannot show " +
+			"extra steps, such as a model takes to fetch what was removed, nor any change in quality."
+	case slices.ContainsFunc(r.Config.Systems, Profile.Offline):
+		return "The offline model answered, and it is no language model: it follows fixed rules. Compression and answer retention " +
+			"are real, but scores and verdicts say nothing about a model. Dollar figures rest on a simulated prefix cache."
+	}
+	return ""
+}
+
 // BySystem returns each system's rows. A system that answered nothing has an empty entry. The rows are not copied.
 func (r *Result) BySystem() map[string][]Row {
 	bySystem := make(map[string][]Row, len(r.Config.Systems))
@@ -185,9 +175,10 @@ func (r *Result) BySystem() map[string][]Row {
 	return bySystem
 }
 
-// Summarize replaces Summary, Comparisons and Timing with what metrics make of the rows.
+// Summarize replaces Summary, Comparisons, Recommendation and Timing with what metrics make of the rows.
 func (r *Result) Summarize(metrics ...Metric) {
 	r.Summary, r.Timing, r.Comparisons = map[string]Figures{}, map[string]float64{}, []Comparison{}
+	r.Recommendation = nil
 	for system, rows := range r.BySystem() {
 		r.Summary[system], r.Timing[system] = Figures{}, 0
 		for i := range rows {
@@ -204,6 +195,7 @@ func (r *Result) Summarize(metrics ...Metric) {
 // Filter returns a result with the rows that keep accepts, summarized afresh by metrics.
 func (r *Result) Filter(keep func(Row) bool, metrics ...Metric) *Result {
 	part := *r
+	part.Against = nil
 	part.Rows = slices.DeleteFunc(slices.Clone(r.Rows), func(row Row) bool { return !keep(row) })
 	systems, examples := map[string]bool{}, map[[2]string]bool{}
 	for _, row := range part.Rows {

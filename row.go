@@ -74,6 +74,11 @@ func (r *Row) Score(field string) (score float64, ok bool) {
 	return 0, slices.Contains(r.Forfeited, field) || slices.Contains(r.Forfeited, AnyScore)
 }
 
+// Claims reports whether the row's bill is only the word of its system, which is of the given kind.
+func (r *Row) Claims(kind Kind) bool {
+	return r.Metadata.Total() > 0 && (kind.SelfReported() || kind == KindCommand && r.Metadata.Calls == 0 && !r.Metadata.Estimated)
+}
+
 // Metadata is the bill for a row, summed over its turns and calls.
 type Metadata struct {
 	Usage

@@ -138,6 +138,12 @@ func (a Analysis) Check(systems []string) error {
 		return BadInput("--max-drop is a loss of score from 0 to below 1, such as 0.02, not %v", a.Margin())
 	case a.MaxDrop != nil && len(systems) < 2:
 		return BadInput("--max-drop has nothing to compare: add --upstream for a baseline, or a second system")
+	case a.MinSaving != nil && len(systems) < 2:
+		return BadInput("--min-saving has nothing to compare: add --upstream for a baseline, or a second system")
+	case a.MinSaving != nil && !within(*a.MinSaving, -math.MaxFloat64, 1):
+		return BadInput("--min-saving is a share of at most 1, such as 0.2, not %v", *a.MinSaving)
+	case !within(a.MonthlySpend, 0, math.MaxFloat64):
+		return BadInput("--monthly-spend must be a number above 0")
 	case a.MinCompression != nil && !within(*a.MinCompression, -math.MaxFloat64, 1):
 		return BadInput("--min-compression is a share of at most 1, such as 0.3, not %v", *a.MinCompression)
 	}

@@ -25,8 +25,8 @@ type localFile struct {
 	data   *io.SectionReader
 	close  func() error
 	layout layout
-	// checked is set once the whole file has been read without error.
-	checked atomic.Bool
+	// size counts the examples, once the whole file has been read without error.
+	size atomic.Int64
 }
 
 // openLocal reads the file only if it must be shuffled. In file order, the first pass over Examples checks it.
@@ -40,7 +40,7 @@ func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) 
 	if err := f.open(ctx); err != nil {
 		return cb.Dataset{}, err
 	}
-	dataset := cb.Dataset{Examples: f.examples(ctx, o.Limit), Close: f.close}
+	dataset := cb.Dataset{Examples: f.examples(ctx, o.Limit), Size: func() int { return int(f.size.Load()) }, Close: f.close}
 	if o.Seed != nil || o.Shuffle {
 		dataset, err = sample(f.examples(ctx, 0), o)
 		_ = f.close() // it was only read
@@ -84,7 +84,7 @@ func (f *localFile) open(ctx context.Context) error {
 func (f *localFile) examples(ctx context.Context, limit int) iter.Seq2[cb.Example, error] {
 	return func(yield func(cb.Example, error) bool) {
 		var check *fileCheck
-		if !f.checked.Load() {
+		if f.size.Load() == 0 {
 			check = newFileCheck(f.path, f.layout)
 		}
 		count := 0
@@ -101,7 +101,7 @@ func (f *localFile) examples(ctx context.Context, limit int) iter.Seq2[cb.Exampl
 			yield(cb.Example{}, cb.BadInput("%s: no record has %q, which --field names", f.path, f.layout.renamed[check.unseen[0]]))
 			return
 		}
-		f.checked.Store(true)
+		f.size.Store(int64(count))
 	}
 }
 

@@ -22,12 +22,12 @@ func sample(examples iter.Seq2[cb.Example, error], o Options) (cb.Dataset, error
 	if err != nil {
 		return cb.Dataset{}, err
 	}
-	chosen, err := draw(examples, o, store)
+	chosen, size, err := draw(examples, o, store)
 	if err != nil {
 		store.Close()
 		return cb.Dataset{}, err
 	}
-	return cb.Dataset{Close: store.Close, Examples: func(yield func(cb.Example, error) bool) {
+	return cb.Dataset{Close: store.Close, Size: func() int { return size }, Examples: func(yield func(cb.Example, error) bool) {
 		for _, lot := range chosen {
 			if example, err := store.Get(lot.ref); !yield(example, err) || err != nil {
 				return
@@ -36,12 +36,10 @@ func sample(examples iter.Seq2[cb.Example, error], o Options) (cb.Dataset, error
 	}}, nil
 }
 
-func draw(examples iter.Seq2[cb.Example, error], o Options, store *spool.Spool[cb.Example]) (lots, error) {
-	var chosen lots
-	position := 0
+func draw(examples iter.Seq2[cb.Example, error], o Options, store *spool.Spool[cb.Example]) (chosen lots, position int, _ error) {
 	for example, err := range examples {
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		if position++; example.ID == "" {
 			example.ID = strconv.Itoa(position)
@@ -55,12 +53,12 @@ func draw(examples iter.Seq2[cb.Example, error], o Options, store *spool.Spool[c
 			heap.Pop(&chosen)
 		}
 		if drawn.ref, err = store.Add(example); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		heap.Push(&chosen, drawn)
 	}
 	slices.SortFunc(chosen, lot.compare)
-	return chosen, nil
+	return chosen, position, nil
 }
 
 // A lot is an example's place in the shuffled order.

@@ -1,6 +1,8 @@
 package metric
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -8,9 +10,11 @@ import (
 	"contextbench/metric/internal/stats"
 )
 
-// Compare sets the result's Comparisons: each system's main score against the baseline's, on the examples that both
-// have a score for and where the baseline did not fail. For a run that could stop early, it plays the examples in
-// their order as far as a [Referee] would, and reports that test.
+// Compare sets the result's Comparisons and its Recommendation. Each system's main score stands against the baseline's,
+// on the examples that both have a score for and where the baseline did not fail. For a run that could stop early, it
+// plays the examples in their order as far as a [Referee] would, and reports that test.
+//
+// It also adds cost_saving and token_saving to the summary, and monthly_saving_usd for a MonthlySpend, with their intervals.
 type Compare struct{}
 
 // Summarize implements [cb.Metric].
@@ -18,17 +22,40 @@ func (Compare) Summarize(r *cb.Result) {
 	r.Comparisons = []cb.Comparison{}
 	systems, baseline := bySystem(r), r.Config.BaselineName()
 	base := newReference(systems[baseline])
+	var contests []contest
 	for _, system := range r.Config.Systems {
 		if system.Name == baseline {
 			continue
 		}
-		rows := systems[system.Name]
-		c := base.compare(rows, &r.Config)
+		c := base.contest(systems[system.Name], &r.Config)
 		c.System, c.Baseline = system.Name, baseline
-		c.TokenSaving, c.CostSaving = base.tokenSaving(rows), base.costSaving(rows)
-		r.Comparisons = append(r.Comparisons, c)
+		contests, r.Comparisons = append(contests, c), append(r.Comparisons, c.Comparison)
+		maps.Copy(r.Summary[system.Name], savings(c.Comparison, r.Config.MonthlySpend))
 	}
-	adjust(r.Comparisons)
+	if adjust(r.Comparisons); len(contests) > 0 {
+		r.Recommendation = recommend(r, newEvidence(&r.Config, systems), contests)
+	}
+}
+
+// A contest is a comparison with the samples behind it.
+type contest struct {
+	cb.Comparison
+	gains, costs stats.Sample
+}
+
+func (base reference) contest(rows []*cb.Row, config *cb.Config) contest {
+	c := base.compare(rows, config)
+	c.costs = base.bills(rows, inDollars)
+	c.CostSaving, c.CostSavingLow, c.CostSavingHigh = saving(c.costs)
+	c.TokenSaving, c.TokenSavingLow, c.TokenSavingHigh = saving(base.bills(rows, inTokens))
+	ours, theirs := base.pair(rows, replied)
+	switch {
+	case len(rows) > 0 && count(rows, failed) == float64(len(rows)):
+		c.Verdict, c.Needed = cb.AllFailed, 0
+	case c.Verdict != cb.Worse && slices.ContainsFunc(append(ours, theirs...), found(cb.FoundPromptCut)):
+		c.Verdict, c.Needed = cb.Inconclusive, 0
+	}
+	return c
 }
 
 // adjust applies Holm's method to the p-values that there are.
@@ -85,7 +112,7 @@ func gainUnits(paired []*cb.Row, gains []float64) []stats.Unit {
 	return units(paired, func(i int) stats.Unit { return stats.Unit{Sum: gains[i], Size: 1} })
 }
 
-func (base reference) compare(rows []*cb.Row, config *cb.Config) cb.Comparison {
+func (base reference) compare(rows []*cb.Row, config *cb.Config) contest {
 	margin := config.Margin()
 	paired, gains := base.differences(rows)
 	sample := stats.Sample{
@@ -96,7 +123,7 @@ func (base reference) compare(rows []*cb.Row, config *cb.Config) cb.Comparison {
 			sample.Units = sample.Units[:stop+1]
 		}
 	}
-	c := cb.Comparison{Verdict: cb.Inconclusive}
+	c := contest{Comparison: cb.Comparison{Verdict: cb.Inconclusive}, gains: sample}
 	if len(sample.Units) == 0 {
 		return c
 	}
@@ -121,7 +148,7 @@ func (base reference) compare(rows []*cb.Row, config *cb.Config) cb.Comparison {
 	case high < 0:
 		c.Verdict = cb.Worse
 	default:
-		c.Needed = needed(c.N, sample.Growth(-margin, 0))
+		c.Needed = needed(config, c.N, sample.Growth(-margin, 0))
 	}
 	return c
 }
@@ -138,35 +165,27 @@ func method(sample stats.Sample, n int) string {
 	return "score"
 }
 
-// needed rounds n·growth up to two digits. It is 0 if that is out of all reach.
-func needed(n int, growth float64) int {
-	const most = 1e7
-	examples := max(float64(n)*growth, float64(n+1))
+// needed returns the examples of a sample that has grown from n rows, rounded up to two digits. It is 0 if that is out
+// of all reach, or more than the datasets have.
+func needed(config *cb.Config, n int, growth float64) int {
+	n /= max(config.Repeats, 1)
+	examples, most := max(float64(n)*growth, float64(n+1)), float64(cmp.Or(available(config), 1e7))
 	if examples > most {
 		return 0
 	}
 	step := max(1, math.Pow10(int(math.Log10(examples))-1))
-	return int(math.Ceil(examples/step) * step)
+	return int(min(math.Ceil(examples/step)*step, most))
 }
 
-// tokenSaving divides the shares that the two systems kept, because their counts may come from different tokenizers.
-func (base reference) tokenSaving(rows []*cb.Row) *float64 {
-	ours, theirs := base.pair(rows, counted)
-	kept := func(rows []*cb.Row) float64 { return sum(rows, outputTokens) / sum(rows, inputTokens) }
-	return saving(kept(ours), kept(theirs))
-}
-
-func (base reference) costSaving(rows []*cb.Row) *float64 {
-	ours, theirs := base.pair(rows, replied)
-	if inDollars := saving(dollars.total(ours), dollars.total(theirs)); inDollars != nil {
-		return inDollars
+// available counts the examples of the whole datasets. It is 0 if that is unknown, or has no limit.
+func available(config *cb.Config) (n int) {
+	sizes := map[string]int{} // merged runs may have several samples of one
+	for _, dataset := range config.Datasets {
+		if dataset.Size == 0 {
+			return 0
+		}
+		n += max(dataset.Size-sizes[dataset.Name], 0)
+		sizes[dataset.Name] = max(sizes[dataset.Name], dataset.Size)
 	}
-	return saving(tokens.total(ours), tokens.total(theirs))
-}
-
-func saving(ours, theirs float64) *float64 {
-	if share := 1 - ours/theirs; !math.IsNaN(share) && !math.IsInf(share, 0) {
-		return &share
-	}
-	return nil
+	return n
 }

@@ -77,38 +77,6 @@ func TestPValuesAreAdjusted(t *testing.T) {
 	}
 }
 
-func TestSavings(t *testing.T) {
-	// The provider counts the baseline's prompt as 1,300 tokens, where we count 1,000.
-	base := func() []cb.Row {
-		return with(answers("base", 1, 1, 1), func(row *cb.Row) { row.InputTokens, row.OutputTokens = 1300, new(1300) })
-	}
-	cacheBreaker := func() []cb.Row {
-		return with(with(answers("s", 1, 1, 1), bill(250)), func(row *cb.Row) { row.CostUSD = new(0.015) })
-	}
-	value := func(p *float64) float64 {
-		if p == nil {
-			return nan
-		}
-		return *p
-	}
-	for name, c := range map[string]struct {
-		base, other  []cb.Row
-		tokens, cost float64
-	}{
-		"dollars":                  {base(), cacheBreaker(), 0.6, -0.5},
-		"tokens where unpriced":    {with(base(), unprice), cacheBreaker(), 0.6, 0.5},
-		"a failure saves nothing":  {with(base(), overflow, 1), with(cacheBreaker(), fail, 0), 0.6, -0.5},
-		"all failed":               {base(), with(cacheBreaker(), fail), nan, nan},
-		"no bill is not a saving":  {base(), with(cacheBreaker(), bill(0)), 0.6, nan},
-		"a baseline that also cut": {answers("base", 1, 1, 1), cacheBreaker(), 0, -0.5},
-	} {
-		got := run(c.base, c.other).Comparisons[0]
-		if tokens, cost := value(got.TokenSaving), value(got.CostSaving); !same(tokens, c.tokens) || !same(cost, c.cost) {
-			t.Errorf("%s: savings of %v and %v, want %v and %v", name, tokens, cost, c.tokens, c.cost)
-		}
-	}
-}
-
 func TestGates(t *testing.T) {
 	whole := func(name string) []cb.Row {
 		return with(answers(name, times(300, 1)...), func(row *cb.Row) { row.OutputTokens = new(1000) })

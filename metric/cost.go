@@ -21,10 +21,7 @@ func (m CostOfPass) Summarize(r *cb.Result) {
 	summarize(r, func(all []*cb.Row) cb.Figures {
 		rows := s.scored(all)
 		passes, passing := sampleOf(rows, &r.Config, s.pass), s.passing(rows)
-		figures := cb.Figures{
-			"num_passing":    passing,
-			"cost_estimated": count(all, func(row *cb.Row) bool { return row.Metadata.Estimated }),
-		}
+		figures := cb.Figures{"num_passing": passing, "cost_estimated": count(all, estimated)}
 		for figure, c := range map[string]currency{"cost_of_pass": tokens, "usd_per_pass": dollars} {
 			total, low, high := c.total(rows), unknown, unknown
 			if total > 0 {
@@ -75,6 +72,8 @@ func (c currency) total(rows []*cb.Row) float64 {
 
 func billed(row *cb.Row) bool { return row.Metadata.Total() > 0 }
 
+func estimated(row *cb.Row) bool { return row.Metadata.Estimated }
+
 // price is unknown where tokens were billed and not priced.
 func price(usd *float64, tokens int) float64 {
 	switch {
@@ -86,16 +85,24 @@ func price(usd *float64, tokens int) float64 {
 	return 0
 }
 
-// Spending adds cost_usd, the price of all of a system's rows, scored or not. Where a judge was asked it adds
-// judge_tokens and judge_usd, which no other figure includes.
+// Spending adds cost_usd, what all of a system's rows would have cost it alone, with cache_hit_rate, and billed_usd,
+// what the provider billed. For logs it adds logged_usd. Where a judge was asked it adds judge_tokens and judge_usd,
+// which no other figure includes.
 type Spending struct{}
 
 // Summarize implements [cb.Metric].
 func (Spending) Summarize(r *cb.Result) {
 	summarize(r, func(rows []*cb.Row) cb.Figures {
-		figures := cb.Figures{"cost_usd": unknown}
+		figures := cb.Figures{"cost_usd": unknown, "billed_usd": unknown}
 		if slices.ContainsFunc(rows, billed) { // a system that only ever failed is not free
 			figures["cost_usd"] = dollars.total(rows)
+			figures["billed_usd"] = sum(rows, func(row *cb.Row) float64 { return price(row.BilledUSD, row.Metadata.TotalTokens) })
+		}
+		answered := where(rows, replied)
+		figures["cache_hit_rate"] = sum(answered, func(row *cb.Row) float64 { return float64(row.Metadata.OwnCacheReadTokens) }) /
+			sum(answered, promptTokens)
+		if logged := where(rows, func(row *cb.Row) bool { return len(row.Metadata.Logged) > 0 }); len(logged) > 0 {
+			figures["logged_usd"] = sum(logged, func(row *cb.Row) float64 { return price(row.LoggedUSD, 1) })
 		}
 		if judged := sum(rows, func(row *cb.Row) float64 { return float64(row.Metadata.JudgeTokens) }); judged > 0 {
 			figures["judge_tokens"] = judged

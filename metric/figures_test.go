@@ -24,11 +24,11 @@ func TestFigures(t *testing.T) {
 		}},
 		"rounding just below the threshold": {answers("s", 0.6999999999999999, 0.6999), cb.Figures{"num_passing": 1}},
 		"a failure counts as 0": {with(four(), fail, 0), cb.Figures{
-			"errors": 1, "unscored": 0, "mean_score": 0.3, "pass_rate": 0.25, "cost_of_pass": 1500, "compression_n": 3,
+			"errors": 1, "unscored": 0, "mean_score": 0.3, "pass_rate": 0.25, "cost_of_pass": 2000, "compression_n": 3,
 			"compression_ratio": 0.6, "latency_mean": 1,
 		}},
 		"a failure keeps the bill of its earlier turns": {
-			with(with(four(), fail, 3), bill(100), 3), cb.Figures{"cost_of_pass": 800, "cost_usd": 0.032},
+			with(with(four(), fail, 3), bill(900), 3), cb.Figures{"cost_of_pass": 1200, "cost_usd": 0.048},
 		},
 		"an overflow counts as 0":  {with(four(), overflow, 0), cb.Figures{"overflows": 1, "errors": 0, "mean_score": 0.3}},
 		"a refusal has no latency": {with(four(), overflow), cb.Figures{"latency_median": nan, "cost_of_pass": inf}},

@@ -9,27 +9,44 @@ import (
 	cb "contextbench"
 )
 
-// Gates returns a sentence for each way in which a result, summarized by [Standard], fails its MaxDrop and
-// MinCompression. An unknown or estimated figure fails, and so does a gate that has no system to check. An incomplete
-// run passes no gate, since it may have ended before whole datasets.
+// Gates returns a sentence for each way in which a result, summarized by [Standard], fails its MaxDrop, MinCompression
+// and MinSaving. An unknown or estimated figure fails, and so does a gate that has no system to check. No gate passes on
+// an incomplete run, a baseline that cannot do the task, calls that were not counted, or prompts that a server cut.
+//
+// In a result that is set against an earlier one, MaxDrop is a gate on that change.
 func Gates(r *cb.Result) (failures []string) {
-	if why := r.Config.Incomplete; why != "" && cmp.Or(r.Config.MaxDrop, r.Config.MinCompression) != nil {
+	if !r.Config.Gated() {
+		return nil
+	}
+	if why := r.Config.Incomplete; why != "" {
 		failures = append(failures, fmt.Sprintf("the run is incomplete (%s); finish it first", why))
 	}
-	if r.Config.MaxDrop != nil {
-		failures = append(failures, dropFailures(r, *r.Config.MaxDrop)...)
+	e := newEvidence(&r.Config, bySystem(r))
+	for _, system := range r.Config.Systems {
+		if doubt := e.doubt(system.Name); doubt != "" {
+			failures = append(failures, "no gate passes, as "+doubt)
+		}
+	}
+	switch {
+	case r.Config.MaxDrop != nil && r.Against != nil:
+		failures = append(failures, changeFailures(r.Against)...)
+	case r.Config.MaxDrop != nil:
+		failures = append(failures, dropFailures(r.Comparisons, *r.Config.MaxDrop)...)
 	}
 	if r.Config.MinCompression != nil {
 		failures = append(failures, compressionFailures(r, *r.Config.MinCompression)...)
 	}
+	if r.Config.MinSaving != nil {
+		failures = append(failures, savingFailures(r.Comparisons, e, *r.Config.MinSaving)...)
+	}
 	return failures
 }
 
-func dropFailures(r *cb.Result, margin float64) (failures []string) {
-	if len(r.Comparisons) == 0 {
-		return []string{"--max-drop has nothing to compare: it needs a baseline and another system"}
+func dropFailures(comparisons []cb.Comparison, margin float64) (failures []string) {
+	if len(comparisons) == 0 {
+		return []string{"--max-drop has nothing to compare: it needs two sets of scores on the same examples"}
 	}
-	for _, c := range r.Comparisons {
+	for _, c := range comparisons {
 		if c.Verdict == cb.Better || c.Verdict == cb.WithinMargin {
 			continue
 		}
@@ -42,6 +59,40 @@ func dropFailures(r *cb.Result, margin float64) (failures []string) {
 			reason += fmt.Sprintf("; about %d examples would settle it", c.Needed)
 		}
 		failures = append(failures, fmt.Sprintf("%s fails --max-drop %g: %s", c.System, margin, reason))
+	}
+	return failures
+}
+
+func changeFailures(against *cb.Against) (failures []string) {
+	var comparisons []cb.Comparison
+	for _, c := range against.Changes {
+		if c.Doubt != "" {
+			failures = append(failures, "no gate passes, as "+c.Doubt)
+		}
+		if !math.IsNaN(c.Before.Get("mean_score")) || !math.IsNaN(c.After.Get("mean_score")) {
+			comparisons = append(comparisons, c.Comparison)
+		}
+	}
+	return append(failures, dropFailures(comparisons, against.Margin)...)
+}
+
+func savingFailures(comparisons []cb.Comparison, e evidence, least float64) (failures []string) {
+	if len(comparisons) == 0 {
+		return []string{"--min-saving has nothing to compare: it needs a baseline and another system"}
+	}
+	for _, c := range comparisons {
+		reason := e.costDoubt(c)
+		switch {
+		case reason != "":
+		case c.CostSavingLow == nil:
+			reason = "its cost_saving has no interval, which takes two or more examples, groups or conversations"
+		case *c.CostSavingLow < least-tolerance:
+			reason = fmt.Sprintf("its cost_saving is %.4f (%.4f to %.4f), and the gate is on the low end",
+				*c.CostSaving, math.Floor(*c.CostSavingLow*1e4+tolerance)/1e4, *c.CostSavingHigh)
+		default:
+			continue
+		}
+		failures = append(failures, fmt.Sprintf("%s fails --min-saving %g: %s", c.System, least, reason))
 	}
 	return failures
 }
@@ -76,6 +127,6 @@ func compressionFailures(r *cb.Result, least float64) (failures []string) {
 // exempt reports whether a system need not compress, because it is meant as the baseline and does not merely come first.
 func exempt(config *cb.Config, system cb.Profile) bool {
 	meant := config.Baseline != "" || system.NamedBaseline() || system.Kind == cb.KindDirect ||
-		config.MaxDrop != nil && len(config.Systems) > 1
+		cmp.Or(config.MaxDrop, config.MinSaving) != nil && len(config.Systems) > 1
 	return meant && system.Name == config.BaselineName()
 }

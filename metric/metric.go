@@ -16,10 +16,10 @@ import (
 )
 
 // Standard returns all the built-in metrics, which follow the result's [cb.Analysis]. The breakdown appears only for
-// two or more datasets, and ranks and comparisons only for two or more systems.
+// two or more datasets, and ranks, comparisons and a recommendation only for two or more systems.
 func Standard() []cb.Metric {
 	return []cb.Metric{
-		Counts{}, MeanScore{}, PassRate{}, CompressionRatio{}, AnswerRetention{}, CostOfPass{}, Spending{}, Latency{},
+		Counts{}, MeanScore{}, PassRate{}, CompressionRatio{}, AnswerRetention{}, CostOfPass{}, Spending{}, Steps{}, Latency{},
 		breakdownIfSeveral{}, Pareto{}, Compare{},
 	}
 }
@@ -37,11 +37,13 @@ func summarize(r *cb.Result, figures func(rows []*cb.Row) cb.Figures) {
 }
 
 // bySystem returns each system's rows in the order of asking, so that sums round alike however the rows are stored.
+// Those that failed have a [standIn] for their bill.
 func bySystem(r *cb.Result) map[string][]*cb.Row {
 	systems := map[string][]*cb.Row{}
 	for system, rows := range r.BySystem() {
 		systems[system] = inOrder(rows)
 	}
+	chargeFailures(&r.Config, systems)
 	return systems
 }
 
@@ -115,6 +117,18 @@ func oneIf(condition bool) float64 {
 		return 1
 	}
 	return 0
+}
+
+func found(finding cb.Finding) func(*cb.Row) bool {
+	return func(row *cb.Row) bool { return slices.Contains(row.Findings, finding) }
+}
+
+// pointer is nil for a figure that is not a finite number.
+func pointer(figure float64) *float64 {
+	if math.IsNaN(figure) || math.IsInf(figure, 0) {
+		return nil
+	}
+	return &figure
 }
 
 func failed(row *cb.Row) bool { return row.Outcome == cb.Failed || row.Error != "" }

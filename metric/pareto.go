@@ -3,12 +3,14 @@ package metric
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	cb "contextbench"
 )
 
 // Pareto adds pareto_rank, for two or more systems, and frontier_share, the share of paired resamples in which a
-// system has rank 1. Quality is mean_score unless set, and Cost follows the result's ParetoCost.
+// system has rank 1. Quality is mean_score unless set, and Cost is [cb.Result.CostAxis]. A system
+// with calls that were not counted has no rank.
 //
 // The figures mean_score (or score), pass_rate, cost_of_pass, usd_per_pass and latency (the median) are worked out on
 // the scored examples that the systems share. Any other figure is read from the summary, so its metric must come
@@ -75,7 +77,7 @@ func (m Pareto) Summarize(r *cb.Result) {
 	for _, system := range r.Config.Systems {
 		figures := r.Summary[system.Name]
 		figures["pareto_rank"], figures["frontier_share"] = unknown, unknown
-		if scored := s.scored(systems[system.Name]); len(scored) > 0 {
+		if scored := s.scored(systems[system.Name]); len(scored) > 0 && !slices.ContainsFunc(scored, unseen) {
 			contenders = append(contenders, contender{figures: figures, scored: scored})
 		}
 	}
@@ -83,12 +85,12 @@ func (m Pareto) Summarize(r *cb.Result) {
 	if pools.count == 0 {
 		return
 	}
-	resample := true
+	resample, cost := true, cmp.Or(m.Cost, r.CostAxis())
 	for i := range contenders {
 		c := &contenders[i]
 		var qualityVaries, costVaries bool
 		c.quality, qualityVaries = c.axis(cmp.Or(m.Quality, "mean_score"), s, pools)
-		c.cost, costVaries = c.axis(cmp.Or(m.Cost, r.Config.ParetoCost, "cost_of_pass"), s, pools)
+		c.cost, costVaries = c.axis(cost, s, pools)
 		resample = resample && qualityVaries && costVaries
 	}
 	points := place(contenders, pools.once())

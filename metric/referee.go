@@ -26,7 +26,7 @@ func (ref *Referee) Begin(config cb.Config) {
 }
 
 func monitor(config *cb.Config) *stats.Monitor {
-	return stats.NewMonitor(-config.Margin(), float64(config.LargestGroup))
+	return stats.NewMonitor(-config.Margin(), float64(config.LargestGroup), len(config.Systems)-1)
 }
 
 type candidate struct {

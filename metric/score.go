@@ -42,8 +42,8 @@ func (s scorer) scored(rows []*cb.Row) []*cb.Row {
 	return scored
 }
 
-// Counts adds n, the number of rows, and how many of them are scored, unscored, errors, overflows, truncated and
-// score_errors.
+// Counts adds n, the number of rows, and how many of them are scored, unscored, errors, overflows, truncated, max_steps,
+// filtered, refused, unoffered_tool and score_errors. reused counts the replies that came from the store.
 type Counts struct{}
 
 // Summarize implements [cb.Metric].
@@ -51,13 +51,18 @@ func (Counts) Summarize(r *cb.Result) {
 	summarize(r, func(rows []*cb.Row) cb.Figures {
 		var main scorer
 		return cb.Figures{
-			"n":            float64(len(rows)),
-			"scored":       float64(len(main.scored(rows))),
-			"unscored":     count(rows, func(row *cb.Row) bool { return !failed(row) && !main.has(row) }),
-			"errors":       count(rows, failed),
-			"overflows":    count(rows, func(row *cb.Row) bool { return row.Outcome == cb.Overflow }),
-			"truncated":    count(rows, func(row *cb.Row) bool { return row.Outcome == cb.Truncated }),
-			"score_errors": count(rows, func(row *cb.Row) bool { return row.ScoreError != "" }),
+			"n":              float64(len(rows)),
+			"scored":         float64(len(main.scored(rows))),
+			"unscored":       count(rows, func(row *cb.Row) bool { return !failed(row) && !main.has(row) }),
+			"errors":         count(rows, failed),
+			"overflows":      count(rows, func(row *cb.Row) bool { return row.Outcome == cb.Overflow }),
+			"truncated":      count(rows, func(row *cb.Row) bool { return row.Outcome == cb.Truncated }),
+			"max_steps":      count(rows, func(row *cb.Row) bool { return row.Outcome == cb.OutOfSteps }),
+			"filtered":       count(rows, found(cb.FoundFiltered)),
+			"refused":        count(rows, found(cb.FoundRefused)),
+			"unoffered_tool": count(rows, found(cb.FoundUnofferedTool)),
+			"reused":         sum(rows, func(row *cb.Row) float64 { return float64(row.Reused) }),
+			"score_errors":   count(rows, func(row *cb.Row) bool { return row.ScoreError != "" }),
 		}
 	})
 }

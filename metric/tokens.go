@@ -1,6 +1,8 @@
 package metric
 
 import (
+	"cmp"
+
 	cb "contextbench"
 	"contextbench/metric/internal/stats"
 )
@@ -53,5 +55,23 @@ func (AnswerRetention) Summarize(r *cb.Result) {
 		n := count(rows, func(row *cb.Row) bool { return row.Retained != nil })
 		retained := count(rows, func(row *cb.Row) bool { return row.Retained != nil && *row.Retained })
 		return cb.Figures{"answer_retention": retained / n, "retention_n": n}
+	})
+}
+
+func promptTokens(row *cb.Row) float64 { return float64(row.Metadata.PromptTokens) }
+
+// Steps adds mean_steps, the model's turns for each example that did not fail, and peak_tokens, the largest prompt.
+type Steps struct{}
+
+// Summarize implements [cb.Metric].
+func (Steps) Summarize(r *cb.Result) {
+	summarize(r, func(rows []*cb.Row) cb.Figures {
+		peak := 0.0
+		for _, row := range rows {
+			peak = max(peak, float64(row.Metadata.PeakTokens))
+		}
+		rows = where(rows, replied)
+		steps := sum(rows, func(row *cb.Row) float64 { return float64(row.Metadata.Requests) })
+		return cb.Figures{"mean_steps": steps / float64(len(rows)), "peak_tokens": cmp.Or(peak, unknown)}
 	})
 }

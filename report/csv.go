@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	cb "contextbench"
 	"contextbench/internal/printable"
@@ -67,11 +68,11 @@ func csvColumns(r *cb.Result) []csvColumn {
 		{"output_tokens", func(row *cb.Row) string { return optional(row.OutputTokens, strconv.Itoa) }},
 		{"token_source", func(row *cb.Row) string { return textCell(string(row.TokenSource)) }},
 		{"answer_retained", func(row *cb.Row) string { return optional(row.Retained, strconv.FormatBool) }},
-		{"prompt_tokens", billCell(func(u cb.Usage) int { return u.PromptTokens })},
-		{"completion_tokens", billCell(func(u cb.Usage) int { return u.CompletionTokens })},
-		{"total_tokens", billCell(cb.Usage.Total)},
-		{"cache_read_tokens", billCell(func(u cb.Usage) int { return u.CacheReadTokens })},
-		{"cache_write_tokens", billCell(func(u cb.Usage) int { return u.CacheWriteTokens })},
+		{"prompt_tokens", billCell(func(m *cb.Metadata) int { return m.PromptTokens })},
+		{"completion_tokens", billCell(func(m *cb.Metadata) int { return m.CompletionTokens })},
+		{"total_tokens", billCell((*cb.Metadata).Total)},
+		{"cache_read_tokens", billCell(func(m *cb.Metadata) int { return m.CacheReadTokens })},
+		{"cache_write_tokens", billCell(func(m *cb.Metadata) int { return m.CacheWriteTokens })},
 		{"usage_estimated", func(row *cb.Row) string { return strconv.FormatBool(row.Metadata.Estimated) }},
 		{"cost_usd", func(row *cb.Row) string { return optional(row.CostUSD, decimal) }},
 		{"latency", func(row *cb.Row) string { return optional(row.Latency, decimal) }},
@@ -81,6 +82,20 @@ func csvColumns(r *cb.Result) []csvColumn {
 		{"score_error", func(row *cb.Row) string { return textCell(row.ScoreError) }},
 		{"error", func(row *cb.Row) string { return textCell(row.Error) }},
 		{"response", func(row *cb.Row) string { return textCell(brief.Reply(row)) }},
+		{"category", func(row *cb.Row) string { return textCell(row.Category) }},
+		{"step", func(row *cb.Row) string { return strconv.Itoa(row.Step) }},
+		{"repeat", func(row *cb.Row) string { return strconv.Itoa(row.Repeat) }},
+		{"requests", func(row *cb.Row) string { return strconv.Itoa(row.Metadata.Requests) }},
+		{"billed_usd", func(row *cb.Row) string { return optional(row.BilledUSD, decimal) }},
+		{"logged_usd", func(row *cb.Row) string { return optional(row.LoggedUSD, decimal) }},
+		{"ingest_usd", func(row *cb.Row) string { return optional(row.IngestUSD, decimal) }},
+		{"own_cache_read_tokens", billCell(func(m *cb.Metadata) int { return m.OwnCacheReadTokens })},
+		{"peak_tokens", func(row *cb.Row) string { return unlessZero(row.Metadata.PeakTokens, strconv.Itoa) }},
+		{"retrieval_rounds", func(row *cb.Row) string { return strconv.Itoa(row.Metadata.Rounds) }},
+		{"retrieval_tokens", func(row *cb.Row) string { return strconv.Itoa(row.Metadata.RoundTokens) }},
+		{"uncounted", func(row *cb.Row) string { return textCell(strings.Join(row.Metadata.Uncounted, "; ")) }},
+		{"reused", func(row *cb.Row) string { return strconv.Itoa(row.Reused) }},
+		{"stored", func(row *cb.Row) string { return unlessZero(row.Stored, timestamp) }},
 	}
 	fixed := slices.Concat(first, last)
 	for _, field := range scoreFields(r.Rows) {
@@ -118,12 +133,12 @@ func scoreCell(field string) func(*cb.Row) string {
 }
 
 // billCell is empty where no model answered and nothing is known to have been billed.
-func billCell(part func(cb.Usage) int) func(*cb.Row) string {
+func billCell(part func(*cb.Metadata) int) func(*cb.Row) string {
 	return func(row *cb.Row) string {
 		if row.Metadata.Total() == 0 && (row.Outcome == cb.Failed || row.Outcome == cb.Unanswered) {
 			return ""
 		}
-		return strconv.Itoa(part(row.Metadata.Usage))
+		return strconv.Itoa(part(&row.Metadata))
 	}
 }
 
@@ -141,6 +156,15 @@ func optional[T any](value *T, format func(T) string) string {
 	}
 	return format(*value)
 }
+
+func unlessZero[T comparable](value T, format func(T) string) string {
+	if value == *new(T) {
+		return ""
+	}
+	return format(value)
+}
+
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 func decimal(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
 

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	fastjson "github.com/segmentio/encoding/json"
-
 	cb "contextbench"
 )
 
@@ -41,17 +39,18 @@ func writeJSON(w *bufio.Writer, r *cb.Result) error {
 
 func writeArray[T any](w *bufio.Writer, name string, items []T) error {
 	fmt.Fprintf(w, ",\n  %q: [", name)
-	var line []byte
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
 	for i := range items {
-		line = line[:0]
-		if i > 0 {
-			line = append(line, ',')
+		if line.Reset(); i > 0 {
+			line.WriteByte(',')
 		}
-		var err error
-		if line, err = fastjson.Append(append(line, "\n    "...), &items[i], fastjson.SortMapKeys); err != nil {
+		line.WriteString("\n    ")
+		if err := encoder.Encode(&items[i]); err != nil {
 			return fmt.Errorf("%s[%d]: %w", name, i, err)
 		}
-		if _, err := w.Write(line); err != nil {
+		if _, err := w.Write(bytes.TrimSuffix(line.Bytes(), []byte("\n"))); err != nil {
 			return err
 		}
 	}

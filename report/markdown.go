@@ -1,6 +1,7 @@
 package report
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -44,6 +45,8 @@ func markdownLine(text string) string {
 	}
 	return text
 }
+
+var opensBlock = regexp.MustCompile(`^(>|[-+=#]+ |\d+[.)] )`).MatchString
 
 func startsEntity(runes []rune) bool {
 	for i, r := range runes {

@@ -227,19 +227,9 @@ func BenchmarkOpenPage(b *testing.B) {
 }
 
 func TestConclusion(t *testing.T) {
-	const kept = " shown to keep the score of baseline, within a margin of 0.02."
-	for want, verdicts := range map[string][3]cb.Verdict{
-		"No system is yet" + kept + " More examples are needed.": {cb.Inconclusive, cb.Worse, cb.Worse},
-		"my_proxy is" + kept: {cb.Inconclusive, cb.Worse, cb.WithinMargin},
-		"2 systems are" + kept + " Of those, kompact saves most.": {cb.Better, cb.Inconclusive, cb.WithinMargin},
-	} {
-		r := ordinary()
-		for i, verdict := range verdicts {
-			r.Comparisons[i].Verdict = verdict
-		}
-		if !strings.Contains(render(t, "html", r), ">"+want+"<") {
-			t.Errorf("%v should conclude: %s", verdicts, want)
-		}
+	r := ordinary()
+	if want := ">Recommendation: keep baseline. " + r.Recommendation.Reason + "<"; !strings.Contains(render(t, "html", r), want) {
+		t.Errorf("the page lacks %s", want)
 	}
 }
 

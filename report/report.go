@@ -59,12 +59,13 @@ func FormatOf(path string) (string, error) {
 
 // Save writes r in the format of path's extension. The file is replaced in one step, or else left as it was.
 // A new file gets the usual permissions, an existing one keeps its own, and a symbolic link is followed.
+// A [cb.Result.Private] one is for its owner alone, in either case.
 func Save(path string, r *cb.Result) error {
 	format, err := FormatOf(path)
 	if err != nil {
 		return err
 	}
-	err = replace(path, func(w io.Writer) error { return Write(w, format, r) })
+	err = replace(path, r.Private(), func(w io.Writer) error { return Write(w, format, r) })
 	if err == nil {
 		return nil
 	}
@@ -74,19 +75,23 @@ func Save(path string, r *cb.Result) error {
 	return fmt.Errorf("cannot save %s: %w", path, err)
 }
 
-func replace(path string, write func(io.Writer) error) error {
+func replace(path string, private bool, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
 	// os.CreateTemp would make the file private, whatever the umask.
 	temporary := filepath.Join(filepath.Dir(path), ".report-"+rand.Text())
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	mode := os.FileMode(0o666)
+	if private {
+		mode = 0o600
+	}
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(temporary)
 	defer file.Close()
-	if old, err := os.Stat(path); err == nil {
+	if old, err := os.Stat(path); err == nil && !private {
 		_ = file.Chmod(old.Mode().Perm()) // some file systems have no permissions
 	}
 	if err := write(file); err != nil {

@@ -10,52 +10,68 @@ import (
 	"contextbench/report/internal/brief"
 )
 
-// maxWidth is the width in columns past which a further table is split.
-const maxWidth = 120
+// Widths in columns: past maxWidth a further table is split, and past textWidth a sentence is wrapped.
+const maxWidth, textWidth = 120, 100
 
 func table(r *cb.Result) string {
 	w, d := &strings.Builder{}, brief.Of(r, brief.Private)
 	w.WriteString("# Evaluation Results\n\n")
+	for _, paragraph := range append([]string{d.Conclusion}, d.Warnings...) {
+		if paragraph != "" {
+			writeNotes(w, paragraph)
+		}
+	}
 	layOut(d.Summary).write(w)
-	writeNotes(w, d.Warnings)
 	var sentences []string
 	for _, sentence := range d.Sentences {
 		sentences = append(sentences, sentence.System+": "+sentence.Text)
 	}
 	writeList(w, sentences)
-	writeNotes(w, d.Summary.Notes)
+	writeNotes(w, d.Summary.Notes...)
+	writeSection(w, d.Against)
 	if len(d.Findings) > 0 {
 		w.WriteString("## Findings\n\n")
 		writeList(w, d.Findings)
 	}
 	for _, t := range []brief.Table{d.Counts, d.Comparisons, d.Intervals, d.Cost, d.Streaming, d.Datasets, d.Other} {
-		if len(t.Rows) == 0 {
-			continue
-		}
-		fmt.Fprintf(w, "## %s\n\n", markdown(t.Title))
-		for _, part := range layOut(t).split() {
-			part.write(w)
-		}
-		writeNotes(w, t.Notes)
+		writeSection(w, t)
 	}
-	fmt.Fprintf(w, "*%s evaluated*\n", brief.Count(r.Config.NumExamples, "example"))
+	fmt.Fprintf(w, "*%s*\n", d.Extent)
 	return w.String()
 }
 
-func writeList(w *strings.Builder, lines []string) {
-	for _, line := range lines {
-		fmt.Fprintf(w, "- %s\n", markdownLine(line))
+func writeSection(w *strings.Builder, t brief.Table) {
+	if len(t.Rows) == 0 {
+		return
 	}
-	if len(lines) > 0 {
-		w.WriteByte('\n')
+	fmt.Fprintf(w, "## %s\n\n", markdown(t.Title))
+	for _, part := range layOut(t).split() {
+		part.write(w)
 	}
+	writeNotes(w, t.Notes...)
 }
 
-func writeNotes(w *strings.Builder, notes []string) {
-	for _, note := range notes {
-		fmt.Fprintf(w, "%s\n", markdownLine(note))
+func writeList(w *strings.Builder, lines []string) { writeLines(w, "- ", lines) }
+
+func writeNotes(w *strings.Builder, notes ...string) { writeLines(w, "", notes) }
+
+// writeLines wraps each line after its bullet, though never before a word that would open a Markdown block.
+func writeLines(w *strings.Builder, bullet string, lines []string) {
+	for _, line := range lines {
+		used := 0
+		for i, word := range strings.Split(markdownLine(line), " ") {
+			gap, width := " ", cells.StringWidth(word)
+			if i == 0 {
+				gap = bullet
+			} else if used+1+width > textWidth && word != "" && !opensBlock(word+" ") {
+				gap, used = "\n"+strings.Repeat(" ", len(bullet)), -1
+			}
+			w.WriteString(gap + word)
+			used += len(gap) + width
+		}
+		w.WriteByte('\n')
 	}
-	if len(notes) > 0 {
+	if len(lines) > 0 {
 		w.WriteByte('\n')
 	}
 }

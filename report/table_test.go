@@ -61,7 +61,8 @@ func ordinary() *cb.Result {
 		comparison("bm25:0.25", -0.162, -0.3, -0.24, cb.Worse, 0.75, 0.7),
 		comparison("my_proxy", 0, -0.01, 0.01, cb.WithinMargin, 0.46, -0.49),
 	}
-	r.Comparisons[0].Needed = 9000
+	r.Comparisons[0].Needed, r.Comparisons[0].CostSavingLow, r.Comparisons[0].CostSavingHigh = 9000, new(0.25), new(0.3)
+	r.Recommendation = &cb.Recommendation{System: "baseline", Reason: "No system is shown to keep the score."}
 	return r
 }
 
@@ -101,6 +102,12 @@ func troubled() *cb.Result {
 	r.Summary["idle"] = cb.Figures{"mean_score": unknown}
 	r.Config.Incomplete, r.Config.Shard, r.Notes = "interrupted", &cb.Shard{Index: 1, Count: 4}, []string{"2 calls matched no request."}
 	return r
+}
+
+// unwrapped is the table on one line.
+func unwrapped(t *testing.T, r *cb.Result) string {
+	t.Helper()
+	return strings.Join(strings.Fields(render(t, "table", r)), " ")
 }
 
 func TestTableGolden(t *testing.T) {
@@ -144,17 +151,17 @@ func (p proxy) Process(context.Context, cb.Request) (cb.Reply, error) {
 func TestTheTableSaysWhatFiguresRestOn(t *testing.T) {
 	data := cb.NewDataset("d", cb.Example{Context: strings.Repeat("word ", 100)})
 	for want, systems := range map[string][]cb.System{
-		"b: 25% more prompt tokens than a,": {proxy{"a", "gpt-4o", 40}, proxy{"b", "gpt-4o", 50}},
-		"b: 20% fewer prompt tokens,":       {proxy{"baseline", "m", 50}, proxy{"b", "m", 40}},
-		"b: asked for n, and a for m":       {proxy{"a", "m", 50}, proxy{"b", "n", 40}},
-		"whose count it needs, did not":     {proxy{"baseline", "m", 0}, proxy{"b", "m", 40}},
-		"where the baseline gave no count":  {proxy{"baseline", "m", 50}, proxy{"b", "n", 40}},
+		"b: reports 25% more prompt tokens than a,": {proxy{"a", "gpt-4o", 40}, proxy{"b", "gpt-4o", 50}},
+		"b: reports 20% fewer prompt tokens,":       {proxy{"baseline", "m", 50}, proxy{"b", "m", 40}},
+		"b: asked for n, and a for m":               {proxy{"a", "m", 50}, proxy{"b", "n", 40}},
+		"whose count it needs, did not":             {proxy{"baseline", "m", 0}, proxy{"b", "m", 40}},
+		"where the baseline gave no count":          {proxy{"baseline", "m", 50}, proxy{"b", "n", 40}},
 	} {
 		r, err := cb.Evaluate(t.Context(), cb.Run{Systems: systems, Datasets: []cb.Dataset{data}, Metrics: metric.Standard()})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if table := render(t, "table", r); !strings.Contains(table, want) {
+		if table := unwrapped(t, r); !strings.Contains(table, want) {
 			t.Errorf("want %q in:\n%s", want, table)
 		}
 	}
@@ -189,7 +196,7 @@ func TestRemovedNothing(t *testing.T) {
 	} {
 		r := result(map[string]cb.Figures{c.name: {"compression_ratio": c.ratio}}, func(*cb.Row) {}, cb.Profile{Name: c.name, Kind: c.kind})
 		r.Config.Settings, r.Config.Analysis = c.config.Settings, c.config.Analysis
-		table := render(t, "table", r)
+		table := unwrapped(t, r)
 		if strings.Contains(table, "removed nothing") != c.said || strings.Contains(table, "--context-as tool") != c.hinted {
 			t.Errorf("%s: want said %v and hinted %v:\n%s", c.name, c.said, c.hinted, table)
 		}

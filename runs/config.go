@@ -60,6 +60,11 @@ func checkSettings(parts []part) error {
 			"--system-prompt": c.SystemPrompt,
 			"--score-field":   c.ScoreField,
 			"--stop-early":    strconv.FormatBool(c.Sequential),
+			"--no-text":       strconv.FormatBool(c.NoText),
+			"--repeats":       strconv.Itoa(max(c.Repeats, 1)),
+		}
+		if slices.ContainsFunc(c.Datasets, func(d cb.DatasetInfo) bool { return d.Loop }) {
+			s["--max-steps"] = strconv.Itoa(cmp.Or(c.MaxSteps, cb.DefaultMaxSteps))
 		}
 		for name, value := range c.Scoring { // a run lacks those of evaluators that its examples did not need
 			s["the scoring setting "+name] = value
@@ -70,6 +75,7 @@ func checkSettings(parts []part) error {
 		for _, system := range c.Systems {
 			of := fmt.Sprintf(" of %q", system.Name)
 			s["the kind"+of], s["the model"+of], s["the system prompt"+of] = string(system.Kind), system.Model, system.SystemPrompt
+			s["the protocol"+of] = string(system.API)
 			for name := range names[system.Name] {
 				s["the setting "+name+of] = system.Settings[name]
 			}
@@ -105,8 +111,10 @@ func mergeConfigs(parts []part) (merged cb.Config, notes []string) {
 			}
 		}
 		for _, dataset := range c.Datasets {
-			if !slices.ContainsFunc(merged.Datasets, func(known cb.DatasetInfo) bool { return sameSample(known, dataset) }) {
+			if i := slices.IndexFunc(merged.Datasets, func(known cb.DatasetInfo) bool { return sameSample(known, dataset) }); i < 0 {
 				merged.Datasets = append(merged.Datasets, dataset)
+			} else if dataset.Sensitive {
+				merged.Datasets[i].Sensitive = true
 			}
 		}
 		merged.Scoring = joined(merged.Scoring, c.Scoring)
@@ -118,7 +126,8 @@ func mergeConfigs(parts []part) (merged cb.Config, notes []string) {
 			merged.Seed = nil
 		}
 		merged.LargestGroup = max(merged.LargestGroup, c.LargestGroup)
-		merged.NoiseFloor = merged.NoiseFloor || c.NoiseFloor
+		merged.NoiseFloor, merged.AsBilled = merged.NoiseFloor || c.NoiseFloor, merged.AsBilled || c.AsBilled
+		merged.MaxSteps = cmp.Or(merged.MaxSteps, c.MaxSteps)
 		merged.Incomplete, merged.Prices = cmp.Or(merged.Incomplete, c.Incomplete), cmp.Or(merged.Prices, c.Prices)
 		versions, prices, notes = including(versions, c.Version), including(prices, c.Prices), including(notes, p.Notes...)
 	}

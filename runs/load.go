@@ -63,7 +63,19 @@ func decode(text io.Reader) (*cb.Result, error) {
 	if err := validate(&result); err != nil {
 		return nil, fmt.Errorf("the run is damaged: %w", err)
 	}
+	if result.FormatVersion == 1 {
+		upgrade(&result)
+	}
 	return &result, nil
+}
+
+// upgrade fills in what format version 1 lacks. It knew only the usage as billed, which has to stand for the cost.
+func upgrade(r *cb.Result) {
+	r.FormatVersion, r.Config.AsBilled = cb.FormatVersion, true
+	for i := range r.Rows {
+		row := &r.Rows[i]
+		row.BilledUSD, row.Metadata.OwnCacheReadTokens = row.CostUSD, row.Metadata.CacheReadTokens
+	}
 }
 
 // validate checks what figures and merging rely on.

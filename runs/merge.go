@@ -136,11 +136,13 @@ func (e *entry) addRow(row *cb.Row, run int) error {
 	return nil
 }
 
-// essence leaves out of a row what depends on the clock, the prices and the other systems of its run.
+// essence keeps of a row only what does not depend on the clock, the prices, the store, the provider's cache or the
+// other systems of its run.
 func essence(row cb.Row) cb.Row {
-	row.Position, row.Latency, row.FirstToken, row.CostUSD, row.Metadata.JudgeUSD = 0, nil, nil, nil, nil
-	row.InputTokens, row.OutputTokens, row.TokenSource, row.Retained, row.Findings = 0, nil, "", nil, nil
-	return row
+	usage := cb.Usage{PromptTokens: row.Metadata.PromptTokens, CompletionTokens: row.Metadata.CompletionTokens}
+	return cb.Row{
+		Outcome: row.Outcome, Response: row.Response, ToolCalls: row.ToolCalls, Scores: row.Scores, Metadata: cb.Metadata{Usage: usage},
+	}
 }
 
 // number sorts entries by position, and reports whether the parts agreed on the positions. If not, the entries are

@@ -113,7 +113,7 @@ func (a *arguments) evaluate(ctx context.Context, l *link, host Host, metrics []
 		return nil, err
 	}
 	result.Notes = append(result.Notes, exceptions(metrics, result.Config.Analysis)...)
-	if len(result.Rows) > 0 || err == nil {
+	if result = s.Shown(result); len(result.Rows) > 0 || err == nil {
 		err = errors.Join(err, s.SaveRun(result, host.Say))
 	}
 	if err == nil {
@@ -174,6 +174,7 @@ func estimate(ctx context.Context, run cb.Run) (any, error) {
 		result.Config.Systems = append(result.Config.Systems, cb.Profile{Name: e.System, Model: e.Model})
 		result.Summary[e.System] = cb.Figures{
 			"requests": float64(e.Requests), "input_tokens": float64(e.InputTokens), "input_usd": *cmp.Or(e.InputUSD, new(math.NaN())),
+			"cache_read_tokens": float64(e.CacheReadTokens), "uncached_usd": *cmp.Or(e.UncachedUSD, new(math.NaN())),
 		}
 	}
 	return save(result), nil

@@ -20,27 +20,21 @@ func (a *app) dryRun(run cb.Run, format string) error {
 	if format == "json" {
 		return a.printJSON(estimates)
 	}
-	total := cb.Estimate{System: "total", InputUSD: new(0.0)}
+	total := cb.Estimate{System: "total", InputUSD: new(0.0), UncachedUSD: new(0.0)}
 	for _, e := range estimates {
 		total.Requests, total.InputTokens = total.Requests+e.Requests, total.InputTokens+e.InputTokens
-		if e.InputUSD == nil {
-			total.InputUSD = nil
-		} else if total.InputUSD != nil {
-			*total.InputUSD += *e.InputUSD
-		}
+		total.CacheReadTokens += e.CacheReadTokens
+		total.InputUSD, total.UncachedUSD = plus(total.InputUSD, e.InputUSD), plus(total.UncachedUSD, e.UncachedUSD)
 	}
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "System\tmodel\trequests\tinput tokens\tinput cost")
+	fmt.Fprintln(table, "System\tmodel\trequests\tinput tokens\tinput cost\tcache reads\twith no cache")
 	for _, e := range append(estimates, total) {
-		cost := "n/a"
-		if e.InputUSD != nil {
-			cost = fmt.Sprintf("$%.4f", *e.InputUSD)
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", printable.Line(e.System), printable.Line(e.Model),
-			humanize.Comma(int64(e.Requests)), humanize.Comma(int64(e.InputTokens)), cost)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", printable.Line(e.System), printable.Line(e.Model),
+			humanize.Comma(int64(e.Requests)), humanize.Comma(int64(e.InputTokens)), dollars(e.InputUSD),
+			humanize.Comma(int64(e.CacheReadTokens)), dollars(e.UncachedUSD))
 	}
-	fmt.Fprintln(table, "\nNothing was sent. These are our own counts before compression, cache discounts and stored replies."+
-		"\nReplies and a judge cost extra.")
+	fmt.Fprintln(table, "\nNothing was sent. These are our own counts before compression and stored replies. A system that"+
+		"\nbreaks the prompt cache pays nearer the last column. Replies and a judge cost extra.")
 	for _, e := range estimates {
 		if source := run.Prices.Source(e.Model); source != "" {
 			fmt.Fprintf(table, "Prices: %s.\n", printable.Line(source))
@@ -48,6 +42,20 @@ func (a *app) dryRun(run cb.Run, format string) error {
 		}
 	}
 	return table.Flush()
+}
+
+func plus(a, b *float64) *float64 {
+	if a == nil || b == nil {
+		return nil
+	}
+	return new(*a + *b)
+}
+
+func dollars(usd *float64) string {
+	if usd == nil {
+		return "n/a"
+	}
+	return fmt.Sprintf("$%.4f", *usd)
 }
 
 func (a *app) printJSON(value any) error {

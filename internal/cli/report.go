@@ -19,7 +19,8 @@ func (a *app) reportCommand() *cobra.Command {
 		Long: "Render runs that were saved as JSON. Several files merge: new systems sit side by side, and other examples\n" +
 			"or shards of one system join. Settings that are not given stay as the run had them.",
 		Example: "  context-bench report run.json --save report.html\n" +
-			"  context-bench report shard-*.json --score-field exact_match --max-drop 0.03",
+			"  context-bench report shard-*.json --score-field exact_match --max-drop 0.03\n" +
+			"  context-bench report today.json --against last-week.json --max-drop 0.03",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, paths []string) error {
 			result, err := r.Load(paths)

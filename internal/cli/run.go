@@ -76,7 +76,7 @@ func (a *app) run(s *spec.Spec) error {
 	if result == nil || len(result.Rows) == 0 && err != nil {
 		return err
 	}
-	if err := errors.Join(err, a.deliver(result, s.Output)); err != nil {
+	if err := errors.Join(err, a.deliver(s.Shown(result), s.Output)); err != nil {
 		return err
 	}
 	return errors.Join(spec.Gates(result), failures(result))

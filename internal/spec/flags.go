@@ -123,12 +123,18 @@ func (o *Output) analysisFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Baseline, "baseline", "", "`NAME` of the system to compare with (default: baseline, else the first)")
 	parsed(flags, &o.MaxDrop, "max-drop", "exit 4 unless every system is shown to lose less than `D` of score", optional(number))
 	parsed(flags, &o.MinCompression, "min-compression", "exit 4 unless every system saves a share `R` of the prompt", optional(number))
-	flags.StringVar(&o.ParetoCost, "pareto-cost", "", "cost `FIGURE` of pareto_rank: cost_of_pass (default), usd_per_pass or latency")
+	parsed(flags, &o.MinSaving, "min-saving", "exit 4 unless every system is shown to save a share `R` of the dollars", optional(number))
+	parsed(flags, &o.MonthlySpend, "monthly-spend", "give savings in dollars a month, where the baseline costs this many `USD`", positive)
+	flags.StringVar(&o.ParetoCost, "pareto-cost", "", "cost `FIGURE` of pareto_rank: usd_per_pass (default, given prices), cost_of_pass or latency")
+}
+
+func (p *pricing) priceFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&p.price, "price", "", "dollars per million tokens of --model: `IN,OUT[,READ[,WRITE[,HOUR]]]`, the last three for its cache")
+	flags.StringVar(&p.priceFile, "prices", "", "`FILE` of prices in LiteLLM's format")
 }
 
 func (s *Spec) moneyFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&s.price, "price", "", "dollars per million tokens of --model: `IN,OUT[,READ[,WRITE[,HOUR]]]`, the last three for its cache")
-	flags.StringVar(&s.priceFile, "prices", "", "`FILE` of prices in LiteLLM's format")
+	s.priceFlags(flags)
 	parsed(flags, &s.BudgetUSD, "budget", "start no request once this many `USD` are spent", positive)
 	flags.BoolVar(&s.DryRun, "dry-run", false, "print the requests, tokens and input cost, and send nothing")
 	flags.BoolVar(&s.stopEarly, "stop-early", false, "stop asking a system once its verdict is settled")
@@ -146,4 +152,5 @@ func (s *Spec) runningFlags(flags *pflag.FlagSet) {
 func (o *Output) outputFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Format, "output", "table", "`FORMAT` of the report on stdout: table, json, html or csv")
 	flags.StringArrayVar(&o.Saves, "save", nil, "also write the report to `FILE`, as .json, .html, .csv or .md; repeatable")
+	flags.BoolVar(&o.noText, "no-text", false, "leave all prompts, replies, paths and error messages out of the reports, to share them")
 }

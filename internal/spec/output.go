@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	cb "contextbench"
+	"contextbench/dataset"
 	"contextbench/metric"
 	"contextbench/report"
 )
@@ -19,6 +20,26 @@ type Output struct {
 	// Format is that of the report on standard output.
 	Format string
 	Saves  []string
+	noText bool
+}
+
+// Shown returns result as reports are to show it.
+func (o *Output) Shown(result *cb.Result) *cb.Result {
+	if !o.noText {
+		return result
+	}
+	return withoutText(result)
+}
+
+// withoutText keeps the names of the built-in datasets.
+func withoutText(result *cb.Result) *cb.Result {
+	var public []string
+	for _, d := range result.Config.Datasets {
+		if _, _, err := dataset.Find(d.Name); err == nil {
+			public = append(public, d.Name)
+		}
+	}
+	return result.WithoutText(public...)
 }
 
 func (o *Output) checkAnalysis(systems []string) error {

@@ -1,27 +1,82 @@
 package spec
 
 import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
 	cb "contextbench"
 	"contextbench/metric"
 	"contextbench/runs"
 )
 
 // A Report says what to make of saved runs: the flags of the report command, and the keywords of Python's load.
-type Report struct{ Output }
+type Report struct {
+	Output
+	pricing
+	model   string
+	against []string
+}
 
 // Groups are a report's flags.
 func (r *Report) Groups() []Group {
-	return []Group{{"Verdicts and gates", r.analysisFlags}, {"Output", r.outputFlags}}
+	return []Group{
+		{"Verdicts and gates", func(flags *pflag.FlagSet) {
+			r.analysisFlags(flags)
+			flags.StringArrayVar(&r.against, "against", nil,
+				"set each system against itself in the earlier run `FILE`, and apply --max-drop to that change; repeatable")
+		}},
+		{"Money", func(flags *pflag.FlagSet) {
+			r.priceFlags(flags)
+			flags.StringVar(&r.model, "model", "", "`NAME` of the model that --price is for (default: the baseline's)")
+		}},
+		{"Output", r.outputFlags},
+	}
 }
 
 // Load merges and summarizes saved runs. Settings that r lacks stay as the runs had them.
 func (r *Report) Load(paths []string) (*cb.Result, error) {
-	if err := r.checkOutput(paths); err != nil {
+	if r.model != "" && r.price == "" {
+		return nil, cb.BadInput("--model only says which model --price is for")
+	}
+	if err := r.checkOutput(slices.Concat(paths, r.against, []string{r.priceFile})); err != nil {
 		return nil, err
 	}
+	result, err := r.merge(paths)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, system := range result.Config.Systems {
+		names = append(names, system.Name)
+	}
+	asked := r.Analysis
+	if r.against != nil { // --max-drop is then the margin of the change, which a single system has too
+		asked.MaxDrop = nil
+		if err := (cb.Analysis{MaxDrop: r.MaxDrop}).Check([]string{"now", "before"}); err != nil {
+			return nil, err
+		}
+	}
+	inForce := Output{Analysis: asked.Or(result.Config.Analysis)}
+	if err := inForce.checkAnalysis(names); err != nil {
+		return nil, err
+	}
+	result.Config.Analysis = inForce.Analysis
+	result.Summarize(metric.Standard()...)
+	if r.against != nil {
+		if result.Against, err = r.setAgainst(result); err != nil {
+			return nil, err
+		}
+	}
+	return r.Shown(result), nil
+}
+
+// merge joins saved runs, with the main score and the prices that r asks for.
+func (r *Report) merge(paths []string) (_ *cb.Result, err error) {
 	saved := make([]*cb.Result, len(paths))
 	for i, path := range paths {
-		var err error
 		if saved[i], err = runs.Load(path); err != nil {
 			return nil, err
 		}
@@ -30,27 +85,67 @@ func (r *Report) Load(paths []string) (*cb.Result, error) {
 				return nil, err
 			}
 		}
+		if r.pricing != (pricing{}) {
+			if err := r.reprice(saved[i]); err != nil {
+				return nil, err
+			}
+		}
 	}
-	result, err := runs.Merge(saved...)
+	return runs.Merge(saved...)
+}
+
+func (r *Report) reprice(result *cb.Result) error {
+	model := r.model
+	if model == "" && r.price != "" {
+		models := askedFor(result, result.Config.BaselineName())
+		if len(models) > 1 {
+			return cb.BadInput("--price is for one model, and the run has %s: name it with --model, or use --prices",
+				strings.Join(models, ", "))
+		}
+		model = models[0]
+	}
+	table, err := r.prices(model)
+	if err == nil {
+		result.Price(table)
+	}
+	return err
+}
+
+// askedFor lists the models that a system's calls asked for, or else the one of its profile.
+func askedFor(result *cb.Result, system string) (models []string) {
+	for _, row := range result.BySystem()[system] {
+		for _, charge := range row.Metadata.Charges {
+			if !slices.Contains(models, charge.Model) {
+				models = append(models, charge.Model)
+			}
+		}
+	}
+	if models == nil {
+		systems := result.Config.Systems
+		return []string{systems[max(0, slices.IndexFunc(systems, func(p cb.Profile) bool { return p.Name == system }))].Model}
+	}
+	return models
+}
+
+func (r *Report) setAgainst(result *cb.Result) (*cb.Against, error) {
+	earlier, err := r.merge(r.against)
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	for _, system := range result.Config.Systems {
-		names = append(names, system.Name)
+	if result.Config.NoText || earlier.Config.NoText { // their ids are hashes
+		result, earlier = withoutText(result), withoutText(earlier)
 	}
-	inForce := Output{Analysis: r.Or(result.Config.Analysis)}
-	if err := inForce.checkAnalysis(names); err != nil {
-		return nil, err
+	against := metric.Against(result, earlier, *cmp.Or(r.MaxDrop, new(result.Config.Margin())))
+	if len(against.Changes) == 0 {
+		return nil, cb.BadInput("--against: the runs have no system of the same name with the same example and main score; " +
+			"were --name, the datasets, --seed and --score-field the same?")
 	}
-	result.Config.Analysis = inForce.Analysis
-	result.Summarize(metric.Standard()...)
-	return result, nil
+	return against, nil
 }
 
 // Gates applies the gates that r asks for. One that the run had still sets the margin, but decides nothing now.
 func (r *Report) Gates(result *cb.Result) error {
 	gated := *result
-	gated.Config.MaxDrop, gated.Config.MinCompression = r.MaxDrop, r.MinCompression
+	gated.Config.MaxDrop, gated.Config.MinCompression, gated.Config.MinSaving = r.MaxDrop, r.MinCompression, r.MinSaving
 	return Gates(&gated)
 }

@@ -14,11 +14,6 @@ import (
 // Offline as the upstream is the offline model.
 const Offline = "offline"
 
-// offlineNote belongs in the notes of any result that the offline model answered.
-const offlineNote = "The offline model answered, and it is no language model: it matches words. Compression and " +
-	"answer retention are real, but scores and verdicts say nothing about a model. Dollar figures rest on a simulated " +
-	"prefix cache."
-
 // A rig is the servers, processes and files behind a run.
 type rig struct {
 	spec    *Spec
@@ -45,9 +40,6 @@ func (r *rig) Notes() (notes []string) {
 	}
 	for _, more := range r.notes {
 		notes = append(notes, more()...)
-	}
-	if r.offline != nil {
-		notes = append(notes, offlineNote)
 	}
 	return notes
 }

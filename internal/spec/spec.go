@@ -44,12 +44,12 @@ type Spec struct {
 	ignoreArgs []string
 	Unsafe     bool
 
-	price, priceFile string
-	DryRun           bool
-	stopEarly        bool
-	cacheDir         string
-	refresh          []string
-	config           string
+	pricing
+	DryRun    bool
+	stopEarly bool
+	cacheDir  string
+	refresh   []string
+	config    string
 
 	keys map[string]string // by variable
 
@@ -122,10 +122,10 @@ func (s *Spec) check() error {
 }
 
 // newRun sets up all of a run that needs nothing opened or started.
-func (s *Spec) newRun(lineup []System) (cb.Run, error) {
-	run := cb.Run{
+func (s *Spec) newRun(lineup []System) (run cb.Run, err error) {
+	run = cb.Run{
 		Evaluators: s.Evaluators, Metrics: s.Metrics, Settings: s.Settings, Analysis: s.Analysis,
-		CacheDir: s.cacheDir, Refresh: s.refresh, Prices: cb.ListPrices(),
+		CacheDir: s.cacheDir, Refresh: s.refresh,
 	}
 	if s.Evaluators == nil {
 		run.Evaluators = evaluator.Standard(&evaluator.Code{Unsafe: s.Unsafe})
@@ -146,17 +146,27 @@ func (s *Spec) newRun(lineup []System) (cb.Run, error) {
 	if s.stopEarly {
 		run.Referee = &metric.Referee{}
 	}
-	if s.priceFile != "" {
-		if err := run.Prices.Load(s.priceFile); err != nil {
-			return run, cb.BadInput("--prices: %w", err)
+	run.Prices, err = s.prices(cmp.Or(s.Model, system.DefaultModel))
+	return run, err
+}
+
+// pricing is the user's own prices.
+type pricing struct{ price, priceFile string }
+
+// prices lays them over the list prices, with --price as that of model.
+func (p *pricing) prices(model string) (*cb.Prices, error) {
+	table := cb.ListPrices()
+	if p.priceFile != "" {
+		if err := table.Load(p.priceFile); err != nil {
+			return nil, cb.BadInput("--prices: %w", err)
 		}
 	}
-	if s.price != "" {
-		if err := run.Prices.Set(cmp.Or(s.Model, system.DefaultModel), s.price); err != nil {
-			return run, cb.BadInput("--price: %w", err)
+	if p.price != "" {
+		if err := table.Set(model, p.price); err != nil {
+			return nil, cb.BadInput("--price: %w", err)
 		}
 	}
-	return run, nil
+	return table, nil
 }
 
 // tellApart calls datasets that share a name, such as a/dev.jsonl and b/dev.jsonl, by what the user typed.

@@ -82,6 +82,8 @@ def evaluate(
     baseline: str | None = None,
     max_drop: float | None = None,
     min_compression: float | None = None,
+    min_saving: float | None = None,
+    monthly_spend: float | None = None,
     pareto_cost: str | None = None,
     # Money
     price: str | None = None,
@@ -99,6 +101,7 @@ def evaluate(
     # Output
     output: Literal["table", "json", "html", "csv"] | None = None,
     save: Source | Sequence[Source] | None = None,
+    no_text: bool | None = None,
     text_fields: object = None,
 ) -> EvalResult:
     """Puts every example to every system, scores the replies and summarizes them.

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     import pandas
 
 _COUNTS = {"n", "scored", "unscored", "errors", "overflows", "truncated", "score_errors", "num_passing", "pareto_rank"}
-_COUNTS |= {"requests", "input_tokens"}
+_COUNTS |= {"max_steps", "filtered", "refused", "unoffered_tool", "reused", "peak_tokens"}
+_COUNTS |= {"requests", "input_tokens", "cache_read_tokens"}
 
 
 def describe_metrics(metrics: Sequence[Metric] | None) -> list[Json] | None:
@@ -25,7 +26,8 @@ class EvalResult:
     """A run's rows and figures. It iterates over its rows.
 
     `summary` maps each system to its figures, and may be written to: reports show what it holds. An unknown figure is
-    None, and a cost with no pass is `inf`.
+    None, and a cost with no pass is `inf`. `recommendation` has the `system` to use and the `reason`, where systems
+    were compared, and `against` has each system's change from an earlier run, where `load` was given one.
     """
 
     def __init__(self, saved: Json, metrics: Sequence[Metric] | None, computed: dict[str, Json]) -> None:
@@ -33,6 +35,8 @@ class EvalResult:
         self.config: Json = saved.pop("config")
         self.timing: dict[str, float] = saved.pop("timing")
         self.comparisons: list[Json] = saved.pop("comparisons")
+        self.recommendation: Json | None = saved.pop("recommendation", None)
+        self.against: Json | None = saved.pop("against", None)
         summary = saved.pop("summary")
         self.summary: dict[str, Json] = {
             name: {key: _figure(key, text) for key, text in summary[name].items()} | computed.get(name, {})
@@ -53,7 +57,7 @@ class EvalResult:
             wanted["example_id"] = str(wanted["example_id"])
         rows = [row for row in self.rows if all(getattr(row, key) == value for key, value in wanted.items())]
         systems, positions = {row.system for row in rows}, {row.position for row in rows}
-        saved = self._saved(rows)
+        saved = self._saved(rows) | {"against": None}
         saved["examples"] = [example for example in saved["examples"] if example["position"] in positions]
         saved["config"] = self.config | {
             "systems": [system for system in self.config["systems"] if system["name"] in systems],
@@ -95,6 +99,8 @@ class EvalResult:
             "config": self.config,
             "summary": {system: _engine.figures(figures) for system, figures in self.summary.items()},
             "comparisons": self.comparisons,
+            "recommendation": self.recommendation,
+            "against": self.against,
             "timing": self.timing,
             "rows": [vars(row) for row in rows],
         }

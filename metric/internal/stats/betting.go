@@ -11,7 +11,7 @@ var stakes = [...]float64{0.05, 0.1, 0.2, 0.4, 0.8}
 // Stakes are in proportion to a unit's size, so that the bet is on the mean of the values and not of the clusters'
 // means. They are scaled by the largest unit that could come, so that no draw can ruin a bettor.
 type bet struct {
-	null, worstLoss float64
+	null, worstLoss, alpha float64
 	// Each bettor's wealth is product·exp(banked): a logarithm for every unit would be most of the work.
 	product, banked [len(stakes)]float64
 }
@@ -22,7 +22,7 @@ func (s Sample) bet(null float64) *bet {
 	for _, u := range s.Units {
 		largest = max(largest, u.Size)
 	}
-	b := &bet{null: null, worstLoss: largest * max(null-s.floor(), 1e-12)}
+	b := &bet{null: null, worstLoss: largest * max(null-s.floor(), 1e-12), alpha: s.alpha()}
 	for i := range b.product {
 		b.product[i] = 1
 	}
@@ -51,7 +51,7 @@ func (b *bet) wealth(copies float64) float64 {
 	return sum / float64(len(stakes))
 }
 
-func (b *bet) rejects(copies float64) bool { return b.wealth(copies) >= 2/alpha }
+func (b *bet) rejects(copies float64) bool { return b.wealth(copies) >= 2/b.alpha }
 
 // A Monitor watches differences from −1 to 1 arrive in random order, until it knows on which side of a line their
 // true mean lies. It names the wrong side with a chance of at most 2.5%.
@@ -61,9 +61,10 @@ type Monitor struct {
 	above, below  *bet
 }
 
-// NewMonitor returns a Monitor that has seen nothing, for units of at most the given size.
-func NewMonitor(line, largest float64) *Monitor {
-	return &Monitor{line: line, sample: Sample{Min: -1, Max: 1, Largest: largest}}
+// NewMonitor returns a Monitor that has seen nothing, for units of at most the given size. Among rivals, it
+// waits until the mean is shown to be above the line as [Sample.Rivals] demands.
+func NewMonitor(line, largest float64, rivals int) *Monitor {
+	return &Monitor{line: line, sample: Sample{Min: -1, Max: 1, Largest: largest, Rivals: rivals}}
 }
 
 // Add takes the next unit, whose Size is above 0. It reports whether the sequential interval of the units so far is
@@ -74,6 +75,7 @@ func (m *Monitor) Add(u Unit) (settled bool) {
 		// The stakes are scaled afresh, for all earlier units too.
 		m.largest, m.sample.Min, m.sample.Max = max(m.largest, u.Size), min(m.sample.Min, mean), max(m.sample.Max, mean)
 		m.above, m.below = m.sample.bet(m.line), m.sample.mirrored().bet(-m.line)
+		m.below.alpha = alpha // nobody picks the worst
 	} else {
 		m.above.play(u)
 		m.below.play(Unit{-u.Sum, u.Size})

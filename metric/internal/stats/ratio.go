@@ -15,7 +15,7 @@ func PerSuccess(costs, successes Sample) (low, high float64) {
 	variance := covariance(costs, costs)
 	var spread, correlation float64
 	if variance > 0 {
-		spread = student(costs.freedom()) * math.Sqrt(variance) / cost
+		spread = student(costs.freedom(), alpha) * math.Sqrt(variance) / cost
 	}
 	rateLow, rateHigh := successes.Interval()
 	if rate == 0 {

@@ -23,7 +23,13 @@ type Sample struct {
 	Sequential bool
 	// Largest is the size of the largest unit that a sequential sample could have drawn.
 	Largest float64
+	// Rivals counts the samples, this one included, of which the best will be picked. Past two, intervals widen so that
+	// the chance that any of them errs on one given side stays at 5%.
+	Rivals int
 }
+
+// alpha is the chance that an interval misses, half on either side.
+func (s Sample) alpha() float64 { return alpha * 2 / float64(max(s.Rivals, 2)) }
 
 // Mean returns the mean of the values, which is NaN if there are none.
 func (s Sample) Mean() float64 {
@@ -47,9 +53,9 @@ func (s Sample) low() float64 {
 	if s.Sequential {
 		return lastTrue(s.Min, s.Mean(), func(null float64) bool { return s.bet(null).rejects(1) })
 	}
-	z := normal(1 - alpha/2)
+	z := normal(1 - s.alpha()/2)
 	if !s.Discrete() {
-		z = student(s.freedom())
+		z = student(s.freedom(), s.alpha())
 	}
 	return min(s.scoreLow(z), s.rareLow())
 }
@@ -67,7 +73,7 @@ func (s Sample) growth(null float64) float64 {
 	if s.Sequential {
 		rejects = s.bet(null).rejects
 	} else {
-		test, z := s.scoreTest(), normal(1-alpha/2)+normal(power)
+		test, z := s.scoreTest(), normal(1-s.alpha()/2)+normal(power)
 		rejects = func(copies float64) bool { return test.rejects(null, z*z/copies) }
 	}
 	if !rejects(most) {
@@ -123,7 +129,7 @@ func (s Sample) mirrored() Sample {
 	for i, u := range s.Units {
 		units[i] = Unit{-u.Sum, u.Size}
 	}
-	return Sample{units, -s.Max, -s.Min, s.Sequential, s.Largest}
+	return Sample{units, -s.Max, -s.Min, s.Sequential, s.Largest, s.Rivals}
 }
 
 // lastTrue bisects for the point nearest to end that holds, given that those near start do. If none does, it is start.

@@ -57,13 +57,13 @@ func (s Sample) rareLow() float64 {
 	if events == 0 || events > few {
 		return math.Inf(1)
 	}
-	return s.Min + (s.Mean()-s.Min)*(mathext.GammaIncRegInv(events, alpha)/events)
+	return s.Min + (s.Mean()-s.Min)*(mathext.GammaIncRegInv(events, s.alpha())/events)
 }
 
 func normal(p float64) float64 { return mathext.NormalQuantile(p) }
 
 // student returns the two-sided critical value. With less than one degree of freedom nothing can be rejected.
-func student(freedom float64) float64 {
+func student(freedom, alpha float64) float64 {
 	if freedom < 1 {
 		return math.Inf(1)
 	}

@@ -187,7 +187,7 @@ func TestExactCoverageWithRareLosses(t *testing.T) {
 
 // stop returns the sample at which a monitor settles, if it does within limit units.
 func (c scenario) stop(r *rand.Rand, margin float64, limit int) (_ Sample, settled bool) {
-	m := NewMonitor(-margin, 1) // larger units are learnt as they come, which is the harder case
+	m := NewMonitor(-margin, 1, 1) // larger units are learnt as they come, which is the harder case
 	for i := 0; i < limit && !settled; i++ {
 		settled = m.Add(c.draw(r))
 	}

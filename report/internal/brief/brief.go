@@ -3,8 +3,6 @@
 package brief
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -14,14 +12,16 @@ import (
 
 // A Brief is a result in words and tables. A table with nothing to show has no rows.
 type Brief struct {
-	// Warnings say that the figures are of a part of a run.
+	// Warnings belong on the first screen: they say that the figures are not what they seem.
 	Warnings []string
-	// Conclusion weighs the verdicts. It is empty if there are none.
+	// Conclusion is the recommendation. It is empty if there is none.
 	Conclusion string
-	Sentences  []Sentence
-	Findings   []string
+	// Extent is as in "50 examples evaluated".
+	Extent    string
+	Sentences []Sentence
+	Findings  []string
 
-	Summary, Counts, Comparisons, Intervals, Cost, Streaming, Datasets, Other Table
+	Summary, Against, Counts, Comparisons, Intervals, Cost, Streaming, Datasets, Other Table
 }
 
 // A Table has a cell in each row for each heading. The first column names the rows.
@@ -47,6 +47,8 @@ type run struct {
 	systems []*system
 	// fields holds each dataset's main scores.
 	fields map[string]map[string]bool
+	// replay and loop are set if all the rows are a replay's steps, or closed loops.
+	replay, loop bool
 }
 
 type system struct {
@@ -62,10 +64,11 @@ func Of(r *cb.Result, audience Audience) *Brief {
 	if audience == Public {
 		withheld = Gated(r)
 	}
-	run := &run{Result: r, fields: map[string]map[string]bool{}}
+	run := &run{Result: r, fields: map[string]map[string]bool{}, replay: r.Replayed()}
+	run.loop = len(r.Config.Datasets) > 0 && !slices.ContainsFunc(r.Config.Datasets, func(d cb.DatasetInfo) bool { return !d.Loop })
 	rows := r.BySystem()
 	for _, profile := range Systems(r) {
-		s := &system{Profile: profile, figures: r.Summary[profile.Name], tally: tallyOf(rows[profile.Name], withheld)}
+		s := &system{Profile: profile, figures: r.Summary[profile.Name], tally: tallyOf(profile.Kind, rows[profile.Name], withheld)}
 		s.comparison = ComparisonOf(r, profile.Name)
 		run.systems = append(run.systems, s)
 	}
@@ -80,7 +83,7 @@ func Of(r *cb.Result, audience Audience) *Brief {
 	}
 	return &Brief{
 		Warnings: run.warnings(), Conclusion: run.conclusion(), Sentences: run.sentences(), Findings: run.findings(),
-		Summary: run.summary(), Counts: run.counts(), Comparisons: run.comparisons(), Intervals: run.intervals(),
+		Extent: run.extent(), Against: run.against(), Summary: run.summary(), Counts: run.counts(), Comparisons: run.comparisons(), Intervals: run.intervals(),
 		Cost: run.cost(), Streaming: run.streaming(), Datasets: run.datasets(), Other: run.other(),
 	}
 }
@@ -106,22 +109,29 @@ func ComparisonOf(r *cb.Result, system string) *cb.Comparison {
 
 // CostAxis names the figure that Pareto ranks set against the score.
 func CostAxis(r *cb.Result) string {
-	if r.Config.ParetoCost == "latency" {
-		return "latency_median"
+	if axis := r.CostAxis(); axis != "latency" {
+		return axis
 	}
-	return cmp.Or(r.Config.ParetoCost, "cost_of_pass")
+	return "latency_median"
 }
 
-func (r *run) warnings() (lines []string) {
-	if why := r.Config.Incomplete; why != "" {
-		lines = append(lines, "This run is incomplete: "+sentenceEnd(why))
+func (r *run) conclusion() string {
+	if r.Recommendation == nil {
+		return ""
 	}
-	if shard := r.Config.Shard; shard != nil && shard.Count > 1 {
-		lines = append(lines, fmt.Sprintf(
-			"This is shard %d/%d, a part of a run. Give all %d to context-bench report for the whole.",
-			shard.Index, shard.Count, shard.Count))
+	verb := "use "
+	if r.Recommendation.System == r.Config.BaselineName() {
+		verb = "keep "
 	}
-	return lines
+	return "Recommendation: " + verb + r.Recommendation.System + ". " + r.Recommendation.Reason
+}
+
+// baseline is nil in a result without systems.
+func (r *run) baseline() *system {
+	if i := slices.IndexFunc(r.systems, func(s *system) bool { return s.Name == r.Config.BaselineName() }); i >= 0 {
+		return r.systems[i]
+	}
+	return nil
 }
 
 // any reports whether test holds for some system.
@@ -130,12 +140,4 @@ func (r *run) any(test func(*system) bool) bool { return slices.ContainsFunc(r.s
 // sentenceEnd gives text a full stop, unless it has one.
 func sentenceEnd(text string) string {
 	return strings.TrimSuffix(strings.TrimSpace(text), ".") + "."
-}
-
-// list joins names as in "a, b and c".
-func list(names []string) string {
-	if last := len(names) - 1; last > 0 {
-		return strings.Join(names[:last], ", ") + " and " + names[last]
-	}
-	return strings.Join(names, "")
 }

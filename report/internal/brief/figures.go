@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"contextbench/internal/words"
+
 	cb "contextbench"
 )
 
@@ -17,17 +19,21 @@ type style struct {
 // standard returns the style of a figure that the standard metrics make, or of one end of its interval.
 func standard(name string) (s style, ok bool) {
 	switch strings.TrimSuffix(strings.TrimSuffix(name, "_low"), "_high") {
-	case "mean_score", "pass_rate", "answer_retention":
+	case "mean_score", "pass_rate", "answer_retention", "cache_hit_rate":
 		return style{format: Share}, true
-	case "compression_ratio":
+	case "cost_saving":
+		return style{Share, "cost_estimated"}, true
+	case "mean_steps":
+		return style{format: func(steps float64) string { return words.Fixed(steps, 1) }}, true
+	case "compression_ratio", "token_saving":
 		return style{Share, "compression_estimated"}, true
 	case "mean_output_tokens":
 		return style{Whole, "compression_estimated"}, true
 	case "cost_of_pass":
 		return style{Whole, "cost_estimated"}, true
-	case "cost_usd", "usd_per_pass":
+	case "cost_usd", "usd_per_pass", "billed_usd", "monthly_saving_usd":
 		return style{Dollars, "cost_estimated"}, true
-	case "judge_usd":
+	case "judge_usd", "logged_usd":
 		return style{format: Dollars}, true
 	case "frontier_share":
 		return style{format: shareOfAll}, true
@@ -35,7 +41,7 @@ func standard(name string) (s style, ok bool) {
 		return style{format: Seconds}, true
 	case "n", "scored", "num_passing", "retention_n", "pareto_rank", "mean_input_tokens", "judge_tokens",
 		"compression_n", "errors", "overflows", "truncated", "unscored", "score_errors",
-		"compression_estimated", "cost_estimated":
+		"compression_estimated", "cost_estimated", "peak_tokens", "max_steps", "filtered", "refused", "unoffered_tool", "reused":
 		return style{format: Whole}, true
 	}
 	if strings.HasPrefix(name, datasetPrefix) {
@@ -46,7 +52,7 @@ func standard(name string) (s style, ok bool) {
 
 const datasetPrefix = "dataset:"
 
-func shareOfAll(share float64) string { return fixed(share, 2) }
+func shareOfAll(share float64) string { return words.Fixed(share, 2) }
 
 // FormatOf returns the format of the named figure.
 func FormatOf(name string) Format {

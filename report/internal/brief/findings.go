@@ -1,11 +1,14 @@
 package brief
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
+
+	"contextbench/internal/words"
 
 	cb "contextbench"
 )
@@ -17,7 +20,7 @@ const negligible = 0.005
 func (r *run) findings() (lines []string) {
 	systems := map[string][]string{}
 	for _, s := range r.systems {
-		for _, line := range slices.Concat(s.troubles(), r.littleToLose(s), r.otherModel(s), r.unchanged(s), s.behaviour()) {
+		for _, line := range slices.Concat(r.troubles(s), r.littleToLose(s), r.otherModel(s), r.unchanged(s), s.behaviour()) {
 			if systems[line] == nil {
 				lines = append(lines, line)
 			}
@@ -25,26 +28,48 @@ func (r *run) findings() (lines []string) {
 		}
 	}
 	for i, line := range lines {
-		subject := list(systems[line])
+		subject := words.List(systems[line])
 		if n := len(systems[line]); n > 2 && n == len(r.systems) {
 			subject = "Every system"
 		}
 		lines[i] = subject + ": " + line
 	}
-	return append(lines, r.Notes...)
+	if base := r.baseline(); r.replay && base != nil && math.Abs(base.costUSD-base.loggedUSD) > base.loggedUSD/10 {
+		lines = append(lines, "The replayed baseline is "+words.Percent(math.Abs(base.costUSD/base.loggedUSD-1))+
+			" away from the bill in your logs, so take these dollars as rough.")
+	}
+	for _, note := range r.Notes {
+		if !strings.HasPrefix(note, "The offline ") { // which is a warning
+			lines = append(lines, note)
+		}
+	}
+	return lines
 }
 
 // of prints "3 of 50 examples".
-func (t *tally) of(n int) string { return Whole(float64(n)) + " of " + Count(t.rows, "example") }
+func (t *tally) of(n int) string {
+	noun := "example"
+	if t.steps == t.rows {
+		noun = "step"
+	}
+	return Whole(float64(n)) + " of " + Count(t.rows, noun)
+}
 
 // troubles are the reasons why an example has no ordinary score.
-func (t *tally) troubles() (lines []string) {
+func (r *run) troubles(t *system) (lines []string) {
+	zero := ", which counts as a score of 0."
+	if r.replay {
+		zero = "."
+	}
 	if n := t.errors.total(); n > 0 {
-		lines = append(lines, fmt.Sprintf(
-			"the request failed on %s, which counts as a score of 0. %s", t.of(n), t.errors.commonest()))
+		lines = append(lines, "the request failed on "+t.of(n)+zero+" "+t.errors.commonest())
 	}
 	if t.overflows > 0 {
-		lines = append(lines, fmt.Sprintf("the prompt did not fit the model on %s, which counts as a score of 0.", t.of(t.overflows)))
+		lines = append(lines, "the prompt did not fit the model on "+t.of(t.overflows)+zero)
+	}
+	if t.outOfSteps > 0 {
+		lines = append(lines, fmt.Sprintf("reached --max-steps %d on %s%s Its cost includes all those steps.",
+			cmp.Or(r.Config.MaxSteps, cb.DefaultMaxSteps), t.of(t.outOfSteps), zero))
 	}
 	if t.truncated > 0 {
 		lines = append(lines, fmt.Sprintf(
@@ -53,7 +78,7 @@ func (t *tally) troubles() (lines []string) {
 	if n := t.scoreErrors.total(); n > 0 {
 		lines = append(lines, fmt.Sprintf("scoring failed on %s. %s", t.of(n), t.scoreErrors.commonest()))
 	}
-	if n := t.unscored.total(); n > 0 {
+	if n := t.unscored.total(); n > 0 && !r.replay {
 		lines = append(lines, fmt.Sprintf(
 			"no score on %s, which the score figures leave out. %s", t.of(n), t.unscored.commonest()))
 	}
@@ -66,20 +91,27 @@ func (t *tally) troubles() (lines []string) {
 
 // littleToLose tells of a baseline that cannot do the task. Even a system that sent nothing would then keep its score.
 func (r *run) littleToLose(s *system) []string {
-	const floor = 0.05
 	score := s.figures.Get("mean_score")
-	if len(r.Comparisons) == 0 || r.Comparisons[0].Baseline != s.Name || !(score < floor) || s.errors.total() == s.rows {
+	if len(r.Comparisons) == 0 || r.Comparisons[0].Baseline != s.Name || !(score < cb.LeastBaseline) || s.errors.total() == s.rows {
 		return nil
 	}
-	return []string{"scores only " + fixed(score, 3) + ", so there is little to lose, and keeping that score shows little. " +
+	return []string{"scores only " + words.Fixed(score, 3) + ", so there is little to lose, and no gate passes. " +
 		"Read its replies, and check the model and the score field."}
 }
 
 // otherModel tells of a comparison that is also one of models, as merged runs and config files allow.
 func (r *run) otherModel(s *system) []string {
-	for _, base := range r.systems {
-		if s.comparison != nil && base.Name == s.comparison.Baseline && s.Model != base.Model && s.Model != "" && base.Model != "" {
-			return []string{fmt.Sprintf("asked for %s, and %s for %s, so the comparison is also one of models.", s.Model, base.Name, base.Model)}
+	const both = "so the comparison is also one of models."
+	base := r.baseline()
+	switch {
+	case s.comparison == nil || base == nil:
+	case s.Model != base.Model && s.Model != "" && base.Model != "":
+		return []string{fmt.Sprintf("asked for %s, and %s for %s, %s", s.Model, base.Name, base.Model, both)}
+	case s.Kind.SelfReported() && len(base.models) > 0: // the meter tells of the others
+		for _, model := range slices.Sorted(maps.Keys(s.models)) {
+			if !strings.Contains(base.models.names(), model) {
+				return []string{fmt.Sprintf("was answered by %s, and %s by %s, %s", s.models.names(), base.Name, base.models.names(), both)}
+			}
 		}
 	}
 	return nil
@@ -92,8 +124,13 @@ func (r *run) unchanged(s *system) []string {
 	if !underTest || s.Name == r.Config.Baseline || s.NamedBaseline() {
 		return nil
 	}
+	if s.roundTokens > 0 {
+		share := func(tokens int) float64 { return float64(tokens) / float64(s.input) }
+		return []string{fmt.Sprintf("removed %s of the prompt tokens in its first calls, and %s added back %s. Its figures include both.",
+			words.Percent(1-share(s.output-s.roundTokens)), Count(s.rounds, "retrieval round"), words.Percent(share(s.roundTokens)))}
+	}
 	var line string
-	switch n, ratio := s.found[cb.FoundUnchanged], s.figures.Get("compression_ratio"); {
+	switch n, ratio := s.found[cb.FoundUnchanged].rows, s.figures.Get("compression_ratio"); {
 	case n > 0 && ratio < negligible:
 		line = fmt.Sprintf("removed nothing, and forwarded the prompt unchanged on %s.", s.of(n))
 		if ratio > 0 {
@@ -110,37 +147,68 @@ func (r *run) unchanged(s *system) []string {
 	default:
 		line = "removed nothing."
 	}
-	if r.Config.ContextAs != cb.AsTool {
+	if r.Config.ContextAs != cb.AsTool && s.steps == 0 && !r.loop {
 		line += " Some proxies compress only tool results: try --context-as tool."
 	}
 	return []string{line}
 }
 
+// sightings word each finding that needs only its count, the gravest first.
+var sightings = []struct {
+	cb.Finding
+	format string
+}{
+	{cb.FoundPromptCut, "was billed for far fewer tokens than it sent on %s: the server cut the prompt. Raise its context " +
+		"length, such as Ollama's num_ctx. No gate passes."},
+	{cb.FoundNoCall, "answered %s with no upstream call: it is not pointed at the meter, or has a response cache. " +
+		"These do not count as a saving, so it has no rank and no gate passes."},
+	{cb.FoundResultParted, "parted a tool result from its call on %s. Providers refuse such a request."},
+	{cb.FoundSignedChanged, "changed the history before a signed thinking block on %s. Providers refuse such a request."},
+	{cb.FoundMarksDropped, "dropped cache marks on %s, so the provider caches less or nothing."},
+	{cb.FoundHistoryRewritten, "rewrote earlier turns on %s, which breaks the prompt cache from there on."},
+	{cb.FoundMarksAdded, "added cache marks on %s."},
+	{cb.FoundThinkingRemoved, "removed thinking on %s."},
+	{cb.FoundImagesRemoved, "removed images on %s."},
+	{cb.FoundExtraCalls, "made extra upstream calls on %s. Its tokens and cost include them."},
+	{cb.FoundRolesChanged, "changed the roles of messages on %s."},
+	{cb.FoundToolsAdded, "added tools on %s."},
+	{cb.FoundToolsDropped, "dropped tools on %s."},
+	{cb.FoundFiltered, "the reply was filtered by the provider on %s, and scored as it stood."},
+	{cb.FoundRefused, "the model refused on %s, which was scored as its reply."},
+	{cb.FoundUnofferedTool, "the model called a tool that was never offered on %s, which was scored as its reply."},
+}
+
 // behaviour is what the system was seen to do besides compressing.
 func (s *system) behaviour() (lines []string) {
 	tell := func(finding cb.Finding, format string, args ...any) {
-		if n := s.found[finding]; n > 0 {
-			lines = append(lines, fmt.Sprintf(format, append([]any{s.of(n)}, args...)...))
+		seen := s.found[finding]
+		if seen.rows == 0 {
+			return
 		}
+		where := s.of(seen.rows)
+		if seen.step > 0 {
+			where += fmt.Sprintf(" (first at step %d)", seen.step)
+		}
+		lines = append(lines, fmt.Sprintf(format, append([]any{where}, args...)...))
 	}
-	tell(cb.FoundNoCall, "answered %s with no upstream call: it has a response cache, or is not pointed at the meter. "+
-		"These do not count as a saving.")
-	tell(cb.FoundExtraCalls, "made extra upstream calls on %s. Its tokens and cost include them.")
-	tell(cb.FoundRolesChanged, "changed the roles of messages on %s.")
-	tell(cb.FoundToolsAdded, "added tools on %s.")
-	tell(cb.FoundToolsDropped, "dropped tools on %s.")
-	tell(cb.FoundModelSwapped, "swapped the model on %s, for %s.", Clip(list(slices.Sorted(maps.Keys(s.swapped))), maxMessage))
+	if n := s.unbilled.total(); n > 0 {
+		lines = append(lines, fmt.Sprintf("caused calls that were not counted on %s, so its cost is too low, it has no rank "+
+			"and no gate passes. %s", s.of(n), s.unbilled.commonest()))
+	}
+	for _, sighting := range sightings {
+		tell(sighting.Finding, sighting.format)
+	}
+	tell(cb.FoundModelSwapped, "swapped the model on %s, for %s.", s.swapped.names())
 	tell(cb.FoundMisreported, "claimed usage unlike the measured on %s: %s tokens against %s. The figures use the measured.",
 		Whole(float64(s.claimed)), Whole(float64(s.measured)))
-	tell(cb.FoundSharedCache,
-		"had cache reads that another system's identical prompt paid for on %s, so it looks cheaper than it is.")
+	if !s.Offline() {
+		tell(cb.FoundSharedCache, "read what another system or run had cached on %s, so its latency may be lower than it would be alone.")
+	}
 	if n := s.uncounted.total(); n > 0 && present(s.figures, "compression_ratio") {
 		lines = append(lines, fmt.Sprintf("compression is unknown on %s. %s", s.of(n), s.uncounted.commonest()))
 	}
 	if c := s.comparison; c != nil && Value(c.TokenSaving) >= negligible && Value(c.CostSaving) <= -negligible {
-		lines = append(lines, fmt.Sprintf(
-			"%s fewer prompt tokens than %s, but a %s larger bill. It may break the provider's prompt cache, or draw longer replies.",
-			percent(*c.TokenSaving), c.Baseline, percent(-*c.CostSaving)))
+		lines = append(lines, "fewer prompt tokens, but a larger bill. It may break the provider's prompt cache, or draw longer replies.")
 	}
 	return lines
 }

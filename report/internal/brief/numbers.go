@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"contextbench/internal/words"
+
 	"github.com/dustin/go-humanize"
 )
 
@@ -35,57 +37,36 @@ func Value(p *float64) float64 {
 	return *p
 }
 
-// Count prints a number of things, such as "1,431 examples".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Whole(float64(n)) + " " + noun
-}
-
-// Whole prints 2,447.
-func Whole(value float64) string { return humanize.Commaf(math.Round(value) + 0) } // adding 0 turns -0 into 0
+// Formats that other packages share.
+var (
+	Count   = words.Count
+	Whole   = words.Whole
+	Dollars = words.Dollars
+)
 
 // Share prints 0.3640.
-func Share(value float64) string { return fixed(value, 4) }
-
-// Dollars prints cents, or three significant digits of an amount under a dollar.
-func Dollars(value float64) string {
-	if value <= 0 || value >= 1 {
-		return "$" + humanize.FormatFloat("#,###.##", value)
-	}
-	return "$" + fixed(value, 2-int(math.Floor(math.Log10(value))))
-}
+func Share(value float64) string { return words.Fixed(value, 4) }
 
 // Seconds prints 0.4 ms, 412 ms or 1.24 s.
 func Seconds(value float64) string {
 	switch {
 	case value >= 0.9995:
-		return fixed(value, 2) + " s"
+		return words.Fixed(value, 2) + " s"
 	case value >= 0.00995:
-		return fixed(value*1000, 0) + " ms"
+		return words.Fixed(value*1000, 0) + " ms"
 	case value > 0 && value < 0.00005:
 		return "<0.1 ms"
 	}
-	return fixed(value*1000, 1) + " ms"
-}
-
-// percent prints 41%. It never rounds a part to none or all.
-func percent(share float64) string {
-	switch {
-	case share > 0 && share < 0.0005:
-		return "<0.1%"
-	case share > 0 && share < 0.0095, share >= 0.995 && share < 1:
-		return fixed(min(share*100, 99.9), 1) + "%"
-	}
-	return Whole(share*100) + "%"
+	return words.Fixed(value*1000, 1) + " ms"
 }
 
 // signed prints +0.0070 or -0.0120.
 func signed(value float64) string { return withPlus(Share(value)) }
 
 // change prints +0.007 or −0.012, for a sentence.
-func change(value float64) string { return strings.Replace(withPlus(fixed(value, 3)), "-", "−", 1) }
+func change(value float64) string {
+	return strings.Replace(withPlus(words.Fixed(value, 3)), "-", "−", 1)
+}
 
 func withPlus(number string) string {
 	if number[0] == '-' || strings.Trim(number, "0.") == "" {
@@ -112,13 +93,4 @@ func general(value float64) string {
 		return humanize.FormatFloat("#,###.##", value)
 	}
 	return Share(value)
-}
-
-// fixed never prints a negative zero.
-func fixed(value float64, decimals int) string {
-	number := strconv.FormatFloat(value, 'f', decimals, 64)
-	if strings.Trim(number, "-0.") == "" {
-		return strings.TrimPrefix(number, "-")
-	}
-	return number
 }

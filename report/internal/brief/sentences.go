@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"contextbench/internal/words"
+
 	cb "contextbench"
 )
 
@@ -25,10 +27,12 @@ func (r *run) sentences() (sentences []Sentence) {
 		case s.comparison != nil:
 			saving, score = r.savings(s), r.verdict(s)
 		default:
-			saving, score = removed(s), r.ownScore(s)
+			if saving, score = removed(s), r.ownScore(s); saving != "" && s.claims {
+				saving = reported(saving)
+			}
 		}
-		if parts := slices.DeleteFunc([]string{saving, score}, func(part string) bool { return part == "" }); len(parts) > 0 {
-			sentences = append(sentences, Sentence{s.Name, strings.Join(parts, "; ") + "."})
+		if text := joined("; ", saving, score); text != "" {
+			sentences = append(sentences, Sentence{s.Name, text + "."})
 		}
 	}
 	return sentences
@@ -37,24 +41,58 @@ func (r *run) sentences() (sentences []Sentence) {
 // savings sets a system's bill against the baseline's.
 func (r *run) savings(s *system) string {
 	c, baseline := s.comparison, r.Summary[s.comparison.Baseline]
-	if c.TokenSaving == nil {
-		return removed(s)
-	}
 	either := func(count string) string { return tilde(positive(s.figures, count) || positive(baseline, count)) }
 	than, as := "", ""
 	if math.Abs(baseline.Get("compression_ratio")) >= negligible { // or the saving would pass for the system's own ratio
 		than, as = " than "+c.Baseline, " as "+c.Baseline
 	}
-	text := relative(*c.TokenSaving, either("compression_estimated"),
-		"fewer prompt tokens"+than, "more prompt tokens"+than, "the same prompt tokens"+as)
-	about := either("cost_estimated")
-	switch {
-	case c.CostSaving == nil:
-		return text
-	case !s.unpriced && r.any(func(b *system) bool { return b.Name == c.Baseline && b.paid && !b.unpriced }):
-		return text + ", " + relative(*c.CostSaving, about, "cheaper", "more expensive", "the same cost")
+	text := removed(s)
+	if c.TokenSaving != nil {
+		text = relative(*c.TokenSaving, either("compression_estimated"),
+			"fewer prompt tokens"+than, "more prompt tokens"+than, "the same prompt tokens"+as)
 	}
-	return text + ", " + relative(*c.CostSaving, about, "cheaper in tokens", "more expensive in tokens", "the same cost")
+	if c.CostSaving != nil {
+		text = joined(", ", text, relative(*c.CostSaving, either("cost_estimated"), "cheaper", "more expensive", "the same cost")+
+			r.costInterval(c))
+	}
+	switch {
+	case text == "":
+	case s.found[cb.FoundNoCall].rows > 0 || len(s.unbilled) > 0:
+		return text + ", but not all of its calls were counted"
+	case s.claims:
+		return reported(text)
+	}
+	return text
+}
+
+func reported(saving string) string {
+	return "reports " + saving + ", which --launch or --meter would measure"
+}
+
+// costInterval follows a saving, and is in dollars a month where those are known.
+func (r *run) costInterval(c *cb.Comparison) string {
+	if math.Abs(*c.CostSaving) < unnoticed {
+		return ""
+	}
+	low, high := Value(c.CostSavingLow), Value(c.CostSavingHigh)
+	if *c.CostSaving < 0 {
+		low, high = -high, -low
+	}
+	bounds := func(format Format, scale float64) string {
+		if !Known(low) {
+			return ""
+		}
+		return " (" + format.between(scale*low, scale*high) + ")"
+	}
+	if spend := r.Config.MonthlySpend; spend > 0 {
+		return ", or " + words.Roughly(spend*math.Abs(*c.CostSaving)) + " a month" + bounds(words.Roughly, spend)
+	}
+	return bounds(words.Percent, 1)
+}
+
+// joined joins the parts that are not empty.
+func joined(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
 // removed is what can be said of a system's prompts without a baseline.
@@ -66,18 +104,24 @@ func removed(s *system) string {
 	return relative(ratio, tilde(isEstimate(s.figures, "compression_ratio")), "fewer prompt tokens", "more prompt tokens", "")
 }
 
+// unnoticed is a saving that rounds to none.
+const unnoticed = 0.0005
+
 func relative(saving float64, about, less, more, same string) string {
 	switch {
-	case math.Abs(saving) < 0.0005:
+	case math.Abs(saving) < unnoticed:
 		return same
 	case saving < 0:
-		return about + percent(-saving) + " " + more
+		return about + words.Percent(-saving) + " " + more
 	}
-	return about + percent(saving) + " " + less
+	return about + words.Percent(saving) + " " + less
 }
 
 func (r *run) verdict(s *system) string {
 	c := s.comparison
+	if r.replay {
+		return ""
+	}
 	if c.Delta == nil {
 		if own := r.ownScore(s); own != "" {
 			return own + ", but " + c.Baseline + " has no score on those examples"
@@ -89,6 +133,8 @@ func (r *run) verdict(s *system) string {
 		text += " (" + Format(change).between(*c.Low, *c.High) + ")"
 	}
 	switch {
+	case c.Verdict == cb.Inconclusive && r.cut(s):
+		return text + ", inconclusive: the server cut prompts"
 	case c.Verdict == cb.WithinMargin:
 		return fmt.Sprintf("%s, within the margin of %g", text, r.Config.Margin())
 	case c.Verdict == cb.Inconclusive && c.Needed > 0:
@@ -99,12 +145,19 @@ func (r *run) verdict(s *system) string {
 	return text + ", " + string(c.Verdict) + " than " + c.Baseline
 }
 
+// cut reports whether the server cut prompts of s or of the baseline.
+func (r *run) cut(s *system) bool {
+	return r.any(func(other *system) bool {
+		return (other == s || other.Name == s.comparison.Baseline) && other.found[cb.FoundPromptCut].rows > 0
+	})
+}
+
 // ownScore is empty if the system has no score.
 func (r *run) ownScore(s *system) string {
 	if !known(s.figures, "mean_score") {
 		return ""
 	}
-	short := Format(func(value float64) string { return fixed(value, 3) })
+	short := Format(func(value float64) string { return words.Fixed(value, 3) })
 	text := "score " + short(s.figures["mean_score"])
 	if known(s.figures, "mean_score_low") {
 		text += " (" + short.between(s.figures.Get("mean_score_low"), s.figures.Get("mean_score_high")) + ")"
@@ -113,33 +166,4 @@ func (r *run) ownScore(s *system) string {
 		text += ", which the others are compared with"
 	}
 	return text
-}
-
-// conclusion says how many systems are shown to keep the baseline's score, and which of those saves most.
-func (r *run) conclusion() string {
-	if !slices.ContainsFunc(r.Comparisons, func(c cb.Comparison) bool { return c.N > 0 }) {
-		return ""
-	}
-	var safe []string
-	best, saving := "", negligible
-	for _, c := range r.Comparisons {
-		if c.Verdict == cb.Better || c.Verdict == cb.WithinMargin {
-			safe = append(safe, c.System)
-			if Value(c.CostSaving) > saving {
-				best, saving = c.System, *c.CostSaving
-			}
-		}
-	}
-	claim := fmt.Sprintf("shown to keep the score of %s, within a margin of %g.", r.Comparisons[0].Baseline, r.Config.Margin())
-	switch {
-	case len(safe) == 0 && slices.ContainsFunc(r.Comparisons, func(c cb.Comparison) bool { return c.Needed > 0 }):
-		return "No system is yet " + claim + " More examples are needed."
-	case len(safe) == 0:
-		return "No system is " + claim
-	case len(safe) == 1:
-		return safe[0] + " is " + claim
-	case best == "":
-		return list(safe) + " are " + claim
-	}
-	return fmt.Sprintf("%d systems are %s Of those, %s saves most.", len(safe), claim, best)
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"contextbench/internal/words"
+
 	cb "contextbench"
 )
 
@@ -29,59 +31,9 @@ func (r *run) table(title string, names []string, cell func(cb.Figures, string) 
 	return t
 }
 
-func (r *run) summary() Table {
-	names := r.where(present, "mean_score", "pass_rate", "compression_ratio", "cost_of_pass", "latency_median", "pareto_rank")
-	t := r.table("Summary", names, Figure)
-	if len(names) == 0 {
-		for _, s := range r.systems {
-			t.Rows = append(t.Rows, []string{s.Name})
-		}
-	}
-	if note := r.scoreNote(names); note != "" {
-		t.Notes = append(t.Notes, note)
-	}
-	if axis := CostAxis(r.Result); axis != "cost_of_pass" && slices.Contains(names, "pareto_rank") {
-		t.Notes = append(t.Notes, "pareto_rank sets mean_score against "+axis+".")
-	}
-	if len(r.where(isEstimate, "compression_ratio")) > 0 {
-		cure := ". To make it exact, add --upstream URL or a system named baseline."
-		if r.any((*system).NamedBaseline) {
-			cure = " where the baseline gave no count for that model. The meter makes it exact."
-		}
-		t.Notes = append(t.Notes, "A ratio marked ~ is estimated with another tokenizer"+cure)
-	}
-	if len(r.where(isEstimate, "cost_of_pass", "cost_usd")) > 0 {
-		t.Notes = append(t.Notes,
-			"A cost marked ~ is estimated: some usage was not reported or seen. Meter the calls (--meter, --launch) to make it exact.")
-	}
-	return t
-}
-
-// scoreNote says which score the columns are made of.
-func (r *run) scoreNote(columns []string) string {
-	all := map[string]bool{}
-	for _, fields := range r.fields {
-		maps.Copy(all, fields)
-	}
-	if len(all) == 0 || !slices.Contains(columns, "mean_score") && !slices.Contains(columns, "pass_rate") {
-		return ""
-	}
-	score := strings.Join(slices.Sorted(maps.Keys(all)), " or ")
-	if len(all) > 1 {
-		score = "each example's own: " + score
-	}
-	note := "The score is " + score + "."
-	if slices.Contains(columns, "pass_rate") {
-		note += fmt.Sprintf(" An example passes at %g.", r.Config.PassMark())
-	}
-	if slices.Contains(columns, "cost_of_pass") {
-		note += " cost_of_pass is billed tokens for each pass."
-	}
-	return note
-}
-
 func (r *run) counts() Table {
-	names := r.where(positive, "errors", "overflows", "truncated", "unscored", "score_errors")
+	names := r.where(positive, "errors", "overflows", "truncated", "max_steps", "unscored", "score_errors")
+	names = slices.DeleteFunc(names, func(name string) bool { return r.replay && name == "unscored" })
 	uneven := r.any(func(s *system) bool { return s.rows != r.systems[0].rows })
 	if uneven {
 		names = append([]string{"n"}, names...)
@@ -116,9 +68,42 @@ func (r *run) comparisons() Table {
 	return t
 }
 
+// against sets each system's score, saving and latency against those of an earlier run.
+func (r *run) against() Table {
+	if r.Against == nil {
+		return Table{}
+	}
+	t := Table{
+		Title:  "Against the earlier run",
+		Header: []string{"System", "n", "delta", "95% interval", "verdict", "cost_saving", "latency_median"},
+		Notes:  []string{fmt.Sprintf("delta is the change in score, on the examples that both runs have. The margin is %g.", r.Against.Margin)},
+	}
+	for _, c := range r.Against.Changes {
+		both := func(name string) string {
+			if !known(c.Before, name) && !known(c.After, name) {
+				return "n/a"
+			}
+			return Figure(c.Before, name) + " → " + Figure(c.After, name)
+		}
+		t.Rows = append(t.Rows, []string{
+			c.System, Figure(c.After, "n"), Format(signed).Of(Value(c.Delta)), Format(signed).between(Value(c.Low), Value(c.High)),
+			string(c.Verdict), both("cost_saving"), both("latency_median"),
+		})
+		if c.Doubt != "" {
+			t.Notes = append(t.Notes, "No gate passes, as "+c.Doubt+".")
+		}
+	}
+	if len(r.Against.Unpaired) > 0 {
+		t.Notes = append(t.Notes, "Not in both runs on any example: "+words.List(r.Against.Unpaired)+".")
+	}
+	return t
+}
+
 func (r *run) intervals() Table {
 	bounded := func(figures cb.Figures, name string) bool { return known(figures, name+"_low") }
-	names := r.where(bounded, "mean_score", "pass_rate", "compression_ratio", "cost_of_pass")
+	names := slices.DeleteFunc(r.where(bounded, r.headline()...), func(name string) bool {
+		return r.replay || name == "cost_saving" || name == "cost_of_pass" && r.CostAxis() == "usd_per_pass"
+	})
 	t := r.table("95% intervals", append(names, r.where(known, "frontier_share")...), func(f cb.Figures, name string) string {
 		if name == "frontier_share" {
 			return Figure(f, name)
@@ -133,11 +118,19 @@ func (r *run) intervals() Table {
 
 func (r *run) cost() Table {
 	names := r.where(known, "mean_input_tokens", "mean_output_tokens", "answer_retention")
-	names = append(names, r.where(present, "cost_usd", "usd_per_pass")...)
+	names = append(names, r.where(positive, "cache_hit_rate")...)
+	names = append(names, r.where(present, "cost_usd")...)
+	shared := r.any(func(s *system) bool { return Figure(s.figures, "billed_usd") != Figure(s.figures, "cost_usd") }) && !r.replay
+	if shared {
+		names = append(names, r.where(known, "billed_usd")...)
+	}
 	if len(r.where(positive, "judge_tokens")) > 0 {
 		names = append(names, r.where(present, "judge_tokens", "judge_usd")...)
 	}
-	t := r.table("Tokens and dollars", names, Figure)
+	t := r.table("Tokens and dollars", r.further(names), Figure)
+	if slices.Contains(names, "billed_usd") {
+		t.Notes = append(t.Notes, "cost_usd is what a system would have paid alone, on a cold cache, had no request failed.")
+	}
 	if r.Config.Prices != "" && len(r.where(known, "cost_usd", "judge_usd")) > 0 {
 		t.Notes = append(t.Notes, "Prices: "+sentenceEnd(r.Config.Prices))
 	}

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
+
+	"contextbench/internal/words"
 
 	cb "contextbench"
 )
@@ -14,13 +17,27 @@ const maxMessage = 300
 
 // A tally is what one system's rows say beyond its figures.
 type tally struct {
-	rows, overflows, truncated    int
-	found                         map[cb.Finding]int
-	errors, scoreErrors, unscored messages
-	adapted, swapped, uncounted   messages
-	claimed, measured             int  // tokens, over the rows where the two differ
-	paid, unpriced                bool // some row cost money; some row's tokens have no price
+	rows, steps, overflows, truncated, outOfSteps int
+	found                                         map[cb.Finding]sighting
+	errors, scoreErrors, unscored                 messages
+	adapted, swapped, uncounted, unbilled, models messages
+	claimed, measured                             int // tokens, over the rows where the two differ
+	// claims is set if some of the bill is only the system's word, and unpriced if some of it has no price.
+	claims, unpriced bool
+	// Over the rows whose forwarded prompts were seen: the tokens in and out, and the retrieval rounds with their tokens.
+	input, output, rounds, roundTokens int
+	// Over the rows with a log's bill: that and the system's own, in dollars and in prompt tokens.
+	loggedUSD, costUSD         float64
+	loggedTokens, promptTokens int
+	// Over the rows whose main score is f1: how many, the sums of two scores, and how many have the answer among other words.
+	f1Rows, wordy  int
+	f1, contains   float64
+	reused         int
+	oldest, newest time.Time // of the reused replies, where that is known
 }
+
+// A sighting counts the rows with a finding. Step is the earliest at which it held, if the rows have steps.
+type sighting struct{ rows, step int }
 
 // messages counts how often each was seen.
 type messages map[string]int
@@ -38,6 +55,9 @@ func (m messages) total() (n int) {
 	return n
 }
 
+// names lists the messages, for those that are names.
+func (m messages) names() string { return Clip(words.List(slices.Sorted(maps.Keys(m))), maxMessage) }
+
 // commonest quotes the message seen most, and says how often if there are others.
 func (m messages) commonest() string {
 	best := slices.MinFunc(slices.Collect(maps.Keys(m)), func(a, b string) int {
@@ -50,47 +70,96 @@ func (m messages) commonest() string {
 	return "The cause: " + quoted
 }
 
-func tallyOf(rows []cb.Row, withheld map[Key]bool) tally {
+func tallyOf(kind cb.Kind, rows []cb.Row, withheld map[Key]bool) tally {
 	t := tally{
-		rows: len(rows), found: map[cb.Finding]int{},
+		rows: len(rows), found: map[cb.Finding]sighting{},
 		errors: messages{}, scoreErrors: messages{}, unscored: messages{}, adapted: messages{}, swapped: messages{},
-		uncounted: messages{},
+		uncounted: messages{}, unbilled: messages{}, models: messages{},
 	}
 	for _, row := range rows {
 		if withheld[KeyOf(&row)] {
 			row = WithoutText(row)
 		}
-		for _, finding := range row.Findings {
-			t.found[finding]++
-		}
-		for _, change := range row.Metadata.Adapted {
-			t.adapted.add(change)
-		}
-		t.swapped.add(row.Metadata.SwappedModel)
-		t.errors.add(row.Error)
-		t.scoreErrors.add(row.ScoreError)
-		if _, scored := row.Score(""); !scored && row.ScoreError == "" && row.Error == "" {
-			t.unscored.add(cmp.Or(row.Unscored, "there is nothing to score against"))
-		}
-		if claimed := row.Metadata.Claimed; claimed != nil {
-			t.claimed, t.measured = t.claimed+claimed.Total(), t.measured+row.Metadata.Total()
-		}
-		switch row.Outcome {
-		case cb.Overflow:
-			t.overflows++
-		case cb.Truncated:
-			t.truncated++
-		}
-		replied := row.Outcome != cb.Failed && row.Outcome != cb.Overflow
-		if replied && row.OutputTokens == nil && !slices.Contains(row.Findings, cb.FoundNoCall) {
-			if row.Metadata.Estimated || row.Metadata.Total() == 0 {
-				t.uncounted.add("no usage was reported and no forwarded prompt was seen")
-			} else {
-				t.uncounted.add("the baseline, whose count it needs, did not answer")
-			}
-		}
-		t.paid = t.paid || Value(row.CostUSD) > 0
-		t.unpriced = t.unpriced || row.CostUSD == nil && row.Metadata.Total() > 0
+		t.addOutcome(&row)
+		t.addConduct(&row)
+		t.addBill(&row)
+		t.claims = t.claims || row.Claims(kind)
 	}
 	return t
+}
+
+func (t *tally) addOutcome(row *cb.Row) {
+	t.steps += min(row.Step, 1)
+	t.errors.add(row.Error)
+	t.scoreErrors.add(row.ScoreError)
+	if _, scored := row.Score(""); !scored && row.ScoreError == "" && row.Error == "" {
+		t.unscored.add(cmp.Or(row.Unscored, "there is nothing to score against"))
+	}
+	switch row.Outcome {
+	case cb.Overflow:
+		t.overflows++
+	case cb.Truncated:
+		t.truncated++
+	case cb.OutOfSteps:
+		t.outOfSteps++
+	}
+	if contains, ok := row.Scores["contains"]; ok && row.ScoreField == "f1" {
+		f1 := row.Scores["f1"]
+		// A reply that holds all of its reference has an F1 of a half when it is three times as long.
+		if t.f1Rows, t.f1, t.contains = t.f1Rows+1, t.f1+f1, t.contains+contains; contains == 1 && f1 <= 0.5 {
+			t.wordy++
+		}
+	}
+	if t.reused += row.Reused; !row.Stored.IsZero() {
+		if t.oldest.IsZero() || row.Stored.Before(t.oldest) {
+			t.oldest = row.Stored
+		}
+		if row.Stored.After(t.newest) {
+			t.newest = row.Stored
+		}
+	}
+}
+
+func (t *tally) addConduct(row *cb.Row) {
+	for _, finding := range row.Findings {
+		seen, step := t.found[finding], cmp.Or(row.Step, row.FoundAt[finding])
+		t.found[finding] = sighting{seen.rows + 1, cmp.Or(min(seen.step, step), seen.step, step)}
+	}
+	for _, change := range row.Metadata.Adapted {
+		t.adapted.add(change)
+	}
+	t.swapped.add(row.Metadata.SwappedModel)
+	if row.TokenSource == cb.SourceMeasured && row.OutputTokens != nil {
+		t.input, t.output = t.input+row.InputTokens, t.output+*row.OutputTokens
+		t.rounds, t.roundTokens = t.rounds+row.Metadata.Rounds, t.roundTokens+row.Metadata.RoundTokens
+	}
+	replied := row.Outcome != cb.Failed && row.Outcome != cb.Overflow
+	if replied && row.OutputTokens == nil && !slices.Contains(row.Findings, cb.FoundNoCall) {
+		if row.Metadata.Estimated || row.Metadata.Total() == 0 {
+			t.uncounted.add("no usage was reported and no forwarded prompt was seen")
+		} else {
+			t.uncounted.add("the baseline, whose count it needs, did not answer")
+		}
+	}
+}
+
+func (t *tally) addBill(row *cb.Row) {
+	meta := &row.Metadata
+	if meta.Claimed != nil {
+		t.claimed, t.measured = t.claimed+meta.Claimed.Total(), t.measured+meta.Total()
+	}
+	if len(meta.Uncounted) > 0 {
+		t.unbilled.add(meta.Uncounted[0])
+	}
+	for _, charge := range meta.Charges {
+		t.models.add(cmp.Or(charge.Served, charge.Model))
+	}
+	t.unpriced = t.unpriced || row.CostUSD == nil && meta.Total() > 0
+	if len(meta.Logged) == 0 || row.Error != "" || meta.Total() == 0 {
+		return
+	}
+	t.loggedTokens, t.promptTokens = t.loggedTokens+meta.Logged[0].PromptTokens, t.promptTokens+meta.PromptTokens
+	if row.LoggedUSD != nil && row.CostUSD != nil {
+		t.loggedUSD, t.costUSD = t.loggedUSD+*row.LoggedUSD, t.costUSD+*row.CostUSD
+	}
 }

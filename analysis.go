@@ -1,0 +1,66 @@
+package contextbench
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Analysis decides how rows become figures. It can be changed for a saved run without asking anything again.
+type Analysis struct {
+	// ScoreField is the main score of every example. Left empty, each has its own.
+	ScoreField string `json:"score_field,omitempty"`
+	// Threshold is the least main score that passes. Nil means [DefaultThreshold].
+	Threshold *float64 `json:"threshold,omitempty"`
+	// Baseline names the system that others are compared with. See [Config.BaselineName] for the default.
+	Baseline string `json:"baseline,omitempty"`
+	// MaxDrop is a gate: the loss of score that is tolerated. It is also the margin of verdicts.
+	MaxDrop *float64 `json:"max_drop,omitempty"`
+	// MinCompression is a gate: the least compression_ratio that is accepted.
+	MinCompression *float64 `json:"min_compression,omitempty"`
+	// MinSaving is a gate: the least cost_saving_low that is accepted.
+	MinSaving *float64 `json:"min_saving,omitempty"`
+	// MonthlySpend is the dollars that the baseline costs in a month, or 0 if that is not given.
+	MonthlySpend float64 `json:"monthly_spend,omitempty"`
+	// ParetoCost names the figure on the cost axis. See [Result.CostAxis] for the default.
+	ParetoCost string `json:"pareto_cost,omitempty"`
+}
+
+// Defaults of an Analysis.
+const (
+	DefaultThreshold = 0.7
+	DefaultMargin    = 0.02
+)
+
+// LeastBaseline is the score below which a baseline cannot do the task, so that even a system that sent nothing would
+// keep its score.
+const LeastBaseline = 0.05
+
+// Or returns a with each setting that it lacks taken from fallback.
+func (a Analysis) Or(fallback Analysis) Analysis {
+	return Analysis{
+		ScoreField: cmp.Or(a.ScoreField, fallback.ScoreField), Threshold: cmp.Or(a.Threshold, fallback.Threshold),
+		Baseline: cmp.Or(a.Baseline, fallback.Baseline), ParetoCost: cmp.Or(a.ParetoCost, fallback.ParetoCost),
+		MaxDrop: cmp.Or(a.MaxDrop, fallback.MaxDrop), MinCompression: cmp.Or(a.MinCompression, fallback.MinCompression),
+		MinSaving: cmp.Or(a.MinSaving, fallback.MinSaving), MonthlySpend: cmp.Or(a.MonthlySpend, fallback.MonthlySpend),
+	}
+}
+
+// Gated reports whether any gate is set.
+func (a Analysis) Gated() bool { return cmp.Or(a.MaxDrop, a.MinCompression, a.MinSaving) != nil }
+
+// PassMark returns the threshold in force.
+func (a Analysis) PassMark() float64 { return *cmp.Or(a.Threshold, new(DefaultThreshold)) }
+
+// Margin returns the loss of score that a verdict of [WithinMargin] rules out.
+func (a Analysis) Margin() float64 { return *cmp.Or(a.MaxDrop, new(DefaultMargin)) }
+
+// CostAxis names the figure that ranks set against the score: Analysis.ParetoCost, or else usd_per_pass where all that
+// was billed has a price and not all of it is free, or else cost_of_pass.
+func (r *Result) CostAxis() string {
+	paid := slices.ContainsFunc(r.Rows, func(row Row) bool { return row.CostUSD != nil && *row.CostUSD > 0 })
+	unpriced := slices.ContainsFunc(r.Rows, func(row Row) bool { return row.CostUSD == nil && row.Metadata.Total() > 0 })
+	if paid && !unpriced {
+		return cmp.Or(r.Config.ParetoCost, "usd_per_pass")
+	}
+	return cmp.Or(r.Config.ParetoCost, "cost_of_pass")
+}

@@ -1,0 +1,79 @@
+package metric
+
+import (
+	"fmt"
+	"slices"
+
+	cb "contextbench"
+	"contextbench/internal/words"
+)
+
+// Evidence is a run's rows, as gates and the recommendation question them. A doubt is a clause, or "" if there is none.
+type evidence struct {
+	config  *cb.Config
+	systems map[string][]*cb.Row
+	kinds   map[string]cb.Kind
+}
+
+func newEvidence(config *cb.Config, systems map[string][]*cb.Row) evidence {
+	e := evidence{config, systems, map[string]cb.Kind{}}
+	for _, system := range config.Systems {
+		e.kinds[system.Name] = system.Kind
+	}
+	return e
+}
+
+func uncounted(row *cb.Row) bool { return len(row.Metadata.Uncounted) > 0 }
+
+// unseen reports whether a row lacks calls that the meter should have counted.
+func unseen(row *cb.Row) bool { return uncounted(row) || found(cb.FoundNoCall)(row) }
+
+// doubt says why none of a system's figures can be relied on.
+func (e evidence) doubt(system string) string {
+	rows := e.systems[system]
+	for _, kind := range []struct {
+		holds  func(*cb.Row) bool
+		format string
+	}{
+		{found(cb.FoundNoCall), "%s went round the meter on %s, with no upstream call"},
+		{uncounted, "%s caused calls that were not counted on %s"},
+		{found(cb.FoundPromptCut), "the server cut the prompt of %s on %s"},
+	} {
+		if n := count(rows, kind.holds); n > 0 {
+			return fmt.Sprintf(kind.format, system, words.Count(int(n), "example"))
+		}
+	}
+	if system == e.config.BaselineName() && len(e.systems) > 1 {
+		return tooLow(system, rows)
+	}
+	return ""
+}
+
+// tooLow is the doubt about a yardstick that cannot do the task. One that only failed leaves nothing to compare.
+func tooLow(yardstick string, rows []*cb.Row) string {
+	var main scorer
+	scored := main.scored(rows)
+	if score := sum(scored, main.score) / float64(len(scored)); score < cb.LeastBaseline && count(scored, failed) < float64(len(scored)) {
+		return fmt.Sprintf("%s scores only %.3f, which any system would keep", yardstick, score)
+	}
+	return ""
+}
+
+// costDoubt says why a cost saving cannot be relied on.
+func (e evidence) costDoubt(c cb.Comparison) string {
+	rows := e.systems[c.System]
+	both := slices.Concat(rows, e.systems[c.Baseline])
+	switch {
+	case slices.ContainsFunc(both, func(row *cb.Row) bool { return billed(row) && row.CostUSD == nil }):
+		return "its cost_saving is unknown for want of a price; give one with --price or --prices"
+	case c.CostSaving == nil:
+		return "its cost_saving is unknown"
+	case slices.ContainsFunc(rows, func(row *cb.Row) bool { return replied(row) && row.Claims(e.kinds[c.System]) }):
+		return "its saving is only what it reports; measure it with --launch or --meter"
+	case slices.ContainsFunc(both, estimated):
+		return "its cost_saving is only an estimate, since some usage was not reported or seen"
+	case e.config.AsBilled && slices.ContainsFunc(both, func(row *cb.Row) bool { return row.Metadata.CacheReadTokens > 0 }):
+		return "its cost_saving counts cache reads that other systems may have paid for; run it again"
+	}
+	return ""
+}

@@ -1,0 +1,125 @@
+package metric_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	cb "contextbench"
+	"contextbench/metric"
+)
+
+var trials = flag.Int("trials", 40, "simulated runs of each scenario")
+
+func TestRecommendation(t *testing.T) {
+	system := func(name string, tokens int, scores ...float64) []cb.Row {
+		return with(answers(name, times(400/len(scores), scores...)...), bill(tokens))
+	}
+	nearly := slices.Concat(times(99, 1), times(1, 0))
+	replayed := func(name string, tokens, retained int) []cb.Row {
+		return with(system(name, tokens, 1), func(row *cb.Row) {
+			row.Scores, row.Step, row.Unscored, row.Retained = nil, 1, cb.Replayed, new(row.Position%100 < retained)
+		})
+	}
+	for name, c := range map[string]struct {
+		size             int
+		systems          [][]cb.Row
+		want, try, words string
+	}{
+		"the cheapest that is safe": {0, [][]cb.Row{system("a", 400, 1), system("b", 250, 1), system("c", 50, 1, 0)}, "b", "", "saves 50% (50% to 50%)"},
+		"safe but dearer":           {0, [][]cb.Row{system("a", 1400, 1), system("b", 500, 1)}, "baseline", "", "No system is shown"},
+		"promising":                 {0, [][]cb.Row{system("a", 400, 1), system("b", 250, nearly...)}, "a", "b", "1,600 examples would settle it, for about $24.00"},
+		"too little data":           {500, [][]cb.Row{system("b", 250, nearly...)}, "baseline", "b", "the 500 examples that the data has are too few"},
+		"a replay":                  {0, [][]cb.Row{replayed("a", 400, 100), replayed("b", 250, 95), replayed("c", 9, 0)}, "baseline", "b", "Try b with a model:"},
+		"a replay that lost much":   {0, [][]cb.Row{replayed("a", 400, 70), replayed("c", 9, 0)}, "baseline", "a", "retention of 70%"},
+	} {
+		base := system("baseline", 500, 1)
+		if strings.Contains(name, "replay") {
+			base = replayed("baseline", 500, 100)
+		}
+		r := analysed(cb.Config{Datasets: []cb.DatasetInfo{{Size: c.size}}}, append(c.systems, base)...)
+		if got := r.Recommendation; got.System != c.want || got.Try != c.try || !strings.Contains(got.Reason, c.words) {
+			t.Errorf("%s: got %+v", name, got)
+		}
+		if c.size > 0 && r.Comparisons[0].Needed > c.size {
+			t.Errorf("%s: the verdict asks for %d examples", name, r.Comparisons[0].Needed)
+		}
+	}
+}
+
+func TestRepeatsAreOneDraw(t *testing.T) {
+	rows := func(name string, tokens int) []cb.Row {
+		return with(with(answers(name, times(400, 1)...), bill(tokens)), groupsOf(10))
+	}
+	r := analysed(cb.Config{Settings: cb.Settings{Repeats: 10}}, rows("baseline", 500), rows("s", 250))
+	if r.Recommendation.System != "baseline" || r.Comparisons[0].Needed != 390 { // as for 40 examples asked once
+		t.Errorf("got %+v, needing %d", r.Recommendation, r.Comparisons[0].Needed)
+	}
+}
+
+func TestSimulatedBestOfTwenty(t *testing.T) {
+	const n, margin = 200, 0.1
+	random, wrong, cleared := rand.New(rand.NewPCG(1, 1)), 0, 0
+	for range *trials {
+		r := &cb.Result{Rows: answers("baseline", times(n, 1)...)}
+		r.Config.MaxDrop, r.Config.Systems = new(margin), []cb.Profile{{Name: "baseline"}}
+		for i := range 20 {
+			r.Config.Systems = append(r.Config.Systems, cb.Profile{Name: fmt.Sprint(i)})
+			r.Rows = append(r.Rows, with(answers(fmt.Sprint(i), times(n, 1)...), func(row *cb.Row) {
+				if bill(100 + i)(row); random.Float64() < margin+0.001 {
+					row.Scores["f1"] = 0
+				}
+			})...)
+		}
+		if r.Summarize(metric.Compare{}); r.Recommendation.System != "baseline" {
+			wrong++
+		}
+		if slices.ContainsFunc(r.Comparisons, func(c cb.Comparison) bool { return c.Verdict == cb.WithinMargin }) {
+			cleared++
+		}
+	}
+	t.Logf("of %d runs, %d recommend a setting past the margin, and in %d some verdict clears one", *trials, wrong, cleared)
+	if wrong > *trials/20 || cleared <= *trials/10 {
+		t.Error("want at most 5% recommended, where the verdicts alone would be wrong in over 10%")
+	}
+}
+
+func TestASystemThatStoppedEarlyCanBeRecommended(t *testing.T) {
+	systems := [][]cb.Row{answers("baseline", times(600, 1)...)}
+	for i := range 8 {
+		systems = append(systems, with(answers(fmt.Sprint(i), times(600, 1)...), bill(100+i)))
+	}
+	if r := analysed(cb.Config{Sequential: true}, systems...); r.Recommendation.System != "0" || r.Comparisons[0].N == 600 {
+		t.Errorf("after %d examples: %+v", r.Comparisons[0].N, r.Recommendation)
+	}
+}
+
+func TestAgainst(t *testing.T) {
+	week := func(tokens int, scores ...float64) *cb.Result {
+		return run(answers("baseline", times(len(scores), 1)...), with(answers("s", scores...), bill(tokens)))
+	}
+	gates := func(r, earlier *cb.Result) string {
+		r.Against, r.Config.MaxDrop = metric.Against(r, earlier, 0.1), new(0.1)
+		return strings.Join(metric.Gates(r), "\n")
+	}
+	earlier := week(250, times(50, 1, 0)...)
+	if got := gates(week(400, times(60, 1, 0)...), earlier); got != "" {
+		t.Errorf("a system that is as poor as it was fails: %s", got)
+	}
+	now := week(400, times(20, 1, 0, 0, 0)...)
+	now.Examples = []cb.ExampleInfo{{Dataset: "qa", ID: "1", Digest: "edited"}}
+	if got := gates(now, earlier); !strings.HasPrefix(got, "s fails --max-drop 0.1: its delta against the earlier run is -0.253") {
+		t.Errorf("a system that got worse gives %q", got)
+	}
+	if c := now.Against.Changes[1]; c.N != 79 || !same(c.Before["cost_saving"], 0.5) || !same(c.After["cost_saving"], 0.2) {
+		t.Errorf("got %+v", c)
+	}
+	stale := week(250, times(50, 1, 0)...)
+	with(stale.Rows, func(row *cb.Row) { row.Reused = 1 })
+	if got := gates(stale, earlier); !strings.Contains(got, "s has the earlier run's own replies") || strings.Contains(got, "baseline") {
+		t.Errorf("stored replies give %q", got)
+	}
+}

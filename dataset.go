@@ -119,20 +119,24 @@ type Logged struct {
 	Time time.Time `json:"time,omitzero"`
 	// Hidden is the provider's tokens at the front of the prompt that the log lacks: its system prompt and tools.
 	Hidden int `json:"hidden,omitempty"`
+	// Added is the provider's tokens within the history that we cannot count, such as reminders, images and sealed thinking.
+	Added int `json:"added,omitempty"`
 	// Scale is the provider's tokens for each of ours. 0 means 1.
 	Scale float64 `json:"scale,omitempty"`
 	// Warm is the tokens at the front that traffic outside this conversation had left in the provider's cache.
 	Warm int `json:"warm,omitempty"`
+	// Lost is the share of a cached history that was gone for a reason that the log does not show, and so for any system.
+	Lost float64 `json:"lost,omitempty"`
 	// Mark is the cache mark that the agent set, where the log has lost its marks.
 	Mark prompt.Mark `json:"mark,omitempty"`
 }
 
-// Size turns our count of a prompt, or of its front, into the provider's. A nil l changes nothing.
+// Size turns our count of a prompt into the provider's. A nil l changes nothing.
 func (l *Logged) Size(count int) int {
 	if l == nil {
 		return count
 	}
-	return l.Hidden + int(math.Round(float64(count)*cmp.Or(l.Scale, 1)))
+	return l.Hidden + l.Added + int(math.Round(float64(count)*cmp.Or(l.Scale, 1)))
 }
 
 // Tests hold either HumanEval's form (Start, Check and EntryPoint) or MBPP's (Asserts).

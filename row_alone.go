@@ -43,7 +43,7 @@ func (p payer) explain(call Call, model string) own {
 	case offline && p.logged != nil:
 		use.Time = cmp.Or(p.logged.Time, use.Time)
 		if usage.PromptTokens == p.logged.Size(sent.Count(model)) { // or else it was billed as a call on the side
-			use.Hidden, use.Warm = p.logged.Hidden, p.logged.Warm
+			use.Hidden, use.Warm, use.Lost = p.logged.Hidden, p.logged.Warm, p.logged.Lost
 		}
 	case offline:
 	case !writes || rules.Scheme == promptcache.AnyPrefix || rules.Scheme == promptcache.AtMarks && !sent.HasMarks():

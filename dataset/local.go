@@ -17,6 +17,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/dataset/internal/records"
+	"contextbench/dataset/internal/transcript"
 )
 
 // A localFile is an open file of the user's records.
@@ -40,6 +41,17 @@ func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) 
 	if err := f.open(ctx); err != nil {
 		return cb.Dataset{}, err
 	}
+	log := transcript.File{Path: path, Data: f.data}
+	isLog := transcript.Is(log)
+	if isLog && len(o.Fields) == 0 {
+		if dataset, err := openLog(ctx, log, o); !errors.Is(err, transcript.ErrRecords) {
+			_ = f.close() // it was only read
+			return dataset, err
+		}
+	}
+	if !o.Since.IsZero() {
+		return cb.Dataset{}, errors.Join(errNoTimes(path), f.close())
+	}
 	dataset := cb.Dataset{Examples: f.examples(ctx, o.Limit), Size: func() int { return int(f.size.Load()) }, Close: f.close}
 	if o.Seed != nil || o.Shuffle {
 		dataset, err = sample(f.examples(ctx, 0), o)
@@ -49,7 +61,7 @@ func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) 
 		}
 	}
 	dataset.Name, _ = records.Split(path)
-	dataset.Source = path
+	dataset.Source, dataset.Sensitive = path, isLog
 	return dataset, nil
 }
 
@@ -73,9 +85,6 @@ func (f *localFile) open(ctx context.Context) error {
 	defer file.Close()
 	if err != nil {
 		return cb.BadInput("%w", err)
-	}
-	if info.IsDir() {
-		return cb.BadInput("%s is a folder: name a file in it (%s)", f.path, strings.Join(records.Extensions, ", "))
 	}
 	return f.copyPipe(ctx, file)
 }

@@ -22,11 +22,12 @@ func (l layout) example(record records.Record, v *values) (cb.Example, error) {
 		Group:        v.label("group"),
 		Context:      v.context(),
 		Question:     v.text("question"),
-		Messages:     v.messages(),
-		Tools:        v.tools(),
 		Replay:       v.flag("replay"),
 		Answers:      slices.Concat(v.answers("answer"), v.answers("answers"), v.answers("answers.text")),
 		Instructions: v.instructions(),
+	}
+	if !l.addRequest(&e, record, v) {
+		e.Messages, e.Tools = v.messages(), v.tools()
 	}
 	if strings.TrimSpace(e.Question) == strings.TrimSpace(e.Context) {
 		e.Question = "" // a context with no question is sent as the user's turn
@@ -114,8 +115,9 @@ func (v *values) addTurns(e *cb.Example) {
 		e.Turns = turns
 	}
 	last := len(e.Messages) - 1
-	if last >= 0 && e.Messages[last].Role == "assistant" &&
+	if last >= 0 && e.Messages[last].Role == "assistant" && e.Envelope == nil &&
 		(e.Question == "" || last > 0 && e.Messages[last-1].Text() == e.Question) {
+		e.Logged = &cb.Logged{Reply: new(cb.ReplyOf(e.Messages[last]))}
 		e.Messages, last = e.Messages[:last], last-1
 		if last < 0 {
 			v.failf("messages holds only the assistant's turn, so there is nothing to ask")

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,6 +11,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/dataset/internal/records"
+	"contextbench/dataset/internal/transcript"
 )
 
 // maxPipe is the most bytes that are taken from a pipe, which may have no end.
@@ -38,8 +40,16 @@ func (f *localFile) copyPipe(ctx context.Context, pipe *os.File) error {
 func (f *localFile) drain(ctx context.Context, to io.Writer, pipe io.Reader, limit int64) (size int64, err error) {
 	limited := &io.LimitedReader{R: pipe, N: limit + 1}
 	if _, extension := records.Split(f.path); extension != ".parquet" { // whose index is at its end
-		for _, err = range f.read(ctx, io.TeeReader(limited, to), nil) {
+		var start bytes.Buffer
+		for _, err = range f.read(ctx, io.TeeReader(limited, io.MultiWriter(to, &start)), nil) {
 			break
+		}
+		if err != nil {
+			const opening = 1 << 20 // a log's first lines may be of any type
+			_, _ = io.CopyN(io.MultiWriter(to, &start), limited, opening)
+			if transcript.Is(transcript.File{Path: f.path, Data: io.NewSectionReader(bytes.NewReader(start.Bytes()), 0, int64(start.Len()))}) {
+				err = nil
+			}
 		}
 	}
 	if err == nil {

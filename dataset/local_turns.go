@@ -19,14 +19,13 @@ var speakers = map[string]string{
 }
 
 // conversation returns the record's messages as JSON, each with a role and content that can be read. ShareGPT keeps
-// them in conversations, and its system prompt beside them.
+// them in conversations. A system prompt may stand beside them.
 func (v *values) conversation() (messages [][]byte) {
 	field := "messages"
 	if v.json[field] == nil && (v.json["context"] == nil || v.json["question"] == nil && records.IsList(v.json["conversations"])) {
 		field = "conversations"
 	}
 	messages = v.list(field)
-	shared := field == "conversations"
 	for i, message := range messages {
 		members := records.Members(message)
 		if from, text := members.Get("from"), members.Get("value"); members.Get("role") == nil && isString(from) {
@@ -35,13 +34,13 @@ func (v *values) conversation() (messages [][]byte) {
 				return nil
 			}
 			speaker := records.Fold(records.Unquote(from))
-			messages[i], shared = messageJSON(cmp.Or(speakers[speaker], speaker), text), true
+			messages[i] = messageJSON(cmp.Or(speakers[speaker], speaker), text)
 		}
 		if err := checkMessage(messages[i]); err != nil {
 			v.failf("message %d %w", i+1, err)
 		}
 	}
-	if system := v.json["system"]; shared && len(messages) > 0 && v.label("system") != "" {
+	if system := v.json["system"]; len(messages) > 0 && v.label("system") != "" {
 		if first := records.Members(messages[0]).Get("content"); records.Unquote(first) != records.Unquote(system) {
 			messages = slices.Insert(messages, 0, messageJSON("system", system))
 		}

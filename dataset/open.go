@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	cb "contextbench"
 	"contextbench/dataset/internal/records"
@@ -12,19 +13,21 @@ import (
 
 // Options say which examples to take, and in what order.
 type Options struct {
-	// Limit is the most examples to take. With 0 that is all of them, or 100 of a generated set.
+	// Limit is the most examples to take, or conversations of a log. With 0 that is all of them, or 100 of a generated set.
 	Limit int
 	// Seed changes the fixed shuffled order of a built-in dataset, and shuffles a local file.
 	Seed *int64
 	// Shuffle shuffles a local file even without a Seed.
 	Shuffle bool
+	// Since, if set, takes only the conversations of a log that went on at or after that time.
+	Since time.Time
 	// Fields maps the fields of a local record to the names that a file gives them: {"context": "passage"}.
 	Fields map[string]string
 	// Bare lets a local record have a question and no context, for a closed loop whose tools give the material.
 	Bare bool
 	// Progress is told how downloads advance. It may be nil.
 	Progress func(Download)
-	// Notify is told, in a sentence, of a long wait and of data that is not the pinned data. It may be nil.
+	// Notify is told, in a sentence, of what a log holds, of a long wait and of data that is not the pinned data. It may be nil.
 	Notify func(string)
 }
 
@@ -47,16 +50,21 @@ func (o Options) seed() uint64 {
 	return uint64(*o.Seed)
 }
 
-// Open opens NAME, NAME:CONFIG or the path of a local file. A built-in name wins over a file of that name, which can
-// be given as ./NAME. The caller calls the dataset's Close, which is never nil.
+// Open opens NAME, NAME:CONFIG or the path of a local file or of a folder of logs. A built-in name wins over a file of
+// that name, which can be given as ./NAME. The caller calls the dataset's Close, which is never nil.
 func Open(ctx context.Context, spec string, o Options) (dataset cb.Dataset, err error) {
 	if o.Limit < 0 {
 		return dataset, cb.BadInput("the number of examples cannot be negative, and is %d", o.Limit)
 	}
-	if isPath(spec) {
-		dataset, err = openLocal(ctx, spec, o)
-	} else {
+	switch info, statErr := os.Stat(spec); {
+	case !isPath(spec) && !o.Since.IsZero():
+		err = errNoTimes(spec)
+	case !isPath(spec):
 		dataset, err = openBuiltIn(ctx, spec, o)
+	case statErr == nil && info.IsDir():
+		dataset, err = openFolder(ctx, spec, o)
+	default:
+		dataset, err = openLocal(ctx, spec, o)
 	}
 	if err != nil {
 		return cb.Dataset{}, err
@@ -75,6 +83,6 @@ func isPath(spec string) bool {
 		return true
 	}
 	name, _, _ := strings.Cut(spec, ":")
-	info, err := os.Stat(spec)
-	return err == nil && !info.IsDir() || strings.ContainsAny(name, `/\.`) || filepath.IsAbs(spec)
+	_, err := os.Stat(spec)
+	return err == nil || strings.ContainsAny(name, `/\.`) || filepath.IsAbs(spec)
 }

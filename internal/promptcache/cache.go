@@ -42,7 +42,12 @@ type Call struct {
 	Output int
 	// Warm is the tokens at the front that are taken to be cached already.
 	Warm int
+	// Lost is the share of a hit that is taken to be gone.
+	Lost float64
 }
+
+// kept returns how much of a hit the call reads.
+func (c Call) kept(hit int) int { return max(int(float64(hit)*(1-c.Lost)), c.Warm) }
 
 // A Split says what the cache does with a call's tokens. The rest of them are plain input.
 type Split struct {
@@ -136,7 +141,7 @@ func (u use) anyPrefix() Split {
 		}
 		reached, before = reached && found, b.tokens
 	}
-	read := min(max(int(hit.size), u.Warm), u.Tokens)
+	read := min(u.kept(int(hit.size)), u.Tokens)
 	return Split{Read: u.Rules.Round(read), Doubt: max(int(hit.doubt), framingDoubt) + coarse/3}
 }
 
@@ -169,7 +174,7 @@ func (u use) atBreakpoints() (split Split) {
 		u.keep(b.sum, e, life)
 	}
 	cached = min(cached, u.Tokens)
-	split.Read = min(max(split.Read, u.Warm), cached)
+	split.Read = min(u.kept(split.Read), cached)
 	split.Write, split.LongWrite = cached-split.Read, max(min(long, cached)-split.Read, 0)
 	return split
 }

@@ -61,8 +61,9 @@ func (s *Spec) systemFlags(flags *pflag.FlagSet) {
 }
 
 func (s *Spec) dataFlags(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&s.Datasets, "dataset", nil, "`NAME[:CONFIG]` or the path of a file; required, repeatable")
+	flags.StringArrayVar(&s.Datasets, "dataset", nil, "`NAME[:CONFIG]` or the path of a file or of a folder of logs; required, repeatable")
 	s.sampleFlags(flags)
+	parsed(flags, &s.since, "since", "take only the logged conversations since `WHEN`: a date, or an age such as 30d", since)
 	repeated(flags, "field", "read a file's column as one of our fields: `FIELD=COLUMN`", func(text string) error {
 		field, column, _ := strings.Cut(text, "=")
 		if field = strings.TrimSpace(field); field == "" || column == "" {

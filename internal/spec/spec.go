@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	cb "contextbench"
 	"contextbench/dataset"
@@ -28,6 +29,7 @@ type Spec struct {
 
 	Datasets []string
 	Fields   map[string]string
+	since    time.Time
 	mcp      string
 	// Episode, if set, makes every example a closed loop. Only Python has one.
 	Episode func(context.Context, cb.Example) (cb.Episode, error)
@@ -92,7 +94,9 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 	}
 	run.Notify = host.Say
 	for _, name := range s.Datasets {
-		opened, err := host.Open(name, dataset.Options{Limit: s.MaxExamples, Seed: s.Seed, Fields: s.Fields, Bare: s.Loops(), Shuffle: s.stopEarly})
+		opened, err := host.Open(name, dataset.Options{
+			Limit: s.MaxExamples, Seed: s.Seed, Since: s.since, Fields: s.Fields, Bare: s.Loops(), Shuffle: s.stopEarly,
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -100,6 +104,7 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 		run.Datasets = append(run.Datasets, opened)
 	}
 	tellApart(run.Datasets, s.Datasets)
+	s.sayWhereLogsGo(host, run.Datasets, lineup)
 	if err := s.closeLoops(ctx, host, run.Datasets); err != nil {
 		return nil, err
 	}

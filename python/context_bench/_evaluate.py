@@ -50,6 +50,7 @@ def evaluate(
     meter: str | None = None,
     # Data
     seed: int | None = None,
+    since: str | None = None,
     repeats: int | None = None,
     field: Texts | Mapping[str, str] | None = None,
     # Closed loops

@@ -19,7 +19,7 @@ var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.Allow
 
 // readJSON reads a series of objects, as in JSON Lines, or one array of them.
 func readJSON(s *stream, r io.Reader) error {
-	text, err := openText(s.File, r)
+	text, err := OpenText(s.File, r)
 	if err != nil {
 		return err
 	}

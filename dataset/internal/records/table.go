@@ -36,7 +36,7 @@ func (d dialect) reader(r io.Reader) *csv.Reader {
 
 // readTable reads CSV or TSV.
 func readTable(s *stream, r io.Reader) error {
-	text, err := openText(s.File, r)
+	text, err := OpenText(s.File, r)
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,8 @@ const bufferSize = 64 << 10
 
 var errNotText = errors.New("these bytes are not UTF-8 text: save the file as UTF-8")
 
-// openText returns the text in r, without its byte order mark.
-func openText(name string, r io.Reader) (io.Reader, error) {
+// OpenText returns the text in r, without its byte order mark.
+func OpenText(name string, r io.Reader) (io.Reader, error) {
 	r = bufio.NewReaderSize(r, bufferSize)
 	if strings.EqualFold(filepath.Ext(name), ".gz") {
 		unzipped, err := gzip.NewReader(r)

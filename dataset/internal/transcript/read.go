@@ -1,0 +1,282 @@
+package transcript
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/segmentio/encoding/json"
+	"github.com/tidwall/gjson"
+
+	"contextbench/dataset/internal/records"
+)
+
+// ErrRecords says that a file has more than requests, such as answers to them, and is to be read as the user's records.
+var ErrRecords = errors.New("the file holds records")
+
+// An object is the members of a JSON object.
+type object = map[string]gjson.Result
+
+// A record is a line of a file, or an element of its one list.
+type record struct {
+	records.Position
+	object
+}
+
+// A File can be read several times. Its extension says whether it is compressed.
+type File struct {
+	Path string
+	Data *io.SectionReader
+}
+
+type format struct {
+	name string
+	// has reports whether a file with such a record is in the format.
+	has  func(object) bool
+	read func(*reader, File) error
+}
+
+func formats() []format {
+	return []format{
+		{"recording", isRecording, (*reader).readRecording},
+		{"Claude Code", isClaude, (*reader).readClaude},
+		{"Codex", isCodex, (*reader).readCodex},
+		{"ATIF", isATIF, (*reader).readATIF},
+		{"LiteLLM", isLiteLLM, (*reader).readLiteLLM},
+		{"batch", isBatch, (*reader).readBatch},
+		{"batch result", isBatchResult, func(*reader, File) error { return nil }}, // read with their requests
+		{"request", isBody, (*reader).readBodies},
+	}
+}
+
+// A reader fills a log.
+type reader struct {
+	*Log
+	ctx context.Context
+	// own reports whether a member makes an object one of the user's records.
+	own func(name string) bool
+	// root is the folder that is read, or "" for one file.
+	root string
+
+	claude   claudeLogs
+	requests []request
+	seen     map[any]bool // calls that several files may hold
+}
+
+// Is reports whether a file is a log.
+func Is(f File) bool { return f.format() != nil }
+
+func (f File) format() *format {
+	const opening = 200 // records, of which a log's first ones may be of any type
+	if _, extension := records.Split(f.Path); slices.Contains([]string{".csv", ".tsv", ".xlsx", ".parquet"}, extension) {
+		return nil
+	}
+	n := 0
+	for r := range f.records() {
+		for _, format := range formats() {
+			if r.object != nil && format.has(r.object) {
+				return &format
+			}
+		}
+		if n++; n == opening || r.object["context"].Exists() || r.object["question"].Exists() {
+			break
+		}
+	}
+	return nil
+}
+
+// Read reads a file that [Is] a log. Own reports whether a member beside a request makes it one of the user's records.
+func Read(ctx context.Context, f File, own func(name string) bool) (*Log, error) {
+	return read(&reader{ctx: ctx, own: own}, func(r *reader) error { return r.file(f) })
+}
+
+// ReadFolder reads every log in a folder and in those below it.
+func ReadFolder(ctx context.Context, root string) (*Log, error) {
+	return read(&reader{ctx: ctx, root: root}, func(r *reader) error {
+		return fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				err = open(filepath.Join(root, path), r.file)
+			}
+			if errors.Is(err, fs.ErrNotExist) { // an agent has just cleared it away
+				return nil
+			}
+			return cmp.Or(ctx.Err(), err)
+		})
+	})
+}
+
+func read(r *reader, files func(*reader) error) (_ *Log, err error) {
+	if r.Log, err = newLog(); err != nil {
+		return nil, err
+	}
+	r.seen = map[any]bool{}
+	if err = files(r); err == nil {
+		r.endClaude()
+		r.chain()
+		r.order()
+	}
+	if err = cmp.Or(r.ctx.Err(), r.err, err); err != nil {
+		_ = r.Close() // nothing of it is needed
+		return nil, err
+	}
+	return r.Log, nil
+}
+
+// open calls use with a file as it is now. What is no regular file counts as empty, since reading it might never end.
+func open(path string, use func(File) error) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return use(File{path, io.NewSectionReader(strings.NewReader(""), 0, 0)})
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return use(File{path, io.NewSectionReader(file, 0, info.Size())})
+}
+
+func (r *reader) file(f File) error {
+	format := f.format()
+	if format == nil {
+		r.Others++
+		return nil
+	}
+	r.Files[format.name]++
+	return format.read(r, f)
+}
+
+// each calls use with each record of f. It counts the damaged lines, as a program that was killed leaves them.
+func (r *reader) each(f File, use func(record) error) error {
+	for record, err := range f.records() {
+		if errors.Is(err, errDamaged) {
+			r.Damaged++
+			continue
+		}
+		if err = cmp.Or(r.ctx.Err(), err); err != nil {
+			return err
+		}
+		if err := use(record); err != nil {
+			return record.Wrap(err)
+		}
+	}
+	return nil
+}
+
+// maxLine is the size of the largest batch that a provider takes, which may be one line.
+const maxLine = 256 << 20
+
+var errDamaged = errors.New("the line is no JSON object")
+
+func (f File) text() (io.Reader, error) {
+	return records.OpenText(f.Path, io.NewSectionReader(f.Data, 0, f.Data.Size()))
+}
+
+// records yields the lines of f, but for a last one that is still being written. It goes on after errDamaged.
+func (f File) records() iter.Seq2[record, error] {
+	return func(yield func(record, error) bool) {
+		at := records.Position{File: f.Path}
+		text, err := f.text()
+		if err != nil {
+			yield(record{}, at.Wrap(err))
+			return
+		}
+		buffered := bufio.NewReaderSize(text, 64<<10)
+		if start, _ := buffered.Peek(256); isDocument(start) {
+			f.document(yield)
+			return
+		}
+		lines, ended := bufio.NewScanner(buffered), false
+		lines.Buffer(nil, maxLine)
+		lines.Split(func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+			advance, line, err = bufio.ScanLines(data, atEOF)
+			ended = advance > 0 && data[advance-1] == '\n'
+			return advance, line, err
+		})
+		for at.Line++; lines.Scan(); at.Line++ {
+			switch line := bytes.TrimSpace(lines.Bytes()); {
+			case records.IsObject(line) && json.Valid(line):
+				if !yield(record{at, gjson.Parse(string(line)).Map()}, nil) {
+					return
+				}
+			case len(line) > 0 && ended && !yield(record{Position: at}, errDamaged):
+				return
+			}
+		}
+		if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+			yield(record{}, at.Wrap(fmt.Errorf("the line is over the limit of %d MB", maxLine>>20)))
+		} else if err != nil {
+			yield(record{}, at.Wrap(err))
+		}
+	}
+}
+
+// isDocument reports whether a file that begins with start is other than lines of JSON: a list, or an indented object.
+func isDocument(start []byte) bool {
+	first, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte("\n"))
+	first = bytes.TrimSpace(first)
+	return records.IsList(first) || bytes.IndexByte(start, 0) >= 0 ||
+		bytes.Contains(bytes.TrimSpace(start), []byte("\n")) && records.IsObject(first) && !bytes.HasSuffix(first, []byte("}"))
+}
+
+func (f File) document(yield func(record, error) bool) {
+	for whole, err := range records.All(f.Path, io.NewSectionReader(f.Data, 0, f.Data.Size()), nil) {
+		if !yield(record{whole.Position, objectOf(whole.Fields)}, err) {
+			return
+		}
+	}
+}
+
+func objectOf(fields records.Fields) object {
+	o := object{}
+	for _, field := range fields {
+		o[field.Name] = gjson.Parse(string(field.Value))
+	}
+	return o
+}
+
+// timeOf reads a time in ISO 8601, or in seconds or milliseconds since 1970. It is zero for anything else.
+func timeOf(value gjson.Result) time.Time {
+	if seconds := value.Num; seconds > 1e11 {
+		return time.UnixMilli(int64(seconds)).UTC()
+	} else if seconds > 0 {
+		return time.UnixMilli(int64(seconds * 1000)).UTC()
+	}
+	text := strings.Replace(value.Str, " ", "T", 1)
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		t, _ = time.Parse(time.RFC3339, text+"Z")
+	}
+	return t.UTC()
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// first returns the first of the members that is there and not null.
+func first(o object, names ...string) gjson.Result {
+	for _, name := range names {
+		if o[name].Type != gjson.Null {
+			return o[name]
+		}
+	}
+	return gjson.Result{}
+}

@@ -1,0 +1,169 @@
+package transcript
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+
+	cb "contextbench"
+	"contextbench/internal/wire"
+	"contextbench/prompt"
+)
+
+// Steps returns the examples of a conversation, which share their messages. A request that stands alone is no step.
+// It must not be called by several goroutines at once.
+func (l *Log) Steps(c *Conversation) ([]cb.Example, error) {
+	examples := make([]cb.Example, len(c.steps))
+	lists, tools, envelopes := map[history][]prompt.Message{}, map[piece]json.RawMessage{}, map[piece]*cb.Envelope{}
+	messages := map[piece]prompt.Message{}
+	for i, s := range slices.Backward(c.steps) { // a later step's list begins with an earlier one's
+		e := cb.Example{ID: cmp.Or(s.id, c.ID+"#"+strconv.Itoa(i+1)), Logged: &cb.Logged{Time: s.time}}
+		if c.Rebuilt || c.Len() > 1 {
+			e.Group, e.Step = c.ID, i+1
+		}
+		if envelopes[s.envelope] == nil {
+			envelopes[s.envelope] = decode[cb.Envelope](l, s.envelope)
+		}
+		if tools[s.tools] == nil && s.tools != 0 {
+			tools[s.tools] = json.RawMessage(l.text(s.tools))
+		}
+		e.Envelope, e.Tools, e.Logged.Reply = envelopes[s.envelope], tools[s.tools], decode[cb.Reply](l, s.reply)
+		if l.err != nil {
+			return nil, l.err
+		}
+		if lists[s.history] == nil {
+			l.list(c, s.history, e.Envelope.API, lists, messages)
+		}
+		e.Messages = lists[s.history]
+		examples[i] = e
+	}
+	parents := l.parents(c)
+	for i, parent := range parents {
+		if parent >= 0 {
+			complete(examples[parent].Logged, examples[i].Messages[len(examples[parent].Messages):])
+		}
+	}
+	if c.Toolless {
+		deriveTools(examples)
+	}
+	fit(examples, parents, c.Rebuilt)
+	return examples, l.err
+}
+
+func decode[T any](l *Log, p piece) (value *T) {
+	if text := l.text(p); text != "" {
+		l.err = json.Unmarshal([]byte(text), &value)
+	}
+	return value
+}
+
+// list adds to lists the messages of h, and of each history that it begins with.
+func (l *Log) list(c *Conversation, h history, api prompt.API, lists map[history][]prompt.Message, messages map[piece]prompt.Message) {
+	prefixes := l.prefixes(h)
+	list := make([]prompt.Message, 0, len(prefixes)+1)
+	for _, h := range slices.Backward(prefixes) {
+		p := l.nodes[h].message
+		if _, ok := messages[p]; !ok {
+			messages[p] = l.message(p)
+		}
+		if len(list) == 0 && c.Rebuilt && !messages[p].Instructs() {
+			list = append(list, standIn(c, api))
+		}
+		if list = append(list, messages[p]); lists[h] == nil {
+			lists[h] = slices.Clip(list)
+		}
+	}
+}
+
+// standIn takes the place of a system prompt that the log lacks. Proxies tell conversations apart by theirs.
+func standIn(c *Conversation, api prompt.API) prompt.Message {
+	text := "You are an agent that works with tools. This is session " + c.ID + "."
+	if api == prompt.Responses {
+		return wire.Instructions(text)
+	}
+	return prompt.NewMessage("system", text)
+}
+
+// parents has for each step the latest earlier one whose messages it begins with, or -1.
+func (l *Log) parents(c *Conversation) []int {
+	parents, ends := make([]int, len(c.steps)), map[uint64]int{}
+	for i, s := range c.steps {
+		parents[i] = -1
+		for h := s.history; h != 0 && parents[i] < 0; h = l.nodes[h].before {
+			parents[i] = ends[l.nodes[h].sum] - 1
+		}
+		ends[l.nodes[s.history].sum] = i + 1
+	}
+	return parents
+}
+
+// complete gives a step whose log lacks the reply the assistant's turn that the next request adds.
+func complete(logged *cb.Logged, added []prompt.Message) {
+	end := slices.IndexFunc(added, func(m prompt.Message) bool { return m.Role != "assistant" })
+	old := cmp.Or(logged.Reply, &cb.Reply{})
+	if end > 0 && old.Text == "" && len(old.ToolCalls)+len(old.Messages) == 0 {
+		logged.Reply = new(cb.ReplyOf(added[:end:end]...))
+		logged.Reply.Usage, logged.Reply.Receipt = old.Usage, old.Receipt
+	}
+}
+
+// deriveTools gives every step the same schemas, with the arguments that the conversation's calls have.
+func deriveTools(steps []cb.Example) {
+	type schema = map[string]any
+	properties := map[string]schema{} // nil for a tool that takes free text
+	add := func(calls []cb.ToolCall) {
+		for _, call := range calls {
+			name := call.Function.Name
+			if call.Type == "custom" {
+				properties[name] = nil
+				continue
+			}
+			if properties[name] == nil {
+				properties[name] = schema{}
+			}
+			for argument, value := range gjson.Parse(call.Function.Arguments).Map() {
+				if value.Type != gjson.Null {
+					properties[name][argument] = schemaOf(value)
+				}
+			}
+		}
+	}
+	for _, m := range steps[0].Messages {
+		add(m.ToolCalls())
+	}
+	for _, step := range steps {
+		add(step.Logged.Reply.ToolCalls)
+	}
+	var tools []schema
+	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		if properties[name] == nil {
+			tools = append(tools, schema{"type": "custom", "custom": schema{"name": name}})
+		} else {
+			parameters := schema{"type": "object", "properties": properties[name]}
+			tools = append(tools, schema{"type": "function", "function": schema{"name": name, "parameters": parameters}})
+		}
+	}
+	raw, _ := json.Marshal(tools)                               // they are maps of texts
+	p, _ := prompt.Prompt{Tools: raw}.In(steps[0].Envelope.API) // each protocol has a place for its own calls
+	for i := range steps {
+		steps[i].Tools = p.Tools
+	}
+}
+
+func schemaOf(value gjson.Result) map[string]any {
+	switch {
+	case value.IsArray():
+		return map[string]any{"type": "array", "items": schemaOf(value.Get("0"))}
+	case value.IsObject():
+		return map[string]any{"type": "object"}
+	case value.IsBool():
+		return map[string]any{"type": "boolean"}
+	case value.Type == gjson.Number:
+		return map[string]any{"type": "number"}
+	}
+	return map[string]any{"type": "string"}
+}

@@ -48,6 +48,9 @@ func (l layout) example(record records.Record, v *values) (cb.Example, error) {
 	}
 	v.addChoices(&e)
 	v.addTests(&e)
+	if len(e.Answers)+len(e.Choices)+len(e.Instructions)+len(e.Turns) > 0 || e.Tests != nil {
+		e.Logged = nil // it is to be scored on a new reply
+	}
 	return e, v.err
 }
 

@@ -44,12 +44,8 @@ func (f *localFile) drain(ctx context.Context, to io.Writer, pipe io.Reader, lim
 		for _, err = range f.read(ctx, io.TeeReader(limited, io.MultiWriter(to, &start)), nil) {
 			break
 		}
-		if err != nil {
-			const opening = 1 << 20 // a log's first lines may be of any type
-			_, _ = io.CopyN(io.MultiWriter(to, &start), limited, opening)
-			if transcript.Is(transcript.File{Path: f.path, Data: io.NewSectionReader(bytes.NewReader(start.Bytes()), 0, int64(start.Len()))}) {
-				err = nil
-			}
+		if err != nil && transcript.MayOpen(f.path, start.Bytes()) {
+			err = nil
 		}
 	}
 	if err == nil {

@@ -57,6 +57,7 @@ func TestLocalRecords(t *testing.T) {
 	const (
 		lettered = `\n\nA. red\nB. blue\n\nAnswer with the letter of the correct choice.`
 		chat     = `{"role":"user","content":"u"},{"role":"assistant","content":"a"}`
+		logged   = `"logged":{"reply":{"text":"a","messages":[{"role":"assistant","content":"a"}]}}`
 	)
 	for _, c := range []struct{ record, want string }{
 		{`{"ID":9007199254740993,"Context":"c","QUESTION":"q","answer":42,"group":7,"dataset":"d","other":[1]}`,
@@ -83,8 +84,11 @@ func TestLocalRecords(t *testing.T) {
 		{`{"context":"one","question":"one","turns":["one","two"]}`, `{"question":"one","turns":["two"]}`},
 		{`{"context":"c","question":"q","turns":["two"]}`, `{"context":"c","question":"q","turns":["two"]}`},
 		{`{"messages":[` + chat + `],"replay":true,"tools":[{"type":"function","function":{"z":1.0,"a":"<"}}]}`,
-			`{"messages":[{"role":"user","content":"u"}],"replay":true,"tools":[{"type":"function","function":{"z":1.0,"a":"<"}}]}`},
-		{`{"messages":[` + chat + `],"question":"u"}`, `{"messages":[{"role":"user","content":"u"}]}`},
+			`{"messages":[{"role":"user","content":"u"}],` + logged + `,"replay":true,"tools":[{"type":"function","function":{"z":1.0,"a":"<"}}]}`},
+		{`{"messages":[` + chat + `],"question":"u"}`, `{"messages":[{"role":"user","content":"u"}],` + logged + `}`},
+		{`{"messages":[` + chat + `],"answer":"b"}`, `{"messages":[{"role":"user","content":"u"}],"answers":["b"]}`},
+		{`{"system":"s","messages":[{"role":"user","content":"u"}],"question":"q"}`,
+			`{"messages":[{"role":"system","content":"s"},{"role":"user","content":"u"}],"question":"q"}`},
 		{`{"messages":[` + chat + `],"question":"q"}`, `{"messages":[` + chat + `],"question":"q"}`},
 		{`{"messages":[{"role":"user","content":"u","name":null,"tool_calls":null}]}`, `{"messages":[{"role":"user","content":"u"}]}`},
 	} {

@@ -77,6 +77,15 @@ type reader struct {
 // Is reports whether a file is a log.
 func Is(f File) bool { return f.format() != nil }
 
+// MayOpen reports whether a log may begin with start, which holds a whole record. Agents open theirs with lines of any type.
+func MayOpen(path string, start []byte) bool {
+	f := File{path, io.NewSectionReader(bytes.NewReader(start), 0, int64(len(start)))}
+	for r := range f.records() {
+		return r.object["type"].Exists() || Is(f)
+	}
+	return false
+}
+
 func (f File) format() *format {
 	const opening = 200 // records, of which a log's first ones may be of any type
 	if _, extension := records.Split(f.Path); slices.Contains([]string{".csv", ".tsv", ".xlsx", ".parquet"}, extension) {

@@ -4,13 +4,18 @@ import (
 	"slices"
 	"strings"
 
+	"contextbench/internal/taken"
 	"contextbench/internal/text"
 	"contextbench/prompt"
 )
 
 // retained says whether a reference in the request's context is still in the prompt that was answered. It is nil if
-// none was there. The question does not count, since it often names the answer among others.
+// none was there. The question does not count, since it often names the answer among others. For a logged
+// request with no reference, the references are the values that the logged reply took from tool results.
 func (t *trial) retained(x *exchange, forwarded prompt.Prompt) (kept *bool) {
+	if logged := t.example.Logged; logged != nil && logged.Reply != nil && len(t.example.Answers) == 0 {
+		return taken.Kept(logged.Reply.Text, logged.Reply.ToolCalls, x.sent, forwarded)
+	}
 	request, own := x.request, map[uint64]bool{}
 	material := request.History
 	for _, m := range request.FollowUps {

@@ -14,6 +14,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/internal/printable"
+	"contextbench/internal/recorder"
 	"contextbench/internal/spec"
 )
 
@@ -47,7 +48,8 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	defer a.abort()
 
 	root := a.runCommand()
-	root.AddCommand(a.demoCommand(), a.reportCommand(), a.datasetsCommand(), a.serveCommand(), a.bridgeCommand())
+	root.AddCommand(a.demoCommand(), a.reportCommand(), a.datasetsCommand(), a.serveCommand(), a.recordCommand(),
+		a.bridgeCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -56,6 +58,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 
 	command, err := root.ExecuteC()
+	if status, ok := errors.AsType[recorder.ExitStatus](err); ok {
+		return int(status)
+	}
 	switch {
 	case err == nil:
 		return 0

@@ -87,17 +87,22 @@ func Start(command string, options Options) (*Process, error) {
 	return p, nil
 }
 
-// environment is ours without keys. It also exempts loopback from any HTTP proxy, which not every library does itself.
+// environment is ours without keys.
 func environment(secrets secret.Set) []string {
-	variables := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+	return append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
 		return secret.Name(name) || secrets.In(value)
-	})
-	if exempt := cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY")); exempt != "*" {
-		exempt = strings.TrimPrefix(exempt+",127.0.0.1,localhost", ",")
-		variables = append(variables, "no_proxy="+exempt, "NO_PROXY="+exempt)
+	}), DirectLoopback()...)
+}
+
+// DirectLoopback returns variables that exempt loopback from any HTTP proxy, which not every library does itself.
+func DirectLoopback() []string {
+	exempt := cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY"))
+	if exempt == "*" {
+		return nil
 	}
-	return variables
+	exempt = strings.TrimPrefix(exempt+",127.0.0.1,localhost", ",")
+	return []string{"no_proxy=" + exempt, "NO_PROXY=" + exempt}
 }
 
 // Done is closed when the process has ended and its children have been killed.

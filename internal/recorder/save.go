@@ -1,0 +1,132 @@
+package recorder
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	cb "contextbench"
+	"contextbench/internal/recording"
+	"contextbench/internal/relay"
+	"contextbench/internal/secret"
+)
+
+// Only these headers are saved.
+var (
+	meaningful = regexp.MustCompile(`^(anthropic-(beta|version)|openai-beta|x-codex-beta-features|x-openai-internal-codex-responses-lite)$`)
+	session    = regexp.MustCompile(`(^|-)(session|thread|conversation|agent)[-_]id$`)
+)
+
+func (r *Recorder) save(x *relay.Exchange, request *http.Request) {
+	r.mu.Lock()
+	r.secrets = r.secrets.With(keysOf(request, x.Body)) // a later call may quote the key of an earlier one
+	secrets := r.secrets
+	r.mu.Unlock()
+
+	x.Body, x.Upstream.Private = []byte(secrets.Scrub(string(x.Body))), x.Upstream.Private.With(secrets)
+	outcome := x.Outcome()
+	call := recording.Call{
+		Time: x.Began.UTC(), Path: x.Path, Request: x.Request(), Reply: scrubbed(outcome.Reply, secrets),
+		Headers: matching(request.Header, meaningful, secrets), Session: matching(request.Header, session, secrets),
+	}
+	if call.Reply.Latency = time.Since(x.Began); x.Embeds() {
+		call.Request.Messages = nil // they cannot be replayed, and may be a whole corpus
+	}
+	if outcome.Fault != nil {
+		call.Error = outcome.Fault.Error()
+	} else {
+		call.Error = outcome.Uncounted
+	}
+	err := r.file.Write(call)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil {
+		if r.tally.Saved++; outcome.Fault != nil {
+			r.tally.Failed++
+		}
+	} else if r.err == nil {
+		r.err = fmt.Errorf("calls after the first %d were relayed and not saved: %w", r.tally.Saved, err)
+		r.warn(r.err.Error())
+	}
+}
+
+func matching(header http.Header, names *regexp.Regexp, secrets secret.Set) map[string]string {
+	found := map[string]string{}
+	for name, values := range header {
+		if name = strings.ToLower(name); names.MatchString(name) {
+			found[name] = secrets.Scrub(strings.Join(values, ","))
+		}
+	}
+	return found
+}
+
+// scrubbed works on the whole reply, since a stream may have split a key.
+func scrubbed(reply cb.Reply, secrets secret.Set) cb.Reply {
+	text, _ := json.Marshal(reply) // it was read from JSON
+	if !secrets.In(string(text)) {
+		return reply
+	}
+	var clean cb.Reply
+	if json.Unmarshal([]byte(secrets.Scrub(string(text))), &clean) != nil {
+		return cb.Reply{Usage: reply.Usage, Receipt: reply.Receipt}
+	}
+	return clean
+}
+
+// bodyKeys are the places in a body for the credentials of a gateway or of a remote tool.
+var bodyKeys = []string{"api_key", "mcp_servers.#.authorization_token", "tools.#.authorization"}
+
+// keysOf returns the credentials that a request bears.
+func keysOf(request *http.Request, body []byte) secret.Set {
+	var values []string
+	add := func(name string, more ...string) {
+		if secret.Credential(name) {
+			values = append(values, more...)
+		}
+	}
+	for _, fields := range []map[string][]string{request.Header, request.URL.Query()} {
+		for name, more := range fields {
+			add(name, more...)
+		}
+	}
+	for _, found := range gjson.GetManyBytes(body, bodyKeys...) {
+		for _, value := range found.Array() {
+			values = append(values, strings.Clone(value.Str))
+		}
+	}
+	for _, headers := range gjson.GetBytes(body, "tools.#.headers").Array() {
+		for name, value := range headers.Map() {
+			add(name, strings.Clone(value.Str))
+		}
+	}
+	return keys(values)
+}
+
+// environmentKeys are those that an agent would see if it listed its variables.
+func environmentKeys() secret.Set {
+	var values []string
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); secret.Credential(name) && !filepath.IsAbs(value) {
+			values = append(values, value)
+		}
+	}
+	return keys(values)
+}
+
+// keys drops a scheme such as Bearer. It leaves out the plain words that local servers take as keys, and prompts use too.
+func keys(values []string) secret.Set {
+	for i, value := range values {
+		value = strings.TrimSpace(value)
+		values[i] = value[strings.LastIndexByte(value, ' ')+1:]
+	}
+	return secret.NewSet(6, slices.DeleteFunc(values, secret.Ordinary)...)
+}

@@ -29,7 +29,7 @@ def reader(command):
 
 @pytest.fixture
 def endpoint():
-    """An endpoint that always says `text`, and keeps the requests that it gets."""
+    """An endpoint that says `text`, or what `message` makes of the body, and keeps the requests that it gets."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -37,13 +37,14 @@ def endpoint():
             server.requests.append(body | {"key": self.headers["Authorization"]})
             self.send_response(200 if len(server.requests) <= server.quota else 402)
             self.end_headers()
-            self.wfile.write(json.dumps({"choices": [{"message": {"content": server.text}}]}).encode())
+            self.wfile.write(json.dumps({"choices": [{"message": server.message(body)}]}).encode())
 
         def log_message(self, *args):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.text, server.quota = [], "Rating: 5", 1000
+        server.message = lambda body: {"content": server.text}
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server

@@ -55,15 +55,16 @@ func (d detail) task() (task, *dice) {
 // Example returns the task at index, counted from 0.
 func (s Set) Example(index int) cb.Example {
 	d := detail{s, index}
-	t, _ := d.task()
+	t, facts := d.task()
 	var form, answer []string
 	for _, f := range t.answer {
 		form, answer = append(form, f.label+": <"+f.hint+">"), append(answer, f.label+": "+strings.Join(f.values, ", "))
 	}
 	encoded, _ := json.Marshal(d) // numbers cannot fail
 	return cb.Example{
-		ID:       kinds[index%len(kinds)].name + "-" + strconv.Itoa(index+1),
-		Messages: []cb.Message{prompt.NewMessage("system", instructions)},
+		ID: kinds[index%len(kinds)].name + "-" + strconv.Itoa(index+1),
+		// Proxies keep a conversation's state under its system prompt, so each task has its own.
+		Messages: []cb.Message{prompt.NewMessage("system", fmt.Sprintf("%s\n\nWorkspace: %08x", instructions, facts.Uint32()))},
 		Question: t.opening + "\n\nEnd your reply with these lines:\n" + strings.Join(form, "\n"),
 		Tools:    schemas(t.tools), Answers: []string{strings.Join(answer, "\n")},
 		Detail: encoded, MainScores: []string{Success},

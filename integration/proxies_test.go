@@ -39,14 +39,20 @@ var commands = map[string]string{
 		"--no-subscription-tracking --openai-api-url {upstream} --anthropic-api-url {upstream}",
 }
 
-// TestRealProxies builds the command, and runs itself again in a network namespace, since both proxies would reach for
-// the internet. There it checks the reported tokens against a count made at the upstream.
+// TestRealProxies checks the reported tokens against a count made at the upstream.
 func TestRealProxies(t *testing.T) {
-	if binary := os.Getenv("CONTEXT_BENCH_ISOLATED"); binary != "" {
-		requireLoopbackOnly(t)
+	if binary := isolated(t); binary != "" {
 		t.Run("whole", func(t *testing.T) { compare(t, binary) })
 		t.Run("streamed", func(t *testing.T) { compare(t, binary, "--stream") })
-		return
+	}
+}
+
+// isolated builds the command, and runs the test again in a network namespace, since real programs would reach for the
+// internet. There it returns the command's path. Outside it returns nothing, once that run has ended.
+func isolated(t *testing.T) string {
+	if binary := os.Getenv("CONTEXT_BENCH_ISOLATED"); binary != "" {
+		requireLoopbackOnly(t)
+		return binary
 	}
 	programs := os.Getenv("CONTEXT_BENCH_PROXIES")
 	if programs == "" {
@@ -58,19 +64,20 @@ func TestRealProxies(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	cacheVocabularies(t, home)
-	isolated := exec.CommandContext(t.Context(), need.Program(t, "bwrap"),
+	inner := exec.CommandContext(t.Context(), need.Program(t, "bwrap"),
 		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", home, home, "--chdir", home,
-		"--unshare-net", "--unshare-pid", "--die-with-parent", must(os.Executable()), "-test.v", "-test.run="+t.Name())
-	isolated.Env = []string{
+		"--unshare-net", "--unshare-pid", "--die-with-parent", must(os.Executable()), "-test.v", "-test.run=^"+t.Name()+"$")
+	inner.Env = []string{
 		"CONTEXT_BENCH_ISOLATED=" + binary, "PATH=" + must(filepath.Abs(programs)) + ":/usr/bin:/bin",
 		"HOME=" + home, "TMPDIR=" + home, "HF_HUB_OFFLINE=1", "DO_NOT_TRACK=1", "OPENAI_API_KEY=" + key,
 		"TIKTOKEN_CACHE_DIR=" + home,
 	}
-	output, err := isolated.CombinedOutput()
+	output, err := inner.CombinedOutput()
 	t.Logf("%s", output)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return ""
 }
 
 // cacheVocabularies puts tiktoken's files where it looks before it downloads them, under the hash of their URL.

@@ -60,7 +60,9 @@ func play(t *testing.T, api prompt.API, front func(model cb.System) cb.System) (
 }
 
 func reducer(method string, keep float64) func(cb.System) cb.System {
-	return func(model cb.System) cb.System { return system.NewReducer(system.Reduction{Method: method, Keep: keep}, model) }
+	return func(model cb.System) cb.System {
+		return system.NewReducer(system.Reduction{Method: method, Keep: keep}, model)
+	}
 }
 
 func rewriting(change func(*cb.Request)) func(cb.System) cb.System {

@@ -48,6 +48,10 @@ func look(p prompt.Prompt) sight {
 	return s
 }
 
+func (s sight) called(tool string) bool {
+	return slices.ContainsFunc(s.calls, func(call prompt.FunctionCall) bool { return call.Name == tool })
+}
+
 var marker = regexp.MustCompile(`(?:hash[=:]\s*"?|ccr:)([0-9a-f]{8,})`)
 
 // offers lists the hashes under which a proxy keeps what it took out of the tool's results.

@@ -87,6 +87,9 @@ func (a *agent) reconcile(name string) string {
 	ledgers := a.source("list_ledgers", param{"account", account})
 	payments := a.source("list_payments", param{"ledger_id", ledgers.fact(ids["LED"], account, known("active"))})
 
+	if a.find(amount, "PAY-") == nil && !a.called("list_payments") {
+		payments.fetch()
+	}
 	count := digits(statement.fact(openCount, vendor)())
 	open := slices.Compact(slices.Sorted(slices.Values(a.find(ids["INV"], "OPEN"))))
 	if len(open) < count {

@@ -52,6 +52,9 @@ func (m *Model) complete(c call) (wire.Response, error) {
 // replyTo chooses what the model says. Logged is nil, unless a logged step is being replayed.
 func replyTo(p prompt.Prompt, logged *cb.Reply) cb.Reply {
 	if logged == nil {
+		if text, calls, ok := act(p); ok {
+			return cb.Reply{Text: text, ToolCalls: calls}
+		}
 		return cb.Reply{Text: answer(p.Messages)}
 	}
 	reply := *logged

@@ -1,6 +1,6 @@
 // Package offline is the offline model: a stand-in that needs no key and no network. It is no language model. It gives a
-// logged step its logged reply, and answers anything else by matching the question's words against the rest of the
-// prompt. Its token counts are true, and its cache follows each provider's rules.
+// logged step its logged reply, plays the agent tasks, and answers anything else by matching the question's words against
+// the rest of the prompt. Its token counts are true, and its cache follows each provider's rules.
 package offline
 
 import (

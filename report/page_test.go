@@ -1,118 +1,22 @@
 package report_test
 
 import (
-	"context"
-	"net/url"
-	"os"
-	"path/filepath"
+	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
-	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/cdproto/systeminfo"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	cb "contextbench"
-	"contextbench/internal/need"
 	"contextbench/internal/printable"
-	"contextbench/report"
 )
 
-// A tab is a headless browser that can reach no host.
-type tab struct {
-	testing.TB
-	ctx context.Context
-}
-
-func newTab(t testing.TB, options ...chromedp.ContextOption) tab {
-	flags := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(need.Program(t, "chromium", "chromium-browser", "google-chrome")),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-background-networking", true),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, flags...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx, options...)
-	t.Cleanup(cancel)
-	return tab{t, ctx}
-}
-
-func (t tab) do(steps ...chromedp.Action[chromedp.Void]) {
-	t.Helper()
-	if err := chromedp.Do(t.ctx, steps...); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func (t tab) eval(expression string) string {
-	t.Helper()
-	value, err := chromedp.Run(t.ctx, chromedp.Evaluate[string]("String("+expression+")"))
-	if err != nil {
-		t.Fatalf("%s: %v", expression, err)
-	}
-	return value
-}
-
-// texts joins the texts of the elements that selector matches.
-func (t tab) texts(selector string) string {
-	t.Helper()
-	return t.eval("[...document.querySelectorAll(`" + selector + "`)].map(e => e.textContent).join(';')")
-}
-
-func (t tab) expect(selector, want string) {
-	t.Helper()
-	if got := t.texts(selector); got != want {
-		t.Errorf("%s has %q, want %q", selector, got, want)
-	}
-}
-
-func (t tab) choose(selector, value string) {
-	t.Helper()
-	t.eval("Object.assign(document.querySelector(`" + selector + "`), {value: `" + value + "`}).dispatchEvent(new Event('change'))")
-}
-
-// cpuSeconds is the time that all the browser's processes have used.
-func (t tab) cpuSeconds() (seconds float64) {
-	info, err := chromedp.CallBrowser(t.ctx, systeminfo.GetProcessInfo, cdp.Empty{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, process := range info.ProcessInfo {
-		seconds += process.CPUTime
-	}
-	return seconds
-}
-
-func saved(t testing.TB, r *cb.Result) (address string, size int64) {
-	path := filepath.Join(t.TempDir(), "report.html")
-	if err := report.Save(path, r); err != nil {
-		t.Fatal(err)
-	}
-	info, _ := os.Stat(path)
-	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String(), info.Size()
-}
-
-func TestPageInBrowser(t *testing.T) {
-	var mu sync.Mutex
-	var requests []string
-	page := newTab(t, chromedp.WithListener(func(event any) {
-		if sent, ok := event.(*network.EventRequestWillBeSent); ok {
-			mu.Lock()
-			defer mu.Unlock()
-			requests = append(requests, sent.Request.URL)
-		}
-	}))
-	console := chromedp.Console(page.ctx)
-	address, _ := saved(t, evaluated(t))
-	page.do(chromedp.EmulateViewport(375, 700), chromedp.Navigate(address))
-
+func listsExamples(page tab) {
+	page.open(evaluated(page), 375)
 	page.expect("#count", "32 of 32 match. Showing 20.")
 	page.expect(".example:first-child .lost", "lost: head")
 	page.expect(".example:first-child .error", "failed: "+printable.Line(hostile))
@@ -134,36 +38,177 @@ func TestPageInBrowser(t *testing.T) {
 	page.expect(".reply:nth-of-type(2) div.text", `</script><img src=x onerror=alert(1)>|[a](b)`+"\n"+`\x1b[2J\u202e`)
 	removed := page.texts(".prompt del")
 	if !strings.HasPrefix(removed, "The mayor is Ada13. The 🌧 rain") || strings.Contains(removed, "town") {
-		t.Errorf("struck out: %s", removed)
+		page.Errorf("struck out: %s", removed)
 	}
 	page.choose(".controls select:nth-child(2)", "ins")
 	page.expect(".prompt .text", strings.Repeat("The 🌧 rain fell all day. ", 18)+" (shortened);Be brief.\n\nWho runs town 13?")
 	if added := page.texts(".prompt ins"); !strings.Contains(added, "shortened") || strings.Contains(added, "rain") {
-		t.Errorf("marked as added: %s", added)
+		page.Errorf("marked as added: %s", added)
 	}
 
 	if got := page.eval("[document.images.length, document.documentElement.scrollWidth <= innerWidth]"); got != "0,true" {
-		t.Errorf("images, and whether the page fits a phone: %s", got)
+		page.Errorf("images, and whether the page fits a phone: %s", got)
 	}
 	for _, section := range []string{"verdicts", "pareto", "latency", "length", "depth"} {
 		if page.eval("document.querySelectorAll('#"+section+" svg circle').length") == "0" {
-			t.Errorf("%s plots nothing", section)
+			page.Errorf("%s plots nothing", section)
 		}
 	}
-	page.eval("console.log('the end')")
-	for message, err := range console {
-		if err != nil {
-			t.Fatal(err)
+}
+
+func keepsChoices(page tab) {
+	page.open(evaluated(page), 1100)
+	for words, want := range map[string]string{"#3": "Who runs town 2?", "TOWN  27 who": "Who runs town 26?;Who runs town 27?", "towns #2": "Who runs town 1?"} {
+		page.search(words)
+		if got := strings.Split(page.texts(".example .title"), ";"); strings.Join(slices.Sorted(slices.Values(got)), ";") != want {
+			page.Errorf("%q finds %q, want %s", words, got, want)
 		}
-		if message.Text == "the end" {
-			break
-		}
-		t.Errorf("on the console: %v", message)
 	}
-	mu.Lock()
-	defer mu.Unlock()
-	if !slices.Equal(requests, []string{address}) {
-		t.Errorf("requests: %q", requests)
+	page.search("")
+	page.choose("#outcome", "lost")
+	page.choose("#system", "1")
+	page.click("nav a")
+	page.click(".example:nth-child(3) summary")
+	page.await("location.hash.includes('open=')")
+	opened := page.texts(".example[open] > summary")
+	page.do(chromedp.Reload())
+	page.expect("#count", "15 of 32 match. Showing 15.")
+	page.expect(".example[open] > summary", opened)
+	page.expect(".filters option:checked", "All datasets;head;Lost against the baseline")
+
+	page.eval("history.go(-2)")
+	page.await("!location.hash.includes('outcome')")
+	page.expect(".filters option:checked", "All datasets;All systems;All, lost first")
+	page.expect("#count", "32 of 32 match. Showing 20.")
+	page.expect(".example[open]", "")
+	page.click("#more")
+	page.holds("the keyboard is on the first new example", "document.activeElement === document.querySelector('.example:nth-child(21) summary')")
+
+	page.eval("location.hash = 'outcome=constructor&system=gone&open=vault%232'")
+	page.await("!!document.querySelector('.example[open]')")
+	page.expect(".example[open] .absence", "This example's text is withheld, so only its figures are shown.")
+}
+
+func marksAnswers(page tab) {
+	r := evaluated(page)
+	cases := []struct{ context, reference, marks string }{
+		{"🌧\x00 수도는 서울 이다. 서울.", "서울", "서울;서울"}, {"Written in C, not CSS.\r\nC it is.", "C", "C;C"},
+		{"Scores of 3-5, 13.5 and 3.5.", "3.5", "3.5"}, {"שלום עולם!", "עולם", "עולם"},
+	}
+	for i, c := range cases {
+		r.Examples[i].References, r.Examples[i].Transcripts = []string{c.reference}, transcript(c.context, "head", "")
+	}
+	r.Examples[4].Transcripts, r.Examples[5].Transcripts, r.Examples[5].TooLong = nil, nil, true
+	page.open(r, 1100)
+	show := func(i int) {
+		page.search("towns #" + r.Examples[i].ID)
+		page.click(".example summary")
+		page.await("!!document.querySelector('.body')")
+	}
+	for i, c := range cases {
+		show(i)
+		page.expect(".prompt mark", c.marks)
+	}
+	page.holds("the end of a Hebrew sentence is on its left", `(() => {
+		const mark = document.querySelector(".prompt mark"), end = new Range();
+		end.selectNode(mark.nextSibling);
+		return end.getBoundingClientRect().right <= mark.getBoundingClientRect().left + 1;
+	})()`)
+	for i, why := range map[int]string{4: "40 most telling", 5: "too long"} {
+		if show(i); !strings.Contains(page.texts(".absence"), why) {
+			page.Errorf("example %d lacks its context because: %s", i, page.texts(".absence"))
+		}
+	}
+}
+
+// crowd has 15 systems, whose points are near or equal, and of which five have long names.
+func crowd() *cb.Result {
+	r := &cb.Result{Summary: map[string]cb.Figures{}}
+	for i := range 15 {
+		name := fmt.Sprint("bm25:0.", 125*(i+1))
+		if i < 5 {
+			name = fmt.Sprint("acme-context-compressor-production:keep=0.", 1250+i, ",mode=fast")
+		}
+		r.Config.Systems = append(r.Config.Systems, cb.Profile{Name: name})
+		r.Summary[name] = cb.Figures{
+			"mean_score": 0.9 - float64(i/3*(i/3))/40, "cost_of_pass": float64(1000 - 15*(i/2)), "pareto_rank": 1,
+			"dataset:a": 0.5, "dataset:b": 0.25,
+		}
+		for _, dataset := range []string{"a", "b"} {
+			r.Rows = append(r.Rows, cb.Row{System: name, Dataset: dataset, ExampleID: "1", ScoreField: "f1"})
+		}
+	}
+	return r
+}
+
+func namesEverySystem(page tab) {
+	const shown = `const shown = s => [...document.querySelectorAll(s)].filter(e => e.getBoundingClientRect().width), box = e => e.getBoundingClientRect();`
+	holds := func(what, expression string) { page.holds(what, "(() => {"+shown+"return "+expression+"})()") }
+	for _, width := range []int64{1100, 375} {
+		page.open(crowd(), width)
+		holds("each system is labelled once", `shown("#pareto .legend .number").filter(n => shown("#pareto text.name")
+			.flatMap(label => label.textContent.split(", ")).filter(label => [n.textContent, n.nextSibling.textContent].includes(label))
+			.length === 1).length === 15`)
+		holds("no label covers another", `shown("#pareto text.name").map(box).every((a, i, all) => all.slice(0, i).every(b =>
+			a.right <= b.left || b.right <= a.left || a.bottom - 3 <= b.top || b.bottom - 3 <= a.top))`)
+		holds("equal points have a ring", `shown("#pareto .ring").length === 5`)
+		holds("no name is cut", `shown("tbody th, tbody th > span").every(e => e.scrollWidth <= e.clientWidth + 1)`)
+		holds("the page fits", `document.documentElement.scrollWidth <= innerWidth`)
+	}
+	page.do(chromedp.EmulateViewport(700, 900))
+	media := func(name string) {
+		if _, err := chromedp.Call(page.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: name}); err != nil {
+			page.Fatal(err)
+		}
+	}
+	media("print")
+	defer media("")
+	holds("all columns are on the paper", `shown("th, td").every(e => box(e).right <= 700) && shown("#datasets td").length === 2 * 16`)
+	holds("no number is broken", `shown("th span, b").flatMap(e => [...e.childNodes]).every(node =>
+		[...(node.data ?? "").matchAll(/[\d.]+/g)].every(({0: digits, index}) => {
+			const range = new Range();
+			range.setStart(node, index);
+			range.setEnd(node, index + digits.length);
+			return range.getClientRects().length === 1;
+		}))`)
+}
+
+func TestSystemsThatAreNotPlotted(t *testing.T) {
+	r := crowd()
+	r.Config.Systems = append(r.Config.Systems, cb.Profile{Name: "none"}, cb.Profile{Name: "דחיסה 2"})
+	r.Summary["none"], r.Summary["דחיסה 2"] = cb.Figures{"mean_score": 0, "cost_of_pass": math.Inf(1)}, cb.Figures{"cost_of_pass": 1}
+	page := render(t, "html", r)
+	for _, want := range []string{"The system “none” is not plotted, as its cost_of_pass is inf.", "“\u2068דחיסה 2\u2069” is not plotted, as its mean_score"} {
+		if !strings.Contains(page, want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+}
+
+func TestWhichPointsAreJoined(t *testing.T) {
+	for names, want := range map[string]string{
+		"mask:10 mask:1 mask:2":                     "2-3 3-1",
+		"p:mode=slow p:mode=fast p:mode=odd":        "1-2 2-3",
+		"p:m=a,k=2 p:m=a,k=1 p:m=b,k=2 p:m=b,k=1":   "2-1 4-3",
+		"p:w=1,k=1 p:w=1,k=2 p:w=2,k=1 p:w=2,k=2 q": "1-2 3-4",
+	} {
+		r := &cb.Result{Summary: map[string]cb.Figures{}}
+		for i, name := range strings.Fields(names) {
+			series, _, _ := strings.Cut(name, ":")
+			r.Config.Systems = append(r.Config.Systems, cb.Profile{Name: name, Series: series})
+			r.Summary[name] = cb.Figures{"mean_score": 0.5, "cost_of_pass": float64(i + 1)}
+		}
+		page, joined := render(t, "html", r), []string{}
+		system := map[string]int{}
+		for i, dot := range regexp.MustCompile(`cx="([^"]*)"`).FindAllStringSubmatch(page, -1) {
+			system[dot[1]] = i + 1
+		}
+		for _, ends := range regexp.MustCompile(`"curve \w+" x1="([^"]*)" y1="[^"]*" x2="([^"]*)"`).FindAllStringSubmatch(page, -1) {
+			joined = append(joined, fmt.Sprint(system[ends[1]], "-", system[ends[2]]))
+		}
+		if got := strings.Join(joined, " "); got != want {
+			t.Errorf("of %s, %s are joined, want %s", names, got, want)
+		}
 	}
 }
 

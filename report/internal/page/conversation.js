@@ -88,10 +88,11 @@ function plotOf(conversation, { priced, curves }) {
   const groups = ordered.map((curve, i) => {
     const { system, sums } = curve, end = y(sums.at(-1));
     above = Math.max(above + lineHeight, Math.min(end * height / 100, height - (ordered.length - 1 - i) * lineHeight));
+    const relatives = colours.slice(0, system).filter(colour => colour === colours[system]).length;
     const group = part => svg("g", { class: colours[system], "data-system": system }, part);
     return [group([
       svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
-        svg("polyline", { points: sums.map((sum, index) => `${x(index).toFixed(2)},${y(sum).toFixed(2)}`).join(" ") })),
+        svg("polyline", { class: `dashed${relatives % 3}`, points: sums.map((sum, index) => `${x(index).toFixed(2)},${y(sum).toFixed(2)}`).join(" ") })),
       svg("line", { class: "margin", x1: `${x(sums.length - 1)}%`, x2: "100%", y1: `${end}%`, y2: `${end}%` }),
       svg("svg", { x: "100%" }, svg("line", { class: "leader", y1: end * height / 100, x2: 16, y2: above })),
       svg("text", { class: "name", x: "100%", y: above, dx: 19, dy: 4 }, String(system + 1)),
@@ -121,12 +122,13 @@ function billTable(conversation, header, cells) {
 function billsOf(conversation) {
   const drawn = curvesOf(conversation), plot = plotOf(conversation, drawn);
   const sum = list => list.reduce((a, b) => a + b, 0);
-  const table = billTable(conversation, ["System", "Cost", "Steps", "Read from cache", "Cache breaks"], (bill, system) => {
+  const table = billTable(conversation, ["System", "Cost", "Cache breaks", "Read from cache", "Steps"], (bill, system) => {
     const breaks = Object.keys(bill.breaks).map(Number), prompt = sum(bill.prompt);
     return [
-      bill.total, number(bill.prompt.length) + (bill.unanswered ? ` (${number(bill.unanswered)} unanswered)` : ""),
-      prompt ? `${Math.round(100 * sum(bill.read) / prompt)}%` : "n/a",
+      bill.total,
       breaks.length ? link(el("a", "", `${number(breaks.length)}, from step ${conversation.steps[breaks[0]]}`), conversation, breaks[0], system) : "0",
+      prompt ? `${Math.round(100 * sum(bill.read) / prompt)}%` : "n/a",
+      number(bill.prompt.length) + (bill.unanswered ? ` (${number(bill.unanswered)} unanswered)` : ""),
     ];
   });
   table.onpointerover = table.onpointerleave = ({ target }) => {
@@ -140,11 +142,12 @@ function billsOf(conversation) {
 
 const causes = { history_rewritten: "it changed earlier turns", cache_marks_dropped: "it dropped the cache marks" };
 
-function breakNote({ bills }, system, index) {
-  const { breaks, prompt } = bills[system];
+function breakNote(conversation, system, index) {
+  const { bills } = conversation, { breaks, prompt } = bills[system];
   if (!(index in breaks)) return prompt[index] ? "" : "not billed";
   const shared = system !== baseline && index in (bills[baseline]?.breaks ?? {});
-  const cause = causes[breaks[index]] ?? (shared && "so did the baseline's");
+  const diverges = transcriptsAt(conversation, index).some(({ forwarded }) => forwarded[system]?.some(turn => turn.diverges));
+  const cause = causes[breaks[index]] ?? (shared ? "so did the baseline's" : diverges && causes.history_rewritten);
   return `broke after a prompt of ${number(prompt.slice(0, index).findLast(Boolean))}${cause ? `: ${cause}` : ""}`;
 }
 

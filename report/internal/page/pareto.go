@@ -164,16 +164,37 @@ func drawFrontier(p *plot, points []placed) {
 	}
 }
 
-// drawSweeps joins the points of each family in the order of their settings.
+// drawSweeps joins the points of each family in the order of their settings. A grid has a line for each value of its
+// other settings, which runs along the last number.
 func drawSweeps(p *plot, points []placed) {
-	last := map[[2]string]placed{}
+	type curve struct {
+		family [2]string
+		others string
+	}
+	curves, grids := make(map[string]curve, len(points)), map[[2]string]bool{}
+	members := map[curve]int{}
+	for _, s := range points {
+		c := curve{s.family, s.Name}
+		if all := number.FindAllStringIndex(s.Name, -1); all != nil {
+			last := all[len(all)-1]
+			c.others = s.Name[:last[0]] + s.Name[last[1]:]
+		}
+		curves[s.Name] = c
+		members[c]++
+		grids[s.family] = grids[s.family] || members[c] > 1
+	}
+	ends := map[curve]point{}
 	for _, s := range slices.SortedStableFunc(slices.Values(points), func(a, b placed) int {
 		return slices.Compare(settings(a.Name), settings(b.Name))
 	}) {
-		if before, ok := last[s.family]; ok {
-			p.path("curve "+s.Colour, before.at, s.at)
+		c := curves[s.Name]
+		if !grids[s.family] {
+			c.others = ""
 		}
-		last[s.family] = s
+		if end, ok := ends[c]; ok {
+			p.path("curve "+s.Colour, end, s.at)
+		}
+		ends[c] = s.at
 	}
 }
 

@@ -1,7 +1,7 @@
 //go:build unix
 
 // Bench measures what context-bench itself costs, beside a client that only decodes and posts.
-// Run it in the repository's root: go run ./bench
+// Run it in the repository's root: go run ./bench, or go run ./bench replay for the replay of logs.
 package main
 
 import (
@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -39,6 +40,10 @@ func main() {
 	defer os.RemoveAll(dir)
 	binary, data := filepath.Join(dir, "context-bench"), filepath.Join(dir, "data.jsonl")
 	measure("go", "build", "-o", binary, "./cmd/context-bench")
+	if flag.Arg(0) == "replay" {
+		replay(binary, dir)
+		return
+	}
 	harness := func(url string, w workload) usage {
 		return measure(binary, "--proxy", url, "--dataset", data, "--max-workers", strconv.Itoa(w.workers), "--save", dir+"/run.json")
 	}
@@ -65,10 +70,15 @@ func main() {
 	fmt.Printf("\nMedian reported for a true 200 ms (%v): %.1f ms\n", w, 1000*run.Summary["127.0.0.1"]["latency_median"])
 }
 
-// write makes a file of records, each with another stretch of Newton's Opticks, which ships with Go.
-func (w workload) write(path string) {
+// opticks returns Newton's book, which ships with Go.
+var opticks = sync.OnceValue(func() string {
 	root := strings.TrimSpace(string(must(exec.Command("go", "env", "GOROOT").Output())))
-	book := strings.Repeat(string(must(os.ReadFile(filepath.Join(root, "src/testdata/Isaac.Newton-Opticks.txt")))), 2)
+	return string(must(os.ReadFile(filepath.Join(root, "src/testdata/Isaac.Newton-Opticks.txt"))))
+})
+
+// write makes a file of records, each with another stretch of the book.
+func (w workload) write(path string) {
+	book := strings.Repeat(opticks(), 2)
 	file := must(os.Create(path))
 	buffered := bufio.NewWriter(file)
 	for i := range w.records {

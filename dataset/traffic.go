@@ -58,13 +58,15 @@ func traffic(log *transcript.Log, name, path string, o Options) (cb.Dataset, err
 	if err != nil {
 		return cb.Dataset{}, errors.Join(err, log.Close())
 	}
+	size := stepsOf(chosen)
+	chosen = chosen[:min(cmp.Or(o.Limit, len(chosen)), len(chosen))]
 	o.notify(path + ": " + logSummary(log, chosen))
 	notes := logNotes(log, chosen, o.Since)
 	for i, note := range notes {
 		notes[i] = name + ": " + note
 	}
 	var reading sync.Mutex
-	return cb.Dataset{Name: name, Source: path, Notes: notes, Sensitive: true, Close: log.Close, Examples: func(yield func(cb.Example, error) bool) {
+	examples := func(yield func(cb.Example, error) bool) {
 		for _, c := range chosen {
 			reading.Lock()
 			steps, err := log.Steps(c)
@@ -79,9 +81,13 @@ func traffic(log *transcript.Log, name, path string, o Options) (cb.Dataset, err
 				}
 			}
 		}
-	}}, nil
+	}
+	return cb.Dataset{
+		Name: name, Source: path, Examples: examples, Size: func() int { return size }, Notes: notes, Sensitive: true, Close: log.Close,
+	}, nil
 }
 
+// chooseConversations returns those that are recent enough, in the order in which they are taken.
 func chooseConversations(log *transcript.Log, path string, o Options) ([]*transcript.Conversation, error) {
 	chosen := slices.DeleteFunc(slices.Clone(log.Conversations), func(c *transcript.Conversation) bool { return c.End().Before(o.Since) })
 	switch {
@@ -108,7 +114,7 @@ func chooseConversations(log *transcript.Log, path string, o Options) ([]*transc
 			return slices.Compare(first[:], second[:])
 		})
 	}
-	return chosen[:min(cmp.Or(o.Limit, len(chosen)), len(chosen))], nil
+	return chosen, nil
 }
 
 const minutes = "2006-01-02 15:04"

@@ -15,11 +15,7 @@ import (
 // logSummary says what a log holds, and how much of it is taken.
 func logSummary(log *transcript.Log, chosen []*transcript.Conversation) string {
 	size := func(conversations []*transcript.Conversation) string {
-		steps := 0
-		for _, c := range conversations {
-			steps += c.Len()
-		}
-		return counted(len(conversations), "conversation") + " of " + counted(steps, "step")
+		return counted(len(conversations), "conversation") + " of " + counted(stepsOf(conversations), "step")
 	}
 	summary := "found " + size(log.Conversations) + " in " + logFiles(log)
 	if len(log.Skipped) > 0 {
@@ -29,6 +25,13 @@ func logSummary(log *transcript.Log, chosen []*transcript.Conversation) string {
 		summary += "; taking " + size(chosen)
 	}
 	return summary
+}
+
+func stepsOf(conversations []*transcript.Conversation) (n int) {
+	for _, c := range conversations {
+		n += c.Len()
+	}
+	return n
 }
 
 func logFiles(log *transcript.Log) string {

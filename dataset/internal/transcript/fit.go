@@ -57,8 +57,8 @@ func fit(steps []cb.Example, parents []int, rebuilt bool) {
 		if s.missed() && !s.expired() {
 			misses++
 		}
-		unseen := float64(s.usage.PromptTokens) - scale*float64(s.count)
-		if s.parent == nil || s.missed() || s.images != s.parent.images {
+		unseen := s.unseen(scale)
+		if s.parent == nil || s.missed() || s.images != s.parent.images || s.leaps(scale) {
 			s.stretch = &stretch{base: unseen}
 			continue
 		}
@@ -178,6 +178,15 @@ func scaleOf(samples []*sample, rebuilt bool) float64 {
 		}
 	}
 	return 1
+}
+
+func (s *sample) unseen(scale float64) float64 {
+	return float64(s.usage.PromptTokens) - scale*float64(s.count)
+}
+
+// leaps reports whether so much came or went unseen that it would spoil the fit of the steps around.
+func (s *sample) leaps(scale float64) bool {
+	return 2*math.Abs(s.unseen(scale)-s.parent.unseen(scale)) > float64(min(s.usage.PromptTokens, s.parent.usage.PromptTokens))
 }
 
 // cached is the tokens that the call left in the provider's cache.

@@ -1,14 +1,17 @@
 package runs_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	cb "contextbench"
 	"contextbench/metric"
+	"contextbench/prompt"
 	"contextbench/runs"
 )
 
@@ -130,5 +133,40 @@ func TestMergeRefuses(t *testing.T) {
 	} {
 		_, err := runs.Merge(results...)
 		checkRefused(t, err, want)
+	}
+}
+
+func TestMergeIgnoresTheStoreAndTheProvidersCache(t *testing.T) {
+	cold, warm := evaluate(t), evaluate(t)
+	for i := range warm.Rows {
+		row := &warm.Rows[i]
+		row.Reused, row.Stored, row.BilledUSD, row.Findings = 1, time.Now(), new(0.0), []cb.Finding{cb.FoundSharedCache}
+		row.Metadata.CacheReadTokens, row.Metadata.Charges = 10, nil
+	}
+	checkSame(t, merge(t, cold, warm), cold)
+}
+
+func TestShardedConversationsMerge(t *testing.T) {
+	var steps []cb.Example
+	for conversation, length := range []int{3, 1, 4} {
+		var history []cb.Message
+		for step := 1; step <= length; step++ {
+			history = append(history, prompt.NewMessage("user", fmt.Sprint("turn ", conversation, step)))
+			steps = append(steps, cb.Example{
+				Group: fmt.Sprint(conversation), Step: step, Messages: slices.Clone(history), MainScores: []string{"length"},
+			})
+		}
+	}
+	logs := datasets(cb.NewDataset("logs", steps...))
+	for _, count := range []int{2, 4} { // one of the four is empty
+		var parts []*cb.Result
+		for index := range count {
+			part, err := load(t, encode(t, evaluate(t, logs, shard(index, count))))
+			if err != nil {
+				t.Fatal(err)
+			}
+			parts = append(parts, part)
+		}
+		checkSame(t, merge(t, parts...), evaluate(t, logs))
 	}
 }

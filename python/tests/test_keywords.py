@@ -130,3 +130,16 @@ def test_a_subclass_asks_as_its_base_class_does(endpoint, records, tmp_path):
 def test_an_endpoint_answers_outside_a_run(endpoint):
     assert OpenAIProxy(endpoint.url).process({"context": "c", "question": "q"})["response"] == endpoint.text
     assert [message["content"] for message in endpoint.requests[0]["messages"]] == ["c", "q"]
+
+
+def test_a_round_trip_loses_nothing(command, tmp_path):
+    path = tmp_path / "run.json"
+    flags = ["--upstream=offline", "--reducer=truncate:0.5", "--dataset=agent-tasks:2k", "-n2", "--repeats=2"]
+    for _ in range(2):  # the second has stored replies
+        subprocess.check_output([command, *flags, "--cache-dir", tmp_path / "store", "--save", path])
+    result = load(path, against=path)
+    again = json.loads(result.to_json())
+    assert again.pop("against") == result.against
+    assert again == json.loads(path.read_text())
+    assert result.recommendation["system"] == "baseline"
+    assert result.rows[-1].reused > 0

@@ -66,11 +66,12 @@ func Write(w io.Writer, r *cb.Result) error {
 	}
 	systems, examples := systemsOf(r), examplesOf(r)
 	style, script := examplesStyle+pageStyle, dataScript+contextScript+exampleScript+conversationScript+explorerScript
+	said := brief.Of(r, brief.Public)
 	v := view{
-		Brief: brief.Of(r, brief.Public), Style: template.CSS(style), Script: template.JS(script),
+		Brief: said, Style: template.CSS(style), Script: template.JS(script),
 		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'",
 			hash(style), hash(script)),
-		Subtitle: subtitle(r, systems), Setup: setup(r, systems),
+		Subtitle: subtitle(r, said.Extent, systems), Setup: setup(r, systems),
 		Pareto: paretoOf(r, systems), Latency: latencyOf(systems),
 		ByLength: profileOf(systems, examples, byLength(examples)), ByDepth: profileOf(systems, examples, byDepth),
 	}
@@ -160,7 +161,7 @@ func examplesOf(r *cb.Result) (examples []example) {
 }
 
 // subtitle names no model, since the offline model answers under any model's name.
-func subtitle(r *cb.Result, systems []system) string {
+func subtitle(r *cb.Result, extent string, systems []system) string {
 	var datasets []string
 	for _, dataset := range r.Config.Datasets {
 		datasets = append(datasets, dataset.Name)
@@ -168,7 +169,7 @@ func subtitle(r *cb.Result, systems []system) string {
 	if len(datasets) > 4 {
 		datasets = []string{brief.Count(len(datasets), "dataset")}
 	}
-	counts := []string{brief.Count(r.Config.NumExamples, "example") + " evaluated", brief.Count(len(systems), "system")}
+	counts := []string{extent, brief.Count(len(systems), "system")}
 	return strings.Join(append(counts, datasets...), " · ")
 }
 

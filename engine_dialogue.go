@@ -59,7 +59,7 @@ func (e *engine) converse(ctx context.Context, t *trial, d *dialogue, replied fu
 	}
 	ask := e.ask
 	if s := e.scopes[scopeKey{d.profile.Name, t.history}]; s != nil && d.sample == 0 {
-		defer e.leave(ctx, s, &t.example)
+		defer e.leave(ctx, s)
 		ask = func(ctx context.Context, a asking, r Request) (*exchange, error) { return e.askMemory(ctx, s, a, r) }
 	}
 	if d.err == nil {

@@ -5,28 +5,42 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
+
+	"contextbench/prompt"
 )
 
-// maxIngests bounds how often one history is added to a layer that keeps forgetting it.
-const maxIngests = 4
+// A layer is what the histories of one memory layer share.
+type layer struct {
+	// ingesting lets it take in one history at a time, so that a crash wastes no other's unfinished ingest.
+	ingesting sync.Mutex
+	failures  atomic.Int64 // of its requests, each of which may have restarted it
+}
+
+// spareIngests is how often a history is added to a layer that forgets it with no failure to explain that.
+const spareIngests = 4
 
 // A scope is one history in one memory layer.
 type scope struct {
-	system string
-	// positions are those of the history's examples in this run.
-	positions []int
+	*layer
+	positions []int // of the history's examples in this run
 
 	mu       sync.Mutex // held during an ingest
 	left     int        // the examples that have not ended yet
-	name     string     // empty unless the layer holds the history now
-	ingests  int
-	err      error // of the last ingest
+	name     string     // under which it was last added
+	ingests  int64
+	err      error // why the history could not be added
 	ingest   Ingest
-	reused   int
+	*history // nil unless an example has begun, and the scope has not ended
+}
+
+// A history is what it takes to add one to a layer.
+type history struct {
+	asking
 	sessions []Session
-	first    asking
 	template Request
 }
 
@@ -39,13 +53,14 @@ type scopeKey struct {
 func (p *plan) scopes() map[scopeKey]*scope {
 	scopes := map[scopeKey]*scope{}
 	for _, profile := range p.config.Systems {
+		shared := new(layer)
 		for position, e := range p.entries {
 			if !profile.Kind.Remembers() || !e.dealt {
 				continue
 			}
 			key := scopeKey{profile.Name, e.history}
 			if scopes[key] == nil {
-				scopes[key] = &scope{system: profile.Name}
+				scopes[key] = &scope{layer: shared}
 			}
 			scopes[key].positions = append(scopes[key].positions, position)
 			scopes[key].left++
@@ -54,54 +69,63 @@ func (p *plan) scopes() map[scopeKey]*scope {
 	return scopes
 }
 
-// open notes what the history is, from any of its examples.
-func (s *scope) open(a asking, request Request) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.first.trial != nil {
-		return
+// lock takes a mutex that is held during an ingest. The caller's worker is free for others while it waits.
+func (e *engine) lock(mu *sync.Mutex) {
+	if !mu.TryLock() {
+		e.pacer.Idle(mu.Lock)
 	}
-	// The adds belong to the history, whichever question comes first.
-	a.trial = &trial{entry: entry{prompt: a.trial.history, pass: a.trial.pass}, position: s.positions[0]}
-	a.about = &dialogue{profile: a.profile}
-	s.first, s.template = a, Request{Dataset: request.Dataset, API: request.API, Model: request.Model}
 }
 
 // askMemory is ask for a memory layer. The history is added only if the reply is not in the store.
 func (e *engine) askMemory(ctx context.Context, s *scope, a asking, request Request) (*exchange, error) {
-	example := &a.trial.example
-	s.open(a, request)
-	request.Memory = new(example.searchStep())
+	if e.lock(&s.mu); s.history == nil {
+		// The adds belong to the history, whichever question comes first.
+		own := &trial{entry: entry{prompt: a.trial.history, pass: a.trial.pass}, position: s.positions[0]}
+		s.history = &history{
+			asking{system: a.system, profile: a.profile, trial: own, about: &dialogue{profile: a.profile}},
+			a.trial.example.sessions(), Request{Dataset: request.Dataset, API: prompt.Chat, Model: request.Model},
+		}
+	}
+	s.mu.Unlock()
+	request.Memory = new(a.trial.example.searchStep(request.FollowUps))
 	a.before = func() (err error) {
-		request.Memory.Scope, err = e.ready(ctx, s, example.sessions)
+		request.Memory.Scope, err = e.ready(ctx, s, request.Memory.Scope)
 		return err
 	}
 	for {
 		x, err := e.ask(ctx, a, request)
-		if !errors.Is(err, ErrForgotten) || request.Memory.Scope == "" {
+		if request.Memory.Scope == "" || !s.forgot(err) {
 			return x, err
 		}
-		s.mu.Lock()
-		if s.name == request.Memory.Scope {
-			s.name = ""
-		}
-		s.mu.Unlock()
 	}
 }
 
-// ready returns the name under which the layer holds the history, and adds the history first if need be.
-func (e *engine) ready(ctx context.Context, s *scope, sessions func() []Session) (string, error) {
-	s.mu.Lock()
+// forgot takes the result of a request, and says whether the history must be added again.
+func (l *layer) forgot(err error) bool {
+	if err != nil && !errors.Is(err, ErrForgotten) {
+		l.failures.Add(1)
+	}
+	return errors.Is(err, ErrForgotten)
+}
+
+// ready returns the name under which the layer holds the history. It adds the history first if that has no name, or
+// the one that was lost.
+func (e *engine) ready(ctx context.Context, s *scope, lost string) (string, error) {
+	e.lock(&s.mu)
 	defer s.mu.Unlock()
-	for s.name == "" && (s.err == nil || errors.Is(s.err, ErrForgotten)) {
-		if s.ingests++; s.ingests > maxIngests {
-			s.err = fmt.Errorf("%w, %d times", ErrForgotten, maxIngests)
+	for s.err == nil && (s.name == "" || s.name == lost) {
+		if s.ingests++; s.ingests > spareIngests+s.failures.Load() {
+			s.err = ErrForgotten
 			break
 		}
-		a, name := s.first, rand.Text()
-		a.afresh = true
-		if s.err = e.add(ctx, s, a, name, sessions()); s.err == nil {
-			s.name = name
+		a := s.asking
+		a.afresh, s.name = true, rand.Text()
+		e.lock(&s.ingesting)
+		err := e.add(ctx, s, a)
+		if s.ingesting.Unlock(); s.forgot(err) {
+			lost = s.name
+		} else {
+			s.err = err
 		}
 	}
 	if s.err != nil {
@@ -110,106 +134,117 @@ func (e *engine) ready(ctx context.Context, s *scope, sessions func() []Session)
 	return s.name, nil
 }
 
-// add asks for each session to be added, and keeps the bill. The caller holds s.mu.
-func (e *engine) add(ctx context.Context, s *scope, a asking, name string, sessions []Session) error {
-	for i, session := range sessions {
-		request := s.template
-		request.History, request.Memory = session.Messages, &MemoryStep{Op: MemoryAdd, Scope: name, Time: session.Time, Past: i}
-		x, err := e.ask(ctx, a, request)
-		e.defray(a, x, s)
+// add asks for each session to be added.
+func (e *engine) add(ctx context.Context, s *scope, a asking) error {
+	for i, session := range s.sessions {
+		reply, err := e.tell(ctx, s, a, session.Messages, MemoryStep{Op: MemoryAdd, Time: session.Time, Past: i})
 		if err != nil {
 			return err
 		}
-		s.ingest.Adds, s.ingest.Seconds = s.ingest.Adds+1, s.ingest.Seconds+x.reply.Latency.Seconds()
-		if x.reply.StoredNothing {
-			s.ingest.EmptyAdds++
-		}
-		if x.reused {
-			s.reused++
-		}
+		s.ingest.count(reply)
 	}
 	return nil
 }
 
-var errNotStored = errors.New("not stored")
+// tell sends the layer a step that is no question, and keeps its calls for the row that will bear them.
+func (e *engine) tell(ctx context.Context, s *scope, a asking, messages []Message, step MemoryStep) (Reply, error) {
+	request := s.template
+	step.Scope = s.name
+	request.History, request.Memory = messages, &step
+	x, err := e.ask(ctx, a, request)
+	calls := slices.DeleteFunc(slices.Clone(x.reply.Forwarded), func(call Call) bool { return call.Refused })
+	for i, billed := range x.billed {
+		e.defray(s, billed, calls[i].Prompt().Count(request.Model))
+	}
+	return x.reply, err
+}
 
-// leave notes that an example has ended. After the last, the layer is told. If it was never given the history, since
-// all the replies were stored, the stored bill of the earlier ingest counts.
-func (e *engine) leave(ctx context.Context, s *scope, example *Example) {
-	s.mu.Lock()
+func (e *engine) defray(s *scope, call billedCall, tokens int) {
+	if call.ingest = true; !call.prompts {
+		tokens = 0
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.late = append(e.late, lateCall{billedCall: call, system: s.profile.Name, position: s.positions[0], tokens: tokens})
+}
+
+// leave notes that an example has ended, and ends the scope after the last. Those of a stopped run are left to settle.
+func (e *engine) leave(ctx context.Context, s *scope) {
+	e.lock(&s.mu)
 	defer s.mu.Unlock()
-	if s.left--; s.first.trial == nil {
-		return
-	}
-	if s.sessions == nil && s.ingests == 0 {
-		s.sessions = example.sessions()
-	}
-	if s.left == 0 {
+	if s.left--; s.left == 0 && e.stopped.Err() == nil {
 		e.end(ctx, s)
 	}
 }
 
-// end closes a scope. The caller holds s.mu, or is the last to use s.
+var errNotStored = errors.New("not stored")
+
+// end tells the layer that a scope is over. If it was never given the history, since all the replies were stored, the
+// stored bill of the earlier ingest counts. The caller holds s.mu, or is the last to use s.
 func (e *engine) end(ctx context.Context, s *scope) {
-	a := s.first
-	switch {
-	case s.name != "":
-		request := s.template
-		request.Memory = &MemoryStep{Op: MemoryEnd, Scope: s.name}
-		reply, _ := a.system.Process(ctx, request) // a failure to forget changes no answer
-		x := &exchange{request: request, reply: reply}
-		x.billed = e.account(a, x)
-		e.spend(s.system, x.billed)
-		e.defray(a, x, s)
-	case s.ingests == 0 && a.trial != nil:
+	if s.history == nil {
+		return
+	}
+	a := s.asking
+	if a.afresh = s.ingests > 0; !a.afresh {
 		a.before = func() error { return errNotStored }
-		if e.add(ctx, s, a, "", s.sessions) != nil {
-			e.defray(a, &exchange{billed: []billedCall{{uncounted: "an ingest whose bill is not in the store"}}}, s)
+		if e.add(ctx, s, a) != nil {
+			e.defray(s, billedCall{uncounted: "an ingest whose bill is not in the store"}, 0)
 		}
 	}
-	s.name, s.sessions, s.first = "", nil, asking{}
-}
-
-// defray keeps the calls that built a memory, for the row that will bear them.
-func (e *engine) defray(a asking, x *exchange, s *scope) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, call := range x.billed {
-		call.ingest = true
-		late := lateCall{billedCall: call, system: a.profile.Name, position: s.positions[0]}
-		if call.prompts {
-			late.tokens = call.usage.PromptTokens
-		}
-		e.late = append(e.late, late)
+	if _, err := e.tell(ctx, s, a, nil, MemoryStep{Op: MemoryEnd}); a.afresh {
+		s.forgot(err) // a failure to end changes no answer
 	}
+	s.history = nil
 }
 
-// addIngests gives each history's ingest to one of its rows: the first example on which no system failed, since
-// comparisons leave others out.
+// addIngests gives each history's ingest to one of its rows: the first example that all systems answered and
+// have a score for, since some figures leave others out.
 func (e *engine) addIngests(result *Result) {
 	if len(e.scopes) == 0 {
 		return
 	}
-	rows, failed := map[rowKey]*Row{}, map[int]bool{}
+	rows, flaws := map[rowKey]*Row{}, map[int]int{}
 	for i := range result.Rows {
 		row := &result.Rows[i]
-		rows[rowKey{row.System, row.Position}], failed[row.Position] = row, failed[row.Position] || row.Outcome == Failed
+		rows[rowKey{row.System, row.Position}] = row
+		if _, scored := row.Score(result.Config.ScoreField); row.Outcome == Failed || row.Outcome == Overflow {
+			flaws[row.Position] += len(e.Systems) + 1
+		} else if !scored {
+			flaws[row.Position]++
+		}
 	}
 	bearers := map[rowKey]int{}
-	for _, s := range e.scopes {
-		answered := slices.DeleteFunc(slices.Clone(s.positions), func(at int) bool { return rows[rowKey{s.system, at}] == nil })
-		if len(answered) == 0 {
-			continue
+	for key, s := range e.scopes {
+		asked := slices.DeleteFunc(slices.Clone(s.positions), func(at int) bool { return rows[rowKey{key.system, at}] == nil })
+		if len(asked) > 0 {
+			at := slices.MinFunc(asked, func(a, b int) int { return flaws[a] - flaws[b] })
+			bearers[rowKey{key.system, s.positions[0]}], rows[rowKey{key.system, at}].Metadata.Ingest = at, &s.ingest
 		}
-		at := answered[max(0, slices.IndexFunc(answered, func(at int) bool { return !failed[at] }))]
-		row := rows[rowKey{s.system, at}]
-		bearers[rowKey{s.system, s.positions[0]}], row.Metadata.Ingest, row.Reused = at, &s.ingest, row.Reused+s.reused
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	unborne := map[string][]billedCall{}
 	for i, call := range e.late {
 		if at, ok := bearers[rowKey{call.system, call.position}]; ok && call.ingest {
 			e.late[i].position = at
+		} else if call.ingest {
+			unborne[call.system] = append(unborne[call.system], call.billedCall)
 		}
 	}
+	for _, system := range slices.Sorted(maps.Keys(unborne)) {
+		result.Notes = append(result.Notes, e.noteUnborne(system, unborne[system]))
+	}
+}
+
+func (e *engine) noteUnborne(system string, calls []billedCall) string {
+	var bill Metadata
+	for _, call := range calls {
+		bill.charge(call, 0)
+	}
+	spent := fmt.Sprintf("%d tokens", bill.Total())
+	if usd := total(bill.Charges, func(c Charge) *float64 { return c.billed(e.Prices) }); usd != nil {
+		spent = fmt.Sprintf("$%.4g", *usd)
+	}
+	return fmt.Sprintf("%s was billed %s for ingesting what the run stopped before asking about; that is in no figure.", system, spent)
 }

@@ -1,6 +1,7 @@
 package contextbench
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -47,9 +48,19 @@ type Session struct {
 // An Ingest is what it took to build the memory of one history, apart from its charges.
 type Ingest struct {
 	Adds int `json:"adds"`
-	// EmptyAdds are those after which the layer said that it had stored nothing.
-	EmptyAdds int     `json:"empty_adds,omitempty"`
+	// EmptyAdds are those after which the layer said that it had stored nothing. It is nil if the layer never told.
+	EmptyAdds *int    `json:"empty_adds,omitempty"`
 	Seconds   float64 `json:"seconds"`
+}
+
+func (i *Ingest) count(add Reply) {
+	i.Adds, i.Seconds = i.Adds+1, i.Seconds+add.Latency.Seconds()
+	if add.StoredNothing == nil {
+		return
+	}
+	if i.EmptyAdds = cmp.Or(i.EmptyAdds, new(int)); *add.StoredNothing {
+		*i.EmptyAdds++
+	}
 }
 
 // past counts the messages of e that come before what it asks.
@@ -57,18 +68,25 @@ func (e *Example) past() int {
 	if e.Question != "" {
 		return len(e.Messages)
 	}
-	for i, m := range slices.Backward(e.Messages) {
+	return max(lastAsked(e.Messages), 0)
+}
+
+// lastAsked returns the place of the last message in which the user speaks, or -1.
+func lastAsked(messages []Message) int {
+	for i, m := range slices.Backward(messages) {
 		if m.Role == "user" && !m.Has(prompt.Result) {
 			return i
 		}
 	}
-	return 0
+	return -1
 }
 
-// searchStep returns what a memory layer needs to answer e.
-func (e *Example) searchStep() MemoryStep {
+// searchStep returns what a memory layer needs to answer e, or the last of its follow-ups.
+func (e *Example) searchStep(followUps []Message) MemoryStep {
 	step := MemoryStep{Op: MemorySearch, Query: e.Query, Past: e.past()}
-	switch {
+	switch later := lastAsked(followUps); {
+	case later >= 0:
+		step.Query = followUps[later].Text()
 	case step.Query != "":
 	case e.Question != "":
 		step.Query = e.Question

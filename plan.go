@@ -80,7 +80,8 @@ func newPlan(ctx context.Context, run Run) (_ *plan, err error) {
 	}
 	if p.Referee != nil {
 		p.shuffle()
-	} else if p.remembers() {
+	}
+	if p.remembers() {
 		p.gather()
 	}
 	p.deal()

@@ -45,8 +45,8 @@ type Reply struct {
 	Messages []Message `json:"messages,omitempty"`
 	// Declined is [FoundFiltered] or [FoundRefused] for a reply that a filter stopped or the model refused to give.
 	Declined Finding `json:"declined,omitempty"`
-	// StoredNothing is set by a memory layer that knows it kept nothing of a session.
-	StoredNothing bool `json:"stored_nothing,omitempty"`
+	// StoredNothing says whether a memory layer kept nothing of a session. It is nil if the layer does not tell.
+	StoredNothing *bool `json:"stored_nothing,omitempty"`
 }
 
 // Turn returns the reply as the history of a later request holds it.

@@ -43,10 +43,10 @@ func (t *trial) observe(row *Row, d *dialogue, last *trail) {
 			return !d.profile.Offline() && !x.sent.Chained() && !slices.Contains(x.sent.ToolNames(), call.Function.Name)
 		}))
 		found(FoundPromptCut, slices.ContainsFunc(calls, func(call Call) bool { return call.wasCut(x.request.Model) }))
-		if seen && !kind.Transparent() {
+		if seen && !kind.Transparent() && !kind.Remembers() { // a memory layer's prompt is ours
 			unchanged = last.follow(x.sent, chain.first.Prompt(), found) && unchanged
 		}
-		if unchanged = unchanged && seen; !kind.Foreign() {
+		if unchanged = unchanged && seen && !kind.Remembers(); !kind.Foreign() {
 			continue
 		}
 		row.Metadata.Calls, row.Metadata.Rounds = row.Metadata.Calls+len(calls), row.Metadata.Rounds+len(chain.rounds)
@@ -55,7 +55,7 @@ func (t *trial) observe(row *Row, d *dialogue, last *trail) {
 		if x.reply.Usage.known() && kind.Watched() {
 			claimed.add(*x.reply.Usage)
 		}
-		if seen {
+		if seen && !kind.Remembers() {
 			compareForm(x.sent, chain.first.Prompt(), found)
 			if model := chain.main.Model; model != "" && model != x.request.Model {
 				found(FoundModelSwapped, true)

@@ -20,7 +20,7 @@ import (
 func Standard() []cb.Metric {
 	return []cb.Metric{
 		Counts{}, MeanScore{}, PassRate{}, CompressionRatio{}, AnswerRetention{}, CostOfPass{}, Spending{}, Steps{}, Latency{},
-		breakdownIfSeveral{}, Pareto{}, Compare{},
+		Memory{}, PerCategoryBreakdown{}, breakdownIfSeveral{}, Pareto{}, Compare{},
 	}
 }
 

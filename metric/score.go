@@ -112,17 +112,33 @@ type PerDatasetBreakdown struct{ Field string }
 
 // Summarize implements [cb.Metric].
 func (m PerDatasetBreakdown) Summarize(r *cb.Result) {
-	s, datasets := scorer{field: m.Field}, map[string]bool{}
+	scorer{field: m.Field}.breakDown(r, "dataset:", func(row *cb.Row) string { return row.Dataset })
+}
+
+// PerCategoryBreakdown adds category:NAME, the mean score on each type of question, for datasets that have types.
+type PerCategoryBreakdown struct{ Field string }
+
+// Summarize implements [cb.Metric].
+func (m PerCategoryBreakdown) Summarize(r *cb.Result) {
+	scorer{field: m.Field}.breakDown(r, "category:", func(row *cb.Row) string { return row.Category })
+}
+
+// breakDown adds the mean score of each part that rows name.
+func (s scorer) breakDown(r *cb.Result, prefix string, partOf func(*cb.Row) string) {
+	parts := map[string]bool{}
 	for i := range r.Rows {
-		datasets[r.Rows[i].Dataset] = true
+		parts[partOf(&r.Rows[i])] = true
+	}
+	if delete(parts, ""); len(parts) == 0 {
+		return
 	}
 	summarize(r, func(rows []*cb.Row) cb.Figures {
-		byDataset, figures := map[string][]*cb.Row{}, cb.Figures{}
+		byPart, figures := map[string][]*cb.Row{}, cb.Figures{}
 		for _, row := range rows {
-			byDataset[row.Dataset] = append(byDataset[row.Dataset], row)
+			byPart[partOf(row)] = append(byPart[partOf(row)], row)
 		}
-		for dataset := range datasets {
-			figures["dataset:"+dataset] = sampleOf(s.scored(byDataset[dataset]), &r.Config, s.score).Mean()
+		for part := range parts {
+			figures[prefix+part] = sampleOf(s.scored(byPart[part]), &r.Config, s.score).Mean()
 		}
 		return figures
 	})

@@ -33,7 +33,7 @@ func table(r *cb.Result) string {
 		w.WriteString("## Findings\n\n")
 		writeList(w, d.Findings)
 	}
-	for _, t := range []brief.Table{d.Counts, d.Comparisons, d.Intervals, d.Cost, d.Streaming, d.Datasets, d.Other} {
+	for _, t := range []brief.Table{d.Counts, d.Comparisons, d.Intervals, d.Cost, d.Memory, d.Streaming, d.Datasets, d.Categories, d.Other} {
 		writeSection(w, t)
 	}
 	fmt.Fprintf(w, "*%s*\n", d.Extent)

@@ -15,12 +15,12 @@ import (
 	"contextbench/internal/secret"
 )
 
-// inputLine is what a [Command]'s program reads for a request.
-func inputLine(id string, request cb.Request) ([]byte, error) {
+// inputLine is what a program reads for a request.
+func inputLine(input any) ([]byte, error) {
 	var line bytes.Buffer
 	encoder := stdjson.NewEncoder(&line) // this one takes the line breaks out of raw JSON
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(rewrite.Show(id, request))
+	err := encoder.Encode(input)
 	return line.Bytes(), err
 }
 
@@ -35,16 +35,21 @@ func outputID(line []byte) string {
 	return strings.Trim(string(output.ID), `"`)
 }
 
-// readOutput returns the request as the program's line rewrites it, or else the program's own response.
-func readOutput(line []byte, request cb.Request, secrets secret.Set) (rewritten cb.Request, response *string, err error) {
+// reportedError returns the error in a line that the program wrote, if it has one.
+func reportedError(line []byte, secrets secret.Set) error {
 	var output struct {
 		Error json.RawMessage `json:"error"`
 	}
 	_ = json.Unmarshal(line, &output) // its id has been read
 	if text := string(output.Error); !slices.Contains([]string{"", "null", `""`, "false"}, text) {
 		_ = json.Unmarshal(output.Error, &text) // what is no string is shown as JSON
-		return request, nil, fmt.Errorf("the program reported an error: %.2000s", secrets.Hide(text))
+		return fmt.Errorf("the program reported an error: %.2000s", secrets.Hide(text))
 	}
+	return nil
+}
+
+// readOutput returns the request as the program's line rewrites it, or else the program's own response.
+func readOutput(line []byte, request cb.Request) (rewritten cb.Request, response *string, err error) {
 	changes, err := rewrite.Read(line)
 	switch {
 	case err != nil:

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	cb "contextbench"
 	"contextbench/internal/process"
 	"contextbench/internal/secret"
 )
@@ -28,7 +27,7 @@ var (
 	errAskAgain   = errors.New("the program failed on another request")
 )
 
-// A program is one life of a [Command]'s process. Its first failure ends it.
+// A program is one life of a [keeper]'s process. Its first failure ends it.
 type program struct {
 	process *process.Process
 	keys    secret.Set // that its command sets, and no reply may show
@@ -85,14 +84,14 @@ func (p *program) timedOut() {
 }
 
 // ask returns the program's line for the request, the program's failure, or errAskAgain.
-func (p *program) ask(ctx context.Context, request cb.Request) programResult {
+func (p *program) ask(ctx context.Context, input func(id string) any) programResult {
 	select {
 	case p.writing <- struct{}{}:
 	case <-ctx.Done():
 		return programResult{err: ctx.Err()}
 	}
 	id := strconv.Itoa(p.lastID + 1)
-	line, err := inputLine(id, request)
+	line, err := inputLine(input(id))
 	if err != nil {
 		<-p.writing
 		return programResult{err: err}

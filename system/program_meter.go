@@ -13,17 +13,21 @@ import (
 
 // A programMeter puts the calls that a program makes to the model into the bills of its requests. The zero value sees none.
 type programMeter struct {
-	env     []string // for [process.Options]
-	relay   *meter.Meter
-	route   *meter.Route
-	partial bool // the program reaches a model by its own means
+	env    []string // for [process.Options]
+	relay  *meter.Meter
+	route  *meter.Route
+	ticket string
+	unseen string // the calls that do not pass through it, if there may be any
 }
 
 // meterProgram starts a meter for a command, if upstream is an endpoint. Call close when the program has ended.
 func meterProgram(command string, upstream cb.System) (m programMeter, err error) {
 	model := endpointOf(upstream)
-	if m.partial = model != nil && process.SetsAccess(command); m.partial || model == nil {
+	if model == nil {
 		return m, nil
+	}
+	if process.SetsAccess(command) {
+		return programMeter{unseen: "calls with the key or URL that its command sets"}, nil
 	}
 	if m.relay, err = meter.Start(""); err != nil {
 		return m, err
@@ -32,8 +36,8 @@ func meterProgram(command string, upstream cb.System) (m programMeter, err error
 		m.close()
 		return m, err
 	}
-	ticket := m.route.StandingTicket()
-	m.env = append(relay.Variables(m.relay.URL()), "OPENAI_API_KEY="+ticket, "ANTHROPIC_API_KEY="+ticket)
+	m.ticket = m.route.StandingTicket()
+	m.env = append(relay.Variables(m.relay.URL()), "OPENAI_API_KEY="+m.ticket, "ANTHROPIC_API_KEY="+m.ticket)
 	return m, nil
 }
 
@@ -53,14 +57,14 @@ func endpointOf(upstream cb.System) *endpoint.Endpoint {
 
 // A programBill is what a program spends on one request.
 type programBill struct {
-	tab     *meter.Tab
-	partial bool
-	calls   []cb.Call
+	tab    *meter.Tab
+	unseen string
+	calls  []cb.Call
 }
 
 // open begins a bill, before the program is handed the request.
 func (m programMeter) open(ctx context.Context, request cb.Request) *programBill {
-	b := &programBill{partial: m.partial}
+	b := &programBill{unseen: m.unseen}
 	if m.route != nil {
 		b.tab = m.route.Open(ctx, request)
 	}
@@ -80,11 +84,11 @@ func (b *programBill) onto(reply cb.Reply) cb.Reply {
 	if reply.Forwarded = slices.Concat(b.calls, reply.Forwarded); ours {
 		reply.Forwarded[len(reply.Forwarded)-1].Answered = true
 	}
-	if b.partial {
+	if b.unseen != "" {
 		if len(reply.Forwarded) == 0 {
 			reply.Forwarded = []cb.Call{{}}
 		}
-		reply.Forwarded[0].Uncounted = "calls with the key or URL that its command sets"
+		reply.Forwarded[0].Uncounted = b.unseen
 	}
 	return reply
 }

@@ -30,8 +30,9 @@ type arguments struct {
 
 // A part is a system, evaluator or metric: a built-in one with its settings, or else one of the front end's own.
 type part struct {
-	Kind string `json:"kind"` // the Python class of a built-in part, or "own"
-	Name string `json:"name"`
+	Kind     string `json:"kind"` // the Python class of a built-in part, or "own", or "memory"
+	Name     string `json:"name"`
+	Connects bool   `json:"connects"` // a memory layer has a method connect
 
 	URL          string                     `json:"base_url"`
 	Model        string                     `json:"model"`
@@ -132,6 +133,8 @@ func (a *arguments) addObjects(s *spec.Spec, objects *objects, metrics []part) (
 		system := p.endpoint()
 		if p.isOwn() {
 			system = objects.system(i, p)
+		} else if p.Kind == "memory" {
+			system = objects.memory(i, p)
 		}
 		s.Objects = append(s.Objects, system)
 	}

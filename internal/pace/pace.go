@@ -59,6 +59,13 @@ func (p *Pacer) Release() {
 	p.admit()
 }
 
+// Idle frees the caller's worker while wait runs, and returns once the caller has one again.
+func (p *Pacer) Idle(wait func()) {
+	p.Release()
+	wait()
+	<-p.enqueue(false)
+}
+
 // Answered tells an automatic Pacer that a request went well.
 func (p *Pacer) Answered() {
 	p.mu.Lock()

@@ -52,7 +52,10 @@ func (s *Spec) systemFlags(flags *pflag.FlagSet) {
 	add(Proxy, "`URL` of a running proxy")
 	add(launch, "start the proxy `CMD`, with {port} and {upstream} filled in, behind the meter")
 	add(program, "run `CMD` as a compressor that speaks JSON lines")
-	flags.StringArrayVar(&s.names, "name", nil, "`NAME` of each --proxy, --launch and --exec, in their order (default: its host or program)")
+	add(memory, "run `CMD` as a memory layer that speaks JSON lines")
+	flags.StringArrayVar(&s.names, "name", nil, "`NAME` of each system above, in their order (default: its host or program)")
+	parsed(flags, &s.memoryTokens, "memory-tokens", "show the model up to `N` tokens of what a memory layer retrieves "+
+		"(default "+strconv.Itoa(system.DefaultMemoryTokens)+")", atLeast(1))
 	repeated(flags, "sweep", "make a system of each value, filling {NAME} in a command: `NAME=A,B,…`; several make a grid", s.addSweep)
 	flags.StringArrayVar(&s.Reducers, "reducer", nil, "add the yardstick `METHOD:R`, keeping a share R of the tokens: "+
 		"truncate:R, middle:R, bm25:R or none; bm25:0.1,0.5 makes two; repeatable")

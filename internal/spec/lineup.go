@@ -28,6 +28,8 @@ type System struct {
 	KeyHint string
 	// Front makes a system of the kind [Own]. The upstream is nil if the run has none.
 	Front func(upstream cb.System) cb.System
+	// Memory is the layer of an [OwnMemory].
+	Memory system.Memory
 }
 
 // A Kind of [System] is the flag that adds one.
@@ -35,19 +37,21 @@ type Kind string
 
 // The kinds that Python has objects for.
 const (
-	Proxy Kind = "proxy"
-	Own   Kind = "own"
+	Proxy     Kind = "proxy"
+	Own       Kind = "own"
+	OwnMemory Kind = "own memory"
 )
 
 const (
 	launch  Kind = "launch"
 	program Kind = "exec"
+	memory  Kind = "memory"
 	reducer Kind = "reducer"
 	direct  Kind = "upstream"
 )
 
 // commandKinds have a command as their Target.
-var commandKinds = []Kind{launch, program}
+var commandKinds = []Kind{launch, program, memory}
 
 func (s System) isCommand() bool  { return slices.Contains(commandKinds, s.Kind) }
 func (s System) isBaseline() bool { return cb.Profile{Name: s.Name}.NamedBaseline() }
@@ -60,7 +64,7 @@ func has(lineup []System, kinds ...Kind) bool {
 func (s *Spec) lineup() ([]System, error) {
 	lineup := slices.Clone(s.systems)
 	if len(s.names) > len(lineup) {
-		return nil, cb.BadInput("there are more --name flags (%d) than --proxy, --launch and --exec flags (%d); "+
+		return nil, cb.BadInput("there are more --name flags (%d) than --proxy, --launch, --exec and --memory flags (%d); "+
 			"the baseline and reducers name themselves", len(s.names), len(lineup))
 	}
 	for i, name := range s.names {
@@ -117,6 +121,10 @@ func (s *Spec) checkLineup(lineup []System) error {
 		return cb.BadInput("--reducer" + cure)
 	case alone && has(lineup, launch):
 		return cb.BadInput("--launch" + cure)
+	case alone && has(lineup, memory, OwnMemory):
+		return cb.BadInput("--memory" + cure)
+	case s.memoryTokens > 0 && !has(lineup, memory, OwnMemory):
+		return cb.BadInput("--memory-tokens has nothing to limit: give --memory CMD")
 	case alone && s.meter != "":
 		return cb.BadInput("--meter" + cure)
 	case s.meter != "" && !has(lineup, Proxy, launch):

@@ -23,7 +23,7 @@ func deriveNames(lineup []System) {
 	}
 	hosts := hostNames(urls)
 	for i, s := range lineup {
-		if s.Name != "" || s.Kind == Own {
+		if s.Name != "" || s.Kind == Own || s.Kind == OwnMemory {
 			continue
 		}
 		base := programName(s.Target)

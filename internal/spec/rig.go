@@ -80,7 +80,7 @@ func (r *rig) start(ctx context.Context, lineup []System) (systems []cb.System, 
 }
 
 func (r *rig) system(ctx context.Context, s System) (cb.System, error) {
-	if r.spec.DryRun && s.isCommand() { // a dry run starts no program
+	if r.spec.DryRun && (s.isCommand() || s.Kind == OwnMemory) { // a dry run starts no program
 		s.Kind = direct
 		if r.spec.Upstream.Target == "" {
 			s.Kind, s.Target = Proxy, "http://127.0.0.1"
@@ -96,6 +96,10 @@ func (r *rig) system(ctx context.Context, s System) (cb.System, error) {
 	switch s.Kind {
 	case program:
 		return system.StartCommand(ctx, s.Name, s.Target, model, r.spec.Timeout)
+	case memory:
+		return system.StartMemory(ctx, s.Name, s.Target, model, r.spec.memoryTokens, r.spec.Timeout)
+	case OwnMemory:
+		return system.NewMemory(ctx, s.Name, s.Memory, model, r.spec.memoryTokens)
 	case reducer:
 		reductions, err := system.ParseReducers(s.Target)
 		if err != nil {

@@ -19,13 +19,14 @@ import (
 type Spec struct {
 	// Objects come before the systems that flags add. Only Python has any.
 	Objects  []System
-	systems  []System // --proxy, --launch and --exec, in order, and then those of a config file
+	systems  []System // --proxy, --launch, --exec and --memory, in order, and then those of a config file
 	names    []string
 	sweeps   []sweep
 	Reducers []string
 	// Upstream is the model itself. Its Target is a URL, or [Offline].
-	Upstream System
-	meter    string
+	Upstream     System
+	meter        string
+	memoryTokens int
 
 	Datasets []string
 	Fields   map[string]string

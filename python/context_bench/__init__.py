@@ -2,7 +2,7 @@
 
 from ._engine import BadInputError, EngineError
 from ._evaluate import GateError, RunError, evaluate, load
-from ._protocols import Episode, Evaluator, Metric, System
+from ._protocols import Episode, Evaluator, Memory, Metric, System
 from ._proxy import OpenAIProxy
 from ._result import EvalResult
 from ._row import EvalRow
@@ -15,6 +15,7 @@ __all__ = [
     "EvalRow",
     "Evaluator",
     "GateError",
+    "Memory",
     "Metric",
     "OpenAIProxy",
     "RunError",

@@ -82,7 +82,7 @@ processing: ContextVar[Processing | None] = ContextVar("processing", default=Non
 
 @dataclass
 class Callbacks:
-    systems: Sequence[System] = ()
+    systems: Sequence[Any] = ()  # each a System or a Memory
     evaluators: Sequence[Evaluator] = ()
     metrics: Sequence[Metric] = ()
     records: Sequence[Mapping[str, Any]] = ()
@@ -113,6 +113,22 @@ class Callbacks:
         finally:
             processing.reset(token)
         return {"seconds": time.perf_counter() - start, "changes": changed(example, returned)}
+
+    def connect(self, index: int, base_url: str, api_key: str) -> None:
+        self.systems[index].connect(base_url, api_key)
+
+    def add(self, index: int, scope: str, messages: list[Json], date: str | None) -> int | None:
+        stored = self.systems[index].add(scope, messages, date)
+        return stored if isinstance(stored, int) and not isinstance(stored, bool) else None
+
+    def search(self, index: int, scope: str, query: str) -> list[str]:
+        found = self.systems[index].search(scope, query)
+        if found is None or isinstance(found, str | Mapping):
+            raise TypeError(f"search must return a list of texts, not {type(found).__name__}")
+        return list(found)
+
+    def end(self, index: int, scope: str) -> None:
+        getattr(self.systems[index], "end", lambda _: None)(scope)
 
     def score(
         self, index: int, record: int | None, changes: Json | None, response: str | None, example: Json | None = None

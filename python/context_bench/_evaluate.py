@@ -10,7 +10,7 @@ from typing import Any, Literal
 from . import _engine
 from ._callbacks import Callbacks, describe, own_fields
 from ._engine import BadInputError, EngineError, Json
-from ._protocols import Episode, Evaluator, Metric, System
+from ._protocols import Episode, Evaluator, Memory, Metric, System
 from ._result import EvalResult, describe_metrics
 
 Source = str | os.PathLike[str]
@@ -32,7 +32,7 @@ class GateError(RunError):
 
 
 def evaluate(
-    systems: Iterable[System] = (),
+    systems: Iterable[System | Memory] = (),
     dataset: Source | Iterable[Mapping[str, Any]] | Iterable[Source] | None = None,
     evaluators: Iterable[Evaluator] | None = None,
     metrics: Iterable[Metric] | None = None,
@@ -43,7 +43,9 @@ def evaluate(
     proxy: Texts | None = None,
     launch: Texts | None = None,
     exec: Texts | None = None,
+    memory: Texts | None = None,
     name: Texts | None = None,
+    memory_tokens: int | None = None,
     sweep: Texts | Mapping[str, Sequence[object]] | None = None,
     reducer: Texts | None = None,
     upstream: str | System | None = None,
@@ -110,12 +112,12 @@ def evaluate(
     Every flag that `context-bench --help` lists is a keyword, and None leaves it unset. Those below add to that.
 
     Args:
-        systems: `OpenAIProxy` objects, or your own with `.name` and `.process(example)`.
+        systems: `OpenAIProxy` objects, or your own with `.name` and `.process(example)`, or a `Memory`.
         dataset: Records as dicts, or a built-in name or a path, or a list of those.
         evaluators: Without them, each example gets the scores that fit it, as on the command line.
         metrics: Without them, the summary has every figure of the command line.
         progress: Whether to show progress on standard error.
-        name: Pairs with `proxy`, then `launch`, then `exec`.
+        name: Pairs with `proxy`, then `launch`, then `exec`, then `memory`.
         upstream: A URL, an `OpenAIProxy`, or "offline" for the offline model.
         model: The model of the upstream and of each proxy that names none. With an upstream, it is by default the first
             that one of them names.
@@ -206,7 +208,12 @@ def _read(dataset: Source | Iterable[Any] | None, limit: int | None) -> tuple[ob
     return None, records
 
 
-def _describe_system(system: System) -> Json:
+def _describe_system(system: Any) -> Json:
+    if not hasattr(system, "process") and (hasattr(system, "add") or hasattr(system, "search")):
+        for method in ("add", "search"):
+            describe(system, method)
+        name = getattr(system, "name", type(system).__name__)
+        return {"kind": "memory", "name": name, "connects": hasattr(system, "connect")}
     described = describe(system, "process")
     derived = described["kind"] != "own" and described.get("_derived_name") == system.name
     return described | {"name": "" if derived else system.name}

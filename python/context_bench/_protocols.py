@@ -15,6 +15,25 @@ class System(Protocol):
         ...
 
 
+class Memory(Protocol):
+    """A memory layer. Its methods are called one at a time.
+
+    It may also have `end(scope)`, and `connect(base_url, api_key)`, which is called first and says where to send its
+    own calls to a model. Without `connect`, its cost is marked as partial.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    def add(self, scope: str, messages: list[dict[str, str]], time: str | None, /) -> int | None:
+        """Takes the next part of the history `scope`, dated in RFC 3339. It may return how many memories it stored."""
+        ...
+
+    def search(self, scope: str, query: str, /) -> Sequence[str]:
+        """Returns what is remembered about the query, best first."""
+        ...
+
+
 class Evaluator(Protocol):
     def score(self, original: dict[str, Any], processed: dict[str, Any]) -> Mapping[str, float]:
         """Returns scores by name. `processed` is `original` with the system's changes and the `response`."""

@@ -21,7 +21,7 @@ type Brief struct {
 	Sentences []Sentence
 	Findings  []string
 
-	Summary, Against, Counts, Comparisons, Intervals, Cost, Streaming, Datasets, Other Table
+	Summary, Against, Counts, Comparisons, Intervals, Cost, Memory, Streaming, Datasets, Categories, Other Table
 }
 
 // A Table has a cell in each row for each heading. The first column names the rows.
@@ -85,6 +85,7 @@ func Of(r *cb.Result, audience Audience) *Brief {
 		Warnings: run.warnings(), Conclusion: run.conclusion(), Sentences: run.sentences(), Findings: run.findings(),
 		Extent: run.extent(), Against: run.against(), Summary: run.summary(), Counts: run.counts(), Comparisons: run.comparisons(), Intervals: run.intervals(),
 		Cost: run.cost(), Streaming: run.streaming(), Datasets: run.datasets(), Other: run.other(),
+		Memory: run.memory(), Categories: run.categories(),
 	}
 }
 

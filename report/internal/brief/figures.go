@@ -29,28 +29,28 @@ func standard(name string) (s style, ok bool) {
 		return style{Share, "compression_estimated"}, true
 	case "mean_output_tokens":
 		return style{Whole, "compression_estimated"}, true
-	case "cost_of_pass":
+	case "cost_of_pass", breakEven:
 		return style{Whole, "cost_estimated"}, true
-	case "cost_usd", "usd_per_pass", "billed_usd", "monthly_saving_usd":
+	case "cost_usd", "usd_per_pass", "billed_usd", "monthly_saving_usd", "ingest_usd", "question_usd":
 		return style{Dollars, "cost_estimated"}, true
-	case "judge_usd", "logged_usd":
+	case "judge_usd", "logged_usd", "cached_question_usd":
 		return style{format: Dollars}, true
 	case "frontier_share":
 		return style{format: shareOfAll}, true
-	case "latency_mean", "latency_median", "latency_p95", "latency_p99", "ttft_median", "ttft_p95":
+	case "latency_mean", "latency_median", "latency_p95", "latency_p99", "ttft_median", "ttft_p95", "ingest_seconds":
 		return style{format: Seconds}, true
 	case "n", "scored", "num_passing", "retention_n", "pareto_rank", "mean_input_tokens", "judge_tokens",
-		"compression_n", "errors", "overflows", "truncated", "unscored", "score_errors",
+		"compression_n", "errors", "overflows", "truncated", "unscored", "score_errors", "histories", "adds", "empty_adds",
 		"compression_estimated", "cost_estimated", "peak_tokens", "max_steps", "filtered", "refused", "unoffered_tool", "reused":
 		return style{format: Whole}, true
 	}
-	if strings.HasPrefix(name, datasetPrefix) {
+	if strings.HasPrefix(name, datasetPrefix) || strings.HasPrefix(name, categoryPrefix) {
 		return style{format: Share}, true
 	}
 	return style{format: general}, false
 }
 
-const datasetPrefix = "dataset:"
+const datasetPrefix, categoryPrefix = "dataset:", "category:"
 
 func shareOfAll(share float64) string { return words.Fixed(share, 2) }
 

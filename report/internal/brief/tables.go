@@ -145,19 +145,34 @@ func (r *run) streaming() Table {
 }
 
 func (r *run) datasets() Table {
-	names := r.figureNames(func(name string) bool { return strings.HasPrefix(name, datasetPrefix) })
-	t := Table{Title: "By dataset", Header: []string{"Dataset", "score"}}
+	t := r.breakdown("Dataset", datasetPrefix)
+	t.Title, t.Header = "By dataset", slices.Insert(t.Header, 1, "score")
+	for i, row := range t.Rows {
+		t.Rows[i] = slices.Insert(row, 1, cmp.Or(strings.Join(slices.Sorted(maps.Keys(r.fields[row[0]])), ", "), "n/a"))
+	}
+	return t
+}
+
+func (r *run) categories() Table {
+	t := r.breakdown("Type", categoryPrefix)
+	t.Title = "By question type"
+	return t
+}
+
+// breakdown has a row for each figure whose name has the prefix, and a column for each system.
+func (r *run) breakdown(heading, prefix string) Table {
+	names := r.figureNames(func(name string) bool { return strings.HasPrefix(name, prefix) })
+	t := Table{Header: []string{heading}}
 	for _, s := range r.systems {
 		t.Header = append(t.Header, s.Name)
 	}
 	if len(names) > maxDatasets {
 		t.Notes = []string{fmt.Sprintf("These are the first %d of %s. The JSON report has all.",
-			maxDatasets, Count(len(names), "dataset"))}
+			maxDatasets, Count(len(names), strings.ToLower(heading)))}
 		names = names[:maxDatasets]
 	}
 	for _, name := range names {
-		dataset := strings.TrimPrefix(name, datasetPrefix)
-		row := []string{dataset, cmp.Or(strings.Join(slices.Sorted(maps.Keys(r.fields[dataset])), ", "), "n/a")}
+		row := []string{strings.TrimPrefix(name, prefix)}
 		for _, s := range r.systems {
 			row = append(row, Figure(s.figures, name))
 		}

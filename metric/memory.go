@@ -1,0 +1,91 @@
+package metric
+
+import (
+	"math"
+	"slices"
+
+	cb "contextbench"
+)
+
+// Memory adds figures for each memory layer: the histories that it was given, their adds, ingest_usd and ingest_seconds
+// for all of them, empty_adds where the layer tells, and question_usd, the mean cost of a question without the ingest.
+//
+// Against a baseline that is the model itself it adds cached_question_usd, the mean cost of a question whose whole
+// history is read from cache, and break_even_questions, the number of questions on one history from which the layer is
+// the cheaper. That is infinite if its questions are no cheaper.
+type Memory struct{}
+
+// Summarize implements [cb.Metric].
+func (Memory) Summarize(r *cb.Result) {
+	if !slices.ContainsFunc(r.Config.Systems, func(p cb.Profile) bool { return p.Kind.Remembers() }) {
+		return
+	}
+	systems := r.BySystem() // as they were billed, with no stand-in for a failure
+	baseline := inOrder(systems[r.Config.BaselineName()])
+	for _, system := range r.Config.Systems {
+		if !system.Kind.Remembers() {
+			continue
+		}
+		rows, figures := inOrder(systems[system.Name]), r.Summary[system.Name]
+		bearers := where(rows, bearsIngest)
+		figures["histories"] = float64(len(bearers))
+		figures["adds"] = sum(bearers, func(row *cb.Row) float64 { return float64(row.Metadata.Ingest.Adds) })
+		figures["ingest_seconds"] = sum(bearers, func(row *cb.Row) float64 { return row.Metadata.Ingest.Seconds })
+		figures["empty_adds"] = unknown
+		if told := where(bearers, func(row *cb.Row) bool { return row.Metadata.Ingest.EmptyAdds != nil }); len(told) > 0 {
+			figures["empty_adds"] = sum(told, func(row *cb.Row) float64 { return float64(*row.Metadata.Ingest.EmptyAdds) })
+		}
+		partial := slices.ContainsFunc(rows, func(row *cb.Row) bool { return len(row.Metadata.Uncounted) > 0 })
+		if figures["ingest_usd"] = sum(bearers, ingestUSD); partial && figures["ingest_usd"] == 0 {
+			figures["ingest_usd"] = unknown
+		}
+		figures["question_usd"] = mean(where(rows, replied), questionUSD)
+		figures["cached_question_usd"], figures["break_even_questions"] = breakEven(rows, baseline)
+		if partial && !math.IsInf(figures["break_even_questions"], 1) {
+			figures["break_even_questions"] = unknown
+		}
+	}
+}
+
+// breakEven goes by the mean history, among the questions that both sides answered. The baseline pays its own cost for
+// the first question, and for later ones has the history in the cache.
+func breakEven(rows, baseline []*cb.Row) (cached, questions float64) {
+	ours, theirs := newReference(baseline).pair(rows, replied)
+	cached, asked := mean(theirs, func(row *cb.Row) float64 { return price(row.CachedUSD, 1) }), mean(ours, questionUSD)
+	if asked >= cached {
+		return cached, math.Inf(1)
+	}
+	type history struct {
+		group  string
+		repeat int
+	}
+	openers := map[history]*cb.Row{}
+	for _, row := range slices.Backward(where(baseline, replied)) {
+		openers[history{row.Group, row.Repeat}] = row
+	}
+	var dearer, histories float64 // by how much the layer is, after one question
+	for i, row := range ours {
+		if first := theirs[i]; bearsIngest(row) {
+			if row.Group != "" {
+				first = openers[history{row.Group, row.Repeat}]
+			}
+			dearer, histories = dearer+ingestUSD(row)+asked-dollars.of(first), histories+1
+		}
+	}
+	return cached, max(1, 2+math.Floor(dearer/histories/(cached-asked)))
+}
+
+func bearsIngest(row *cb.Row) bool { return row.Metadata.Ingest != nil }
+
+func ingestUSD(row *cb.Row) float64 {
+	if !slices.ContainsFunc(row.Metadata.Charges, func(c cb.Charge) bool { return c.Ingest }) {
+		return 0
+	}
+	return price(row.IngestUSD, 1)
+}
+
+func questionUSD(row *cb.Row) float64 { return price(row.CostUSD, 1) - ingestUSD(row) }
+
+func mean(rows []*cb.Row, value func(*cb.Row) float64) float64 {
+	return sum(rows, value) / float64(len(rows))
+}

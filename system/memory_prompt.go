@@ -1,0 +1,47 @@
+package system
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	cb "contextbench"
+	"contextbench/internal/tokens"
+)
+
+const memoriesHeading = "What you remember of earlier conversations and documents, most relevant first:\n"
+
+// recalling returns the one prompt that all layers are judged by. Up to budget tokens of memories take the place of the
+// context and the past messages. Instructions stay.
+func recalling(request cb.Request, memories []string, budget int) cb.Request {
+	var list strings.Builder
+	for _, memory := range memories {
+		if memory = strings.TrimSpace(memory); memory != "" {
+			list.WriteString("- " + memory + "\n")
+		}
+	}
+	if request.Question == "" && len(request.History) == 0 {
+		request.Question = request.Context
+	}
+	encoding, _ := tokens.ForModel(request.Model)
+	request.Context = memoriesHeading + cmp.Or(strings.TrimSpace(encoding.Head(list.String(), budget)), "(nothing)")
+	past, asked := request.History[:request.Memory.Past], request.History[request.Memory.Past:]
+	instructions := slices.DeleteFunc(slices.Clone(past), func(m cb.Message) bool { return !m.Instructs() })
+	request.History, request.Memory = append(instructions, asked...), nil
+	return request
+}
+
+// plain returns the words, tool calls and tool results of messages.
+func plain(messages []cb.Message) []Turn {
+	turns := make([]Turn, len(messages))
+	for i, m := range messages {
+		text := m.Text()
+		for _, call := range m.ToolCalls() {
+			text = strings.TrimPrefix(text+"\n"+call.Function.String(), "\n")
+		}
+		turns[i] = Turn{Role: m.Role, Content: text, Name: gjson.ParseBytes(m.Extra["name"]).Str}
+	}
+	return turns
+}

@@ -9,7 +9,9 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -39,11 +41,13 @@ var commands = map[string]string{
 		"--no-subscription-tracking --openai-api-url {upstream} --anthropic-api-url {upstream}",
 }
 
-// TestRealProxies checks the reported tokens against a count made at the upstream.
+// TestRealProxies checks the reported tokens and dollars against counts made at the upstream.
 func TestRealProxies(t *testing.T) {
 	if binary := isolated(t); binary != "" {
 		t.Run("whole", func(t *testing.T) { compare(t, binary) })
 		t.Run("streamed", func(t *testing.T) { compare(t, binary, "--stream") })
+		t.Run("messages", func(t *testing.T) { billMessages(t, binary) })
+		t.Run("responses", func(t *testing.T) { billResponses(t, binary) })
 	}
 }
 
@@ -70,7 +74,7 @@ func isolated(t *testing.T) string {
 	inner.Env = []string{
 		"CONTEXT_BENCH_ISOLATED=" + binary, "PATH=" + must(filepath.Abs(programs)) + ":/usr/bin:/bin",
 		"HOME=" + home, "TMPDIR=" + home, "HF_HUB_OFFLINE=1", "DO_NOT_TRACK=1", "OPENAI_API_KEY=" + key,
-		"TIKTOKEN_CACHE_DIR=" + home,
+		"TIKTOKEN_CACHE_DIR=" + home, "ANTHROPIC_API_KEY=" + key, "CI=" + os.Getenv("CI"),
 	}
 	output, err := inner.CombinedOutput()
 	t.Logf("%s", output)
@@ -105,31 +109,36 @@ func requireLoopbackOnly(t *testing.T) {
 	}
 }
 
-func compare(t *testing.T, binary string, flags ...string) {
-	counter := newCounter(t)
-	upstream := httptest.NewServer(counter)
-	defer upstream.Close()
+// run launches the proxies that have a model, and returns the result.
+func run(t *testing.T, binary string, upstream http.Handler, models map[string]string, flags ...string) (result cb.Result) {
+	server := httptest.NewServer(upstream)
+	defer server.Close()
 
 	var systems []map[string]string
-	for _, name := range []string{"kompact", "headroom"} {
-		systems = append(systems, map[string]string{"name": name, "launch": commands[name], "model": models[name]})
+	for _, name := range slices.Sorted(maps.Keys(commands)) {
+		if models[name] != "" {
+			systems = append(systems, map[string]string{"name": name, "launch": commands[name], "model": models[name]})
+		}
 	}
 	dir := t.TempDir()
 	config := must(json.Marshal(map[string]any{"model": models["baseline"], "systems": systems})) // JSON is YAML
 	saved := filepath.Join(dir, "run.json")
-	run := exec.CommandContext(t.Context(), binary, append(flags,
-		"--config", write(t, dir, "bench.yaml", config), "--dataset", write(t, dir, "orders.jsonl", records()),
-		"--context-as", "tool", "--upstream", upstream.URL, "--max-workers", "16", "--save", saved)...)
-	output, err := run.CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), binary, append(flags,
+		"--config", write(t, dir, "bench.yaml", config), "--upstream", server.URL, "--max-workers", "16", "--save", saved)...).CombinedOutput()
 	t.Logf("%s", output)
 	if err != nil {
 		t.Fatal(err)
 	}
-
-	var result cb.Result
 	if err := json.Unmarshal(must(os.ReadFile(saved)), &result); err != nil {
 		t.Fatal(err)
 	}
+	return result
+}
+
+func compare(t *testing.T, binary string, flags ...string) {
+	counter := newCounter(t)
+	result := run(t, binary, counter, models,
+		append(flags, "--dataset", write(t, t.TempDir(), "orders.jsonl", records()), "--context-as", "tool")...)
 	if len(result.Rows) != examples*len(models) {
 		t.Errorf("%d rows, want %d", len(result.Rows), examples*len(models))
 	}

@@ -2,11 +2,11 @@ package transcript
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
 
+	"github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
 
 	cb "contextbench"

@@ -10,7 +10,6 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,6 +35,7 @@ const (
 	denied                   // it says that the key may not do this
 	misaddressed             // it does not know the path or the model
 	barred                   // it refuses the key, or the account has no quota
+	starved                  // this process has no file left to open
 	overflow                 // the prompt does not fit the model
 )
 
@@ -86,6 +86,10 @@ func (e *Endpoint) Unanswered(ctx context.Context, err error) *Fault {
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled):
 		return e.fault(silent, "had not answered when the request ended")
+	case strings.Contains(err.Error(), syscall.EMFILE.Error()): // a failed lookup has the words, and not the error
+		fault := e.fault(starved, "was not asked, since context-bench has too many open files")
+		fault.cure = "lower --max-workers, or raise the limit with ulimit -n"
+		return fault
 	case ctx.Err() != nil:
 		fault := e.fault(silent, "did not answer within %v", e.Timeout)
 		fault.cure = "check the server, or raise --timeout"
@@ -108,27 +112,6 @@ func (e *Endpoint) Broken(ctx context.Context, err error) *Fault {
 	return e.fault(garbled, "sent a broken reply: %s", e.quote(err.Error()))
 }
 
-// What servers say, in lower case. Statuses alone do not tell these apart, and gateways change them.
-var (
-	saysOverflow = regexp.MustCompile(`context_length_exceeded|exceed_context_size|context_?window_?exceeded|` +
-		`maximum (context|prompt|model) length|(prompt|input) is too long|exceeds the maximum number of tokens|` +
-		`(exceed|longer than|greater than|too long for)[^.]{0,40} context (length|size|window|limit)|` +
-		`context (length|size|window) (has been |was |is )?exceeded|reduce the length of the messages|` +
-		`input tokens exceed|max_tokens must be at least 1, got -`)
-	saysNoQuota = regexp.MustCompile(`insufficient[_ ](quota|credits|balance)|credit balance is too low|` +
-		`billing_hard_limit|budget_exceeded|exceeded your current quota`)
-	saysWait    = regexp.MustCompile(`resource_exhausted|retry in|per minute|rate[_ ]limit`)
-	saysBadKey  = regexp.MustCompile(`(valid|incorrect|missing)[_ ](x-)?api.?key|api.key (is )?(not valid|invalid|expired)`)
-	saysNoRight = regexp.MustCompile(`\bkey\b|authenticat|authoriz|credential|permission|access to|country`)
-	saysFlagged = regexp.MustCompile(`moderat|flagged|content[_ ](policy|filter|management)|safety|guardrail`)
-	saysNoModel = regexp.MustCompile(`model_not_found|deploymentnotfound|(unknown|invalid|no such|not a valid)[_ ]model|` +
-		`\bmodel\b.{0,120}(not found|not exist)|not_found_error model:`)
-	saysUnknown = regexp.MustCompile(`unsupported|not support|unknown|unrecogni[sz]ed|not permitted|not allowed|` +
-		`extra_forbidden|deprecated|instead`)
-	saysInvalid = regexp.MustCompile(`invalid_value|invalid (value|type|')|must be|too large|out of range|should be`)
-	saysAmounts = regexp.MustCompile(`limit:? (\d+),.*requested:? (\d+)`)
-)
-
 // refused explains an error response, or an error inside a 200.
 func (e *Endpoint) refused(response *http.Response, body []byte) *Fault {
 	p, found := parseProblem(body)
@@ -141,7 +124,7 @@ func (e *Endpoint) refused(response *http.Response, body []byte) *Fault {
 	fault := e.fault(garbled, "answered %s", strings.TrimSuffix(statusLine(response.StatusCode)+": "+message, ": "))
 	fault.status = response.StatusCode
 	if fault.status < 300 {
-		fault.status = cmp.Or(p.status, fault.status)
+		fault.status = cmp.Or(p.status, p.implied, fault.status)
 	}
 	fault.said = strings.ToLower(p.labels + " " + p.message[:min(len(p.message), 1000)])
 	fault.kind = classify(fault.status, fault.said)
@@ -149,6 +132,8 @@ func (e *Endpoint) refused(response *http.Response, body []byte) *Fault {
 	switch fault.kind {
 	case limited:
 		fault.cure = "lower --max-workers or set --rpm, or go on later with the same --cache-dir"
+	case rejected:
+		fault.cure = "the refusal is the same each time, so look for its cause in the account, the model or the settings"
 	case barred, forbidden, denied:
 		fault.cure = e.keyCure(fault)
 	case misaddressed:
@@ -166,7 +151,7 @@ func (e *Endpoint) refused(response *http.Response, body []byte) *Fault {
 	if override, err := strconv.ParseBool(response.Header.Get("X-Should-Retry")); err == nil {
 		fault.retry = override
 	}
-	if fault.retryAfter = retryAfter(response.Header); fault.retry && fault.retryAfter > 0 {
+	if fault.retryAfter = cmp.Or(retryAfter(response.Header), statedWait(body)); fault.retry && fault.retryAfter > 0 {
 		e.pause.extend(fault.retryAfter)
 	}
 	return fault
@@ -178,52 +163,12 @@ func statusLine(status int) string {
 
 func (e *Endpoint) keyCure(fault *Fault) string {
 	switch {
-	case fault.status == http.StatusPaymentRequired || saysNoQuota.MatchString(fault.said):
-		return "the account has no quota left: add credit, or use another key"
+	case fault.status == http.StatusPaymentRequired || saysSpent.MatchString(fault.said) || saysNoQuota.MatchString(fault.said):
+		return "the account has no quota left: add credit, raise its limit, or use another key"
 	case slices.ContainsFunc(slices.Collect(maps.Keys(e.Header)), secret.Name):
 		return "the key was refused: " + e.keyHint
 	}
 	return "no key of yours was sent: " + e.keyHint
-}
-
-func classify(status int, said string) kind {
-	waits := saysWait.MatchString(said)
-	switch {
-	case (status == 400 || status == 403) && saysFlagged.MatchString(said): // it may quote the prompt
-		return rejected
-	case status == 401, status == 402, status == 407, strings.Contains(said, "insufficient_quota"),
-		saysNoQuota.MatchString(said) && !waits: // Gemini words its limit for a minute as OpenAI does an empty account
-		return barred
-	case status == 429, status == 413 && waits:
-		if neverFits(said) {
-			return rejected
-		}
-		return limited
-	case status == 413, saysOverflow.MatchString(said):
-		return overflow
-	case saysNoModel.MatchString(said), status == 404, status == 405, status == 501, status/100 == 3:
-		return misaddressed
-	case saysBadKey.MatchString(said), status == 403 && saysNoRight.MatchString(said):
-		return denied
-	case status == 403:
-		return forbidden
-	case status == 502, status == 503, status == 504:
-		return silent
-	case status/100 == 4 && status != 408 && status != 409:
-		return rejected
-	}
-	return garbled
-}
-
-// neverFits reports whether one request alone is over a rate limit.
-func neverFits(said string) bool {
-	amounts := saysAmounts.FindStringSubmatch(said)
-	if amounts == nil {
-		return strings.Contains(said, "request too large")
-	}
-	limit, _ := strconv.Atoi(amounts[1])
-	requested, _ := strconv.Atoi(amounts[2])
-	return requested > limit
 }
 
 // refusedField returns the one of fields that the fault blames, if any, and whether the endpoint lacks that field

@@ -27,7 +27,12 @@ type health struct {
 	mu         sync.Mutex
 	begun      int
 	lastAnswer time.Time
-	failed     map[int]int // the weight of each request that has failed since lastAnswer, by its number
+	failed     map[int]failure // the requests that have failed since lastAnswer, by their numbers
+}
+
+type failure struct {
+	weight  int
+	refusal string // requests that were rejected make a run only if the words are the same
 }
 
 func (h *health) begin() tries {
@@ -71,7 +76,7 @@ func (t *tries) fail(fault *Fault, sent time.Time, retries int) error {
 	}
 	var fatal bool
 	switch fault.kind {
-	case barred:
+	case barred, starved:
 		fatal = true
 	case misaddressed, denied:
 		fatal = fresh && (spent || t.attempts > 1)
@@ -88,7 +93,7 @@ func (t *tries) fail(fault *Fault, sent time.Time, retries int) error {
 	case !spent:
 		return nil
 	}
-	if count, weight := t.record(t.weight(fault, fresh)); weight >= deadly {
+	if count, weight := t.record(failure{t.weight(fault, fresh), fault.refusal()}); weight >= deadly {
 		return cb.Fatal("%d requests in a row failed: %w; %s", count, fault, fault.cure)
 	}
 	if t.attempts > 1 {
@@ -102,6 +107,8 @@ func (t *tries) fail(fault *Fault, sent time.Time, retries int) error {
 func (t *tries) weight(fault *Fault, fresh bool) int {
 	attempts := min(t.attempts, defaultRetries+1)
 	switch {
+	case fault.refusal() != "":
+		return 2
 	case fault.kind == rejected:
 		return 0
 	case fault.kind == forbidden && fresh:
@@ -115,21 +122,22 @@ func (t *tries) weight(fault *Fault, fresh bool) int {
 }
 
 // record adds the request to the failed ones, and measures the unbroken run that it is part of.
-func (t *tries) record(own int) (count, weight int) {
+func (t *tries) record(own failure) (count, weight int) {
 	h := t.health
-	if own == 0 {
+	if own.weight == 0 {
 		return 0, 0
 	}
 	if h.failed == nil {
-		h.failed = map[int]int{}
+		h.failed = map[int]failure{}
 	}
 	h.failed[t.number] = own
+	joins := func(number int) bool { return h.failed[number].weight > 0 && h.failed[number].refusal == own.refusal }
 	first := t.number
-	for h.failed[first-1] > 0 {
+	for joins(first - 1) {
 		first--
 	}
-	for ; h.failed[first+count] > 0; count++ {
-		weight += h.failed[first+count]
+	for ; joins(first + count); count++ {
+		weight += h.failed[first+count].weight
 	}
 	return count, weight
 }

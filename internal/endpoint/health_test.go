@@ -3,10 +3,12 @@ package endpoint
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -191,4 +193,68 @@ func TestRandomFaultsAreNeverDeath(t *testing.T) {
 		}
 		workers.Wait()
 	})
+}
+
+func TestOneRefusalOverAndOverStopsTheRun(t *testing.T) {
+	for name, test := range map[string]struct {
+		says    func(n int) string
+		stopsAt int
+	}{
+		"the same":        {func(n int) string { return fmt.Sprintf("This account is on hold (id req_%08d).", n) }, 20},
+		"each its own":    {func(n int) string { return fmt.Sprintf("messages.%d has no role.", n) }, 0},
+		"broken series":   {func(n int) string { return []string{"", "No."}[min(n%15, 1)] }, 0},
+		"a flagged topic": {func(int) string { return "The prompt was flagged." }, 0},
+	} {
+		sent, stoppedAt := 0, 0
+		client := scripted(t, Options{}, func() (*http.Response, error) {
+			if sent++; test.says(sent) == "" {
+				return response(200, fine)
+			}
+			return response(400, test.says(sent))
+		})
+		for stoppedAt == 0 && sent < 100 {
+			if _, err := client.Complete(t.Context(), question, nil); errors.Is(err, cb.ErrFatal) {
+				stoppedAt = sent
+			}
+		}
+		if stoppedAt != test.stopsAt {
+			t.Errorf("%s: stopped at request %d, want %d", name, stoppedAt, test.stopsAt)
+		}
+	}
+}
+
+func TestAWaitInTheBodyIsKept(t *testing.T) {
+	for body, want := range map[string]time.Duration{
+		`[{"error":{"status":"RESOURCE_EXHAUSTED","details":[{"@type":"Quota"},{"retryDelay": "34s"}]}}]`: 34 * time.Second,
+		`{"error":{"message":"You exceeded your current quota. Please retry in 20.5s."}}`:                 20500 * time.Millisecond,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			client := scripted(t, Options{Retries: new(1)}, func() (*http.Response, error) {
+				if time.Since(start) < want {
+					return response(429, body)
+				}
+				return response(200, fine)
+			})
+			if _, err := client.Complete(t.Context(), question, nil); err != nil || time.Since(start) > want*12/10 {
+				t.Errorf("%s: after %v: %v", body, time.Since(start), err)
+			}
+		})
+	}
+}
+
+func TestOurOwnLackOfFilesStopsTheRun(t *testing.T) {
+	for _, cause := range []error{os.NewSyscallError("socket", syscall.EMFILE), &net.DNSError{Err: "socket: " + syscall.ENFILE.Error()}} {
+		sent := 0
+		client := scripted(t, Options{}, func() (*http.Response, error) {
+			if sent++; sent == 1 {
+				return response(200, fine)
+			}
+			return nil, &net.OpError{Op: "dial", Err: cause}
+		})
+		_, _ = client.Complete(t.Context(), question, nil)
+		if _, err := client.Complete(t.Context(), question, nil); !errors.Is(err, cb.ErrFatal) || sent != 2 || !strings.Contains(err.Error(), "ulimit") {
+			t.Errorf("after %d attempts: %v", sent, err)
+		}
+	}
 }

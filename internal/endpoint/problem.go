@@ -6,12 +6,15 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"contextbench/internal/wire"
 )
 
 // A problem is an error as a server words it.
 type problem struct {
 	message string
 	labels  string // its type, code and parameter
+	implied int    // the status that one of its labels stands for
 	status  int    // its code, where that is an HTTP status
 }
 
@@ -42,10 +45,10 @@ func (p *problem) gather(value any) {
 			p.gather(value[0])
 		}
 	case map[string]any:
-		for _, name := range []string{"error", "message", "detail", "msg"} {
+		for _, name := range []string{"error", "message", "detail", "msg", "details"} {
 			p.gather(value[name])
 		}
-		for _, name := range []string{"param", "loc", "code", "status", "type"} {
+		for _, name := range []string{"param", "loc", "code", "error_code", "status", "type"} {
 			p.label(value[name])
 		}
 		// OpenRouter keeps the provider's own words apart.
@@ -67,7 +70,7 @@ func (p *problem) label(value any) {
 		if number, err := strconv.ParseFloat(value, 64); err == nil {
 			p.label(number)
 		} else if value != "error" {
-			p.labels += " " + value
+			p.labels, p.implied = p.labels+" "+value, cmp.Or(p.implied, wire.StatusOf(value))
 		}
 	case []any:
 		for _, item := range value {

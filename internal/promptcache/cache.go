@@ -52,7 +52,7 @@ func (c Call) kept(hit int) int { return max(int(float64(hit)*(1-c.Lost)), c.War
 // A Split says what the cache does with a call's tokens. The rest of them are plain input.
 type Split struct {
 	Read, Write int
-	// LongWrite is the part of Write that is kept for an hour.
+	// LongWrite is the part of Write that is kept for an hour or more.
 	LongWrite int
 	// Doubt is by how much Read may be off. It is next to nothing where the provider has counted that very prefix.
 	Doubt int
@@ -169,7 +169,10 @@ func (u use) atBreakpoints() (split Split) {
 			continue
 		}
 		if cached = max(cached, int(e.size)); b.mark == prompt.LongMark {
-			life, long = time.Hour, int(e.size)
+			life = time.Hour
+		}
+		if life >= time.Hour {
+			long = int(e.size)
 		}
 		u.keep(b.sum, e, life)
 	}

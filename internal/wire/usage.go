@@ -66,6 +66,7 @@ var (
 	}
 	longWritePaths = []string{
 		"cache_creation.ephemeral_1h_input_tokens", "prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens",
+		"input_tokens_details.cache_write_tokens_details.ttl_12h_tokens", "prompt_tokens_details.cache_write_tokens_details.ttl_12h_tokens",
 	}
 )
 

@@ -119,8 +119,8 @@ func (r Response) openAIBody(kind, input, output string) object {
 		if r.Receipt.Writes {
 			details["cache_write_tokens"] = u.CacheWriteTokens
 		}
-		if u.LongCacheWriteTokens > 0 { // as LiteLLM has it
-			details["cache_creation_token_details"] = object{"ephemeral_1h_input_tokens": u.LongCacheWriteTokens}
+		if long := u.LongCacheWriteTokens; long > 0 {
+			details["cache_write_tokens_details"] = object{"ttl_30m_tokens": u.CacheWriteTokens - long, "ttl_12h_tokens": long}
 		}
 		body["usage"] = object{
 			input + "_tokens": u.PromptTokens, input + "_tokens_details": details, "total_tokens": u.Total(),

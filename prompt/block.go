@@ -3,6 +3,7 @@ package prompt
 import (
 	"cmp"
 	"encoding/base64"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -165,7 +166,9 @@ func setText(raw, slot, text string) string {
 		for _, entry := range value.Array() {
 			parts = append(parts, parseBlock(entry.Raw))
 		}
-		if next = list(withText(parts, text)); slot == whole {
+		parts = withText(parts, text, textTypes[slot])
+		parts = slices.DeleteFunc(parts, func(p Part) bool { return p.kind == Text && p.text == "" }) // providers refuse those
+		if next = list(parts); slot == whole {
 			return next
 		}
 	case value.IsObject() && gjson.Valid(text) && gjson.Parse(text).IsObject():
@@ -178,8 +181,12 @@ func setText(raw, slot, text string) string {
 	return set(raw, slot, next)
 }
 
-// withText puts text in the last of the parts that hold words or a result, and drops the words of the others.
-func withText(parts []Part, text string) (kept []Part) {
+// textTypes has the type of a block of text in those slots where that is not "text".
+var textTypes = map[string]string{"output": "input_text", "summary": "summary_text"}
+
+// withText puts text in the last of the parts that hold words or a result, and drops the words of the others. If there
+// is no such part it adds one, with the type typ unless that is empty.
+func withText(parts []Part, text, typ string) (kept []Part) {
 	last, mark := -1, Unmarked
 	for i, p := range parts {
 		if p.kind == Text || p.kind == Result {
@@ -198,10 +205,13 @@ func withText(parts []Part, text string) (kept []Part) {
 			kept = append(kept, p)
 		}
 	}
-	if last < 0 && text != "" {
-		kept = append([]Part{NewText(text)}, kept...)
+	switch {
+	case last >= 0 || text == "":
+		return kept
+	case typ != "":
+		return slices.Insert(kept, 0, parseBlock(`{"type":"`+typ+`","text":`+quote(text)+`}`))
 	}
-	return kept
+	return slices.Insert(kept, 0, NewText(text))
 }
 
 // block returns p as an entry of a list.

@@ -100,6 +100,8 @@ func (c *converter) block(p Part) Part {
 	}
 	block := gjson.Parse(p.raw)
 	switch typ := block.Get("type").Str; {
+	case typ == "image_url" && block.Get("image_url.detail").Str == "low":
+		c.lacks("an image's low detail")
 	case typ == "image_url":
 		return parseBlock(`{"type":"image","source":` + source(payloadURL(block)) + `}`).WithMark(p.mark)
 	case typ == "file" && p.kind == Text:
@@ -181,6 +183,9 @@ func (c *converter) callType(id string) string {
 
 func (c *converter) inputPart(role string, p Part) Part {
 	block := gjson.Parse(p.raw)
+	if block.Get("cache_control").IsObject() {
+		c.lacks("Anthropic's cache_control")
+	}
 	switch typ := block.Get("type").Str; typ {
 	case "text":
 		if role == "assistant" {

@@ -34,12 +34,15 @@ func (m Mark) json() string {
 // Mark returns the cache mark of p.
 func (p Part) Mark() Mark { return p.mark }
 
-// WithMark returns p with a mark of Anthropic's, or with none. A part that cannot bear one comes back unchanged.
+// WithMark returns p with a mark, or with none. A part that cannot bear one comes back unchanged.
 func (p Part) WithMark(mark Mark) Part {
 	if mark == p.mark || !p.Markable() {
 		return p
 	}
 	raw := p.block()
+	if p.ofResponses() {
+		return parseBlock(set(raw, "prompt_cache_breakpoint", []string{"", `{"mode":"explicit"}`}[min(mark, 1)]))
+	}
 	for i := range gjson.Get(raw, "content.#").Int() { // a result's mark may be on a block inside it
 		raw = set(raw, "content."+strconv.FormatInt(i, 10)+".cache_control", "")
 	}

@@ -57,9 +57,14 @@ func (m Message) Text() string {
 
 // WithText returns m with text in place of [Message.Text]. Its calls, images and last cache mark stay.
 func (m Message) WithText(text string) Message {
-	if text != m.Text() {
-		m.Parts = withText(m.Parts, text)
+	if text == m.Text() {
+		return m
 	}
+	typ := ""
+	if slices.ContainsFunc(m.Parts, Part.ofResponses) {
+		typ = "input_text"
+	}
+	m.Parts = withText(m.Parts, text, typ)
 	return m
 }
 

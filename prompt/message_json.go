@@ -45,7 +45,9 @@ func parseMessage(raw string) (Message, error) {
 	if role := fields["role"]; role.Type != gjson.String && role.Type != gjson.Null {
 		return m, errors.New(`a message's "role" must be text`)
 	}
-	delete(fields, "role")
+	if m.Role != "" {
+		delete(fields, "role")
+	}
 	for _, member := range members {
 		parts, ok := m.parseMember(member, fields)
 		if !ok {
@@ -129,7 +131,10 @@ func (m Message) AppendContent(out []byte) []byte {
 }
 
 func (m Message) append(out []byte, quote func([]byte, string) []byte) []byte {
-	names := append(make([]string, 0, 8), "role")
+	names := make([]string, 0, 8)
+	if m.Role != "" { // a reference to a stored item has none
+		names = append(names, "role")
+	}
 	if !m.contentless {
 		names = append(names, "content")
 	}
@@ -141,9 +146,12 @@ func (m Message) append(out []byte, quote func([]byte, string) []byte) []byte {
 	}
 	names = slices.AppendSeq(names, maps.Keys(m.Extra))
 	slices.Sort(names)
+	out = append(out, '{')
 	for i, name := range slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" }) {
-		out = append(quote(append(out, "{,"[min(i, 1)]), name), ':')
-		out = m.appendMember(out, name, quote)
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = m.appendMember(append(quote(out, name), ':'), name, quote)
 	}
 	return append(out, '}')
 }
@@ -156,7 +164,7 @@ func (m Message) appendMember(out []byte, name string, quote func([]byte, string
 		}
 	}
 	switch {
-	case name == "role":
+	case name == "role" && m.Role != "":
 		return quote(out, m.Role)
 	case len(parts) == 0 && m.Extra[name] != nil:
 		return append(out, m.Extra[name]...)

@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	fastjson "github.com/segmentio/encoding/json"
@@ -153,4 +154,9 @@ func (p Part) toolCall() ToolCall {
 		call.ExtraContent = json.RawMessage(extra.Raw)
 	}
 	return call
+}
+
+// ofResponses reports whether p is content in the form that only Responses has.
+func (p Part) ofResponses() bool {
+	return slices.Contains([]string{"input_text", "input_image", "input_file"}, gjson.Get(p.raw, "type").Str)
 }

@@ -95,7 +95,7 @@ func (e *Endpoint) collectSecrets(key string) {
 		}
 	}
 	// Local servers are given keys such as "ollama" and "placeholder". Hiding those in a reply would change its score.
-	e.Secrets = secret.NewSet(9, slices.DeleteFunc(slices.Clone(credentials), secret.Ordinary)...)
+	e.Secrets = secret.NewSet(9, credentials...).Unusual()
 	e.credentials, e.Private = credentials, secret.NewSet(4, slices.Concat(credentials, others)...)
 }
 

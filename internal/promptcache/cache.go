@@ -116,30 +116,30 @@ func (u use) anyPrefix() Split {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	var hit entry
-	// visit renews a prefix, with the surest of the sizes that the calls have given it.
-	visit := func(sum uint64, own entry, reached bool) (found bool) {
+	// visit renews a prefix, with the surest of the sizes that the calls have given it. The longest that is
+	// found is the hit, even if a shorter one seems stale: conversations that share it may come out of the order of time.
+	visit := func(sum uint64, own entry) (found bool) {
 		known, found := u.find(sum)
 		if found && known.doubt < own.doubt {
 			own = known
 		}
-		if u.keep(sum, own, u.Rules.Lifetime); found && reached {
+		if u.keep(sum, own, u.Rules.Lifetime); found {
 			hit = own
 		}
 		return found
 	}
-	reached, before := true, 0
+	before := 0
 	for i, b := range u.blocks {
 		end := u.measure(b.tokens)
 		if i == len(u.blocks)-1 {
 			end.doubt += int32(u.Output)
 		}
-		found := visit(b.sum, end, reached && b.tokens > 0)
-		if !found {
+		if b.tokens > 0 && !visit(b.sum, end) {
 			for at, sum := range b.cuts() { // a part's tokens are taken to be spread evenly
-				visit(sum, u.measure(before+(b.tokens-before)*at/len(b.text)), reached)
+				visit(sum, u.measure(before+(b.tokens-before)*at/len(b.text)))
 			}
 		}
-		reached, before = reached && found, b.tokens
+		before = b.tokens
 	}
 	read := min(u.kept(int(hit.size)), u.Tokens)
 	return Split{Read: u.Rules.Round(read), Doubt: max(int(hit.doubt), framingDoubt) + coarse/3}

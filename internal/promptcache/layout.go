@@ -105,12 +105,15 @@ func breakpoints(blocks []block, scheme Scheme, p prompt.Prompt) (writes, reads 
 		return writes, reads
 	}
 	reads = slices.Clone(writes)
-	automatic, ends := gjson.GetBytes(p.Params, "prompt_cache_options.mode").Str != "explicit", 0
+	if gjson.GetBytes(p.Params, "prompt_cache_options.mode").Str == "explicit" {
+		return writes, reads
+	}
+	ends := 0
 	for i, b := range slices.Backward(blocks) {
 		if !b.endsTurn {
 			continue
 		}
-		if ends == 0 && automatic {
+		if ends == 0 {
 			writes = append(writes, i)
 		}
 		if ends++; ends <= 1+lookBack || b.opening {

@@ -16,12 +16,12 @@ import (
 // A proxy is any OpenAI-compatible URL. Here the offline model stands in for one.
 func ExampleEvaluate() {
 	ctx := context.Background()
-	reader, err := system.StartOffline("")
+	offline, err := system.StartOffline("")
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer reader.Close()
-	proxy, err := system.NewProxy("my-proxy", system.Endpoint{URL: reader.URL, Model: "gpt-6-luna"})
+	defer offline.Close()
+	proxy, err := system.NewProxy("my-proxy", system.Endpoint{URL: offline.URL, Model: "gpt-6-luna"})
 	if err != nil {
 		log.Fatal(err)
 	}

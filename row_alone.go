@@ -17,6 +17,8 @@ type own struct {
 	long   int
 	// twin is equal for calls that sent the same prompt after the same history.
 	twin twin
+	// aside is set if the offline model took the call for no part of its logged step, and billed none of the hidden tokens.
+	aside bool
 }
 
 type twin struct {
@@ -39,10 +41,11 @@ func (p payer) explain(call Call, model string) own {
 		Model: model, Prompt: sent, Rules: rules, Time: call.Receipt.Time,
 		Tokens: usage.PromptTokens, Output: usage.CompletionTokens,
 	}
+	aside := false
 	switch {
 	case offline && p.logged != nil:
 		use.Time = cmp.Or(p.logged.Time, use.Time)
-		if usage.PromptTokens == p.logged.Size(sent.Count(model)) { // or else it was billed as a call on the side
+		if aside = usage.PromptTokens != p.logged.Size(sent.Count(model)); !aside {
 			use.Hidden, use.Warm, use.Lost = p.logged.Hidden, p.logged.Warm, p.logged.Lost
 		}
 	case offline:
@@ -58,7 +61,7 @@ func (p payer) explain(call Call, model string) own {
 	split := p.cache.Use(use)
 
 	o := own{reported: usage.CacheReadTokens, read: usage.CacheReadTokens, twin: twin{split.Sum, usage.PromptTokens, split.Read}}
-	o.writes = writes && (sent.API != prompt.Messages || sent.HasMarks())
+	o.aside, o.writes = aside, writes && (sent.API != prompt.Messages || sent.HasMarks())
 	if split.LongWrite > 0 {
 		o.long = split.Read + split.LongWrite
 	}

@@ -78,6 +78,9 @@ func (e *engine) account(a asking, x *exchange) (billed []billedCall) {
 		if i == main && !unseen && a.profile.Offline() && exceeds(call.Prompt().Blobs(), x.sent.Blobs(), "") {
 			b.uncounted = "an image or file that the offline model cannot count"
 		}
+		if i == main && b.aside {
+			b.uncounted = "the tokens that the log lacks, in a call that could not be tied to its step"
+		}
 		billed = append(billed, b)
 	}
 	return billed

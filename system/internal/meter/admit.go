@@ -65,6 +65,8 @@ func (m *Meter) redeem(key string) (pass, *refusal) {
 		return p, m.tooLate(p.route)
 	case p.tab != nil:
 		p.values = p.tab.ctx
+	case len(p.route.open) == 1: // a program's standing ticket names no request
+		p.values = p.route.open[0].ctx
 	}
 	return p, nil
 }

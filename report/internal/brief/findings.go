@@ -59,7 +59,7 @@ func (t *tally) of(n int) string {
 func (r *run) troubles(t *system) (lines []string) {
 	zero := ", which counts as a score of 0."
 	if r.replay {
-		zero = "."
+		zero = ", which saves nothing."
 	}
 	if n := t.errors.total(); n > 0 {
 		lines = append(lines, "the request failed on "+t.of(n)+zero+" "+t.errors.commonest())

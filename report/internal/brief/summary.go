@@ -58,7 +58,9 @@ func (r *run) summary() Table {
 	}
 	if len(r.where(isEstimate, "compression_ratio")) > 0 {
 		cure := ". To make it exact, add --upstream URL or a system named baseline."
-		if r.any((*system).NamedBaseline) {
+		if r.OfflineNote() != "" {
+			cure = "."
+		} else if r.any((*system).NamedBaseline) {
 			cure = " where the baseline gave no count for that model. The meter makes it exact."
 		}
 		t.Notes = append(t.Notes, "A ratio marked ~ is estimated with another tokenizer"+cure)

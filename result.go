@@ -123,7 +123,7 @@ type ExampleInfo struct {
 	Position int    `json:"position"`
 	// Digest is a hash of the prompt and references.
 	Digest string `json:"digest"`
-	// Question is the last thing asked. The middle of a very long one is left out.
+	// Question is the last thing asked, or for a step what the user newly said. The middle of a very long one is left out.
 	Question   string   `json:"question,omitempty"`
 	References []string `json:"references,omitempty"`
 	// Tokens is our count of the prompt.

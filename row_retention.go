@@ -13,8 +13,8 @@ import (
 // none was there. The question does not count, since it often names the answer among others. For a logged
 // request with no reference, the references are the values that the logged reply took from tool results.
 func (t *trial) retained(x *exchange, forwarded prompt.Prompt) (kept *bool) {
-	if logged := t.example.Logged; logged != nil && logged.Reply != nil && len(t.example.Answers) == 0 {
-		return taken.Kept(logged.Reply.Text, logged.Reply.ToolCalls, x.sent, forwarded)
+	if action := t.action(); action != nil {
+		return taken.Kept(action.Text, action.ToolCalls, x.sent, forwarded)
 	}
 	request, own := x.request, map[uint64]bool{}
 	material := request.History
@@ -47,4 +47,12 @@ func (t *trial) retained(x *exchange, forwarded prompt.Prompt) (kept *bool) {
 		kept = new(false)
 	}
 	return kept
+}
+
+// action is the logged reply of an example that has no other reference, or else nil.
+func (t *trial) action() *Reply {
+	if t.example.Logged == nil || len(t.example.Answers) > 0 {
+		return nil
+	}
+	return t.example.Logged.Reply
 }

@@ -5,11 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"contextbench/internal/taken"
 	"contextbench/prompt"
 )
 
-// maxQuoteBytes bounds a question, a reference or an extracted answer.
-const maxQuoteBytes = 4000
+const (
+	maxQuoteBytes = 4000 // of a question, a reference or an extracted answer
+	maxLost       = 10   // values of one transcript and system
+)
 
 // info describes the example for reports.
 func (t *trial) info() ExampleInfo {
@@ -22,7 +25,11 @@ func (t *trial) info() ExampleInfo {
 	}
 	question := e.Question
 	for _, m := range slices.Backward(e.Messages) {
-		if question == "" && m.Role == "user" {
+		if question != "" || t.step > 0 && m.Role == "assistant" { // an earlier step has what was asked before
+			break
+		}
+		if m.Role == "user" {
+			m.Parts = slices.DeleteFunc(slices.Clone(m.Parts), func(p prompt.Part) bool { return p.Kind() == prompt.Result })
 			question = m.Text()
 		}
 	}
@@ -162,6 +169,12 @@ func (s *story) transcripts(t *trial, request int) []Transcript {
 		one := Transcript{Sent: sent, Forwarded: map[string][]Turn{d.profile.Name: forwarded}}
 		if len(d.exchanges) > 1 {
 			one.Request = at + 1
+		}
+		if action := t.action(); action != nil && at == len(d.exchanges)-1 {
+			lost, _ := taken.Lost(action.Text, action.ToolCalls, x.sent, chain.main.Prompt())
+			for _, value := range lost[:min(len(lost), maxLost)] {
+				one.Lost = map[string][]string{d.profile.Name: append(one.Lost[d.profile.Name], abridge(strings.TrimSpace(value)))}
+			}
 		}
 		all.AddTranscript(one)
 	}

@@ -3,6 +3,7 @@ package contextbench
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ type Transcript struct {
 	Request   int               `json:"request,omitempty"`
 	Sent      []Turn            `json:"sent"`
 	Forwarded map[string][]Turn `json:"forwarded"`
+	// Lost has the first few values that a logged reply took from tool results and that each system left out.
+	Lost map[string][]string `json:"lost,omitempty"`
 }
 
 // A Turn is one part of a prompt.
@@ -53,27 +56,30 @@ func (e *ExampleInfo) UnmarshalJSON(data []byte) error {
 
 // AddTranscript adds what t has of systems that e lacks for that request. It changes no list or map that e had.
 func (e *ExampleInfo) AddTranscript(t Transcript) {
-	all, forwarded := slices.Clone(e.Transcripts), map[string][]Turn{}
-	for system, turns := range t.Forwarded {
+	all := slices.Clone(e.Transcripts)
+	for _, system := range slices.Sorted(maps.Keys(t.Forwarded)) {
 		has := func(known Transcript) bool { _, ok := known.Forwarded[system]; return ok && known.Request == t.Request }
-		if !slices.ContainsFunc(all, has) {
-			forwarded[system] = turns
+		if slices.ContainsFunc(all, has) {
+			continue
 		}
-	}
-	if t.Forwarded = forwarded; len(forwarded) == 0 {
-		return
-	}
-	at := slices.IndexFunc(all, func(known Transcript) bool { return known.Request == t.Request && slices.Equal(known.Sent, t.Sent) })
-	if at < 0 {
-		all = append(all, t)
-	} else {
-		for system, turns := range all[at].Forwarded {
-			forwarded[system] = turns
+		at := slices.IndexFunc(all, func(known Transcript) bool { return known.Request == t.Request && slices.Equal(known.Sent, t.Sent) })
+		if at < 0 {
+			at, all = len(all), append(all, Transcript{Request: t.Request, Sent: t.Sent})
 		}
-		all[at].Forwarded = forwarded
+		all[at].Forwarded = with(all[at].Forwarded, system, t.Forwarded[system])
+		if lost := t.Lost[system]; lost != nil {
+			all[at].Lost = with(all[at].Lost, system, lost)
+		}
 	}
 	slices.SortStableFunc(all, func(a, b Transcript) int { return cmp.Compare(a.Request, b.Request) })
 	e.Transcripts = all
+}
+
+// with returns a copy of m that has one more entry.
+func with[V any](m map[string]V, key string, value V) map[string]V {
+	more := map[string]V{key: value}
+	maps.Copy(more, m)
+	return more
 }
 
 // turnsOf has a turn for each of the [sums] of p, but for tools if there are none. It copies no text.

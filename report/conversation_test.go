@@ -16,7 +16,7 @@ import (
 	"contextbench/system"
 )
 
-// replayed is a real run of two conversations, "long" and "short", in which an agent reads the same file again and again.
+// replayed is a real run of two conversations, "long" and "short", in which an agent reads much the same file again and again.
 // With an answer each is one row, and else it has a row for each step. From the fourth request on, "forgetful" cuts the
 // first result short, which breaks its cache once. "bossy" sends the system prompt as the user's.
 func replayed(page tab, answers ...string) *cb.Result {
@@ -43,9 +43,18 @@ func replayed(page tab, answers ...string) *cb.Result {
 		for i := range calls {
 			call := cb.ToolCall{ID: fmt.Sprint("c", i), Type: "function", Function: cb.FunctionCall{Name: "read", Arguments: `{"path":"a"}`}}
 			messages = append(messages, prompt.NewReply("", call),
-				prompt.NewResult(call.ID, "Header. The port is 8443. "+strings.Repeat("Nothing else is set here. ", 250)))
+				prompt.NewResult(call.ID, fmt.Sprintf("Header. The port is %d. ", 8443+i)+strings.Repeat("Nothing else is set here. ", 250)))
 		}
-		examples = append(examples, cb.Example{ID: name, Messages: messages, Replay: true, Answers: answers})
+		if answers != nil {
+			examples = append(examples, cb.Example{ID: name, Messages: messages, Replay: true, Answers: answers})
+			continue
+		}
+		for step := 1; step <= calls+1; step++ {
+			examples = append(examples, cb.Example{
+				ID: fmt.Sprint(name, step), Group: name, Step: step, Messages: messages[:2*step],
+				Logged: &cb.Logged{Reply: &cb.Reply{Text: "So the port is 8443, as the first file that I read had it."}},
+			})
+		}
 	}
 	r, err := cb.Evaluate(page.Context(), cb.Run{
 		Systems: []cb.System{
@@ -90,6 +99,7 @@ func opensTheBreak(page tab, r *cb.Result) {
 	const pair = ";assistant · tool call · read;tool · tool result · read"
 	page.expect("#opened .turn b", "system;user"+pair+pair+pair)
 	page.expect("#opened .turn:has(.badge)", page.texts("#opened .turn.diverges:nth-child(4)"))
+	page.expect("#opened del mark", "8443")
 	if removed := page.texts("#opened del"); !strings.HasPrefix(removed, "The port is 8443.") {
 		page.Errorf("struck out: %.100s", removed)
 	}
@@ -104,17 +114,24 @@ func opensTheBreak(page tab, r *cb.Result) {
 
 func plotsSteps(page tab) {
 	r := replayed(page)
-	for i := range r.Rows { // as in a replay that no model answers
-		row := &r.Rows[i]
-		row.Scores, row.ScoreField = nil, ""
-	}
-	r.Summarize(metric.Standard()...)
 	page.open(r, 375)
+	page.expect("#verdicts .axis p", "Bars show the saving in dollars with its 95% interval. Right of the line is cheaper than the baseline.")
+	page.expect("#pareto, #latency", "")
 	opensTheBreak(page, r)
 	page.choose("#outcome", "cache_broke")
 	if line := page.texts(".example .line"); !strings.Contains(line, "baseline $0.") || !strings.Contains(line, "cache broke: forgetful") {
 		page.Errorf("the step is summed up as %q", line)
 	}
+	page.click(".example summary")
+	page.await("!!document.querySelector('.example .context')")
+	if caption := page.texts(".example .context > p"); !strings.HasSuffix(caption, "went on to use: “8443”.") {
+		page.Errorf("the caption is %q", caption)
+	}
+	page.expect(".example .reply:last-child p:first-child", "The same reply as baseline")
+
+	page.open(r.WithoutText(), 375)
+	page.click("#bills .break")
+	page.expect("#opened .absence", "This example's text is withheld, so only its figures are shown.")
 }
 
 func plotsRequests(page tab) {

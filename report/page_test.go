@@ -2,7 +2,9 @@ package report_test
 
 import (
 	"fmt"
+	"html"
 	"math"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +15,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/internal/printable"
+	"contextbench/report/internal/brief"
 )
 
 func listsExamples(page tab) {
@@ -271,10 +274,39 @@ func BenchmarkOpenPage(b *testing.B) {
 	}
 }
 
-func TestConclusion(t *testing.T) {
+// The page has all that the brief says, whatever fields that gains.
+func TestPageShowsTheBrief(t *testing.T) {
+	troubled := troubled()
+	troubled.Against = &cb.Against{Changes: []cb.Change{{Comparison: ordinary().Comparisons[0]}}}
+	for _, r := range []*cb.Result{ordinary(), troubled} {
+		page := html.UnescapeString(strings.ReplaceAll(render(t, "html", r), "<wbr>", ""))
+		var check func(v reflect.Value)
+		check = func(v reflect.Value) {
+			switch table, ok := v.Interface().(brief.Table); {
+			case ok && len(table.Rows) == 0:
+			case ok:
+				check(reflect.ValueOf(append(table.Rows, table.Header, table.Notes)))
+			case v.Kind() == reflect.Struct:
+				for _, field := range v.Fields() {
+					check(field)
+				}
+			case v.Kind() == reflect.Slice:
+				for _, element := range v.Seq2() {
+					check(element)
+				}
+			case v.Kind() == reflect.String && !strings.Contains(page, printable.Line(v.String())):
+				t.Errorf("the page lacks %q", v)
+			}
+		}
+		check(reflect.ValueOf(*brief.Of(r, brief.Public)))
+	}
+}
+
+func TestASystemWhoseRequestsAllFailed(t *testing.T) {
 	r := ordinary()
-	if want := ">Recommendation: keep baseline. " + r.Recommendation.Reason + "<"; !strings.Contains(render(t, "html", r), want) {
-		t.Errorf("the page lacks %s", want)
+	r.Comparisons[1].Verdict = cb.AllFailed
+	if page := render(t, "html", r); !strings.Contains(page, `"badge">failed<`) || strings.Contains(page, `"badge">worse<`) {
+		t.Error("it is not called failed")
 	}
 }
 

@@ -16,8 +16,16 @@ import (
 // Kept reports whether forwarded still has, anywhere, every value that a reply to sent took from its tool results. It is
 // nil if the reply took none. The reply is its calls, or its text if it makes none.
 func Kept(text string, calls []prompt.ToolCall, sent, forwarded prompt.Prompt) (kept *bool) {
+	if lost, took := Lost(text, calls, sent, forwarded); took {
+		return new(len(lost) == 0)
+	}
+	return nil
+}
+
+// Lost lists the values that [Kept] misses, and says whether the reply took any.
+func Lost(text string, calls []prompt.ToolCall, sent, forwarded prompt.Prompt) (lost []string, took bool) {
 	if !slices.ContainsFunc(sent.Messages, func(m prompt.Message) bool { return m.Has(prompt.Result) }) {
-		return nil
+		return nil, false
 	}
 	s := newSearch(sent)
 	if len(calls) == 0 {
@@ -31,14 +39,13 @@ func Kept(text string, calls []prompt.ToolCall, sent, forwarded prompt.Prompt) (
 		}
 	}
 	if len(s.taken) == 0 {
-		return nil
+		return nil, false
 	}
 	var left []index
 	for _, part := range forwarded.Parts() {
 		left = append(left, indexOf(part.Text()))
 	}
-	lost := func(v value) bool { return !slices.ContainsFunc(left, v.in) }
-	return new(!slices.ContainsFunc(s.taken, lost))
+	return slices.DeleteFunc(s.taken, func(text string) bool { return slices.ContainsFunc(left, valueOf(text).in) }), true
 }
 
 // A search gathers the values that came from tool results.
@@ -47,7 +54,7 @@ type search struct {
 	given []index
 	turns []turn
 	tried map[string]bool // whether each candidate stands anywhere
-	taken []value
+	taken []string
 }
 
 type turn struct {
@@ -78,7 +85,7 @@ func (s *search) try(text string) (found bool) {
 		first := slices.IndexFunc(s.turns, func(t turn) bool { return v.in(t.index) })
 		given := slices.ContainsFunc(s.given, v.in)
 		if found = given || first >= 0; found && !given && s.turns[first].result {
-			s.taken = append(s.taken, v)
+			s.taken = append(s.taken, text)
 		}
 	}
 	s.tried[text] = found

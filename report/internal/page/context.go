@@ -22,6 +22,9 @@ type transcript struct {
 	Sent    []turn `json:"sent"`
 	// Forwarded has an entry for each system, which is nil if its prompt is not known.
 	Forwarded [][]turn `json:"forwarded"`
+	// Lost has each system's lost values, and Values has them all.
+	Lost   [][]string `json:"lost"`
+	Values []string   `json:"values"`
 }
 
 type turn struct {
@@ -34,8 +37,9 @@ type turn struct {
 	Same   int    `json:"same,omitempty"`
 	Pieces []any  `json:"pieces,omitempty"`
 	// From has the indexes of the sent turns that a changed one stands for.
-	From     []int    `json:"from,omitempty"`
-	Answers  [][2]int `json:"answers,omitempty"`
+	From []int `json:"from,omitempty"`
+	// Answers has a start and an end, and then 0 for a reference or else a number among the transcript's Values, from 1.
+	Answers  [][3]int `json:"answers,omitempty"`
 	Diverges bool     `json:"diverges,omitempty"`
 }
 
@@ -49,6 +53,15 @@ func contextOf(x example, systems []system, room int) json.RawMessage {
 	for _, t := range x.Transcripts {
 		shown := transcript{Request: t.Request, Sent: make([]turn, len(t.Sent)), Forwarded: make([][]turn, len(systems))}
 		find := find.in(t.Sent)
+		for _, s := range systems {
+			var lost []string
+			for _, value := range t.Lost[s.Name] {
+				if lost = append(lost, name(value)); !slices.Contains(find.values, value) {
+					find.values, shown.Values = append(find.values, value), append(shown.Values, name(value))
+				}
+			}
+			shown.Lost = append(shown.Lost, lost)
+		}
 		least := 0
 		for i, sent := range t.Sent {
 			shown.Sent[i] = find.heading(sent)
@@ -151,7 +164,7 @@ func unitsAt(s string) []int32 {
 
 // A finder marks references where the scorer finds them.
 type finder struct {
-	references []string
+	references, values []string
 	// question is left unmarked, since it often names the answer among others.
 	question string
 }
@@ -164,7 +177,7 @@ func finderOf(x example) finder {
 	if choice && len(references) > 0 && len(references[0]) == 1 { // the letter of a choice is no text of the context
 		references = references[1:]
 	}
-	return finder{references[:min(len(references), maxReferences)], x.Question}
+	return finder{references: references[:min(len(references), maxReferences)], question: x.Question}
 }
 
 // in returns the finder for one prompt. If only the question has a reference, the question is the material.
@@ -175,16 +188,18 @@ func (f finder) in(sent []cb.Turn) finder {
 	return f
 }
 
-func (f finder) places(t cb.Turn) (places [][2]int) {
+func (f finder) places(t cb.Turn) (places [][3]int) {
 	material := t.Text
 	if t.Kind == "" && (t.Role == "user" || t.Role == "") {
 		material = strings.TrimSuffix(material, f.question)
 	}
-	for _, reference := range f.references {
-		found := text.Places(material, reference)
-		places = append(places, found[:min(len(found), maxMarks)]...)
+	for i, sought := range slices.Concat(f.references, f.values) {
+		found := text.Places(material, sought)
+		for _, place := range found[:min(len(found), maxMarks)] {
+			places = append(places, [3]int{place[0], place[1], max(0, i+1-len(f.references))})
+		}
 	}
-	slices.SortFunc(places, func(a, b [2]int) int { return cmp.Or(a[0]-b[0], b[1]-a[1]) })
+	slices.SortFunc(places, func(a, b [3]int) int { return cmp.Or(a[0]-b[0], b[1]-a[1]) })
 	return places
 }
 
@@ -201,7 +216,7 @@ func (f finder) heading(t cb.Turn) turn {
 	}
 	for _, place := range f.places(t) {
 		if place[0] >= done {
-			shown.Answers = append(shown.Answers, [2]int{advance(place[0]), advance(place[1])})
+			shown.Answers = append(shown.Answers, [3]int{advance(place[0]), advance(place[1]), place[2]})
 		}
 	}
 	return shown

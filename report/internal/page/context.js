@@ -36,6 +36,10 @@ function sides(transcript, system) {
     return made;
   });
   for (const turn of sent) turn.ranges = gapsIn(turn.text, turn.kept);
+  const lost = transcript.lost[system] ?? [];
+  for (const turn of [...sent, ...forwarded]) {
+    turn.answers = turn.answers.filter(([, , value]) => !value || lost.includes(transcript.values[value - 1]));
+  }
   // The cache ends at the turn that diverges, or at the first of those that were dropped just before it.
   const at = forwarded.findIndex(turn => turn.diverges);
   if (at >= 0) {
@@ -43,7 +47,7 @@ function sides(transcript, system) {
     const first = sent[sent.indexOf(before?.partners.at(-1)) + 1];
     if (first) first.diverges = true;
   }
-  return { del: sent, ins: forwarded };
+  return { del: sent, ins: forwarded, lost };
 }
 
 // markUp wraps each of ranges in tag, and each of answers in a mark.
@@ -113,7 +117,7 @@ function overview(sent) {
   return map;
 }
 
-function captionOf(system, { del: sent, ins: forwarded }, references) {
+function captionOf(system, { del: sent, ins: forwarded, lost }, references) {
   const changed = turns => turns.reduce((sum, turn) => sum + total(turn.ranges), 0);
   const length = turns => turns.reduce((sum, turn) => sum + turn.text.length, 0);
   const added = changed(forwarded);
@@ -121,7 +125,8 @@ function captionOf(system, { del: sent, ins: forwarded }, references) {
     `${nameOf(system)} removed ${number(changed(sent))} of ${count(length(sent), "character")}${added ? ` and added ${number(added)}` : ""}.`,
     added > length(forwarded) / 10 && "It rewrote the text, so words are traced only roughly: see the forwarded text too.",
     "In the strip, what it kept is solid.",
-    sent.some(turn => turn.answers.length) ? "The answer is highlighted." : references.length && "No reference occurs in the original.",
+    lost.length && `It left out what the logged reply went on to use: ${lost.map(value => `“${isolated(value)}”`).join(", ")}.`,
+    references.length && (sent.some(turn => turn.answers.length) ? "The answer is highlighted." : "No reference occurs in the original."),
   ].filter(Boolean).join(" ");
 }
 
@@ -132,7 +137,7 @@ function contextView(transcripts, references, first, lead) {
   const choice = el("select", "", choices.map(({ transcript: { request }, system }, i) =>
     new Option(nameOf(system) + (request ? `, step ${request}` : ""), i)));
   const side = el("select", "", new Option("Original, removed text struck out", "del"), new Option("Forwarded, added text marked", "ins"));
-  const next = el("button", "", "Next answer");
+  const next = el("button", "", "Next highlight");
   const caption = el("p", "quiet"), strip = el("div"), box = el("div", "prompt");
   if (!choices.length) return null;
   choice.ariaLabel = "System";

@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 	"slices"
 
 	cb "contextbench"
@@ -117,7 +118,7 @@ func (b *bill) add(index int, step cb.StepBill, cause cb.Finding) {
 	if step.CostUSD == nil {
 		b.unpriced = true
 	} else {
-		b.Cost[index], b.sum = rounded(b.Cost[index]+*step.CostUSD, 4), b.sum+*step.CostUSD
+		b.Cost[index], b.sum = money(b.Cost[index]+*step.CostUSD), b.sum+*step.CostUSD
 	}
 	if b.Prompt[index], b.Read[index] = step.PromptTokens, step.CacheReadTokens; step.Broke {
 		b.Breaks[index] = cause
@@ -135,6 +136,14 @@ func (b *bill) close(c *conversation) {
 	if b.Total, c.dearest = brief.Dollars(b.sum), max(c.dearest, b.sum); b.estimated {
 		b.Total = "~" + b.Total
 	}
+}
+
+// money rounds dollars as they are printed.
+func money(usd float64) float64 {
+	if usd >= 1 {
+		return math.Round(usd*100) / 100
+	}
+	return rounded(usd, 3)
 }
 
 // cause returns the finding that explains a break at a row's request. Of several requests only the first is known.

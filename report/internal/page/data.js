@@ -1,4 +1,4 @@
-// The page's data, whose arrays are laid out by explorer.go, and the address, which holds all that the reader chose.
+// The page's data, whose arrays are laid out by encode.go, and the address, which holds all that the reader chose.
 
 const $ = id => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
@@ -10,6 +10,9 @@ const examples = data.examples.map(([dataset, id, question, references, rows, te
     rows: rows.map((row, system) => row && unpack(system, row)).filter(Boolean),
     ...Array.isArray(text) ? { transcripts: text } : { absence: words[text] },
   };
+  for (const row of example.rows) {
+    if (typeof row.reply === "number") [row.sameAs, row.reply] = [row.reply, example.rows.find(({ system }) => system === row.reply).reply];
+  }
   if (example.conversation) (example.conversation.examples ??= new Map()).set(step, example);
   return example;
 });

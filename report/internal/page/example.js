@@ -8,7 +8,8 @@ for (const text of examples.map(opening)) openings.set(text, (openings.get(text)
 function titleOf(example) {
   const first = opening(example);
   const title = example.question.slice(openings.get(first) > 1 ? first.length : 0).trim().slice(0, 300);
-  return [example.step && `Step ${example.step}`, title].filter(Boolean).join(": ")
+  const action = example.step && example.rows[0]?.reply.split("\n").at(-1).slice(0, 300);
+  return [example.step && `Step ${example.step}`, title || action].filter(Boolean).join(": ")
     || (example.absence === "gated" ? "Text withheld" : example.id);
 }
 
@@ -47,11 +48,12 @@ function replyOf(row, gated) {
   const answered = row.state !== "error" && row.state !== "overflow";
   return el("div", "reply",
     el("div", "", el("b", "", nameOf(row.system)), el("span", "line",
-      (row.field || !answered) && badge(row.state, row.score !== null && answered ? `${row.field} ${row.score.toFixed(3)}` : row.state),
+      (row.score !== null || row.remarks || !answered) && badge(row.state, row.score !== null && answered ? `${row.field} ${row.score.toFixed(3)}` : row.state),
       row.delta && badge(...row.delta < 0 ? ["lost", "lost"] : ["won", "won"]),
       row.system === baseline && systems.length > 1 && !/^baseline$/i.test(systems[baseline]) && badge("", "baseline"))),
     el("div", "",
-      row.reply ? el("div", "text", row.reply) : el("p", "quiet", gated ? "Withheld" : "No reply"),
+      row.sameAs !== undefined ? el("p", "quiet", `The same reply as ${nameOf(row.sameAs)}`)
+        : row.reply ? el("div", "text", row.reply) : el("p", "quiet", gated ? "Withheld" : "No reply"),
       row.remarks && el("p", "quiet text", row.remarks),
       el("p", "line", el("span", "quiet", facts.join(" · ")), row.tags.map(tag => badge(words[tag], words[tag].replaceAll("_", " "))))));
 }
@@ -74,7 +76,7 @@ function bodyOf({ example, rows }, first, lead) {
   const harm = row => -row.delta * 4 + tagged("answer_removed")(row) * 2 + tagged("cache_broke")(row);
   const shown = rows.filter(row => transcripts?.some(({ forwarded }) => forwarded[row.system]));
   return el("div", "body",
-    question && part(example.step ? "Last message" : "Question", el("div", "text", question)),
+    question && part(example.step ? "The user says" : "Question", el("div", "text", question)),
     references.length && part(references.length > 1 ? "References" : "Reference", references.map(text => el("div", "text", text))),
     part("Context", transcripts
       ? contextView(transcripts, references, first ?? shown.sort((a, b) => harm(b) - harm(a))[0]?.system, lead) : absenceOf(absence)),

@@ -47,7 +47,7 @@ type view struct {
 	Subtitle string
 
 	Verdicts          []verdict
-	VerdictAxis       *plot
+	Strips            *strips
 	Pareto            *pareto
 	Latency           *latency
 	ByLength, ByDepth *profile
@@ -71,11 +71,13 @@ func Write(w io.Writer, r *cb.Result) error {
 		Brief: said, Style: template.CSS(style), Script: template.JS(script),
 		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'",
 			hash(style), hash(script)),
-		Subtitle: subtitle(r, said.Extent, systems), Setup: setup(r, systems),
-		Pareto: paretoOf(r, systems), Latency: latencyOf(systems),
+		Subtitle: subtitle(r, said.Extent, systems), Setup: setup(r, systems), Pareto: paretoOf(r, systems),
 		ByLength: profileOf(systems, examples, byLength(examples)), ByDepth: profileOf(systems, examples, byDepth),
 	}
-	v.Verdicts, v.VerdictAxis = verdictsOf(r, v.Sentences)
+	if !r.Replayed() { // no model was waited for
+		v.Latency = latencyOf(systems)
+	}
+	v.Verdicts, v.Strips = verdictsOf(r, v.Sentences)
 	if v.Explorer, err = explorerOf(r, systems, examples); err != nil {
 		return err
 	}

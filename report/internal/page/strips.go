@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,13 +16,29 @@ type verdict struct {
 	Plot         *plot
 }
 
-// verdictsOf also returns the axis that the strips share, or nil if there are none.
-func verdictsOf(r *cb.Result, sentences []brief.Sentence) (verdicts []verdict, axis *plot) {
-	margin := r.Config.Margin()
+// strips is the scale that the verdicts' strips share.
+type strips struct {
+	Axis    *plot
+	Caption string
+}
+
+// verdictsOf draws the change in score, or where no system has one, the saving. The strips are nil if there are none.
+func verdictsOf(r *cb.Result, sentences []brief.Sentence) (verdicts []verdict, shared *strips) {
+	margin, format := r.Config.Margin(), brief.Format(short)
+	caption := "Bars show the change in score with its 95% interval. The solid line is no change, and the dashed one is the margin."
+	measure := func(c *cb.Comparison) (value, low, high *float64) { return c.Delta, c.Low, c.High }
+	scored := slices.ContainsFunc(r.Comparisons, func(c cb.Comparison) bool { return c.Delta != nil })
+	if !scored {
+		margin, format = 0, func(share float64) string { return short(100*share) + "%" }
+		caption = "Bars show the saving in dollars with its 95% interval. Right of the line is cheaper than the baseline."
+		measure = func(c *cb.Comparison) (value, low, high *float64) {
+			return c.CostSaving, cmp.Or(c.CostSavingLow, c.CostSaving), cmp.Or(c.CostSavingHigh, c.CostSaving)
+		}
+	}
 	low, high := -max(margin, 0.01), 0.01
-	for _, c := range r.Comparisons {
-		if c.Low != nil && c.High != nil {
-			low, high = min(low, *c.Low), max(high, *c.High)
+	for i := range r.Comparisons {
+		if value, from, to := measure(&r.Comparisons[i]); value != nil && from != nil && to != nil {
+			low, high = min(low, max(*from, min(*value, 0)-1)), max(high, *to) // a loss of money has no bound
 		}
 	}
 	s := linear(low, high, 4)
@@ -29,25 +46,42 @@ func verdictsOf(r *cb.Result, sentences []brief.Sentence) (verdicts []verdict, a
 	s.ticks = slices.DeleteFunc(s.ticks, func(tick float64) bool { return tick < low || tick > high })
 	for _, sentence := range sentences {
 		v := verdict{Sentence: sentence}
-		c := brief.ComparisonOf(r, sentence.System)
-		if len(r.Comparisons) > 0 && r.Comparisons[0].Baseline == sentence.System {
+		switch c := brief.ComparisonOf(r, sentence.System); {
+		case c == nil && len(r.Comparisons) > 0 && r.Comparisons[0].Baseline == sentence.System:
 			v.Badge = "baseline"
-		}
-		if c != nil && c.Delta != nil && c.Low != nil && c.High != nil {
-			v.Class, v.Badge = string(c.Verdict), strings.ReplaceAll(string(c.Verdict), "_", " ")
-			v.Plot = &plot{Title: "The change in score, with its 95% interval"}
+		case c == nil:
+		case c.Verdict == cb.AllFailed:
+			v.Class, v.Badge = string(c.Verdict), string(c.Verdict)
+		default:
+			value, from, to := measure(c)
+			if value == nil || from == nil || to == nil {
+				break
+			}
+			if v.Class, v.Badge = string(c.Verdict), strings.ReplaceAll(string(c.Verdict), "_", " "); !scored {
+				v.Class, v.Badge = savingBadge(c)
+			}
+			v.Plot = &plot{Title: "The difference from the baseline, with its 95% interval"}
 			v.Plot.path("zero", point{s.x(0), 0}, point{s.x(0), 100})
 			v.Plot.path("margin", point{s.x(-margin), 0}, point{s.x(-margin), 100})
-			v.Plot.path("range", point{s.x(*c.Low), 50}, point{s.x(*c.High), 50})
-			v.Plot.dot("", "", point{s.x(*c.Delta), 50})
-			axis = &plot{Title: "The scale of the change in score"}
+			v.Plot.path("range", point{s.x(*from), 50}, point{s.x(*to), 50})
+			v.Plot.dot("", "", point{s.x(*value), 50})
+			shared = &strips{&plot{Title: "The scale of the bars"}, caption}
+			shared.Axis.below(s, format, 0)
 		}
 		verdicts = append(verdicts, v)
 	}
-	if axis != nil {
-		axis.below(s, short, 0)
+	return verdicts, shared
+}
+
+// savingBadge goes by the whole interval.
+func savingBadge(c *cb.Comparison) (class, badge string) {
+	switch {
+	case brief.Value(c.CostSavingLow) > 0:
+		return "won", "cheaper"
+	case brief.Value(c.CostSavingHigh) < 0:
+		return "lost", "dearer"
 	}
-	return verdicts, axis
+	return "inconclusive", "unsettled"
 }
 
 // latency has a strip for each system, from its median to its 95th and 99th percentiles.

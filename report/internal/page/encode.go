@@ -1,0 +1,164 @@
+package page
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	cb "contextbench"
+	"contextbench/internal/printable"
+	"contextbench/internal/text"
+	"contextbench/report/internal/brief"
+)
+
+// delta is a row's score less the baseline's, or 0 where they cannot be compared.
+func (e *encoder) delta(x example, row *cb.Row) float64 {
+	if e.baseline < 0 || x.rows[e.baseline] == nil || x.rows[e.baseline].Outcome == cb.Failed {
+		return 0
+	}
+	ours, scored := row.Score("")
+	theirs, compared := x.rows[e.baseline].Score("")
+	if !scored || !compared || math.Abs(ours-theirs) <= tolerance {
+		return 0
+	}
+	return ours - theirs
+}
+
+func (e *encoder) state(row *cb.Row) string {
+	switch score, ok := row.Score(""); {
+	case row.Outcome == cb.Failed, row.Outcome == cb.Overflow:
+		return string(row.Outcome)
+	case !ok:
+		return "unscored"
+	case score >= e.passMark-tolerance:
+		return "passed"
+	}
+	return "missed"
+}
+
+func (e *encoder) example(x example, context json.RawMessage) []any {
+	question, references, rows := "", []string{}, make([]any, len(x.rows))
+	if !x.Gated {
+		question = e.quote(x.Question)
+		for _, reference := range x.References[:min(len(x.References), maxReferences)] {
+			references = append(references, e.quote(reference))
+		}
+	}
+	first := map[string]int{} // the system that gave each reply
+	for i, row := range x.rows {
+		if row == nil {
+			continue
+		}
+		if x.Gated {
+			row = new(brief.WithoutText(*row))
+		}
+		said := brief.Reply(row)
+		var reply any
+		if system, ok := first[said]; ok && len(said) > minRepeated {
+			reply = system
+		} else {
+			reply, first[said] = e.quote(said), i
+		}
+		rows[i] = e.row(x, row, reply, x.broke != nil && x.broke[i])
+	}
+	var text any = context
+	if context == nil {
+		text = e.word(e.absence(x))
+	}
+	fields := []any{e.word(x.Dataset), name(x.ID), question, references, rows, text}
+	if x.conversation > 0 || x.step > 0 {
+		fields = append(fields, x.conversation, x.step)
+	}
+	return fields
+}
+
+// absence names the reason why the page lacks an example's full context. The script has a sentence for each.
+func (e *encoder) absence(x example) string {
+	switch {
+	case x.Gated || e.noText:
+		return "gated"
+	case x.TooLong || len(x.Transcripts) > 0:
+		return "long"
+	}
+	for i, row := range x.rows {
+		if row != nil && row.TokenSource == cb.SourceMeasured && !e.systems[i].Kind.Transparent() {
+			return "outranked"
+		}
+	}
+	return "unseen"
+}
+
+// row takes as reply its text, or the index of a system that gave the same.
+func (e *encoder) row(x example, row *cb.Row, reply any, broke bool) []any {
+	var score, milliseconds, cost any
+	if row.CostUSD != nil {
+		cost = money(*row.CostUSD)
+	}
+	if value, ok := row.Score(""); ok {
+		score = rounded(value, 3)
+	}
+	if row.Latency != nil {
+		milliseconds = rounded(*row.Latency*1000, 3)
+	}
+	scores, tags := []any{}, []int{}
+	for _, field := range slices.Sorted(maps.Keys(row.Scores)) {
+		if field != row.ScoreField {
+			scores = append(scores, e.word(field), rounded(row.Scores[field], 3))
+		}
+	}
+	if row.Retained != nil {
+		tags = append(tags, e.word(map[bool]string{true: "answer_kept", false: "answer_removed"}[*row.Retained]))
+	}
+	if row.Outcome == cb.Truncated {
+		tags = append(tags, e.word(string(row.Outcome)))
+	}
+	if broke {
+		tags = append(tags, e.word("cache_broke"))
+	}
+	if row.Metadata.Estimated {
+		tags = append(tags, e.word("usage_estimated"))
+	}
+	for _, finding := range row.Findings {
+		tags = append(tags, e.word(string(finding)))
+	}
+	fields := []any{
+		e.word(e.state(row)), e.word(row.ScoreField), score, rounded(e.delta(x, row), 3), scores,
+		row.InputTokens, row.OutputTokens, milliseconds, cost, tags, reply,
+	}
+	if remarks := remarks(row); remarks != "" {
+		fields = append(fields, e.quote(remarks))
+	}
+	return fields
+}
+
+// remarks says why a row has the score that it has.
+func remarks(row *cb.Row) string {
+	lines := []string{row.Error, cmp.Or(row.ScoreError, row.Unscored)}
+	if row.Unscored == cb.Replayed { // the first screen says so
+		lines = lines[:1]
+	}
+	for _, field := range slices.Sorted(maps.Keys(row.Extracted)) {
+		if answer := row.Extracted[field]; text.Normalize(answer) != text.Normalize(row.Response) {
+			lines = append(lines, "Read for "+field+" as: "+answer)
+		}
+	}
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}
+
+func (e *encoder) quote(whole string) string {
+	clipped := brief.Clip(whole, e.limit)
+	e.clipped = e.clipped || clipped != whole
+	return printable.Lines(clipped)
+}
+
+func (e *encoder) word(word string) int {
+	if _, ok := e.indexes[word]; !ok {
+		shown := name(word)
+		e.indexes[word], e.words = len(e.words), append(e.words, shown)
+		e.size += len(`"",`) + len(`\u003c`)*len(shown) // at worst
+	}
+	return e.indexes[word]
+}

@@ -28,7 +28,7 @@ func replayed(page tab, answers ...string) *cb.Result {
 	offline, err := system.StartOffline("")
 	must(err)
 	defer offline.Close()
-	model, err := system.NewDirect("baseline", system.Endpoint{URL: offline.URL, Model: "gpt-4o", Identity: "offline"})
+	model, err := system.NewDirect("baseline", offline.Endpoint("baseline", system.Endpoint{Model: "gpt-4o"}))
 	must(err)
 	edit := func(name string, change func([]cb.Message)) cb.System {
 		return system.Rewriter(name, func(_ context.Context, request cb.Request) (cb.Request, error) {

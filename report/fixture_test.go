@@ -76,6 +76,20 @@ func evaluated(t testing.TB) *cb.Result {
 	return r
 }
 
+// logged makes steps of the rows of r, in conversations of 100. The last system's cache breaks at every step.
+func logged(r *cb.Result) *cb.Result {
+	for i := range r.Rows {
+		row := &r.Rows[i]
+		row.Group, row.Step, row.CostUSD = fmt.Sprint("talk", row.Position/100), row.Position%100+1, new(0.0123+float64(i%89)/1e4)
+		usage := cb.Usage{PromptTokens: 20_000 + 900*row.Step, CacheReadTokens: 19_100 + 900*row.Step}
+		if row.System == r.Rows[len(r.Rows)-1].System {
+			usage.CacheReadTokens = 15_000
+		}
+		row.Metadata.Charges = []cb.Charge{{Usage: usage, CostUSD: row.CostUSD}}
+	}
+	return r
+}
+
 // transcript has one turn, and what one system made of it.
 func transcript(sent, system, forwarded string) []cb.Transcript {
 	return []cb.Transcript{{Sent: []cb.Turn{{Text: sent}}, Forwarded: map[string][]cb.Turn{system: {{Text: forwarded}}}}}

@@ -216,11 +216,13 @@ func TestWhichPointsAreJoined(t *testing.T) {
 }
 
 func TestPageIsBounded(t *testing.T) {
-	page := render(t, "html", large(4, strings.Repeat("<é>", 2000)))
+	page := render(t, "html", logged(large(4, strings.Repeat("<é>", 2000))))
 	if len(page) >= 15_000_000 {
 		t.Errorf("the page has %d bytes", len(page))
 	}
-	for _, want := range []string{"of 25,000 examples, chosen for their losses", "The full context is kept for 3,", "set0", "set2"} {
+	for _, want := range []string{
+"of 25,000 examples, chosen for their losses", "The full context is kept for 3,", "set0", "set2", "The run has 252 conversations. A",
+} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %q", want)
 		}
@@ -256,7 +258,7 @@ func TestSweepsAndFrontier(t *testing.T) {
 func BenchmarkOpenPage(b *testing.B) {
 	for name, r := range map[string]*cb.Result{
 		"short": large(4, "Shelf 9000"), "long": large(4, strings.Repeat("Let me think about the maps. ", 200)),
-		"single": large(1, "Shelf 9000"),
+		"single": large(1, "Shelf 9000"), "steps": logged(large(4, "Shelf 9000")),
 	} {
 		b.Run(name, func(b *testing.B) {
 			page := newTab(b)

@@ -17,8 +17,8 @@ import (
 )
 
 // replayed is a real run of two conversations, "long" and "short", in which an agent reads much the same file again and again.
-// With an answer each is one row, and else it has a row for each step. From the fourth request on, "forgetful" cuts the
-// first result short, which breaks its cache once. "bossy" sends the system prompt as the user's.
+// With an answer each is one row, and else it has a row for each step. From the fourth request on, "forgetful" leaves out the
+// first result, which breaks its cache once. "bossy" sends the system prompt as the user's.
 func replayed(page tab, answers ...string) *cb.Result {
 	must := func(err error) {
 		if err != nil {
@@ -61,7 +61,7 @@ func replayed(page tab, answers ...string) *cb.Result {
 			model,
 			edit("forgetful", func(history []cb.Message) {
 				if len(history) >= 8 {
-					history[3] = history[3].WithText("Header.")
+					history[3] = history[3].WithText("[Here the port list is cut, to spare room.]")
 				}
 			}),
 			edit("bossy", func(history []cb.Message) { history[0].Role = "user" }),
@@ -93,14 +93,14 @@ func opensTheBreak(page tab, r *cb.Result) {
 	page.click("#bills .break")
 	page.do(chromedp.Reload())
 	page.expect("#opened > h3", "Step 4 of 6")
-	if notes := page.texts("#opened td:last-child"); !strings.HasSuffix(notes, ": it changed earlier turns;") {
+	if notes := page.texts(".break-note"); !strings.HasSuffix(notes, "previous prompt: it changed earlier turns.") {
 		page.Errorf("the break is explained as %q", notes)
 	}
 	const pair = ";assistant · tool call · read;tool · tool result · read"
 	page.expect("#opened .turn b", "system;user"+pair+pair+pair)
 	page.expect("#opened .turn:has(.badge)", page.texts("#opened .turn.diverges:nth-child(4)"))
 	page.expect("#opened del mark", "8443")
-	if removed := page.texts("#opened del"); !strings.HasPrefix(removed, "The port is 8443.") {
+	if removed := page.texts("#opened del"); !strings.HasPrefix(removed, "Header. The port is 8443. Nothing else is set here. Nothing") {
 		page.Errorf("struck out: %.100s", removed)
 	}
 	page.choose("#opened .controls select", "1")

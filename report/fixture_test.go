@@ -76,8 +76,8 @@ func evaluated(t testing.TB) *cb.Result {
 	return r
 }
 
-// logged makes steps of the rows of r, in conversations of 100. The last system's cache breaks at every step.
-func logged(r *cb.Result) *cb.Result {
+// inSteps makes steps of the rows of r, in conversations of 100. The last system's cache breaks at every step.
+func inSteps(r *cb.Result) *cb.Result {
 	for i := range r.Rows {
 		row := &r.Rows[i]
 		row.Group, row.Step, row.CostUSD = fmt.Sprint("talk", row.Position/100), row.Position%100+1, new(0.0123+float64(i%89)/1e4)

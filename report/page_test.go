@@ -216,7 +216,7 @@ func TestWhichPointsAreJoined(t *testing.T) {
 }
 
 func TestPageIsBounded(t *testing.T) {
-	page := render(t, "html", logged(large(4, strings.Repeat("<é>", 2000))))
+	page := render(t, "html", inSteps(large(4, strings.Repeat("<é>", 2000))))
 	if len(page) >= 15_000_000 {
 		t.Errorf("the page has %d bytes", len(page))
 	}
@@ -258,7 +258,7 @@ func TestSweepsAndFrontier(t *testing.T) {
 func BenchmarkOpenPage(b *testing.B) {
 	for name, r := range map[string]*cb.Result{
 		"short": large(4, "Shelf 9000"), "long": large(4, strings.Repeat("Let me think about the maps. ", 200)),
-		"single": large(1, "Shelf 9000"), "steps": logged(large(4, "Shelf 9000")),
+		"single": large(1, "Shelf 9000"), "steps": inSteps(large(4, "Shelf 9000")),
 	} {
 		b.Run(name, func(b *testing.B) {
 			page := newTab(b)

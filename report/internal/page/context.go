@@ -13,8 +13,10 @@ import (
 	"contextbench/report/internal/diff"
 )
 
-// maxMarks bounds the places of one reference that are marked in one turn.
-const maxMarks = 200
+const (
+	maxMarks = 200 // places of one reference in one turn
+	maxNote  = 200 // bytes of a note that stands in for a turn, as in "[the output was removed]"
+)
 
 // A transcript is what context.js draws of one request. All its places count UTF-16 units, as JavaScript does.
 type transcript struct {
@@ -144,10 +146,15 @@ func compare(sent, forwarded []cb.Turn, from, to []int, traced []turn) {
 			t.Pieces = append(t.Pieces, [3]int32{int32(from[i]), places[i][piece.Start], places[i][piece.End]})
 			kept[i] += piece.End - piece.Start
 		}
+		all := 0
 		for i, bytes := range kept { // a few words in common are chance
 			if 2*bytes > min(len(originals[i]), len(changed[j])) && bytes > 0 {
 				t.From = append(t.From, from[i])
 			}
+			all += bytes
+		}
+		if note := changed[j]; len(note) <= maxNote && 2*all < len(note) && t.From == nil && t.Answers == nil {
+			t.Pieces = []any{note}
 		}
 	}
 }

@@ -143,12 +143,12 @@ function billsOf(conversation) {
 const causes = { history_rewritten: "it changed earlier turns", cache_marks_dropped: "it dropped the cache marks" };
 
 function breakNote(conversation, system, index) {
-  const { bills } = conversation, { breaks, prompt } = bills[system];
-  if (!(index in breaks)) return prompt[index] ? "" : "not billed";
+  const { bills } = conversation, { breaks, prompt, read } = bills[system];
   const shared = system !== baseline && index in (bills[baseline]?.breaks ?? {});
   const diverges = transcriptsAt(conversation, index).some(({ forwarded }) => forwarded[system]?.some(turn => turn.diverges));
-  const cause = causes[breaks[index]] ?? (shared ? "so did the baseline's" : diverges && causes.history_rewritten);
-  return `broke after a prompt of ${number(prompt.slice(0, index).findLast(Boolean))}${cause ? `: ${cause}` : ""}`;
+  const cause = causes[breaks[index]] ?? (shared ? "the baseline's cache broke here too" : diverges && causes.history_rewritten);
+  return el("p", "break-note", badge("cache_broke", "cache broke"), " ", el("b", "", nameOf(system)),
+    ` read ${number(read[index])} of the ${number(prompt.slice(0, index).findLast(Boolean))} tokens of its previous prompt${cause ? `: ${cause}` : ""}.`);
 }
 
 function stepOf(conversation, index, system) {
@@ -162,10 +162,11 @@ function stepOf(conversation, index, system) {
   else if (example) text = absenceOf(example.absence ?? "outranked");
   return [
     el("h3", "", `Step ${conversation.steps[index]} of ${number(conversation.steps.at(-1))}`),
-    billTable(conversation, ["System", "Cost", "Prompt tokens", "Read from cache", "Cache"], (bill, i) => index < bill.prompt.length && [
+    billTable(conversation, ["System", "Cost", "Prompt tokens", "Read from cache"], (bill, i) => index < bill.prompt.length && [
       bill.cost ? (bill.total[0] === "~" ? "~" : "") + dollars(bill.cost[index]) : "n/a",
-      number(bill.prompt[index]), number(bill.read[index]), breakNote(conversation, i, index),
+      number(bill.prompt[index]), number(bill.read[index]),
     ]),
+    ...conversation.bills.map((bill, i) => bill && index in bill.breaks && breakNote(conversation, i, index)),
     !transcripts.length && told.length && el("p", "quiet told", "Steps of this conversation with their full text:", told),
     text,
   ].filter(Boolean);

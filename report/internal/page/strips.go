@@ -65,6 +65,9 @@ func verdictsOf(r *cb.Result, sentences []brief.Sentence) (verdicts []verdict, s
 			v.Plot.path("margin", point{s.x(-margin), 0}, point{s.x(-margin), 100})
 			v.Plot.path("range", point{s.x(*from), 50}, point{s.x(*to), 50})
 			v.Plot.dot("", "", point{s.x(*value), 50})
+			if *from < low {
+				v.Plot.label("name end", "◂", point{0, 50}, -1, 4)
+			}
 			shared = &strips{&plot{Title: "The scale of the bars"}, caption}
 			shared.Axis.below(s, format, 0)
 		}

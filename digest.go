@@ -11,6 +11,7 @@ import (
 	"contextbench/prompt"
 
 	"github.com/segmentio/encoding/json"
+	"github.com/zeebo/xxh3"
 )
 
 // A digest is the first half of a SHA-256 sum. Stored keys and saved runs hold digests, so what goes into one is part
@@ -91,4 +92,15 @@ func (h *hasher) history(r reading) (digest, error) {
 		text = fmt.Append(text, session.Time.Unix(), sums(prompt.Prompt{Messages: session.Messages}))
 	}
 	return h.sum(string(text), owner)
+}
+
+// fingerprint hashes messages as they are sent, at about the speed of a copy.
+func fingerprint(messages []Message) string {
+	h := xxh3.New()
+	var buffer []byte
+	for _, m := range messages {
+		buffer = m.AppendJSON(buffer[:0])
+		_, _ = h.Write(buffer) // it never fails
+	}
+	return fmt.Sprintf("%x", h.Sum128().Bytes())
 }

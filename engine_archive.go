@@ -95,7 +95,9 @@ func (a *archive) slot(asking asking, request Request) (*slot, error) {
 		s.since = a.since[s.system]
 	}
 	context := request.Context
-	request.Context = ""
+	if request.Context = ""; request.Envelope != nil { // a logged history is long, and comes again at every step
+		context, request.History = context+fingerprint(request.History), nil
+	}
 	parts := []any{
 		asking.profile.identity(), asking.profile.Private, request,
 		asking.about.profile.Name, asking.about.sample, asking.trial.prompt.String(), asking.trial.repeat,

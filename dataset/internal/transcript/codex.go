@@ -21,9 +21,9 @@ const codexParams = `{"include":["reasoning.encrypted_content"],"store":false}`
 // A rollout is the state of a Codex session, at some line of its log.
 type rollout struct {
 	*reader
-	conversation                 *Conversation
-	session, model, instructions string
-	forked                       bool
+	conversation                           *Conversation
+	session, provider, model, instructions string
+	forked                                 bool
 
 	history history
 	turns   []history // as it was before each of the user's turns
@@ -66,8 +66,8 @@ func (s *rollout) read(line object) {
 	payload, at := line["payload"], timeOf(line["timestamp"])
 	switch typ := line["type"].Str; {
 	case typ == "session_meta":
-		s.forked = s.session != "" || payload.Get("forked_from_id").Str != ""
-		s.session = cmp.Or(s.session, payload.Get("id").Str)
+		s.forked = s.forked || s.session != "" || payload.Get("forked_from_id").Str != ""
+		s.session, s.provider = cmp.Or(s.session, payload.Get("id").Str), cmp.Or(s.provider, payload.Get("model_provider").Str)
 		s.instructions = cmp.Or(s.instructions, payload.Get("base_instructions.text").Str)
 	case typ == "turn_context":
 		s.model = cmp.Or(payload.Get("model").Str, s.model)
@@ -95,7 +95,9 @@ func (s *rollout) read(line object) {
 }
 
 func (s *rollout) item(raw string) (m prompt.Message, ok bool) {
-	raw, _ = sjson.Delete(raw, "internal_chat_message_metadata_passthrough") // the path is well-formed
+	if s.provider != "openai" { // only OpenAI is sent this
+		raw, _ = sjson.Delete(raw, "internal_chat_message_metadata_passthrough") // the path is well-formed
+	}
 	m, err := prompt.ParseMessage(raw)
 	if err != nil {
 		s.Damaged++

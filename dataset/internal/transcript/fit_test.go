@@ -1,0 +1,87 @@
+package transcript
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	cb "contextbench"
+	"contextbench/prompt"
+)
+
+// fitted fits twelve steps, a minute apart, that were billed 5,000 tokens in front, 1.3 for each of ours, and what
+// change makes of that.
+func fitted(change func(i int, step *cb.Example, usage *cb.Usage)) []cb.Example {
+	var (
+		steps   []cb.Example
+		parents []int
+		history []prompt.Message
+		cached  int
+	)
+	for i := range 12 {
+		history = append(history, prompt.NewMessage("user", strings.Repeat(fmt.Sprint("word ", i, " "), 200+300*(i%3))))
+		usage := &cb.Usage{PromptTokens: 5000 + 13*prompt.Prompt{Messages: history}.Count("claude")/10, CacheReadTokens: cached}
+		step := cb.Example{
+			Messages: history, Envelope: &cb.Envelope{API: prompt.Messages, Model: "claude"},
+			Logged: &cb.Logged{Time: noon.Add(time.Duration(i) * time.Minute), Reply: &cb.Reply{Usage: usage}},
+		}
+		change(i, &step, usage)
+		cached, usage.CacheWriteTokens = usage.PromptTokens, usage.PromptTokens-usage.CacheReadTokens
+		steps, parents = append(steps, step), append(parents, i-1)
+	}
+	fit(steps, parents, true)
+	return steps
+}
+
+func TestUnseenTokensAreNotTakenForTheScale(t *testing.T) {
+	for name, unseen := range map[string]func(i int) int{
+		"none":          func(int) int { return 0 },
+		"one reminder":  func(i int) int { return 900 * min(i/6, 1) },
+		"one odd usage": func(i int) int { return map[int]int{4: 900_000}[i] },
+	} {
+		steps := fitted(func(i int, _ *cb.Example, u *cb.Usage) {
+			u.PromptTokens += unseen(i)
+			u.CacheReadTokens = min(u.CacheReadTokens, u.PromptTokens)
+		})
+		for i, step := range steps {
+			l := step.Logged
+			off := float64(l.Size(prompt.Prompt{Messages: step.Messages}.Count("claude")))/float64(l.Reply.Usage.PromptTokens) - 1
+			if math.Abs(l.Scale-1.3) > 0.01 || math.Abs(float64(l.Hidden-5000)) > 10 || math.Abs(off) > 0.04 {
+				t.Errorf("%s, step %d: %+v is off by %.3f", name, i, l, off)
+			}
+		}
+	}
+}
+
+func TestOnlyOccasionalMissesAreFollowed(t *testing.T) {
+	lost := func(misses func(i int) bool, pause time.Duration) (at []int) {
+		steps := fitted(func(i int, step *cb.Example, u *cb.Usage) {
+			if misses(i) {
+				u.CacheReadTokens, step.Logged.Time = min(u.CacheReadTokens, 4000), step.Logged.Time.Add(pause)
+			}
+		})
+		for i, step := range steps[1:] {
+			if step.Logged.Lost > 0 && step.Logged.Warm == 4000 {
+				at = append(at, i+1)
+			}
+		}
+		return at
+	}
+	last := func(i int) bool { return i == 11 }
+	if got := fmt.Sprint(lost(last, 0), lost(last, time.Hour), lost(func(int) bool { return true }, 0)); got != "[11] [] []" {
+		t.Errorf("lost at %s: want a lone miss followed, and an expiry and constant misses left to the rules", got)
+	}
+}
+
+func TestMarksAreThoseThatTheLogShows(t *testing.T) {
+	steps := fitted(func(i int, _ *cb.Example, u *cb.Usage) {
+		if i < 6 {
+			u.LongCacheWriteTokens = u.PromptTokens - u.CacheReadTokens
+		}
+	})
+	if steps[5].Logged.Mark != prompt.LongMark || steps[6].Logged.Mark != prompt.ShortMark {
+		t.Errorf("marks %v and %v", steps[5].Logged.Mark, steps[6].Logged.Mark)
+	}
+}

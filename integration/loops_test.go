@@ -95,7 +95,7 @@ func TestRealHeadroomRetrievesInALoop(t *testing.T) {
 		return
 	}
 	provider := mockprovider.New(mockprovider.Options{Reply: playing(t)})
-	result := loop(t, binary, provider, "--api", "messages", "--dataset", "agent-tasks:16k", "-n", "6",
+	result := loop(t, binary, provider, "--api", "messages", "--dataset", "agent-tasks:96k", "-n", "3", // Headroom leaves smaller logs whole
 		"--launch", commands["headroom"], "--name", "headroom")
 	retrieves := func(call mockprovider.Call) bool {
 		turns := call.Prompt.Turns

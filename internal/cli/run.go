@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	cb "contextbench"
 	"contextbench/dataset"
 	"contextbench/internal/spec"
+	"contextbench/prompt"
 	"contextbench/report"
 )
 
@@ -47,13 +49,13 @@ func (a *app) runCommand() *cobra.Command {
 
 func (a *app) demoCommand() *cobra.Command {
 	s := spec.Spec{
-		Upstream: spec.System{Target: spec.Offline}, Datasets: []string{"needle"},
-		Reducers: []string{"truncate:0.5", "middle:0.75", "bm25:0.1,0.5", "none"},
-		Settings: cb.Settings{MaxExamples: 200}, // enough to settle every verdict
+		Upstream: spec.System{Target: spec.Offline}, Access: spec.Access{Model: "claude-sonnet-5", API: prompt.Messages},
+		Datasets: []string{"agent-tasks"}, Reducers: []string{"bm25:0.9", "mask:1", "cap:1000"},
+		Settings: cb.Settings{MaxExamples: 200, Workers: runtime.GOMAXPROCS(0)}, // enough to show that a score has held
 	}
 	command := &cobra.Command{
 		Use:     "demo",
-		Short:   "Compare a few reducers on generated data, with no key and no network",
+		Short:   "Compare three ways to cut an agent's context, with no key and no network",
 		Example: "  context-bench demo --save demo.html",
 		Args:    cobra.NoArgs,
 		RunE:    func(*cobra.Command, []string) error { return a.run(&s) },

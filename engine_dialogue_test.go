@@ -18,6 +18,7 @@ import (
 type workshop struct {
 	started, calls, closed atomic.Int64
 	startErr, nextErr      error
+	news                   string // is added to each result
 }
 
 func (w *workshop) tasks(n int) cb.Dataset {
@@ -32,7 +33,7 @@ func (w *workshop) tasks(n int) cb.Dataset {
 func (w *workshop) Next(_ context.Context, reply cb.Reply) (results []cb.Message, _ error) {
 	for _, call := range reply.ToolCalls {
 		w.calls.Add(1)
-		results = append(results, prompt.NewResult(call.ID, "Ghent"))
+		results = append(results, prompt.NewResult(call.ID, "Ghent"+w.news))
 	}
 	return results, w.nextErr
 }
@@ -76,6 +77,9 @@ func TestALoopEndsWithAnAnswerOrAtItsLimit(t *testing.T) {
 	run.MaxSteps = 5 // goes on from the stored steps
 	want(t, "score with one more step", evaluate(t, run).Summary["too-slow"]["mean_score"], 1)
 	want(t, "requests in all", run.Systems[1].(*stub).asked.Load(), 2*5)
+
+	w.news = " has flooded"
+	want(t, "replies reused once a tool has changed", evaluate(t, run).Rows[0].Reused, 1)
 }
 
 func TestAnOverflowInALoopScoresZero(t *testing.T) {

@@ -8,11 +8,13 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
 	cb "contextbench"
 	"contextbench/dataset"
+	"contextbench/internal/secret"
 	"contextbench/prompt"
 )
 
@@ -49,6 +51,11 @@ func (s *Spec) serveTools(ctx context.Context, host Host, datasets []cb.Dataset)
 	server := dataset.MCP{Command: s.mcp, Timeout: s.Timeout, Secrets: slices.Collect(maps.Values(s.keys))}
 	for _, variable := range defaultKeys {
 		server.Secrets = append(server.Secrets, os.Getenv(variable))
+	}
+	for _, header := range s.headers {
+		if name, value, _ := strings.Cut(header, ":"); secret.Credential(strings.TrimSpace(name)) {
+			server.Secrets = append(server.Secrets, strings.Fields(value)...) // the key, apart from a word such as Bearer
+		}
 	}
 	var tools json.RawMessage
 	if s.DryRun {

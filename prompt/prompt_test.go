@@ -60,10 +60,10 @@ func TestMarkedMovesTheMarkToTheEnd(t *testing.T) {
 		before, _ := json.Marshal(p.Messages)
 		sent, _ := json.Marshal(p.Marked(LongMark).Messages)
 		var got Prompt
-		var marks []Mark
+		var marks []int
 		_ = json.Unmarshal(sent, &got.Messages)
 		for _, part := range got.Parts() {
-			marks = append(marks, part.Mark())
+			marks = append(marks, int(part.Mark()))
 		}
 		after, _ := json.Marshal(p.Messages)
 		if fmt.Sprint(marks) != want || got.Count("") != p.Count("") || string(before) != string(after) {

@@ -65,12 +65,24 @@ func Fill(command string, oldnew ...string) string {
 	return join(words)
 }
 
-var access = regexp.MustCompile(`(?i)^(--?)?([\w-]*[_-])?(api[_-]?(key|base|url)|base[_-]?url|auth[_-]token|openai_endpoint)$`)
+var (
+	access = regexp.MustCompile(`(?i)^(--?)?([\w-]*[_-])?(api[_-]?(key|base|url)|base[_-]?url|auth[_-]token|openai_endpoint)$`)
+	given  = regexp.MustCompile(`\$\{?(OPENAI|ANTHROPIC)_(API_KEY|BASE_URL)\b`)
+)
 
-// SetsAccess reports whether a command has a variable or flag for the key or URL of an API.
+// SetsAccess reports whether a command has a variable or flag for the key or URL of an API. One that only passes on
+// OpenAI's or Anthropic's variable does not count.
 func SetsAccess(command string) bool {
-	return slices.ContainsFunc(allWords(command), func(word string) bool {
-		name, value, _ := strings.Cut(word, "=")
-		return (assignment.MatchString(word) || strings.HasPrefix(word, "-")) && (access.MatchString(name) || strings.HasPrefix(value, "sk-"))
-	})
+	words := allWords(command)
+	for i, word := range words {
+		name, value, found := strings.Cut(word, "=")
+		if !found && i+1 < len(words) {
+			value = words[i+1]
+		}
+		if (assignment.MatchString(word) || strings.HasPrefix(word, "-")) && !given.MatchString(value) &&
+			(access.MatchString(name) || strings.HasPrefix(value, "sk-")) {
+			return true
+		}
+	}
+	return false
 }

@@ -93,7 +93,7 @@ func (x *Exchange) Outcome() (o Outcome) {
 		o.Fault = nil
 	case o.Usage == nil && o.ID != "" && gjson.GetBytes(x.Body, "background").Bool():
 		o.Fault, o.Uncounted = nil, "a response that was made in the background"
-	case o.Fault != nil && (o.Fault.Hangup() || o.Usage != nil || !o.Response.Began.IsZero()):
+	case o.Fault != nil && (o.Fault.Hangup() || o.Usage != nil || !o.Began.IsZero()):
 		o.Uncounted = "a reply that broke off before its usage"
 	}
 	return o

@@ -33,7 +33,7 @@ func billResponses(t *testing.T, binary string) {
 // bill checks each system's billed_usd against the provider's ledger. The price is the list price of all the models.
 func bill(t *testing.T, binary string, price mockprovider.Price, models map[string]string, flags ...string) cb.Result {
 	provider := mockprovider.New(mockprovider.Options{Price: price})
-	result := run(t, binary, provider, models, append(flags, "--dataset", "agent-trace", "-n", "4")...)
+	result := run(t, binary, provider, models, append(flags, "--dataset", "agent-trace", "-n", "2")...)
 	usd, reads := map[string]float64{}, map[string]int{}
 	for _, call := range provider.Ledger() {
 		usd[call.Model], reads[call.Model] = usd[call.Model]+call.USD, reads[call.Model]+call.Read

@@ -67,6 +67,8 @@ func (m *Meter) redeem(key string) (pass, *refusal) {
 		p.values = p.tab.ctx
 	case len(p.route.open) == 1: // a program's standing ticket names no request
 		p.values = p.route.open[0].ctx
+	case p.route.last != nil:
+		p.values = p.route.last.ctx
 	}
 	return p, nil
 }

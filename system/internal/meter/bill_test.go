@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -260,15 +261,23 @@ type spy func(*http.Request) (*http.Response, error)
 func (s spy) RoundTrip(r *http.Request) (*http.Response, error) { return s(r) }
 
 func TestTheUpstreamGetsTheRequestsValues(t *testing.T) {
-	r := &run{rig: newRig(t, model, relays, endpoint.Options{})}
+	var ticket string
+	r := &run{rig: newRig(t, model, func(r *rig, key, body string) (int, string) {
+		ticket = key
+		return relays(r, key, body)
+	}, endpoint.Options{})}
 	client := r.route.upstream.HTTP
-	next, carried := client.Transport, false
+	next, carried := client.Transport, make(chan string, 2)
 	client.Transport = spy(func(request *http.Request) (*http.Response, error) {
-		carried = carry.From[cb.LateCall](request.Context()) != nil
+		logged := carry.From[*cb.Logged](request.Context())
+		carried <- fmt.Sprintf("%q %d %d", carry.From[cb.Request](request.Context()).Question, logged.Hidden, logged.Time.Unix())
 		return next.RoundTrip(request)
 	})
-	if r.ask("q"); !carried {
-		t.Error("the call has lost them")
+	request := cb.Request{Question: "q"}
+	must(r.route.Complete(carry.With(carry.With(r.context(), request), &cb.Logged{Hidden: 5, Time: time.Unix(7, 0)}), r.client, request))
+	relays(r.rig, ticket, chat("notes"))
+	if first, late := <-carried, <-carried; first != `"q" 5 7` || late != `"" 0 7` {
+		t.Errorf("the call had %s, and the late one %s", first, late)
 	}
 }
 

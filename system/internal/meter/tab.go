@@ -130,7 +130,7 @@ func (t *Tab) leaves(c *call) bool {
 // end closes t, and lets its ticket linger.
 func (t *Tab) end() {
 	r, m := t.route, t.route.meter
-	t.closed, t.asked = time.Now(), nil
+	t.closed, t.asked, t.ctx = time.Now(), nil, afterReply(t.ctx)
 	r.open, r.last, r.active = slices.DeleteFunc(r.open, func(open *Tab) bool { return open == t }), t, t.closed
 	for len(m.lingering) > 0 && m.lingering[0].lapsed() {
 		delete(m.tickets, m.lingering[0].key)
@@ -140,6 +140,21 @@ func (t *Tab) end() {
 		m.lingering = append(m.lingering, t)
 	}
 	m.release()
+}
+
+// afterReply returns the values of a request's context that late calls need. They hold no prompt, since a ticket lingers.
+// Of a logged step, the offline model then knows only the time, as for any call on the side.
+func afterReply(ctx context.Context) context.Context {
+	late := carry.With(context.Background(), carry.From[cb.LateCall](ctx))
+	logged := carry.From[*cb.Logged](ctx)
+	if logged == nil {
+		return late
+	}
+	aside := &cb.Logged{Time: logged.Time}
+	if logged.Reply != nil {
+		aside.Reply = new(cb.Reply)
+	}
+	return carry.With(late, aside)
 }
 
 func (t *Tab) lapsed() bool { return !t.closed.IsZero() && time.Since(t.closed) > t.route.meter.linger }

@@ -158,6 +158,9 @@ func TestEachHistoryIsIngestedOnceAndBilled(t *testing.T) {
 		wantUSD(t, "question_usd", figures["question_usd"], (layer-ingest)/(histories*questions))
 		wantUSD(t, "usd_per_pass", figures["usd_per_pass"], layer/(histories*questions))
 		wantUSD(t, "cost_saving", figures["cost_saving"], 1-layer/baseline)
+		if cached := result.BySystem()["baseline"][1]; workers == 1 && math.Abs(*cached.CachedUSD / *cached.CostUSD - 1) > 0.02 {
+			t.Errorf("a second question cost $%v, and its cached_usd is %v", *cached.CostUSD, *cached.CachedUSD)
+		}
 		want(t, "empty_adds", figures["empty_adds"], histories)
 		if saving := figures["token_saving"]; !(saving > 0.65 && saving < 0.75) {
 			t.Errorf("token_saving is %v, where the history is read once instead of four times", saving)
@@ -168,6 +171,25 @@ func TestEachHistoryIsIngestedOnceAndBilled(t *testing.T) {
 			}
 		}
 	}
+}
+
+// A dreamer goes on reading after a history has ended.
+type dreamer struct{ *notebook }
+
+func (d dreamer) End(context.Context, string) error {
+	time.AfterFunc(50*time.Millisecond, func() { _, _ = d.model.Process(context.Background(), cb.Request{Question: "a last, part dream"}) })
+	return nil
+}
+
+func TestCallsAfterAHistoryAreBilled(t *testing.T) {
+	t.Parallel()
+	m := providers[1].open(t)
+	run, book := m.remembering()
+	layer := m.must(system.NewMemory(t.Context(), "layer", dreamer{book}, m.system("baseline"), 0))
+	defer layer.(*system.Layer).Close()
+	run.Systems[1], run.MaxExamples = layer, 1
+	m.wantBilled(evaluate(t, run))
+	want(t, "calls", len(m.Ledger()), parts+4)
 }
 
 func TestRepeatsIngestAfresh(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"contextbench/internal/promptcache"
 	"contextbench/prompt"
 )
 
@@ -149,12 +150,13 @@ func dateOf(m Message) time.Time {
 // ingests says whether r only builds or ends a memory, and asks the model nothing.
 func (r Request) ingests() bool { return r.Memory != nil && r.Memory.Op != MemorySearch }
 
-// historyTokens is the provider's count of the part of a request that a memory layer would be given beforehand.
-func (t *trial) historyTokens(x *exchange) int {
+// historyTokens is the provider's count of the part of a request that a memory layer would be given beforehand,
+// as far as the provider would cache it.
+func (t *trial) historyTokens(x *exchange) *int {
 	if len(x.billed) == 0 {
-		return 0
+		return nil
 	}
 	asked := prompt.Prompt{Messages: slices.Concat(t.example.Messages[t.example.past():], turn("user", t.example.Question))}
 	share := 1 - float64(asked.Count(x.request.Model))/float64(x.sent.Count(x.request.Model))
-	return int(max(share, 0) * float64(x.billed[0].usage.PromptTokens))
+	return new(promptcache.For(x.request.Model, x.sent).Round(int(share * float64(x.billed[0].usage.PromptTokens))))
 }

@@ -38,9 +38,9 @@ func (r *Result) Price(table *Prices) {
 		billed := func(c Charge) *float64 { return c.billed(table) }
 		row.CostUSD, row.BilledUSD, row.LoggedUSD = total(meta.Charges, cost), total(meta.Charges, billed), total(meta.Logged, billed)
 		row.IngestUSD = total(slices.DeleteFunc(slices.Clone(meta.Charges), func(c Charge) bool { return !c.Ingest }), cost)
-		if meta.HistoryTokens > 0 {
+		if meta.HistoryTokens != nil {
 			row.CachedUSD = total(meta.Charges, func(c Charge) *float64 {
-				return c.listed(table, Usage{PromptTokens: c.PromptTokens, CompletionTokens: c.CompletionTokens, CacheReadTokens: meta.HistoryTokens})
+				return c.listed(table, Usage{PromptTokens: c.PromptTokens, CompletionTokens: c.CompletionTokens, CacheReadTokens: *meta.HistoryTokens})
 			})
 		}
 		if len(meta.Charges) == 0 && table.Source(models[row.System]) != "" {

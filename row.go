@@ -106,7 +106,8 @@ type Metadata struct {
 	Rounds      int `json:"retrieval_rounds,omitempty"`
 	RoundTokens int `json:"retrieval_tokens,omitempty"`
 	// HistoryTokens is the part of the prompt that a memory layer would stand in for, in a row of the model itself.
-	HistoryTokens int `json:"history_tokens,omitempty"`
+	// It is 0 where that is too short for the provider's cache.
+	HistoryTokens *int `json:"history_tokens,omitempty"`
 	// Ingest is set on the one row of each history that bears the cost of building its memory.
 	Ingest *Ingest `json:"ingest,omitempty"`
 	// Claimed is the usage that the system reported, where that differs from what was measured.

@@ -8,6 +8,7 @@ context-bench --upstream https://api.openai.com/v1 --dataset locomo --budget 5 \
 import argparse
 import json
 import os
+import signal
 import sys
 import tempfile
 import traceback
@@ -72,6 +73,7 @@ def main() -> None:
     # Standard output is for replies alone: whatever the libraries print goes to stderr.
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that the store is removed
     with tempfile.TemporaryDirectory(prefix="mem0-", ignore_cleanup_errors=True) as folder:
         layer = Layer(folder, args)
         operations = {"add": layer.add, "search": layer.search, "end": layer.end}

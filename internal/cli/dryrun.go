@@ -34,7 +34,7 @@ func (a *app) dryRun(run cb.Run, format string) error {
 			humanize.Comma(int64(e.CacheReadTokens)), dollars(e.UncachedUSD))
 	}
 	fmt.Fprintln(table, "\nNothing was sent. These are our own counts before compression and stored replies. A system that"+
-		"\nbreaks the prompt cache pays nearer the last column. Replies and a judge cost extra.")
+		"\nbreaks the prompt cache pays nearer the last column. Replies, a judge and a program's\nown calls, such as a memory layer's ingest, cost extra.")
 	for _, e := range estimates {
 		if source := run.Prices.Source(e.Model); source != "" {
 			fmt.Fprintf(table, "Prices: %s.\n", printable.Line(source))

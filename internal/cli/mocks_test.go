@@ -146,6 +146,24 @@ func keepMain() {
 	}
 }
 
+// recallMain is a memory layer that gives back the first turn of each add.
+func recallMain() {
+	held := map[string][]string{}
+	for in := json.NewDecoder(os.Stdin); ; {
+		var request struct {
+			ID, Scope string
+			Messages  []struct{ Content string }
+		}
+		if in.Decode(&request) != nil {
+			return
+		}
+		if len(request.Messages) > 0 {
+			held[request.Scope] = append(held[request.Scope], request.Messages[0].Content)
+		}
+		_ = json.NewEncoder(os.Stdout).Encode(map[string]any{"id": request.ID, "memories": held[request.Scope]})
+	}
+}
+
 // firstLineMain is a compressor for --exec.
 func firstLineMain() {
 	for in := json.NewDecoder(os.Stdin); ; {

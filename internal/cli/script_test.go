@@ -21,6 +21,7 @@ func TestMain(m *testing.M) {
 		"first-line":    firstLineMain,
 		"leaky":         leakyMain,
 		"keep":          keepMain,
+		"recall":        recallMain,
 	})
 }
 

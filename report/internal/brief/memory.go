@@ -31,7 +31,7 @@ func (r *run) memory() Table {
 // payback says when a memory layer starts to pay. It is empty for other systems, and where that is unknown.
 func payback(s *system) string {
 	f := s.figures
-	question := fmt.Sprintf("a question costs %s, against %s with the whole history read from cache",
+	question := fmt.Sprintf("a question costs %s, against %s with the whole history and the prompt cache",
 		Figure(f, "question_usd"), Figure(f, "cached_question_usd"))
 	switch {
 	case neverPays(f):

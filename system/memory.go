@@ -141,7 +141,7 @@ func (l *Layer) explain(calls []cb.Call, err error) error {
 		l.served[call.Model] = l.served[call.Model] || !call.Refused
 	}
 	for _, call := range calls {
-		foreign := (call.API == prompt.Messages) != (l.profile.API == prompt.Messages) || l.profile.Offline()
+		foreign := (call.API == prompt.Messages) != (l.profile.API == prompt.Messages)
 		if l.served[call.Model] || errors.Is(err, cb.ErrFatal) {
 			continue
 		}

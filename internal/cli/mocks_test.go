@@ -146,7 +146,7 @@ func keepMain() {
 	}
 }
 
-// recallMain is a memory layer that gives back the first turn of each add.
+// recallMain is a memory layer that gives back the first turn of each add, and says that it stores nothing.
 func recallMain() {
 	held := map[string][]string{}
 	for in := json.NewDecoder(os.Stdin); ; {
@@ -160,7 +160,7 @@ func recallMain() {
 		if len(request.Messages) > 0 {
 			held[request.Scope] = append(held[request.Scope], request.Messages[0].Content)
 		}
-		_ = json.NewEncoder(os.Stdout).Encode(map[string]any{"id": request.ID, "memories": held[request.Scope]})
+		_ = json.NewEncoder(os.Stdout).Encode(map[string]any{"id": request.ID, "memories": held[request.Scope], "stored": 0})
 	}
 }
 

@@ -28,6 +28,14 @@ func (r *run) memory() Table {
 	return t
 }
 
+// ofLayer is what a memory layer's sentence goes on to say. One that stores nothing is cheap to ask.
+func ofLayer(s *system) string {
+	if !positive(s.figures, "empty_adds") {
+		return payback(s)
+	}
+	return fmt.Sprintf(" It stored nothing in %s of %s.%s", Figure(s.figures, "empty_adds"), Count(int(s.figures["adds"]), "add"), payback(s))
+}
+
 // payback says when a memory layer starts to pay. It is empty for other systems, and where that is unknown.
 func payback(s *system) string {
 	f := s.figures

@@ -32,7 +32,7 @@ func (r *run) sentences() (sentences []Sentence) {
 			}
 		}
 		if text := joined("; ", saving, score); text != "" {
-			sentences = append(sentences, Sentence{s.Name, text + "." + payback(s)})
+			sentences = append(sentences, Sentence{s.Name, text + "." + ofLayer(s)})
 		}
 	}
 	return sentences

@@ -42,14 +42,6 @@ class EvalRow:
     category: str = ""
     reused: int = 0
     stored: str | None = None
-    found_at: dict[str, int] = field(default_factory=dict)
-    step: int = 0
-    repeat: int = 0
-    billed_usd: float | None = None
-    logged_usd: float | None = None
-    ingest_usd: float | None = None
-    reused: int = 0
-    stored: str | None = None
 
 
 _FIELDS = {f.name for f in fields(EvalRow)}

@@ -159,6 +159,7 @@ func TestLogsThatCannotBeUsedSayWhy(t *testing.T) {
 		{`{"context":"c"}`, later, "--since needs logs with times"},
 		{body + "{'model': 'm'}\n" + body, Options{}, "line 2: broken JSON"},
 		{`{"method":"WS","path":"/v1/responses","body":{"previous_response_id":"r"}}`, Options{}, "WebSocket frames"},
+		{`{"schema_version":"ATIF-v1.7","steps":[{"step_id":1,"source":"Agent"}]}`, Options{}, `step 1 has the source "Agent"`},
 		{`{"custom_id":"1","result":{"type":"expired"}}`, Options{}, "1 batch result file"},
 	} {
 		if _, err := readTwice(t, writeLocal(t, "a.jsonl", c.text), c.o); !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), c.want) {

@@ -48,7 +48,9 @@ func (r *reader) addTrajectory(o object) error {
 				said = said[:end]
 			}
 		}
-		if s["source"].Str != "agent" {
+		if !slices.Contains([]string{"system", "user", "agent"}, s["source"].Str) {
+			return fmt.Errorf("step %s has the source %.40q, where ATIF has system, user or agent", s["step_id"], s["source"].Str)
+		} else if s["source"].Str != "agent" {
 			role := "user"
 			if s["source"].Str == "system" && !slices.ContainsFunc(said, func(m prompt.Message) bool { return !m.Instructs() }) &&
 				!s["extra"].Get("context_management").Exists() {

@@ -59,6 +59,8 @@ func ReadBody(fields records.Fields) (b Body, ok bool, err error) {
 	return b, false, nil
 }
 
+var roles = strings.Fields("system developer user assistant tool function")
+
 func isBody(o object) bool {
 	if isWrapped(o) {
 		return true
@@ -76,7 +78,7 @@ func isBody(o object) bool {
 	messages := o["messages"].Array()
 	unread := func(m gjson.Result) bool {
 		role := m.Get("role").Str
-		return role == "" || role == "user" && m.Get("content").Type == gjson.Null
+		return !slices.Contains(roles, role) || role == "user" && m.Get("content").Type == gjson.Null
 	}
 	return o["messages"].IsArray() && len(messages) > 0 && (tells || protocolOf(o) != prompt.Chat) && !slices.ContainsFunc(messages, unread)
 }

@@ -28,6 +28,7 @@ type claudeLogs struct {
 type claudeLine struct {
 	parent   *claudeLine
 	parentID uint64
+	above    *claudeLine // in its file and thread
 	time     time.Time
 	said     piece       // by the user, or by a tool
 	call     *claudeCall // that it is a block of
@@ -128,6 +129,8 @@ func (r *reader) addClaudeLine(file *claudeFile, o object) {
 	if line == nil {
 		line = &claudeLine{parentID: hashOf(o["parentUuid"]), time: timeOf(o["timestamp"])}
 		file.lines, file.byID[id] = append(file.lines, line), line
+		t := file.thread(o)
+		line.above, t.last = t.last, line
 	}
 	switch message := o["message"]; {
 	case o["type"].Str == "user":

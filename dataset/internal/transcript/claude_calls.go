@@ -15,6 +15,7 @@ import (
 type thread struct {
 	joined *thread
 	calls  []*claudeCall
+	last   *claudeLine // that has been read
 }
 
 func (t *thread) whole() *thread {
@@ -128,8 +129,12 @@ func (r *reader) walk(call *claudeCall) (before *claudeCall, lines []*claudeLine
 	return before, lines
 }
 
+// parent looks in the line's own file, and then in all. Where it was never written, the line above stands in.
 func (r *reader) parent(line *claudeLine) *claudeLine {
-	return cmp.Or(line.parent, r.claude.lines[line.parentID])
+	if line.parentID == 0 {
+		return line.parent
+	}
+	return cmp.Or(line.parent, r.claude.lines[line.parentID], line.above)
 }
 
 // follows reports whether c has the history of a call that it is linked to. A subagent starts afresh, but the side

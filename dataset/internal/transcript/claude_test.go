@@ -124,6 +124,11 @@ func TestClaudeCompaction(t *testing.T) {
 	wantSkipped(t, log)
 }
 
+func TestClaudeBridgesALineThatWasNeverWritten(t *testing.T) {
+	log := folder(t, "s.jsonl", `ade":"the end of a line"}`+"\n"+lines(link(1, 0, says("go")), link(2, 1, words("one")), link(4, 3, says("on")), link(5, 4, words("two"))))
+	wantSteps(t, log, "go > one", "go | one | on > two")
+}
+
 func TestClaudeSurvivesALoopOfParents(t *testing.T) {
 	log := folder(t, "s.jsonl", lines(link(1, 4, says("go")), link(2, 1, words("one")), link(3, 2, says("on")), link(4, 3, words("two"))))
 	if steps := stepsOf(t, log); len(steps) != 2 {

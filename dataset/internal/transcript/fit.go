@@ -79,10 +79,8 @@ func fit(steps []cb.Example, parents []int, rebuilt bool) {
 		added := unseen - float64(s.Hidden)
 		s.Added, s.Scale = max(int(added), 0), max(scale+min(added, 0)/float64(s.count), leastScale)
 		switch {
-		case s == samples[0] && rebuilt:
-			s.Warm, s.Lost = s.usage.CacheReadTokens, 1
 		case s.parent == nil && rebuilt:
-			s.Warm, s.Lost = s.warmFront(), 1
+			s.Warm, s.Lost = s.usage.CacheReadTokens, 1
 		case s == samples[0] && len(samples) > 1, s.missed() && s.expired():
 			s.Warm = s.warmFront()
 		case s.missed() && 2*misses <= continued:

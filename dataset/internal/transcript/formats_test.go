@@ -106,12 +106,13 @@ func TestBodiesWhoseHistoryWasRewrittenChainByTheirCalls(t *testing.T) {
 
 func TestWhatIsNoRequestIsCounted(t *testing.T) {
 	log := folder(t, "r.jsonl", lines(
+		`{"model":"m","prompt":"an older protocol"}`,
 		`{"method":"GET","path":"/v1/responses","body":null}`,
 		`{"method":"WS","path":"/v1/responses","body":{"type":"response.create","model":"m","input":"go"}}`,
 		`{"method":"WS","path":"/v1/responses","body":{"type":"response.create","previous_response_id":"r","input":[]}}`,
 		`{"method":"POST","path":"/v1/messages/count_tokens","body":`+chat("n")+`}`,
 	))
-	if wantSteps(t, log, "go"); len(log.Skipped) != 2 || stepsOf(t, log)[0].Envelope.Params != nil {
+	if wantSteps(t, log, "go"); len(log.Skipped) != 3 || stepsOf(t, log)[0].Envelope.Params != nil {
 		t.Errorf("skipped %v, sent %s", log.Skipped, stepsOf(t, log)[0].Envelope.Params)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -236,11 +237,10 @@ func (f File) records() iter.Seq2[record, error] {
 
 // isDocument reports whether a file that begins with start is other than lines of JSON: a list, or an indented object.
 func isDocument(start []byte) bool {
-	first, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte("\n"))
-	first = bytes.TrimSpace(first)
-	return records.IsList(first) || bytes.IndexByte(start, 0) >= 0 ||
-		bytes.Contains(bytes.TrimSpace(start), []byte("\n")) && records.IsObject(first) && !bytes.HasSuffix(first, []byte("}"))
+	return documentStart.Match(start) || bytes.IndexByte(start, 0) >= 0 // which that reader refuses at once
 }
+
+var documentStart = regexp.MustCompile(`^\s*(?:\[|\{(?:.*[,{\[])?[ \t\r]*\n)`)
 
 func (f File) document(yield func(record, error) bool) {
 	for whole, err := range records.All(f.Path, io.NewSectionReader(f.Data, 0, f.Data.Size()), nil) {

@@ -111,6 +111,9 @@ func (r *reader) readBodies(f File) error {
 		}
 		body, at := unwrap(o["body"]), timeOf(first(o, "timestamp", "time", "created_at"))
 		if !isBody(o) || isWrapped(o) && !body.IsObject() {
+			if o["model"].Exists() {
+				r.skip("lines that name a model and hold no request of a known protocol", cb.Reply{}, at)
+			}
 			return nil
 		}
 		var reply cb.Reply

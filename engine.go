@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -106,7 +107,7 @@ func (e *engine) halts(ctx context.Context, err error) bool {
 var errBudget = errors.New("the budget is spent")
 
 // spend charges calls that have just been made to the budget.
-func (e *engine) spend(system string, calls []billedCall) {
+func (e *engine) spend(system Profile, calls []billedCall) {
 	if e.BudgetUSD == 0 {
 		return
 	}
@@ -121,14 +122,16 @@ func (e *engine) spend(system string, calls []billedCall) {
 			usd += *billed
 		}
 	}
+	// Where a call's prompt was seen, our count stands in for its bill. A program's own key is not this budget's.
+	unknown := slices.IndexFunc(calls, func(call billedCall) bool { return call.uncounted != "" && call.usage.Total() == 0 })
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch e.spent += usd; {
 	case e.spent >= e.BudgetUSD:
 		e.stop(fmt.Errorf("%w: $%.4g of $%g", errBudget, e.spent, e.BudgetUSD))
 	case !priced:
-		e.stop(Fatal("%s was answered by a model that has no price, so --budget cannot be kept: give it with --price or --prices", system))
-	case len(meta.Uncounted) > 0:
-		e.stop(Fatal("%s caused %s, whose cost is unknown, so --budget cannot be kept", system, meta.Uncounted[0]))
+		e.stop(Fatal("%s was answered by a model that has no price, so --budget cannot be kept: give it with --price or --prices", system.Name))
+	case unknown >= 0 && system.Kind.Watched():
+		e.stop(Fatal("%s caused %s, whose cost is unknown, so --budget cannot be kept", system.Name, calls[unknown].uncounted))
 	}
 }

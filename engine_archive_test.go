@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"testing"
 
+	"contextbench/system"
+
 	cb "contextbench"
 )
 
@@ -62,4 +64,13 @@ func TestChangedFilesAskAfresh(t *testing.T) {
 func TestConsultTakesAnyReplyWithNoCheck(t *testing.T) {
 	reply, err := cb.Consult(context.Background(), proxy("judge", "", 0), cb.Request{}, nil)
 	want(t, "reply", fmt.Sprint(reply.Text, err), "Ghent<nil>")
+}
+
+func TestARewriterOfAHiddenProfileGetsNoStore(t *testing.T) {
+	inner := proxy("p", "gpt-4o", 10)
+	run := newRun(depots(1), system.NewReducer(system.Reduction{Method: "none"}, struct{ cb.System }{inner}))
+	run.CacheDir = t.TempDir()
+	evaluate(t, run)
+	evaluate(t, run)
+	want(t, "requests", inner.asked.Load(), 2)
 }

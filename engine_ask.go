@@ -59,7 +59,7 @@ func (e *engine) ask(ctx context.Context, a asking, request Request) (x *exchang
 	}
 	x.reply = reply
 	x.billed = e.account(a, x)
-	e.spend(a.profile.Name, x.billed)
+	e.spend(a.profile, x.billed)
 	if err == nil && a.accept != nil {
 		err = a.accept(reply)
 	}

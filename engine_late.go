@@ -52,7 +52,7 @@ func (l *lateCalls) add(call Call) {
 		return
 	}
 	billed.ingest = l.ingests
-	l.spend(l.profile.Name, []billedCall{billed})
+	l.spend(l.profile, []billedCall{billed})
 	late := lateCall{billedCall: billed, system: l.profile.Name, position: l.position, request: l.request}
 	if call.prompts() {
 		late.tokens = call.Prompt().Count(l.model)

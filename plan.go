@@ -18,6 +18,8 @@ type plan struct {
 	config  Config
 	entries []entry // in order of asking, over all shards
 	size    int     // the entries of this shard
+	// answered says of each dataset whether its log has any reply.
+	answered map[int]bool
 	// models are those that requests will ask for, each with a system that does.
 	models []Profile
 	// shuffled holds the examples of a run with a referee or a memory layer, which are not asked in the order that they are read.
@@ -41,7 +43,7 @@ type entry struct {
 }
 
 func newPlan(ctx context.Context, run Run) (_ *plan, err error) {
-	p := &plan{Run: run.withDefaults()}
+	p := &plan{Run: run.withDefaults(), answered: map[int]bool{}}
 	if err := p.check(); err != nil {
 		return nil, err
 	}
@@ -123,7 +125,7 @@ func (p *plan) survey(ctx context.Context, source int, needs *needs) error {
 				return err
 			}
 		}
-		p.entries = append(p.entries, e)
+		p.entries, p.answered[source] = append(p.entries, e), p.answered[source] || p.logged(r.Example) != nil
 		content.Write(e.digest[:])
 		if coverage.add(r.Example); r.whole == nil || r.Step == 1 {
 			taken++

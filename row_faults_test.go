@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	cb "contextbench"
+	"contextbench/evaluator"
 	"contextbench/internal/carry"
 	"contextbench/prompt"
 	"contextbench/system"
@@ -187,4 +188,13 @@ func TestTheModelThatAnsweredIsPriced(t *testing.T) {
 		wanted, _ := json.Marshal(rows[1].CostUSD)
 		want(t, "cost when "+c.served+" answers", string(got), string(wanted))
 	}
+}
+
+func TestEveryMeanCoversTheSameLoggedSteps(t *testing.T) {
+	history := []cb.Message{prompt.NewMessage("user", "Where?"), prompt.NewReply("Lyon"), prompt.NewMessage("user", "And now?")}
+	run := newRun(cb.NewDataset("d", cb.Example{Messages: history, Replay: true}), proxy("baseline", "", 9), proxy("same", "", 9))
+	run.Evaluators = []cb.Evaluator{evaluator.Agreement{}}
+	summary := evaluate(t, run).Summary
+	want(t, "scored", fmt.Sprint(summary["baseline"]["scored"], summary["same"]["scored"]), "1 1")
+	want(t, "mean", summary["same"]["mean_score"], summary["baseline"]["mean_score"])
 }

@@ -15,6 +15,11 @@ const Replayed = "a replay without a model has no score"
 
 // score fills in the scores of row.
 func (e *engine) score(ctx context.Context, row *Row, t *trial, d *dialogue) {
+	if slices.Contains(t.rubric.relative, row.ScoreField) && e.answered[t.source] && e.logged(t.example) == nil && !e.NoiseFloor {
+		// The others could be held against the baseline, but it could not, and their means would cover other examples.
+		row.Unscored = "the log lacks this reply; --noise-floor would score it"
+		return
+	}
 	if row.Outcome == Failed || row.Outcome == Overflow || row.Outcome == OutOfSteps {
 		row.Forfeited = t.rubric.fields
 		for _, field := range row.Forfeited {

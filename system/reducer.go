@@ -88,7 +88,7 @@ func NewReducer(r Reduction, upstream cb.System) cb.System {
 			return request, cb.Fatal("reducer %q: %s", r, reducerUsage)
 		}
 		return apply(request), nil
-	}}
+	}}.system()
 }
 
 func (r Reduction) apply(encoding *tokens.Encoding, request cb.Request) cb.Request {

@@ -16,7 +16,15 @@ import (
 // The function is called from several goroutines at once, and must copy a slice of the request before changing it.
 // A store knows it only by name, so give a changed function a new one.
 func Rewriter(name string, rewrite func(context.Context, cb.Request) (cb.Request, error), upstream cb.System) cb.System {
-	return rewriter{newFront(name, cb.KindCommand, nil, upstream), rewrite}
+	return rewriter{newFront(name, cb.KindCommand, nil, upstream), rewrite}.system()
+}
+
+// system returns r without its profile, and so without a store, if nothing says what decides its upstream's replies.
+func (r rewriter) system() cb.System {
+	if _, profiled := r.upstream.(cb.Profiled); r.upstream != nil && !profiled {
+		return struct{ cb.Settler }{r}
+	}
+	return r
 }
 
 type rewriter struct {

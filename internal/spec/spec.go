@@ -135,9 +135,11 @@ func (s *Spec) newRun(lineup []System) (run cb.Run, err error) {
 	}
 	if s.Evaluators == nil {
 		run.Evaluators = evaluator.Standard(&evaluator.Code{Unsafe: s.Unsafe})
-		if s.Baseline != "" || slices.ContainsFunc(lineup, System.isBaseline) {
-			run.Evaluators = append(run.Evaluators, evaluator.Agreement{IgnoreArgs: s.ignoreArgs})
+		var agreement cb.Evaluator = evaluator.Agreement{IgnoreArgs: s.ignoreArgs}
+		if s.Baseline == "" && !slices.ContainsFunc(lineup, System.isBaseline) {
+			agreement = withLoggedReplies{agreement.(evaluator.Agreement)}
 		}
+		run.Evaluators = append(run.Evaluators, agreement)
 	}
 	if s.Metrics == nil {
 		run.Metrics = metric.Standard()
@@ -186,4 +188,14 @@ func tellApart(datasets []cb.Dataset, typed []string) {
 			datasets[i].Name = typed[i]
 		}
 	}
+}
+
+// withLoggedReplies is agreement in a run that has no baseline to agree with.
+type withLoggedReplies struct{ evaluator.Agreement }
+
+func (w withLoggedReplies) Fields(example cb.Example) []string {
+	if example.Logged == nil || example.Logged.Reply == nil {
+		return nil
+	}
+	return w.Agreement.Fields(example)
 }

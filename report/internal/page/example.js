@@ -45,11 +45,11 @@ function replyOf(row, gated) {
   for (let i = 0; i < row.scores.length; i += 2) facts.push(`${words[row.scores[i]]} ${row.scores[i + 1]}`);
   facts.push(`${number(row.input)} → ${row.output === null ? "n/a" : number(row.output)} tokens`);
   if (row.milliseconds !== null) facts.push(`${number(row.milliseconds)} ms`);
-  const answered = row.state !== "error" && row.state !== "overflow";
+  const failed = row.state === "error", answered = !failed && row.state !== "overflow";
   return el("div", "reply",
     el("div", "", el("b", "", nameOf(row.system)), el("span", "line",
-      (row.score !== null || row.remarks || !answered) && badge(row.state, row.score !== null && answered ? `${row.field} ${row.score.toFixed(3)}` : row.state),
-      row.delta && badge(...row.delta < 0 ? ["lost", "lost"] : ["won", "won"]),
+      (row.score !== null || row.remarks || !answered) && badge(row.state, row.score !== null && answered ? `${row.field} ${row.score.toFixed(3)}` : failed ? "failed" : row.state),
+      !failed && row.delta && badge(...row.delta < 0 ? ["lost", "lost"] : ["won", "won"]),
       row.system === baseline && systems.length > 1 && !/^baseline$/i.test(systems[baseline]) && badge("", "baseline"))),
     el("div", "",
       row.sameAs !== undefined ? el("p", "quiet", `The same reply as ${nameOf(row.sameAs)}`)

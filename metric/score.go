@@ -43,7 +43,7 @@ func (s scorer) scored(rows []*cb.Row) []*cb.Row {
 }
 
 // Counts adds n, the number of rows, and how many of them are scored, unscored, errors, overflows, truncated, max_steps,
-// filtered, refused, unoffered_tool and score_errors. reused counts the replies that came from the store.
+// filtered, refused, unoffered_tool and score_errors.
 type Counts struct{}
 
 // Summarize implements [cb.Metric].
@@ -61,7 +61,6 @@ func (Counts) Summarize(r *cb.Result) {
 			"filtered":       count(rows, found(cb.FoundFiltered)),
 			"refused":        count(rows, found(cb.FoundRefused)),
 			"unoffered_tool": count(rows, found(cb.FoundUnofferedTool)),
-			"reused":         sum(rows, func(row *cb.Row) float64 { return float64(row.Reused) }),
 			"score_errors":   count(rows, func(row *cb.Row) bool { return row.ScoreError != "" }),
 		}
 	})

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas
 
 _COUNTS = {"n", "scored", "unscored", "errors", "overflows", "truncated", "score_errors", "num_passing", "pareto_rank"}
-_COUNTS |= {"max_steps", "filtered", "refused", "unoffered_tool", "reused", "peak_tokens"}
+_COUNTS |= {"max_steps", "filtered", "refused", "unoffered_tool", "peak_tokens"}
 _COUNTS |= {"requests", "input_tokens", "cache_read_tokens"}
 
 

@@ -41,7 +41,7 @@ func standard(name string) (s style, ok bool) {
 		return style{format: Seconds}, true
 	case "n", "scored", "num_passing", "retention_n", "pareto_rank", "mean_input_tokens", "judge_tokens",
 		"compression_n", "errors", "overflows", "truncated", "unscored", "score_errors", "histories", "adds", "empty_adds",
-		"compression_estimated", "cost_estimated", "peak_tokens", "max_steps", "filtered", "refused", "unoffered_tool", "reused":
+		"compression_estimated", "cost_estimated", "peak_tokens", "max_steps", "filtered", "refused", "unoffered_tool":
 		return style{format: Whole}, true
 	}
 	if strings.HasPrefix(name, datasetPrefix) || strings.HasPrefix(name, categoryPrefix) {

@@ -13,7 +13,8 @@ type collector struct {
 	mu       sync.Mutex
 	early    map[int]conclusion // by sequence, waiting for earlier ones
 	next     int
-	rows     map[string][]Row // by system
+	rows     map[string][]Row // by system, each in its own part of room
+	room     []Row
 	examples []ExampleInfo
 	group    []Row // not yet shown to the referee
 	settled  map[string]bool
@@ -28,7 +29,9 @@ func newCollector(p *plan) *collector {
 	if p.Referee != nil {
 		p.Referee.Begin(p.config)
 	}
-	for _, system := range p.config.Systems {
+	c.room = make([]Row, p.size*len(p.Systems))
+	for i, system := range p.config.Systems {
+		c.rows[system.Name] = c.room[i*p.size : i*p.size : (i+1)*p.size]
 		c.counts[system.Name] = &Progress{System: system.Name, Total: p.size}
 		p.Progress(*c.counts[system.Name])
 	}
@@ -91,14 +94,9 @@ func (c *collector) keep(done conclusion) {
 func (c *collector) result() *Result {
 	result := &Result{FormatVersion: FormatVersion, Config: c.config, Examples: c.examples}
 	result.Config.NumExamples = len(c.examples)
-	total := 0
-	for _, rows := range c.rows {
-		total += len(rows)
-	}
-	result.Rows = make([]Row, 0, total)
+	result.Rows = c.room[:0] // the rows are most of a long run's memory, so they close up in place
 	for _, system := range c.config.Systems {
 		result.Rows = append(result.Rows, c.rows[system.Name]...)
-		delete(c.rows, system.Name)
 	}
 	c.exhibits.attach(result.Examples)
 	return result

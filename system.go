@@ -99,7 +99,7 @@ const (
 	KindDirect  Kind = "direct"  // the model itself
 	KindProxy   Kind = "proxy"   // an endpoint whose upstream calls are not seen
 	KindMetered Kind = "metered" // an endpoint whose upstream calls pass through the meter
-	KindReducer Kind = "reducer" // a yardstick; Settings has "reducer" (its method) and "keep" (its share)
+	KindReducer Kind = "reducer" // a built-in way to cut; Settings has "reducer" (its method) and "keep" (its share)
 	KindCommand Kind = "command" // a program or function that rewrites or answers the request
 	KindMemory  Kind = "memory"  // a memory layer; see [MemoryStep]
 )

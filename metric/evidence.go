@@ -49,12 +49,12 @@ func (e evidence) doubt(system string) string {
 	return ""
 }
 
-// tooLow is the doubt about a yardstick that cannot do the task. One that only failed leaves nothing to compare.
-func tooLow(yardstick string, rows []*cb.Row) string {
+// tooLow is the doubt about a baseline that cannot do the task. One that only failed leaves nothing to compare.
+func tooLow(baseline string, rows []*cb.Row) string {
 	var main scorer
 	scored := main.scored(rows)
 	if score := sum(scored, main.score) / float64(len(scored)); score < cb.LeastBaseline && count(scored, failed) < float64(len(scored)) {
-		return fmt.Sprintf("%s scores only %.3f, which any system would keep", yardstick, score)
+		return fmt.Sprintf("%s scores only %.3f, which any system would keep", baseline, score)
 	}
 	return ""
 }

@@ -10,7 +10,7 @@ import (
 	"contextbench/internal/tokens"
 )
 
-// A Reduction is a plain way to shorten a context: a yardstick for compressors.
+// A Reduction is a plain way to shorten a context, which a compressor has to beat.
 type Reduction struct {
 	// Method is "truncate" (keep the start), "middle" (keep both ends), "bm25" (keep the passages nearest the
 	// question, in their order) or "none" (keep nothing). For tool results alone there are "mask" (replace old ones)

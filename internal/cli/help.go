@@ -2,22 +2,36 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"contextbench/internal/spec"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 const helpWidth = 120
 
-// addFlags gives command the flags of groups, and a usage text that keeps them apart.
-func addFlags(command *cobra.Command, groups []spec.Group) {
-	var sections strings.Builder
+// addFlags gives command the flags of groups, and a usage text that keeps them apart. Those named by first are taken out
+// of their groups, to follow the examples.
+func addFlags(command *cobra.Command, groups []spec.Group, first ...string) {
+	var opening, sections strings.Builder
 	for _, group := range groups {
-		flags := spec.Flags(group)
-		command.Flags().AddFlagSet(flags)
-		fmt.Fprintf(&sections, "\n%s:\n%s", group.Title, flags.FlagUsagesWrapped(helpWidth))
+		rest := spec.Flags()
+		spec.Flags(group).VisitAll(func(flag *pflag.Flag) {
+			if command.Flags().AddFlag(flag); !slices.Contains(first, flag.Name) {
+				rest.AddFlag(flag)
+			}
+		})
+		fmt.Fprintf(&sections, "\n%s:\n%s", group.Title, rest.FlagUsagesWrapped(helpWidth))
+	}
+	if len(first) > 0 {
+		flags := spec.Flags()
+		for _, name := range first {
+			flags.AddFlag(command.Flags().Lookup(name))
+		}
+		fmt.Fprintf(&opening, "\nFlags for a first run:\n%s", flags.FlagUsagesWrapped(helpWidth))
 	}
 	for name, choices := range flagChoices {
 		if command.Flags().Lookup(name) != nil {
@@ -30,7 +44,7 @@ func addFlags(command *cobra.Command, groups []spec.Group) {
 			return plain(asked)
 		}
 		var usage strings.Builder
-		fmt.Fprintf(&usage, "Usage:\n  %s\n\nExamples:\n%s\n", command.UseLine(), command.Example)
+		fmt.Fprintf(&usage, "Usage: %s\n\nExamples:\n%s\n%s", command.UseLine(), command.Example, opening.String())
 		if command.HasAvailableSubCommands() {
 			usage.WriteString("\nCommands:\n")
 		}
@@ -49,7 +63,8 @@ var flagChoices = map[string]cobra.CompletionFunc{
 	"dataset":     completeDatasets,
 	"output":      oneOf("table", "json", "html", "csv"),
 	"context-as":  oneOf("system", "user", "tool"),
-	"reducer":     oneOf("truncate:0.5", "middle:0.5", "bm25:0.5", "none"),
+	"reducer":     oneOf("truncate:0.5", "middle:0.5", "bm25:0.5", "mask:10", "cap:2000", "none"),
+	"api":         oneOf("chat", "messages", "responses"),
 	"pareto-cost": oneOf("cost_of_pass", "usd_per_pass", "latency"),
 	"upstream":    oneOf(spec.Offline),
 	"max-workers": oneOf("auto"),

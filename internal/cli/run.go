@@ -23,19 +23,16 @@ func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "context-bench",
 		Version: cb.Version,
-		Long: "context-bench runs compression proxies, prompt compressors and memory layers on the same examples,\n" +
-			"and reports what each saves and what it costs in quality.",
+		Long:    "Measure what a compression proxy, prompt compressor or memory layer saves, and what it costs in quality.",
 		Example: `  # See it work, with no key and no network
   context-bench demo
-
+  # Replay your agent's logs through a proxy and a reducer, with no key
+  context-bench --upstream offline --dataset ~/.claude/projects --reducer mask:10 \
+    --launch 'headroom proxy --port {port} --no-telemetry --anthropic-api-url {upstream}'
+  # Ask a model your own questions, with the whole context and with half of it
+  context-bench --upstream https://api.openai.com --model gpt-6-luna --dataset questions.jsonl --reducer bm25:0.5
   # Compare two running proxies
-  context-bench --proxy http://localhost:7878 --name kompact --proxy http://localhost:8787 --name headroom \
-    --dataset hotpotqa -n 50
-
-  # Start a proxy, measure what it forwards, and set it against the model alone and a simple yardstick
-  context-bench --upstream https://api.openai.com --model gpt-6-luna --dataset json-records --context-as tool \
-    --launch 'kompact proxy --host 127.0.0.1 --port {port} --no-otel --openai-base-url {upstream}' \
-    --reducer bm25:0.5 --cache-dir .cache --save report.html`,
+  context-bench --proxy localhost:7878 --proxy localhost:8787 --model gpt-6-luna --dataset hotpotqa -n 50`,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := s.ReadConfig(command.Flags()); err != nil {
 				return err
@@ -43,7 +40,7 @@ func (a *app) runCommand() *cobra.Command {
 			return a.run(&s)
 		},
 	}
-	addFlags(command, s.Groups())
+	addFlags(command, s.Groups(), "dataset", "upstream", "model", "launch", "proxy", "reducer", "max-examples", "budget", "save")
 	return command
 }
 

@@ -49,22 +49,22 @@ func (s *Spec) systemFlags(flags *pflag.FlagSet) {
 			return nil
 		})
 	}
-	add(Proxy, "`URL` of a running proxy")
-	add(launch, "start the proxy `CMD`, with {port} and {upstream} filled in, behind the meter")
+	add(Proxy, "add the running proxy at `URL`")
+	add(launch, "start the proxy `CMD`, with {port} and {upstream} filled in, and measure its calls")
 	add(program, "run `CMD` as a compressor that speaks JSON lines")
 	add(memory, "run `CMD` as a memory layer that speaks JSON lines")
-	flags.StringArrayVar(&s.names, "name", nil, "`NAME` of each system above, in their order (default: its host or program)")
+	flags.StringArrayVar(&s.names, "name", nil, "`NAME` of each --proxy, --launch, --exec and --memory, in order (default: its host or program)")
 	parsed(flags, &s.memoryTokens, "memory-tokens", "show the model up to `N` tokens of what a memory layer retrieves "+
 		"(default "+strconv.Itoa(system.DefaultMemoryTokens)+")", atLeast(1))
 	repeated(flags, "sweep", "make a system of each value, filling {NAME} in a command: `NAME=A,B,…`; several make a grid", s.addSweep)
-	flags.StringArrayVar(&s.Reducers, "reducer", nil, "add the yardstick `METHOD:R`, keeping a share R of the tokens: "+
-		"truncate:R, middle:R, bm25:R or none; bm25:0.1,0.5 makes two; repeatable")
+	flags.StringArrayVar(&s.Reducers, "reducer", nil, "add a built-in `METHOD`: truncate:R, middle:R or bm25:R keeps a share R of the context, "+
+		"mask:K the last K tool results, cap:N N tokens of each, and none nothing; repeatable")
 	flags.StringVar(&s.Upstream.Target, "upstream", "", "`URL` of the model itself, or offline for the offline model; adds the system baseline")
 	flags.StringVar(&s.meter, "meter", "", "relay the proxies' upstream calls at `HOST:PORT`, to measure them")
 }
 
 func (s *Spec) dataFlags(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&s.Datasets, "dataset", nil, "`NAME[:CONFIG]` or the path of a file or of a folder of logs; required, repeatable")
+	flags.StringArrayVar(&s.Datasets, "dataset", nil, "`NAME` of a built-in set, or the path of your records or logs; required, repeatable")
 	s.sampleFlags(flags)
 	parsed(flags, &s.since, "since", "take only the logged conversations since `WHEN`: a date, or an age such as 30d", since)
 	repeated(flags, "field", "read a file's column as one of our fields: `FIELD=COLUMN`", func(text string) error {
@@ -85,7 +85,7 @@ func (s *Spec) sampleFlags(flags *pflag.FlagSet) {
 	if s.MaxExamples > 0 {
 		preset = strconv.Itoa(s.MaxExamples)
 	}
-	parsed(flags, &s.MaxExamples, "max-examples", "take `N` examples of each dataset (default "+preset+")", atLeast(1))
+	parsed(flags, &s.MaxExamples, "max-examples", "take `N` examples or conversations of each dataset (default "+preset+")", atLeast(1))
 	flags.Lookup("max-examples").Shorthand = "n"
 	parsed(flags, &s.Seed, "seed", "draw sample number `N`, and shuffle local files too", optional(seed))
 	parsed(flags, &s.Repeats, "repeats", "ask each example `K` times, for a model that samples; its repeats count as one draw", atLeast(1))

@@ -10,7 +10,12 @@ builds:
     goarch: [amd64, arm64]
 
 archives:
-  - files: [LICENSE, README.md, docs]
+  - files:
+      - LICENSE
+      - README.md
+      - CHANGELOG.md
+      - docs
+      - internal/tokens/vocabularies/LICENSE # of tiktoken's vocabularies, which the binary carries
     format_overrides:
       - goos: windows
         formats: [zip]

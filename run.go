@@ -9,7 +9,7 @@ import (
 )
 
 // Version is the version of context-bench. A release build sets it.
-var Version = "0.1.0"
+var Version = "0.2.0"
 
 // A Run says what [Evaluate] is to do. Only Systems and Datasets are required.
 type Run struct {

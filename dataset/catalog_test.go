@@ -101,37 +101,46 @@ func TestDocsListTheCatalog(t *testing.T) {
 	}
 }
 
+// catalogTables leaves long lists of configs to datasets show, and gives a note once for all the sets that share it.
 func catalogTables() string {
-	var overview, details strings.Builder
-	overview.WriteString("\n## The catalog\n\n| Name | Task | Main score | Examples | Licence | |\n|---|---|---|---|---|---|\n")
-	details.WriteString("\n## Sources, configs and metrics\n\nThe default config is in bold.\n\n" +
-		"| Name | Source | Configs | Notes |\n|---|---|---|---|\n")
+	var page strings.Builder
+	page.WriteString("\n| Name | Task | Main score | Examples | Licence | Source | Configs |\n|---|---|---|---|---|---|---|\n")
+	var notes []string
+	noted := map[string][]string{}
 	for _, b := range Catalog() {
-		var marks, sources []string
-		if b.Gated {
-			marks = append(marks, "gated")
-		}
-		if b.LittleContext {
-			marks = append(marks, "little context")
-		}
-		configs := slices.Clone(b.Configs)
-		for i, config := range configs {
-			if config == b.Default {
-				configs[i] = "**" + config + "**"
-			}
-		}
+		var sources []string
 		for _, config := range append([]string{""}, b.Configs...) {
 			for _, source := range sourcesOf(b, config) {
-				repo, revision, _ := strings.Cut(source, "@")
-				sources = append(sources, fmt.Sprintf("%s at `%.7s`", repo, revision))
+				repo, _, _ := strings.Cut(source, "@")
+				sources = append(sources, repo)
 			}
 		}
-		fmt.Fprintf(&overview, "| `%s` | %s | %s | %s | %s | %s |\n",
-			b.Name, b.Task, b.MainScore, b.Size, b.Licence, strings.Join(marks, ", "))
-		fmt.Fprintf(&details, "| `%s` | %s | %s | %s |\n",
-			b.Name, strings.Join(distinct(sources...), "; "), strings.Join(configs, ", "), b.Note)
+		if sources == nil { // generated sets have a section of their own
+			continue
+		}
+		name := "`" + b.Name + "`"
+		notes, noted[b.Note] = append(notes, b.Note), append(noted[b.Note], name)
+		if b.LittleContext {
+			name += "†"
+		}
+		if b.Gated {
+			b.Licence += " (gated)"
+		}
+		configs := slices.DeleteFunc(slices.Clone(b.Configs), func(config string) bool { return config == b.Default })
+		if len(configs) > 12 {
+			configs = []string{fmt.Sprint(len(configs), " more")}
+		}
+		if b.Default != "" {
+			configs = slices.Insert(configs, 0, "**"+b.Default+"**")
+		}
+		fmt.Fprintf(&page, "| %s | %s | %s | %s | %s | %s | %s |\n",
+			name, b.Task, b.MainScore, b.Size, b.Licence, strings.Join(distinct(sources...), ", "), strings.Join(configs, ", "))
 	}
-	return overview.String() + details.String()
+	page.WriteString("\n### How each stands to the official benchmark\n\n")
+	for _, note := range distinct(notes...) {
+		fmt.Fprintf(&page, "- %s: %s\n", strings.Join(noted[note], ", "), note)
+	}
+	return page.String()
 }
 
 // sourcesOf lists the repositories that a config is read from, as OWNER/NAME@REVISION. An empty config is the default.

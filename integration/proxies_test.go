@@ -1,6 +1,7 @@
 //go:build linux
 
-// Package integration tests the command against real compression proxies. The test is opt-in: see docs/meter.md.
+// Package integration tests the command against real compression proxies. The test is opt-in:
+// CONTEXT_BENCH_PROXIES names a folder with the programs of requirements.txt. It needs bubblewrap.
 package integration
 
 import (

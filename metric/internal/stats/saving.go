@@ -17,8 +17,11 @@ func (s Sample) SavingInterval() (low, high float64) {
 	factor := math.Exp(student(max(1, math.Sqrt(s.freedom()*(n-1))), s.alpha()) * spread)
 	missed := 1 - math.Pow(s.alpha(), 1/(s.freedom()+1))
 	none, twice := missed*(1-ratio), missed*(ratio*ratio-ratio)
-	most, least := ratio+math.Hypot(ratio*factor-ratio, max(none, twice)), ratio-math.Hypot(ratio-ratio/factor, min(none, twice))
-	return 1 - most, 1 - max(least, 0)
+	most, least := ratio+math.Hypot(ratio*factor-ratio, max(none, twice)), 0.0
+	if ratio > 0 { // downwards the two join as factors, since no bill falls below 0
+		least = ratio / math.Exp(math.Hypot(math.Log(factor), math.Log1p(min(none, twice)/ratio)))
+	}
+	return 1 - most, 1 - least
 }
 
 // SavingGrowth is like [Sample.Growth], for showing a saving above floor.

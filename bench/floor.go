@@ -14,8 +14,16 @@ import (
 	"time"
 )
 
-const reply = `{"choices":[{"finish_reason":"stop","message":{"role":"assistant","content":"light"}}],` +
-	`"usage":{"prompt_tokens":1000,"completion_tokens":1,"total_tokens":1001}}`
+// replies has the same answer at each protocol's path.
+var replies = map[string]string{
+	"/v1/chat/completions": `{"choices":[{"finish_reason":"stop","message":{"role":"assistant","content":"light"}}],` +
+		`"usage":{"prompt_tokens":1000,"completion_tokens":1,"total_tokens":1001}}`,
+	"/v1/messages": `{"type":"message","role":"assistant","content":[{"type":"text","text":"light"}],"stop_reason":"end_turn",` +
+		`"usage":{"input_tokens":1000,"output_tokens":1}}`,
+	"/v1/responses": `{"object":"response","status":"completed",` +
+		`"output":[{"type":"message","role":"assistant","content":[{"type":"output_text","text":"light"}]}],` +
+		`"usage":{"input_tokens":1000,"output_tokens":1,"total_tokens":1001}}`,
+}
 
 // serve starts an endpoint that answers every request after delay, and returns its URL.
 func serve(delay time.Duration) string {
@@ -25,7 +33,7 @@ func serve(delay time.Duration) string {
 			must(io.Copy(io.Discard, r.Body))
 			time.Sleep(delay)
 			w.Header().Set("Content-Type", "application/json")
-			must(io.WriteString(w, reply))
+			must(io.WriteString(w, replies[r.URL.Path]))
 		})))
 	}()
 	return "http://" + listener.Addr().String()

@@ -23,6 +23,8 @@ import (
 	"time"
 )
 
+var apis = [...]string{"chat", "messages", "responses"}
+
 type workload struct{ records, bytes, workers int }
 
 func (w workload) String() string {
@@ -30,7 +32,7 @@ func (w workload) String() string {
 }
 
 func main() {
-	runs := flag.Int("runs", 5, "runs of each program, of which the median is shown")
+	runs := flag.Int("runs", 7, "runs of each program on the two smaller workloads, of which the median is shown")
 	flag.Parse()
 	if args := flag.Args(); len(args) == 4 && args[0] == "floor" {
 		floor(args[1], args[2], must(strconv.Atoi(args[3])))
@@ -44,30 +46,43 @@ func main() {
 		replay(binary, dir)
 		return
 	}
-	harness := func(url string, w workload) usage {
-		return measure(binary, "--proxy", url, "--dataset", data, "--max-workers", strconv.Itoa(w.workers), "--save", dir+"/run.json")
+	harness := func(url, api string, w workload) usage {
+		return measure(binary, "--proxy", url, "--api", api, "--dataset", data,
+			"--max-workers", strconv.Itoa(w.workers), "--save", dir+"/run.json")
 	}
 
 	url := serve(0)
-	fmt.Println("| Workload | Floor CPU | Our CPU | Ratio | Our peak memory |\n|---|--:|--:|--:|--:|")
-	for _, w := range []workload{{2000, 6000, 32}, {100, 500_000, 8}, {20_000, 6000, 32}, {1000, 500_000, 8}} {
-		w.write(data)
-		var floors, ours, peaks []float64
-		for range *runs {
-			floors = append(floors, measure(must(os.Executable()), "floor", url, data, strconv.Itoa(w.workers)).seconds)
-			used := harness(url, w)
-			ours, peaks = append(ours, used.seconds), append(peaks, used.mebibytes)
+	fmt.Println("| Workload | Floor CPU | Chat | Messages | Responses | Our peak memory |\n|---|--:|--:|--:|--:|--:|")
+	for _, row := range []struct {
+		workload
+		runs int
+	}{{workload{2000, 6000, 32}, *runs}, {workload{100, 500_000, 8}, *runs}, {workload{20_000, 6000, 32}, 1}, {workload{1000, 500_000, 8}, 1}} {
+		row.write(data)
+		var floors []float64
+		var seconds, peaks [len(apis)][]float64
+		for range row.runs { // by turns, so that a change in the machine's speed meets all alike
+			floors = append(floors, measure(must(os.Executable()), "floor", url, data, strconv.Itoa(row.workers)).seconds)
+			for i, api := range apis {
+				used := harness(url, api, row.workload)
+				seconds[i], peaks[i] = append(seconds[i], used.seconds), append(peaks[i], used.mebibytes)
+			}
 		}
-		fmt.Printf("| %v | %.2f s | %.2f s | %.1f × | %.0f MiB |\n",
-			w, median(floors), median(ours), median(ours)/median(floors), median(peaks))
+		fmt.Printf("| %v | %.2f s ", row.workload, median(floors))
+		peak := 0.0
+		for i := range apis {
+			fmt.Printf("| %.2f × ", median(seconds[i])/median(floors))
+			peak = max(peak, median(peaks[i]))
+		}
+		fmt.Printf("| %.0f MiB |\n", peak)
 	}
 
 	w := workload{2000, 6000, 256}
 	w.write(data)
-	harness(serve(200*time.Millisecond), w)
+	harness(serve(200*time.Millisecond), apis[0], w)
 	var run struct{ Summary map[string]map[string]float64 }
 	check(json.Unmarshal(must(os.ReadFile(dir+"/run.json")), &run))
 	fmt.Printf("\nMedian reported for a true 200 ms (%v): %.1f ms\n", w, 1000*run.Summary["127.0.0.1"]["latency_median"])
+	fmt.Printf("Size of the binary: %.1f MB\n", float64(must(os.Stat(binary)).Size())/1e6)
 }
 
 // opticks returns Newton's book, which ships with Go.

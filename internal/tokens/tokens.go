@@ -13,8 +13,10 @@ import (
 type Encoding struct {
 	split      splitter
 	vocabulary func() *vocabulary
-	idle       chan *counter // unlike a sync.Pool, this keeps its caches warm through garbage collections
-	made       chan struct{} // has an element for each counter
+	lent       chan struct{} // has an element for each counter in use
+
+	mu   sync.Mutex
+	idle []*counter // unlike a sync.Pool, this keeps its caches warm through garbage collections
 }
 
 var (
@@ -26,15 +28,13 @@ var (
 func O200K() *Encoding { return o200k }
 
 func newEncoding(tokens string, split splitter) *Encoding {
-	counters := 2 * runtime.GOMAXPROCS(0)
 	return &Encoding{
 		split: split,
 		vocabulary: sync.OnceValue(func() *vocabulary {
 			loadClasses()
 			return newVocabulary(tokens)
 		}),
-		idle: make(chan *counter, counters),
-		made: make(chan struct{}, counters),
+		lent: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
 	}
 }
 
@@ -103,20 +103,25 @@ func furthest(text string, good, bad int, fits func(int) bool) int {
 	}
 }
 
-// borrow returns an idle counter or a new one, or waits once there are enough to keep every core busy. Each has a cache
-// of half a megabyte that is worth keeping.
+// borrow returns the counter that was used last, whose cache of half a megabyte is the warmest, or a new one. It waits
+// once there are enough to keep every core busy.
 func (e *Encoding) borrow() *counter {
-	select {
-	case c := <-e.idle:
-		return c
-	default:
+	vocabulary := e.vocabulary()
+	e.lent <- struct{}{}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	last := len(e.idle) - 1
+	if last < 0 {
+		return &counter{split: e.split, vocabulary: vocabulary, cache: new(cache)}
 	}
-	select {
-	case c := <-e.idle:
-		return c
-	case e.made <- struct{}{}:
-		return &counter{split: e.split, vocabulary: e.vocabulary(), cache: new(cache)}
-	}
+	c := e.idle[last]
+	e.idle = e.idle[:last]
+	return c
 }
 
-func (e *Encoding) giveBack(c *counter) { e.idle <- c }
+func (e *Encoding) giveBack(c *counter) {
+	e.mu.Lock()
+	e.idle = append(e.idle, c)
+	e.mu.Unlock()
+	<-e.lent
+}

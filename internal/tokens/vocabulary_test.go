@@ -47,7 +47,7 @@ func TestCountersAreKept(t *testing.T) {
 	enc := newEncoding(cl100kTokens, splitCL100K)
 	var seen sync.Map
 	var workers sync.WaitGroup
-	for range 16 * cap(enc.idle) {
+	for range 16 * cap(enc.lent) {
 		workers.Go(func() {
 			c := enc.borrow()
 			defer enc.giveBack(c)
@@ -60,7 +60,7 @@ func TestCountersAreKept(t *testing.T) {
 	for range seen.Range {
 		made++
 	}
-	if made != len(enc.idle) {
+	if made != len(enc.idle) || made > cap(enc.lent) {
 		t.Errorf("%d counters were made, and %d kept", made, len(enc.idle))
 	}
 }

@@ -17,6 +17,7 @@ const generation = 1 << 17
 type Cache struct {
 	mu            sync.Mutex
 	recent, older map[uint64]entry // when recent is full it becomes older
+	folded        int              // the prefixes that are folded into entries of recent
 }
 
 // An entry stands for a prefix.
@@ -24,6 +25,14 @@ type entry struct {
 	expires int64 // in Unix seconds
 	life    int32 // in seconds, from each use
 	// size is the provider's tokens in the prefix, and doubt is by how much that may be too low.
+	size, doubt int32
+	// longer are the later cuts of a text that has come only once, as most do. They get entries when this one is found.
+	longer *[]cut
+}
+
+// A cut is a prefix that is folded into the entry of a shorter one, and has that one's lifetime.
+type cut struct {
+	sum         uint64
 	size, doubt int32
 }
 
@@ -93,23 +102,44 @@ func (u use) measure(count int) entry {
 	return entry{size: int32(u.Hidden) + int32(size), doubt: int32(doubt)}
 }
 
+// find returns the entry of a prefix, and whether it is alive. The entry is zero if there is none.
 func (u use) find(sum uint64) (entry, bool) {
-	e, ok := u.recent[sum]
-	if !ok {
-		e, ok = u.older[sum]
+	home := u.recent
+	e, recent := home[sum]
+	if !recent {
+		home = u.older
+		e = home[sum]
 	}
-	return e, ok && (u.Time.IsZero() || u.Time.Unix() <= e.expires)
+	if longer := e.longer; longer != nil {
+		for _, c := range *longer {
+			home[c.sum] = entry{expires: e.expires, life: e.life, size: c.size, doubt: c.doubt}
+		}
+		if e.longer = nil; recent {
+			u.folded -= len(*longer)
+		}
+		home[sum] = e
+	}
+	return e, e != entry{} && (u.Time.IsZero() || u.Time.Unix() <= e.expires)
 }
 
 // keep writes or renews an entry.
 func (u use) keep(sum uint64, e entry, life time.Duration) {
-	if u.recent == nil || len(u.recent) >= generation {
-		u.recent, u.older = map[uint64]entry{}, u.recent
+	if u.recent == nil || len(u.recent)+u.folded >= generation {
+		u.recent, u.older, u.folded = map[uint64]entry{}, u.recent, 0
 	}
 	if e.life, e.expires = int32(life.Seconds()), math.MaxInt64; life > 0 && !u.Time.IsZero() {
 		e.expires = u.Time.Add(life).Unix()
 	}
 	u.recent[sum] = e
+}
+
+// fold adds cuts to the entry that was kept last, which is that of sum.
+func (u use) fold(sum uint64, longer []cut) {
+	if len(longer) > 0 {
+		e := u.recent[sum]
+		e.longer = &longer
+		u.recent[sum], u.folded = e, u.folded+len(longer)
+	}
 }
 
 func (u use) anyPrefix() Split {
@@ -118,7 +148,7 @@ func (u use) anyPrefix() Split {
 	var hit entry
 	// visit renews a prefix, with the surest of the sizes that the calls have given it. The longest that is
 	// found is the hit, even if a shorter one seems stale: conversations that share it may come out of the order of time.
-	visit := func(sum uint64, own entry) (found bool) {
+	visit := func(sum uint64, own entry) (found, first bool) {
 		known, found := u.find(sum)
 		if found && known.doubt < own.doubt {
 			own = known
@@ -126,7 +156,7 @@ func (u use) anyPrefix() Split {
 		if u.keep(sum, own, u.Rules.Lifetime); found {
 			hit = own
 		}
-		return found
+		return found, known == entry{}
 	}
 	before := 0
 	for i, b := range u.blocks {
@@ -134,10 +164,21 @@ func (u use) anyPrefix() Split {
 		if i == len(u.blocks)-1 {
 			end.doubt += int32(u.Output)
 		}
-		if b.tokens > 0 && !visit(b.sum, end) {
-			for at, sum := range b.cuts() { // a part's tokens are taken to be spread evenly
-				visit(sum, u.measure(before+(b.tokens-before)*at/len(b.text)))
+		if b.tokens == 0 {
+			continue
+		}
+		if found, _ := visit(b.sum, end); !found {
+			var fresh uint64 // a prefix that is new, and that every later cut is reached through
+			var longer []cut
+			for at, sum := range b.cuts() {
+				own := u.measure(before + (b.tokens-before)*at/len(b.text)) // a part's tokens are taken to be spread evenly
+				if longer != nil {
+					longer = append(longer, cut{sum, own.size, own.doubt})
+				} else if _, first := visit(sum, own); first && at%coarse == 0 {
+					fresh, longer = sum, make([]cut, 0, (len(b.text)-at)/coarse+(ending+coarse)/fine)
+				}
 			}
+			u.fold(fresh, longer)
 		}
 		before = b.tokens
 	}

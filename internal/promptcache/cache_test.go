@@ -170,6 +170,14 @@ func TestAnOlderConversationDoesNotAgeANewerOne(t *testing.T) {
 	expect(t, "the next step", c.after(week).send(shared, own, says("user", "four", 500)), Split{Read: 2048})
 }
 
+func TestPrefixesOfATextThatCameOnceKeepTheirOwnLifetimes(t *testing.T) {
+	c, long := newCaller(oldGPT), says("system", "one", 4000)
+	changed := func(at int) prompt.Message { return long.WithText(long.Text()[:4*at] + "!" + long.Text()) }
+	c.send(long)
+	expect(t, "the first half", c.after(20*time.Minute).send(changed(2100)), Split{Read: 2048})
+	expect(t, "only that was renewed", c.after(20*time.Minute).send(changed(3500)), Split{Read: 2048})
+}
+
 func TestTheOldestEntriesAreForgotten(t *testing.T) {
 	u := use{Cache: new(Cache)}
 	for sum := range uint64(3 * generation) {

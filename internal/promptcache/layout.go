@@ -2,6 +2,7 @@ package promptcache
 
 import (
 	"iter"
+	"math/bits"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -81,7 +82,8 @@ func (b block) cuts() iter.Seq2[int, uint64] {
 			}
 			base := sum
 			for to := from + step; to <= min(from+coarse, len(b.text)); to += step {
-				if sum = xxh3.HashStringSeed(b.text[from:to], base); !yield(to, sum) {
+				// With a seed, xxh3 would take twice as long at this size.
+				if sum = bits.RotateLeft64(base, 23)*0x9e3779b97f4a7c15 + xxh3.HashString(b.text[from:to]); !yield(to, sum) {
 					return
 				}
 			}

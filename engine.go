@@ -16,6 +16,7 @@ import (
 type engine struct {
 	*plan
 	pacer     *pace.Pacer
+	crew      crew
 	archive   *archive // nil without a CacheDir
 	collector *collector
 	scopes    map[scopeKey]*scope
@@ -38,7 +39,7 @@ type engine struct {
 var errSettled = errors.New("settled")
 
 func newEngine(ctx context.Context, p *plan) (e *engine, err error) {
-	e = &engine{plan: p, collector: newCollector(p), scopes: p.scopes(), caches: map[caller]*promptcache.Cache{}}
+	e = &engine{plan: p, crew: make(crew), collector: newCollector(p), scopes: p.scopes(), caches: map[caller]*promptcache.Cache{}}
 	if p.CacheDir != "" {
 		if e.archive, err = openArchive(p); err != nil {
 			return nil, BadInput("%w", err)

@@ -27,6 +27,7 @@ func (e *engine) dispatch(ctx context.Context) {
 	long := make(chan struct{}, (workers+len(e.Systems)-1)/len(e.Systems)) // those of several steps
 	order := order{engine: e, openings: memo.Cache[chan struct{}]{Limit: 1 << 15}, lastOn: map[uint64]chan struct{}{}}
 	var running sync.WaitGroup
+	defer close(e.crew)
 	defer running.Wait()
 
 	for steps, err := range e.conversations {
@@ -47,12 +48,34 @@ func (e *engine) dispatch(ctx context.Context) {
 		if len(c.after) == 0 { // started here, it keeps its place in the order of asking
 			asked = e.start(ctx, steps[0], c.opened)
 		}
-		running.Go(func() {
+		e.crew.do(&running, func() {
 			e.hold(ctx, c, asked)
 			for _, slot := range slots {
 				<-slot
 			}
 		})
+	}
+}
+
+// A crew runs each job at once, on an idle goroutine if it has one: growing a new one's stack to the depth of a request
+// is a twentieth of a run's work. Closing the crew ends its goroutines.
+type crew chan func()
+
+// do starts job as a task of group.
+func (c crew) do(group *sync.WaitGroup, job func()) {
+	group.Add(1)
+	task := func() {
+		defer group.Done()
+		job()
+	}
+	select {
+	case c <- task:
+	default:
+		go func() {
+			for next := task; next != nil; next = <-c {
+				next()
+			}
+		}()
 	}
 }
 
@@ -105,7 +128,7 @@ func (e *engine) start(ctx context.Context, t *trial, opened chan struct{}) *syn
 			break
 		}
 		waiting.Add(1)
-		asked.Go(func() {
+		e.crew.do(asked, func() {
 			defer e.pacer.Release()
 			first := sync.OnceFunc(replied)
 			defer first()

@@ -32,8 +32,8 @@ func (p *plan) rubric(source int, example Example) rubric {
 	if p.replays(example) {
 		return rubric{}
 	}
-	var fitting []scorer
-	var rubric rubric
+	const usual = 12 // scores, so that the lists seldom grow
+	fitting, rubric := make([]scorer, 0, usual), rubric{possible: make([]string, 0, usual)}
 	for i, evaluator := range slices.Concat(p.Datasets[source].Evaluators, p.Evaluators) {
 		s := scorer{Evaluator: evaluator, index: i, fields: evaluator.Fields(example)}
 		if wrapped, ok := evaluator.(onDemand); ok {
@@ -48,11 +48,10 @@ func (p *plan) rubric(source int, example Example) rubric {
 	}
 	rubric.main = p.mainScore(example, rubric.possible, rubric.relative)
 	for _, s := range fitting {
-		fields := union(rubric.fields, s.fields)
-		adds := len(fields) > len(rubric.fields) || slices.Contains(s.fields, AnyScore)
+		adds := !subset(s.fields, rubric.fields) || slices.Contains(s.fields, AnyScore)
 		demanded := slices.Contains(s.fields, rubric.main) && !slices.Contains(rubric.fields, rubric.main)
 		if demanded || adds && !s.onDemand {
-			rubric.scorers, rubric.fields = append(rubric.scorers, s), fields
+			rubric.scorers, rubric.fields = append(rubric.scorers, s), union(slices.Grow(rubric.fields, len(s.fields)), s.fields)
 		}
 	}
 	return rubric

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"maps"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -21,13 +22,15 @@ type usage members
 
 // update replaces the counts that an object gives: those in a stream are cumulative.
 func (u *usage) update(object gjson.Result) {
-	for name, value := range object.Map() {
-		if *u == nil {
-			*u = usage{}
-		}
-		if value.Type != gjson.Null {
-			(*u)[name] = value
-		}
+	if !object.IsObject() {
+		return
+	}
+	given := object.Map()
+	maps.DeleteFunc(given, func(_ string, value gjson.Result) bool { return value.Type == gjson.Null })
+	if *u == nil {
+		*u = given
+	} else {
+		maps.Copy(*u, given)
 	}
 }
 

@@ -13,8 +13,8 @@ type counter struct {
 	cache      *cache
 }
 
-// A cache remembers the counts of short spans. For each hash it holds the two that were added last.
-type cache [1 << 14][2]entry
+// A cache remembers the counts of short spans. For each hash it holds the four that were added last, in one line of memory.
+type cache [1 << 13][4]entry
 
 // An entry is a span's bytes, padded with zeros. Its last byte holds the span's size, and above that its count.
 type entry struct{ low, high uint64 }
@@ -58,14 +58,21 @@ func (c *counter) next(text string) (size, tokens int) {
 	}
 	key = entry{key.low & masks[size].low, key.high&masks[size].high | uint64(size)<<sizeShift}
 	slots := &c.cache[mix(key.low, key.high)%uint64(len(c.cache))]
-	for i := range slots {
-		if slot := slots[i]; slot.low == key.low && slot.high&(1<<countShift-1) == key.high {
-			return size, int(slot.high >> countShift)
-		}
+	if tokens := slots[0].tokens(key) | slots[1].tokens(key) | slots[2].tokens(key) | slots[3].tokens(key); tokens > 0 {
+		return size, tokens
 	}
 	tokens = c.countNew(text[:size])
-	slots[0], slots[1] = entry{key.low, key.high | uint64(tokens)<<countShift}, slots[0]
+	slots[0], slots[1], slots[2], slots[3] = entry{key.low, key.high | uint64(tokens)<<countShift}, slots[0], slots[1], slots[2]
 	return size, tokens
+}
+
+// tokens returns the count in e if e is the span key, and else 0. It has no branch, which would be mispredicted.
+func (e *entry) tokens(key entry) int {
+	count := e.high >> countShift
+	if (e.low^key.low)|(e.high^key.high)<<(64-countShift) != 0 {
+		count = 0
+	}
+	return int(count)
 }
 
 // countNew counts a span that is not in the cache, though its pieces may be.

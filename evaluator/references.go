@@ -17,7 +17,7 @@ func references(example cb.Example) []string {
 
 // ifReferenced returns fields for an example that has a reference, and nothing otherwise.
 func ifReferenced(example cb.Example, fields ...string) []string {
-	if len(references(example)) == 0 {
+	if !slices.ContainsFunc(example.Answers, func(answer string) bool { return !isBlank(answer) }) {
 		return nil
 	}
 	return fields

@@ -41,7 +41,7 @@ func main() {
 	dir := must(os.MkdirTemp("", "bench"))
 	defer os.RemoveAll(dir)
 	binary, data := filepath.Join(dir, "context-bench"), filepath.Join(dir, "data.jsonl")
-	measure("go", "build", "-o", binary, "./cmd/context-bench")
+	measure("go", "build", "-ldflags=-s -w", "-o", binary, "./cmd/context-bench") // as it is released
 	if flag.Arg(0) == "replay" {
 		replay(binary, dir)
 		return

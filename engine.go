@@ -27,7 +27,7 @@ type engine struct {
 	// cutShort records that stopping left something undone.
 	cutShort atomic.Bool
 	reused   atomic.Int64
-	writers  sync.Map // see payer
+	habits   habitBook
 
 	mu     sync.Mutex
 	spent  float64

@@ -2,19 +2,20 @@ package contextbench
 
 import (
 	"cmp"
+	"maps"
+	"slices"
+	"strings"
 
 	"contextbench/internal/promptcache"
 	"contextbench/prompt"
 )
 
-// own is the part of a call's cache read that the system would also have had alone. A provider has one cache for all its
-// callers, so systems warm it for each other, and so does an earlier run.
+// own is what the provider's cache would have done with a call had the system been alone. A provider has one cache for
+// all its callers, so systems warm it for each other, and so does an earlier run.
 type own struct {
-	// reported is the read as billed, and read is the part of it that counts.
-	reported, read int
-	// writes says whether the rest would have been written to the cache, and long how much of it for an hour.
-	writes bool
-	long   int
+	// reported is the read as billed, and alone the usage with the read that counts.
+	reported int
+	alone    Usage
 	// twin is equal for calls that sent the same prompt after the same history.
 	twin twin
 	// aside is set if the offline model took the call for no part of its logged step, and billed none of the hidden tokens.
@@ -22,8 +23,8 @@ type own struct {
 }
 
 type twin struct {
-	sum               uint64
-	tokens, explained int
+	sum, shared uint64
+	tokens      int
 }
 
 // explain sets a call against the system's own earlier ones, and adds it to them.
@@ -33,10 +34,8 @@ func (p payer) explain(call Call, model string) own {
 		usage = passes[0].Usage
 	}
 	rules, offline := promptcache.For(model, sent), p.profile.Offline()
-	if call.Receipt.Writes || usage.CacheWriteTokens > 0 {
-		p.writers.Store(model, true)
-	}
-	_, writes := p.writers.Load(model) // some gateways leave the field out where it is 0
+	habits := p.engine.habits.learn(model, sent, usage, call.Receipt.Writes, rules)
+	writes := habits.writes()
 	use := promptcache.Call{
 		Model: model, Prompt: sent, Rules: rules, Time: call.Receipt.Time,
 		Tokens: usage.PromptTokens, Output: usage.CompletionTokens,
@@ -51,52 +50,52 @@ func (p payer) explain(call Call, model string) own {
 	case offline:
 	case !writes || rules.Scheme == promptcache.AnyPrefix || rules.Scheme == promptcache.AtMarks && !sent.HasMarks():
 		// Whatever its protocol and its model's name, this server caches as it sees fit.
-		use.Rules = promptcache.Rules{}
+		use.Rules, rules = promptcache.Rules{}, habits.rounding()
 	default:
-		use.Rules.MinTokens = 0 // the provider's own count shows what it cached
+		use.Rules.MinTokens, rules.MinTokens = 0, min(rules.MinTokens, habits.least) // the provider's own count shows what it cached
 	}
 	if use.Rules.Scheme != promptcache.AnyPrefix {
 		use.Cached = usage.CacheReadTokens + usage.CacheWriteTokens
 	}
 	split := p.cache.Use(use)
 
-	o := own{reported: usage.CacheReadTokens, read: usage.CacheReadTokens, twin: twin{split.Sum, usage.PromptTokens, split.Read}}
-	o.aside, o.writes = aside, writes && (sent.API != prompt.Messages || sent.HasMarks())
-	if split.LongWrite > 0 {
-		o.long = split.Read + split.LongWrite
+	reported := usage.CacheReadTokens
+	if !offline && reported == usage.PromptTokens && rules.Granule < leastBlock {
+		split.Read = split.Whole // a cache of tokens always leaves the last to be computed, so this one keeps whole messages
 	}
+	o, read := own{reported, usage, twin{split.Sum, split.Shared, usage.PromptTokens}, aside}, reported
 	switch {
 	case sent.Chained(): // the history is the provider's, and no other system has its id
-	case o.reported > split.Read+split.Doubt:
-		o.read = asReported(split.Read, o.reported, rules)
-	case offline && o.reported < split.Read-split.Doubt-rules.Granule: // its cache does not outlast a run, as a provider's does
-		o.read = min(split.Read, cmp.Or(use.Cached, usage.PromptTokens))
+	case reported > split.Read+split.Doubt, reported > split.Read && !offline && p.othersHad(split.Next):
+		read = rules.Round(split.Read)
+	case offline && reported < split.Read-split.Doubt-rules.Granule: // its cache does not outlast a run, as a provider's does
+		read = min(split.Read, cmp.Or(use.Cached, usage.PromptTokens))
+	}
+	// Some gateways leave the field for writes out where it is 0, but Claude reads only what it has billed as written.
+	claude := sent.API == prompt.Chat && sent.HasMarks() && !habits.spared &&
+		strings.Contains(cmp.Or(call.Receipt.Model, model), "claude")
+	if o.alone.CacheReadTokens = read; read != reported && (writes || claude) {
+		o.alone.CacheWriteTokens, o.alone.LongCacheWriteTokens = max(usage.CacheWriteTokens+reported-read, 0), 0
+		if split.LongWrite > 0 {
+			o.alone.LongCacheWriteTokens = min(max(split.Read+split.LongWrite-read, 0), o.alone.CacheWriteTokens)
+		}
 	}
 	return o
 }
 
-// asReported returns the read that a hit of n tokens would have been, going by the form of a read that was reported.
-func asReported(n, reported int, rules promptcache.Rules) int {
-	if rules.Scheme == promptcache.AnyPrefix && reported%rules.Granule != 0 {
-		rules = promptcache.Rules{Granule: max(reported&-reported&64, 1)} // DeepSeek counts in 64s, and llama.cpp every token
-	}
-	return rules.Round(n)
+// othersHad says whether another caller of the run has sent a prefix. A read that is only a little longer than we can
+// explain may then be theirs, and no error of our count.
+func (p payer) othersHad(prefix uint64) bool {
+	p.engine.mu.Lock()
+	caches := slices.Collect(maps.Values(p.engine.caches))
+	p.engine.mu.Unlock()
+	return slices.ContainsFunc(caches, func(c *promptcache.Cache) bool { return c != p.cache && c.Has(prefix) })
 }
 
-// alone returns usage as it would have been with the read that counts.
-func (o own) alone(usage Usage) Usage {
-	if o.writes {
-		usage.CacheWriteTokens = max(usage.CacheWriteTokens+usage.CacheReadTokens-o.read, 0)
-		usage.LongCacheWriteTokens = min(max(o.long-o.read, 0), usage.CacheWriteTokens)
-	}
-	usage.CacheReadTokens = o.read
-	return usage
-}
-
-// matchTwins gives the systems that sent the same prompt after the same history the least read that any of them had.
-// The one that went first met the cache as each would have alone; the others may have read what it had just written.
+// matchTwins bills the systems that sent the same prompt after the same history as the one that read least. That went
+// first and met the cache as each would have alone; the others may have read what it had just written.
 func (t *trial) matchTwins() {
-	least := map[twin]int{}
+	first := map[twin]own{}
 	each := func(visit func(call *billedCall)) {
 		for _, d := range t.dialogues {
 			for _, x := range d.exchanges {
@@ -109,9 +108,14 @@ func (t *trial) matchTwins() {
 		}
 	}
 	each(func(call *billedCall) {
-		if read, ok := least[call.twin]; !ok || call.read < read {
-			least[call.twin] = call.read
+		if other, ok := first[call.twin]; !ok ||
+			cmp.Or(call.reported-other.reported, other.alone.CacheReadTokens-call.alone.CacheReadTokens) < 0 {
+			first[call.twin] = call.own
 		}
 	})
-	each(func(call *billedCall) { call.read = least[call.twin] })
+	each(func(call *billedCall) {
+		alone := first[call.twin].alone
+		alone.CompletionTokens = call.alone.CompletionTokens
+		call.alone = alone
+	})
 }

@@ -3,7 +3,6 @@ package contextbench
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"contextbench/internal/promptcache"
 	"contextbench/internal/tokens"
@@ -30,7 +29,7 @@ type payer struct {
 	assumed bool
 	cache   *promptcache.Cache // nil for a judge
 	logged  *Logged
-	writers *sync.Map // the models that have reported cache writes
+	engine  *engine
 }
 
 // A caller tells apart those who must not profit from each other's cache: systems, and the repeats of one.
@@ -40,7 +39,7 @@ type caller struct {
 }
 
 func (e *engine) payer(a asking, request Request) payer {
-	p := payer{profile: a.profile, model: request.Model, writers: &e.writers}
+	p := payer{profile: a.profile, model: request.Model, engine: e}
 	p.assumed = a.profile.Fallback && (request.Envelope == nil || request.Envelope.Model == "")
 	if a.accept != nil {
 		return p
@@ -116,7 +115,7 @@ func (t *trial) bill(row *Row, d *dialogue) {
 	for request, x := range d.exchanges {
 		for _, call := range x.billed {
 			meta.charge(call, request)
-			if call.read < call.reported {
+			if call.alone.CacheReadTokens < call.reported {
 				row.found(FoundSharedCache, request)
 			}
 		}
@@ -158,8 +157,8 @@ func (m *Metadata) charge(call billedCall, request int) {
 		if i > 0 && r.USD != nil {
 			c.USD = new(0.0) // the first pass has the price of all
 		}
-		if i == 0 && call.read != call.reported { // only the first reads what we sent
-			c.Alone = new(call.alone(pass.Usage))
+		if i == 0 && call.twin != (twin{}) && call.alone != pass.Usage { // only the first reads what we sent
+			c.Alone = new(call.alone)
 		}
 		m.Charges = append(m.Charges, c)
 		m.OwnCacheReadTokens += cmp.Or(c.Alone, &c.Usage).CacheReadTokens

@@ -1,6 +1,7 @@
 package promptcache
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -26,6 +27,8 @@ type entry struct {
 	life    int32 // in seconds, from each use
 	// size is the provider's tokens in the prefix, and doubt is by how much that may be too low.
 	size, doubt int32
+	// last is set if every prompt that had the prefix ended there.
+	last bool
 	// longer are the later cuts of a text that has come only once, as most do. They get entries when this one is found.
 	longer *[]cut
 }
@@ -63,10 +66,22 @@ type Split struct {
 	Read, Write int
 	// LongWrite is the part of Write that is kept for an hour or more.
 	LongWrite int
+	// Whole is what Read would be if only whole parts were cached.
+	Whole int
 	// Doubt is by how much Read may be off. It is next to nothing where the provider has counted that very prefix.
 	Doubt int
 	// Sum is equal for calls that the cache cannot tell apart.
 	Sum uint64
+	// Shared stands for the longest prefix that an earlier call had, even if that has expired, and Next for one a little longer.
+	Shared, Next uint64
+}
+
+// Has reports whether a call is known to have had the prefix, which is a [Split]'s.
+func (c *Cache) Has(prefix uint64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, had := use{Cache: c}.find(prefix)
+	return had
 }
 
 // Use returns what the call reads and writes, and leaves its entries in the cache.
@@ -142,7 +157,7 @@ func (u use) fold(sum uint64, longer []cut) {
 	}
 }
 
-func (u use) anyPrefix() Split {
+func (u use) anyPrefix() (split Split) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	var hit entry
@@ -150,50 +165,73 @@ func (u use) anyPrefix() Split {
 	// found is the hit, even if a shorter one seems stale: conversations that share it may come out of the order of time.
 	visit := func(sum uint64, own entry) (found, first bool) {
 		known, found := u.find(sum)
+		if first = known == (entry{}); !first {
+			split.Shared, split.Next = sum, 0
+		}
 		if found && known.doubt < own.doubt {
-			own = known
+			own.size, own.doubt = known.size, known.doubt
 		}
+		own.last = own.last && (!found || known.last)
 		if u.keep(sum, own, u.Rules.Lifetime); found {
-			hit = own
+			hit, hit.last = own, known.last
 		}
-		return found, known == entry{}
+		return found, first
 	}
 	before := 0
 	for i, b := range u.blocks {
 		end := u.measure(b.tokens)
 		if i == len(u.blocks)-1 {
-			end.doubt += int32(u.Output)
+			end.doubt, end.last = end.doubt+int32(u.Output), true
 		}
 		if b.tokens == 0 {
 			continue
 		}
-		if found, _ := visit(b.sum, end); !found {
+		if found, _ := visit(b.sum, end); found {
+			split.Whole = int(hit.size)
+		} else {
 			var fresh uint64 // a prefix that is new, and that every later cut is reached through
 			var longer []cut
 			for at, sum := range b.cuts() {
 				own := u.measure(before + (b.tokens-before)*at/len(b.text)) // a part's tokens are taken to be spread evenly
 				if longer != nil {
 					longer = append(longer, cut{sum, own.size, own.doubt})
-				} else if _, first := visit(sum, own); first && at%coarse == 0 {
-					fresh, longer = sum, make([]cut, 0, (len(b.text)-at)/coarse+(ending+coarse)/fine)
+				} else if _, first := visit(sum, own); first {
+					if split.Next = cmp.Or(split.Next, sum); at%coarse == 0 {
+						fresh, longer = sum, make([]cut, 0, (len(b.text)-at)/coarse+(ending+coarse)/fine)
+					}
 				}
 			}
 			u.fold(fresh, longer)
+			split.Next = cmp.Or(split.Next, b.sum)
 		}
 		before = b.tokens
 	}
-	read := min(u.kept(int(hit.size)), u.Tokens)
-	return Split{Read: u.Rules.Round(read), Doubt: max(int(hit.doubt), framingDoubt) + coarse/3}
+	split.Read, split.Doubt = u.Rules.Round(min(u.kept(int(hit.size)), u.Tokens)), max(int(hit.doubt), framingDoubt)
+	if split.Whole = min(split.Whole, split.Read); !hit.last { // an earlier prompt may be the same up to the next cut
+		split.Doubt += coarse / 3
+	}
+	return split
 }
 
 func (u use) atBreakpoints() (split Split) {
 	writes, reads := breakpoints(u.blocks, u.Rules.Scheme, u.Prompt)
+	if len(writes) > 0 && u.Cached > u.Tokens-framingDoubt {
+		// A gateway may set a mark of its own: all was cached, though our last breakpoint is well before the end.
+		if e := u.measure(u.blocks[writes[len(writes)-1]].tokens); u.Cached > int(e.size+e.doubt) {
+			u.blocks[len(u.blocks)-1].mark = prompt.ShortMark
+			writes, reads = breakpoints(u.blocks, u.Rules.Scheme, u.Prompt)
+		}
+	}
 	slices.Sort(reads)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	hit := -1
 	for _, i := range slices.Backward(reads) {
-		if e, found := u.find(u.blocks[i].sum); found {
+		e, found := u.find(u.blocks[i].sum)
+		if e != (entry{}) {
+			split.Shared = cmp.Or(split.Shared, u.blocks[i].sum)
+		}
+		if found {
 			hit, split.Read, split.Doubt = i, int(e.size), int(e.doubt)
 			u.keep(u.blocks[i].sum, e, time.Duration(e.life)*time.Second)
 			break
@@ -219,6 +257,7 @@ func (u use) atBreakpoints() (split Split) {
 	}
 	cached = min(cached, u.Tokens)
 	split.Read = min(u.kept(split.Read), cached)
+	split.Whole = split.Read
 	split.Write, split.LongWrite = cached-split.Read, max(min(long, cached)-split.Read, 0)
 	return split
 }

@@ -31,8 +31,10 @@ func layOut(model string, p prompt.Prompt, scheme Scheme) []block {
 		front, later = []string{"speed"}, []string{"tool_choice", "thinking", "output_config.effort"}
 	}
 	settings := func(sum uint64, names []string) uint64 {
-		for _, value := range gjson.GetManyBytes(p.Params, names...) {
-			sum = xxh3.HashStringSeed(value.Get("@ugly").Raw, sum)
+		for i, value := range gjson.GetManyBytes(p.Params, names...) {
+			if value.Exists() {
+				sum = xxh3.HashStringSeed(names[i]+value.Get("@ugly").Raw, sum)
+			}
 		}
 		return sum
 	}

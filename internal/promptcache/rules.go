@@ -37,10 +37,10 @@ type Rules struct {
 	Lifetime time.Duration
 }
 
-const (
-	usualMinTokens = 1024
-	lookBack       = 20 // positions, the breakpoint's own included
-)
+// UsualMinTokens is the shortest prefix that most providers cache.
+const UsualMinTokens = 1024
+
+const lookBack = 20 // positions, the breakpoint's own included
 
 var (
 	list       = sync.OnceValue(prices.List)
@@ -50,9 +50,9 @@ var (
 // For returns the rules for a prompt: Anthropic's on Messages and wherever Claude is sent marks, and else OpenAI's.
 func For(model string, p prompt.Prompt) Rules {
 	if p.API == prompt.Messages || p.HasMarks() && !gptVersion.MatchString(model) {
-		return Rules{AtMarks, cmp.Or(list().Cache(model).MinTokens, usualMinTokens), 1, 5 * time.Minute}
+		return Rules{AtMarks, cmp.Or(list().Cache(model).MinTokens, UsualMinTokens), 1, 5 * time.Minute}
 	}
-	rules := Rules{AnyPrefix, usualMinTokens, 128, 30 * time.Minute}
+	rules := Rules{AnyPrefix, UsualMinTokens, 128, 30 * time.Minute}
 	if version := gptVersion.FindStringSubmatch(model); version != nil {
 		if minor, _ := strconv.Atoi(version[2]); version[1] > "5" || version[1] == "5" && minor >= 6 {
 			rules.Scheme, rules.Granule = AtTurns, 1

@@ -1,0 +1,71 @@
+package contextbench
+
+import (
+	"cmp"
+	"sync"
+
+	"contextbench/internal/promptcache"
+	"contextbench/prompt"
+)
+
+// habits are what a run's usage shows of one model's cache. They outweigh its name and its protocol, since any server
+// may stand behind those.
+type habits struct {
+	// lists is set if the usage has had a field for writes, and wrote if one was billed. Spared is set if a prompt that
+	// would have been written was not.
+	lists, wrote, spared bool
+	// least is the shortest prefix that was seen to be cached, and bits has the bits of every read.
+	least, bits int
+}
+
+// writes says whether what the cache takes in is billed as written.
+func (h habits) writes() bool { return h.wrote || h.lists && !h.spared }
+
+// Servers that cache by the block use a power of two between these: vLLM the first, and OpenAI the second.
+const leastBlock, mostBlock = 16, 128
+
+// rounding returns the form of the reads of a server that caches any prefix. Only those with OpenAI's blocks have a minimum.
+func (h habits) rounding() promptcache.Rules {
+	switch block := h.bits & -h.bits; {
+	case block == 0 || block >= mostBlock:
+		return promptcache.Rules{Granule: mostBlock, MinTokens: min(h.least, promptcache.UsualMinTokens)}
+	case block >= leastBlock:
+		return promptcache.Rules{Granule: block}
+	}
+	return promptcache.Rules{Granule: 1}
+}
+
+// A habitBook has the habits of each model, apart for prompts with cache marks.
+type habitBook struct {
+	mu    sync.Mutex
+	pages map[habitKey]habits
+}
+
+type habitKey struct {
+	model  string
+	marked bool
+}
+
+// learn adds the usage of a call, which lists writes or not, and returns all that is known.
+func (b *habitBook) learn(model string, sent prompt.Prompt, usage Usage, lists bool, rules promptcache.Rules) habits {
+	key := habitKey{model, sent.HasMarks()}
+	read, written := usage.CacheReadTokens, usage.CacheWriteTokens
+	enough := rules.MinTokens // of plain input, for a write to be due
+	if read > 0 {
+		enough = 2 * mostBlock
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	h := b.pages[key]
+	h.lists = h.lists || lists && (key.marked || sent.API != prompt.Messages) // there it comes even with no mark to write at
+	h.wrote, h.bits = h.wrote || written > 0, h.bits|read
+	h.spared = h.spared || written == 0 && usage.PromptTokens-read >= enough && (!key.marked || endsMarked(sent))
+	if cached := cmp.Or(read, written); cached > 0 {
+		h.least = min(cached, cmp.Or(h.least, cached))
+	}
+	if b.pages == nil {
+		b.pages = map[habitKey]habits{}
+	}
+	b.pages[key] = h
+	return h
+}

@@ -162,11 +162,15 @@ func TestLateCallsAreBilledAndStored(t *testing.T) {
 }
 
 func TestAServerThatCutsThePromptIsFound(t *testing.T) {
-	long := cb.NewDataset("d", cb.Example{Context: strings.Repeat("It stores grain. ", 2000), Question: "Q"})
-	for billed, wanted := range map[int]string{2048: "[prompt_cut]", 6500: "[]"} {
-		model := proxy("m", "llama", billed)
+	const plain, dense = "It stores grain. ", `{"id":7919,"v":0.25} `
+	for _, c := range []struct {
+		text   string
+		billed int
+		cut    bool
+	}{{plain, 2048, true}, {plain, 4096, true}, {plain, 6500, false}, {dense, 4096, true}, {dense, 2003, false}, {dense, 10500, false}} {
+		long, model := cb.NewDataset("d", cb.Example{Context: strings.Repeat(c.text, 2000), Question: "Q"}), proxy("m", "llama", c.billed)
 		model.profile.Kind = cb.KindDirect
-		want(t, "findings", fmt.Sprint(evaluate(t, newRun(long, model)).Rows[0].Findings), wanted)
+		want(t, fmt.Sprint(c), slices.Contains(evaluate(t, newRun(long, model)).Rows[0].Findings, cb.FoundPromptCut), c.cut)
 	}
 }
 

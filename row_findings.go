@@ -3,6 +3,8 @@ package contextbench
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -179,24 +181,39 @@ func rolesChanged(sent, forwarded []Message) bool {
 	})
 }
 
-// wasCut says whether the model was billed for under half of the words that it was sent. No tokenizer is that much
-// better than ours, so the server has dropped some, as Ollama does past its window.
+// wasCut says whether the model was billed for so little that the server has dropped some of the prompt, as Ollama does
+// past its window: under half of our count, which no tokenizer beats by that much, or well under a token for each word.
+// A server that only estimates its usage, by words or at four characters to a token, has cut nothing.
 func (c Call) wasCut(model string) bool {
 	const least = 256 // tokens
 	if !c.prompts() || !c.Usage.known() {
 		return false
 	}
 	encoding, _ := tokens.ForModel(cmp.Or(c.Model, model))
-	words := 0
+	var texts []string
+	ours, billed := 0, c.Usage.PromptTokens
 	for _, part := range c.Prompt().Parts() {
 		if kind := part.Kind(); kind == prompt.Opaque && part.Text() != "" {
 			return false // it may be a summary, before which the provider reads nothing
 		} else if kind == prompt.Text || kind == prompt.Result {
-			words += encoding.CountOnce(part.Text())
+			texts, ours = append(texts, part.Text()), ours+encoding.CountOnce(part.Text())
 		}
 	}
+	if ours < least || billed >= ours*4/5 {
+		return false
+	}
+	words, quarters := 0, 0
+	for _, text := range texts {
+		for range strings.FieldsSeq(text) {
+			words++
+		}
+		quarters += utf8.RuneCountInString(text) / 4
+	}
+	rest := c.Prompt().Count(cmp.Or(c.Model, model)) - ours // the framing, tools and calls
+	estimates := func(n int) bool { return billed >= n-n/20 && billed <= n+n/20+rest }
 	asked := gjson.GetManyBytes(c.Params, "context_management", "truncation")
-	return words >= least && c.Usage.PromptTokens < words/2 && !asked[0].Exists() && asked[1].Str != "auto"
+	return (billed < ours/2 || billed < min(words, quarters)*4/5) && !estimates(words) && !estimates(quarters) &&
+		!asked[0].Exists() && asked[1].Str != "auto"
 }
 
 func subset(part, whole []string) bool {

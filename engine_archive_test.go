@@ -50,6 +50,15 @@ func TestAGateReusesAProxysRepliesOnlyToResume(t *testing.T) {
 	want(t, "without the gate", asked(), "0 0")
 }
 
+func TestAGateOnTheFirstSystemAsksItAfresh(t *testing.T) {
+	p := proxy("p", "gpt-4o", 10)
+	run := newRun(depots(2), p)
+	run.CacheDir, run.MinCompression = t.TempDir(), new(0.1)
+	evaluate(t, run)
+	evaluate(t, run)
+	want(t, "requests", p.asked.Load(), 4)
+}
+
 func TestChangedFilesAskAfresh(t *testing.T) {
 	p := proxy("p", "gpt-4o", 10)
 	run := newRun(depots(1), p)

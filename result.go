@@ -1,6 +1,7 @@
 package contextbench
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -111,6 +112,13 @@ func (c *Config) BaselineName() string {
 		return c.Baseline
 	}
 	return c.Systems[max(0, slices.IndexFunc(c.Systems, Profile.NamedBaseline))].Name
+}
+
+// Yardstick reports whether a system is meant as the baseline, and does not merely come first. No gate is on it.
+func (c *Config) Yardstick(system Profile) bool {
+	meant := c.Baseline != "" || system.NamedBaseline() || system.Kind == KindDirect ||
+		cmp.Or(c.MaxDrop, c.MinSaving) != nil && len(c.Systems) > 1
+	return meant && system.Name == c.BaselineName()
 }
 
 // NamedBaseline reports whether the system's name is baseline, in any letter case.

@@ -1,7 +1,6 @@
 package metric
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -98,7 +97,7 @@ func savingFailures(comparisons []cb.Comparison, e evidence, least float64) (fai
 }
 
 func compressionFailures(r *cb.Result, least float64) (failures []string) {
-	checked := slices.DeleteFunc(slices.Clone(r.Config.Systems), func(p cb.Profile) bool { return exempt(&r.Config, p) })
+	checked := slices.DeleteFunc(slices.Clone(r.Config.Systems), r.Config.Yardstick)
 	if len(checked) == 0 {
 		return []string{"--min-compression has nothing to check: it needs a system other than the baseline"}
 	}
@@ -122,11 +121,4 @@ func compressionFailures(r *cb.Result, least float64) (failures []string) {
 			fmt.Sprintf("%s fails --min-compression %g: its compression_ratio is %s", system.Name, least, reason))
 	}
 	return failures
-}
-
-// exempt reports whether a system need not compress, because it is meant as the baseline and does not merely come first.
-func exempt(config *cb.Config, system cb.Profile) bool {
-	meant := config.Baseline != "" || system.NamedBaseline() || system.Kind == cb.KindDirect ||
-		cmp.Or(config.MaxDrop, config.MinSaving) != nil && len(config.Systems) > 1
-	return meant && system.Name == config.BaselineName()
 }

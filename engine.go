@@ -89,6 +89,11 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 		result.Notes = append(result.Notes, note)
 	}
 	e.addLateCalls(result)
+	for _, note := range e.collector.rowless.notes(e.Prices) {
+		if result.Notes = append(result.Notes, note); len(result.Rows) == 0 {
+			e.Notify(note) // there will be no report
+		}
+	}
 	result.Price(e.Prices)
 	result.Summarize(e.Metrics...)
 	return result, err

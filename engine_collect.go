@@ -9,6 +9,7 @@ import (
 type collector struct {
 	*plan
 	exhibits exhibits
+	rowless  rowless
 
 	mu       sync.Mutex
 	early    map[int]conclusion // by sequence, waiting for earlier ones
@@ -72,7 +73,7 @@ func (c *collector) over() bool { return c.Referee != nil && len(c.settled) >= l
 
 // keep leaves out rows that were in flight when their system was settled, so that concurrency changes no result.
 func (c *collector) keep(done conclusion) {
-	rows := slices.DeleteFunc(done.rows, func(row Row) bool { return c.settled[row.System] })
+	rows := c.unsettled(done.rows)
 	if len(rows) > 0 {
 		c.examples = append(c.examples, done.info)
 	}
@@ -90,8 +91,22 @@ func (c *collector) keep(done conclusion) {
 	}
 }
 
+// unsettled returns the rows that still count, and keeps only the bill of the others.
+func (c *collector) unsettled(rows []Row) []Row {
+	return slices.DeleteFunc(rows, func(row Row) bool {
+		dropped := c.settled[row.System] || c.over()
+		if dropped {
+			c.rowless.add(row.System, forSettled, slices.Concat(row.Metadata.Charges, row.Metadata.Judge))
+		}
+		return dropped
+	})
+}
+
 // result is called once, after the last add.
 func (c *collector) result() *Result {
+	for _, done := range c.early {
+		c.unsettled(done.rows)
+	}
 	result := &Result{FormatVersion: FormatVersion, Config: c.config, Examples: c.examples}
 	result.Config.NumExamples = len(c.examples)
 	result.Rows = c.room[:0] // the rows are most of a long run's memory, so they close up in place

@@ -110,9 +110,15 @@ func TestTheBudgetIsCheckedAtEveryStep(t *testing.T) {
 	model := agent("model", 40, 100_000) // 25 cents a step
 	run := newRun(w.tasks(3), model)
 	run.BudgetUSD = 0.7
-	if _, err := cb.Evaluate(t.Context(), run); err == nil || !strings.Contains(err.Error(), "budget is spent: $0.75") {
+	var said []string
+	run.Notify = func(message string) { said = append(said, message) }
+	result, err := cb.Evaluate(t.Context(), run)
+	if err == nil || !strings.Contains(err.Error(), "budget is spent: $0.75") {
 		t.Errorf("err = %v", err)
 	}
+	const note = "[model was billed $0.75 for work on examples that the run stopped before finishing; that is in no figure.]"
+	want(t, "notes", fmt.Sprint(result.WithoutText().Notes), note)
+	want(t, "notices of a run with no row", fmt.Sprint(said), note)
 	want(t, "requests", model.asked.Load(), 3)
 	want(t, "calls", w.calls.Load(), 2)
 	want(t, "episodes and closes", fmt.Sprint(w.started.Load(), w.closed.Load()), "1 1")

@@ -104,5 +104,11 @@ func (e *engine) addLateCalls(result *Result) {
 				*row.OutputTokens += call.usage.PromptTokens
 			}
 		}
+		delete(calls, rowKey{row.System, row.Position})
+	}
+	for _, left := range calls {
+		for _, call := range left {
+			e.collector.rowless.addCalls(call.system, forUnfinished, call.billedCall)
+		}
 	}
 }

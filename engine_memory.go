@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -224,27 +223,9 @@ func (e *engine) addIngests(result *Result) {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	unborne := map[string][]billedCall{}
 	for i, call := range e.late {
 		if at, ok := bearers[rowKey{call.system, call.position}]; ok && call.ingest {
 			e.late[i].position = at
-		} else if call.ingest {
-			unborne[call.system] = append(unborne[call.system], call.billedCall)
 		}
 	}
-	for _, system := range slices.Sorted(maps.Keys(unborne)) {
-		result.Notes = append(result.Notes, e.noteUnborne(system, unborne[system]))
-	}
-}
-
-func (e *engine) noteUnborne(system string, calls []billedCall) string {
-	var bill Metadata
-	for _, call := range calls {
-		bill.charge(call, 0)
-	}
-	spent := fmt.Sprintf("%d tokens", bill.Total())
-	if usd := total(bill.Charges, func(c Charge) *float64 { return c.billed(e.Prices) }); usd != nil {
-		spent = fmt.Sprintf("$%.4g", *usd)
-	}
-	return fmt.Sprintf("%s was billed %s for ingesting what the run stopped before asking about; that is in no figure.", system, spent)
 }

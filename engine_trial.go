@@ -56,8 +56,12 @@ type conclusion struct {
 func (e *engine) conclude(ctx context.Context, t *trial, trails []trail, story *story) conclusion {
 	done := conclusion{sequence: t.sequence, info: t.info()}
 	t.matchTwins()
+	if t.again != nil {
+		e.collector.rowless.addDialogue(t.again, forNoiseFloor)
+	}
 	for i, d := range t.dialogues {
 		if !d.ended {
+			e.collector.rowless.addDialogue(d, forUnfinished)
 			continue
 		}
 		row := t.row(d)

@@ -70,7 +70,7 @@ func (r *Result) WithoutText(public ...string) *Result {
 		}
 	}
 	for _, note := range r.Notes {
-		if note != r.OfflineNote() {
+		if note != r.OfflineNote() && !strings.HasSuffix(note, inNoFigure) {
 			note = "The run has notes that may quote its data " + leftOut + "."
 		}
 		bare.Notes = union(bare.Notes, []string{note})

@@ -1,0 +1,69 @@
+package contextbench
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+)
+
+// rowless gathers what was billed for work that has no row, so that the figures and the notes add up to the whole bill.
+type rowless struct {
+	mu      sync.Mutex
+	charges map[expense][]Charge
+}
+
+type expense struct{ system, purpose string }
+
+// The purposes.
+const (
+	forUnfinished = "work on examples that the run stopped before finishing"
+	forNoiseFloor = "the second replies of --noise-floor"
+	forSettled    = "examples that were under way when the verdict was settled"
+)
+
+// inNoFigure ends each of the notes, which quote no data.
+const inNoFigure = "; that is in no figure."
+
+func (r *rowless) add(system, purpose string, charges []Charge) {
+	if len(charges) == 0 {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.charges == nil {
+		r.charges = map[expense][]Charge{}
+	}
+	r.charges[expense{system, purpose}] = append(r.charges[expense{system, purpose}], charges...)
+}
+
+func (r *rowless) addCalls(system, purpose string, calls ...billedCall) {
+	var bill Metadata
+	for _, call := range calls {
+		bill.charge(call, 0)
+	}
+	r.add(system, purpose, bill.Charges)
+}
+
+func (r *rowless) addDialogue(d *dialogue, purpose string) {
+	for _, x := range d.exchanges {
+		r.addCalls(d.profile.Name, purpose, x.billed...)
+	}
+}
+
+func (r *rowless) notes(prices *Prices) (notes []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for e, charges := range r.charges {
+		tokens := 0
+		for _, c := range charges {
+			tokens += c.Total()
+		}
+		spent := fmt.Sprintf("%d tokens", tokens)
+		if usd := total(charges, func(c Charge) *float64 { return c.billed(prices) }); usd != nil {
+			spent = fmt.Sprintf("$%.4g", *usd)
+		}
+		notes = append(notes, fmt.Sprintf("%s was billed %s for %s%s", e.system, spent, e.purpose, inNoFigure))
+	}
+	slices.Sort(notes)
+	return notes
+}

@@ -34,10 +34,14 @@ func (p *plan) rubric(source int, example Example) rubric {
 	}
 	const usual = 12 // scores, so that the lists seldom grow
 	fitting, rubric := make([]scorer, 0, usual), rubric{possible: make([]string, 0, usual)}
+	var withheld []string // the scores that the dataset gives only on demand, whatever the run has
 	for i, evaluator := range slices.Concat(p.Datasets[source].Evaluators, p.Evaluators) {
 		s := scorer{Evaluator: evaluator, index: i, fields: evaluator.Fields(example)}
 		if wrapped, ok := evaluator.(onDemand); ok {
 			s.Evaluator, s.onDemand = wrapped.Evaluator, true
+		}
+		if s.onDemand && i < len(p.Datasets[source].Evaluators) {
+			withheld = union(withheld, s.fields)
 		}
 		if _, ok := s.Evaluator.(Relative); ok {
 			rubric.relative = union(rubric.relative, s.fields)
@@ -48,7 +52,7 @@ func (p *plan) rubric(source int, example Example) rubric {
 	}
 	rubric.main = p.mainScore(example, rubric.possible, rubric.relative)
 	for _, s := range fitting {
-		adds := !subset(s.fields, rubric.fields) || slices.Contains(s.fields, AnyScore)
+		adds := !subset(s.fields, rubric.fields) && !subset(s.fields, withheld) || slices.Contains(s.fields, AnyScore)
 		demanded := slices.Contains(s.fields, rubric.main) && !slices.Contains(rubric.fields, rubric.main)
 		if demanded || adds && !s.onDemand {
 			rubric.scorers, rubric.fields = append(rubric.scorers, s), union(slices.Grow(rubric.fields, len(s.fields)), s.fields)

@@ -5,6 +5,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/dataset/internal/tasks"
+	"contextbench/evaluator"
 )
 
 var agentTasks = Benchmark{
@@ -23,7 +24,8 @@ var agentTasks = Benchmark{
 			return cb.Dataset{}, err
 		}
 		dataset := series(size, o, tasks.Set{Size: size, Seed: o.seed()}.Example)
-		dataset.Start, dataset.Evaluators = tasks.Start, []cb.Evaluator{tasks.Checker{}}
+		// Overlap with the answer's words says nothing about a task.
+		dataset.Start, dataset.Evaluators = tasks.Start, []cb.Evaluator{tasks.Checker{}, cb.OnDemand(evaluator.AnswerQuality{})}
 		return dataset, nil
 	},
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"os"
 	"slices"
 	"strings"
 )
@@ -60,8 +61,16 @@ func Evaluate(ctx context.Context, run Run) (*Result, error) {
 		return nil, err
 	}
 	defer engine.close()
+	for range spareFiles {
+		if spare, err := os.Open(os.DevNull); err == nil {
+			defer spare.Close()
+		}
+	}
 	return engine.run(ctx)
 }
+
+// spareFiles are held open during a run, so that one whose connections use up the process's files can still be saved.
+const spareFiles = 4
 
 // withDefaults returns r with what was left unset filled in.
 func (r Run) withDefaults() Run {

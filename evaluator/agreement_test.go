@@ -61,6 +61,8 @@ func TestAgreementOnFacts(t *testing.T) {
 			"Your refund is $40. | Your refund is €40.", "The balance is -40. | The balance is 40.",
 			"It takes three days. | It takes five days.", "It takes 3 days. | It takes five days.",
 			"It takes 3 working days. | It takes 3 weeks.",
+			"We come at 3 pm. | We come at 3am.", "You get 15% off. | You get $15 off.", "It is $5 million. | It is $5 billion.",
+			"Your refund is approved. | Your refund isn't approved.", "We can refund it. | We cannot refund it.",
 			"We refund $40 of your $80 order. | We refund $80 of your $40 order.",
 			"It flies from Leeds to York. | It flies from York to Leeds.",
 			"Order ORD-4821 has left. | Order ORD-4812 has left.", "Use code 007. | Use code 7.",
@@ -72,6 +74,8 @@ func TestAgreementOnFacts(t *testing.T) {
 			"Pass --force. | Pass --dry-run.", "Go to gate B. | Go to gate C.", "退款是42元。 | 退款是45元。",
 		},
 		false: {
+			"It is $1.5 million. | It is $1,500,000.", "I am there at 3:00 PM. | I am there at 3 p.m.", "You get 15% off. | You get 15 percent off.",
+			"We can't refund it. | We cannot refund it.",
 			"Your refund is $1,200. | You will get 1200.00 dollars back.", "Sure, it has left. | Certainly! It has left.",
 			"Hello Maria, it has left. | Hi Maria! It has left.", "Click the link. | Press the link.",
 			"It takes 3-5 days. | Expect three to five days.", "You have a 30-day window. | You have 30 days.",

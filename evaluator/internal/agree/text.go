@@ -62,11 +62,29 @@ func differing(got, want []word) (added, lost []string) {
 			added, lost = append(added, extra[k]...), append(lost, missing[k]...)
 		}
 	}
+	added, lost = append(added, denials(got, want)...), append(lost, denials(want, got)...)
 	if len(added)+len(lost) == 0 {
 		return displaced(got, want)
 	}
 	return added, lost
 }
+
+// denials returns the places where words deny what others affirm in the same wording: "is not due" against "is due".
+func denials(words, others []word) (found []string) {
+	affirmed, denied := map[[2]string]bool{}, map[string]bool{}
+	for i := 1; i < len(others); i++ {
+		affirmed[[2]string{others[i-1].key, others[i].key}] = true
+		denied[others[i].key] = denied[others[i].key] || denies(others[i-1])
+	}
+	for i := 2; i < len(words); i++ {
+		if before, after := words[i-2], words[i]; denies(words[i-1]) && affirmed[[2]string{before.key, after.key}] && !denied[after.key] {
+			found = append(found, words[i-1].written+" "+after.written)
+		}
+	}
+	return found
+}
+
+func denies(w word) bool { return w.key == "not" || w.key == "never" }
 
 // absentFrom returns, by kind and once each, the words that others lack.
 func absentFrom(words, others []word) map[kind][]string {

@@ -24,7 +24,7 @@ const (
 	// These may be wording, so they differ only where each text has one that the other lacks.
 	count    // two
 	title    // the Premium plan
-	currency // €
+	currency // € or %
 	unit     // weeks
 	// An opener is a capitalised word of no dictionary that starts a sentence. It differs only from one in its place.
 	opener
@@ -38,21 +38,24 @@ type word struct {
 }
 
 var (
-	// chunk is a run of letters and digits with the punctuation inside it, or a sign of currency.
-	chunk = regexp.MustCompile(`\p{Sc}|(?:\B-+|\B[.~]*/|\B\.\b)?[\pL\pN\pM]+(?:(?:[-_./@\\'+]+|://)[\pL\pN\pM]+|[,:]\d+)*`)
+	// chunk is a run of letters and digits with the punctuation inside it, or a sign of currency or percent.
+	chunk = regexp.MustCompile(`[%\p{Sc}]|(?:\B-+|\B[.~]*/|\B\.\b)?[\pL\pN\pM]+(?:(?:[-_./@\\'+]+|://)[\pL\pN\pM]+|[,:]\d+)*`)
 	// identifier matches snake_case, camelCase, B12, flags, paths, addresses, file names and versions.
 	identifier = regexp.MustCompile(`[_@\\]|\p{Ll}\p{Lu}|^\pL.*\d|\d\pL+\d|^-+\pL|^[.~]*/|^\.\pL|/.*[/.]|\w\w\.\pL|\.\pL\pL|\d\.\d+\.`)
 	piece      = regexp.MustCompile(`^-?\.?\d+(?:[.,]\d+)*|\d+(?:[.,]\d+)*|[\pL\pM][\pL\pM.']*`)
 	listNumber = regexp.MustCompile(`(?m)^[ \t#*]*\d{1,2}[.)]\**[ \t]`)
 	wholeHour  = regexp.MustCompile(`(\d):00\b`)
 	ordinal    = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b`)
+	halfOfDay  = regexp.MustCompile(`(?i)(\d) ?([ap])\.?m\b`)
 	respelt    = strings.NewReplacer("’", "'", "‑", "-", "−", "-", "```", "`")
+	expanded   = strings.NewReplacer("can't", "can not", "cannot", "can not", "won't", "will not", "n't", " not", "per cent", "percent")
 )
 
 // read splits s into words, less the articles.
 func read(s string) []word {
 	s = listNumber.ReplaceAllString(respelt.Replace(text.ASCIIDigits(text.Spaced(text.Fold(s)))), "")
-	s = ordinal.ReplaceAllString(wholeHour.ReplaceAllString(s, "$1"), "$1")
+	s = halfOfDay.ReplaceAllString(expanded.Replace(s), "$1 $2.m")
+	s = numeral.Scaled(ordinal.ReplaceAllString(wholeHour.ReplaceAllString(s, "$1"), "$1"))
 	inDigits := numeral.InDigits(s)
 	figures := map[string]bool{}
 	for _, figure := range figure.FindAllString(s, -1) {
@@ -88,7 +91,7 @@ var (
 	// unnamed are capitalised by habit.
 	unnamed = strings.Fields("i i'm i'll i've i'd hi ok am pm id mr mrs ms mx dr prof")
 	units   = strings.Fields("minute hour day week month year mg g kg ml mm cm km mile kb mb gb tb")
-	signs   = map[string]string{"usd": "$", "dollar": "$", "eur": "€", "euro": "€", "gbp": "£", "pound": "£"}
+	signs   = map[string]string{"usd": "$", "dollar": "$", "eur": "€", "euro": "€", "gbp": "£", "pound": "£", "percent": "%"}
 )
 
 func first(s string) rune {
@@ -99,7 +102,7 @@ func first(s string) rune {
 // wordsOf takes a chunk apart, unless it is an identifier: 30-day is a number and a word.
 func wordsOf(chunk string, opens, inCode bool) []word {
 	switch {
-	case unicode.Is(unicode.Sc, first(chunk)):
+	case unicode.Is(unicode.Sc, first(chunk)), chunk == "%":
 		return []word{{written: chunk, key: chunk, kind: currency}}
 	case strings.ContainsFunc(chunk, notLower) && identifier.MatchString(chunk) && !isDate.MatchString(chunk):
 		return []word{{written: chunk, key: strings.ToLower(strings.TrimPrefix(strings.TrimSuffix(chunk, "'s"), "./")), kind: fact}}
@@ -113,6 +116,8 @@ func wordsOf(chunk string, opens, inCode bool) []word {
 			w.key, w.kind = numeral.Canonical(written), fact
 		case inCode:
 			w.kind = fact
+		case strings.EqualFold(written[1:], ".m"):
+			w.key, w.kind = key[:1]+".m", unit
 		case sign != "":
 			w.key, w.kind = sign, currency
 		case slices.Contains(units, strings.TrimSuffix(key, "s")):

@@ -62,6 +62,17 @@ func InDigits(s string) string {
 	return written.String()
 }
 
+var scaled = regexp.MustCompile(`\b(\d{1,15}(?:\.\d{1,15})?) (thousand|[mb]illion)\b`)
+
+// Scaled multiplies out figures such as 1.5 million.
+func Scaled(s string) string {
+	return scaled.ReplaceAllStringFunc(s, func(phrase string) string {
+		figure, scale, _ := strings.Cut(phrase, " ")
+		exact, _ := new(big.Rat).SetString(figure) // the pattern has checked it
+		return Canonical(exact.Mul(exact, new(big.Rat).SetFloat64(scales[scale])).FloatString(15))
+	})
+}
+
 func hasNumberWord(s string) bool {
 	for word := range strings.FieldsFuncSeq(strings.ToLower(s), func(r rune) bool { return r < 'a' || r > 'z' }) {
 		if scales[word] > 0 || slices.Contains(units, word) || slices.Contains(tens, word) {

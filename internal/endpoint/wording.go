@@ -62,7 +62,7 @@ var (
 	namesSize = regexp.MustCompile(`(context|input|prompt|sequence|seq|model|payload|request|messages|conversation|current|total)` +
 		`(:|s| text)?[_ ](length|len|size|window|limit|token)|\btokens\b|token (limit|count)|n_ctx|length limit|` +
 		`\b(context|input|prompt|messages?|conversation)( is| are| was)? (too|exceeds?|longer)\b|#/prompt:`)
-	namesExcess = regexp.MustCompile(`exceed|too (long|large|many|big)|(longer|greater|larger|more|less|fewer) than|` +
+	namesExcess = regexp.MustCompile(`exceed|too (long|lengthy|large|many|big)|\b(over|above|beyond) the|(longer|greater|larger|more|less|fewer) than|` +
 		`max(imum|length| |_(seq|model|context|input|prompt|total))|at most|up to|limit|<=|overflow|range of|\bfit\b|length: 1\.\.`)
 	namesReply  = regexp.MustCompile(`(max_?(completion_?|output_?|new_)?|budget_|(output|completion) )tokens`)
 	namesPrompt = regexp.MustCompile(`context|\binputs?\b[^.]{0,8}(token|length)|tokens (of|in|from) (the )?(text )?(input|messages)|prompt`)

@@ -7,6 +7,8 @@ import (
 
 func TestOverflowsAreToldFromOtherLimits(t *testing.T) {
 	const overflowing = `Input length 9000 exceeds the maximum allowed input length of 8192 tokens.
+		Input length 9000 is over the 8192 token capacity
+		Your message is too lengthy for this model
 		Prompt length 9000 is greater than max_seq_len 8192
 		The request needs 9000 positions, but max_seq_len is 8192
 		This model only supports up to 8192 tokens, and 9000 were given

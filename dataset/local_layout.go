@@ -16,7 +16,7 @@ var localFields = []string{
 }
 
 // foreignFields are the names from other tools' files that are looked at too. A file's other fields are ignored.
-var foreignFields = append([]string{"answers.text", "conversations", "system"}, referenceNames...)
+var foreignFields = append([]string{"answers.text", "conversations", "system", "system_prompt"}, referenceNames...)
 
 const fieldHint = "if the context has another name, give it with --field context=NAME"
 

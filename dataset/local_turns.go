@@ -40,7 +40,14 @@ func (v *values) conversation() (messages [][]byte) {
 			v.failf("message %d %w", i+1, err)
 		}
 	}
-	if system := v.json["system"]; len(messages) > 0 && v.label("system") != "" {
+	for _, name := range []string{"system", "system_prompt"} {
+		system := v.json[name]
+		if len(messages) == 0 || !records.IsList(system) && v.label(name) == "" {
+			continue
+		}
+		if err := checkParts(system); err != nil {
+			v.failf("%s %w", name, err)
+		}
 		if first := records.Members(messages[0]).Get("content"); records.Unquote(first) != records.Unquote(system) {
 			messages = slices.Insert(messages, 0, messageJSON("system", system))
 		}

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -45,6 +46,10 @@ func mocks(requests *atomic.Int64, cleanup func(func())) map[string]string {
 		}),
 		"FLAKY": refusing(http.StatusInternalServerError, func(_ *http.Request, body string) bool {
 			return strings.Contains(body, "vault v3")
+		}),
+		"SLOW": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			time.Sleep(200 * time.Millisecond) // so that requests are in flight together
+			model.ServeHTTP(w, r)
 		}),
 		"ECHO": http.HandlerFunc(echo),
 		"JUDGE": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"contextbench/prompt"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
 
@@ -115,6 +117,9 @@ func TestOtherToolsFiles(t *testing.T) {
 			t.Fatal(c.name, err)
 		}
 		got, err := readTwice(t, writeLocal(t, c.name, c.text), withFields(c.fields))
+		if c.want == chat || strings.HasPrefix(c.name, "system") { // the last turn is the logged reply
+			want[0].Logged = &cb.Logged{Reply: new(cb.ReplyOf(prompt.NewMessage("assistant", "a")))}
+		}
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", c.name, err, diff)
 		}

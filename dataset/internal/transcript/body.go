@@ -78,9 +78,17 @@ func isBody(o object) bool {
 	messages := o["messages"].Array()
 	unread := func(m gjson.Result) bool {
 		role := m.Get("role").Str
-		return !slices.Contains(roles, role) || role == "user" && m.Get("content").Type == gjson.Null
+		return !slices.Contains(roles, role) || role == "user" && m.Get("content").Type == gjson.Null || hidesText(m.Get("content"))
 	}
 	return o["messages"].IsArray() && len(messages) > 0 && (tells || protocolOf(o) != prompt.Chat) && !slices.ContainsFunc(messages, unread)
+}
+
+// hidesText reports whether content has a part of no type, or a text part with no text, which no protocol takes.
+func hidesText(content gjson.Result) bool {
+	return content.IsArray() && slices.ContainsFunc(content.Array(), func(part gjson.Result) bool {
+		kind := part.Get("type").Str
+		return kind == "" || kind == "text" && part.Get("text").Type != gjson.String || kind == "tool_result" && hidesText(part.Get("content"))
+	})
 }
 
 func isWrapped(o object) bool {

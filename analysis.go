@@ -35,6 +35,10 @@ const (
 // keep its score.
 const LeastBaseline = 0.05
 
+// LeastReplayed is the share of the logged prompt tokens below which a baseline's prompts lack a part that no system could
+// have shrunk, so that savings are overstated.
+const LeastReplayed = 0.75
+
 // Or returns a with each setting that it lacks taken from fallback.
 func (a Analysis) Or(fallback Analysis) Analysis {
 	return Analysis{

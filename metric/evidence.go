@@ -72,8 +72,20 @@ func (e evidence) costDoubt(c cb.Comparison) string {
 		return "its saving is only what it reports; measure it with --launch or --meter"
 	case slices.ContainsFunc(both, estimated):
 		return "its cost_saving is only an estimate, since some usage was not reported or seen"
+	case e.lacksLogged(c.Baseline):
+		return "its cost_saving is overstated, since the logs lack a part of each prompt; measure it with --upstream offline"
 	case e.config.AsBilled && slices.ContainsFunc(both, func(row *cb.Row) bool { return row.Metadata.CacheReadTokens > 0 }):
 		return "its cost_saving counts cache reads that other systems may have paid for; run it again"
 	}
 	return ""
+}
+
+// lacksLogged reports whether a model billed the system for far less of the prompts than the logs were billed for.
+func (e evidence) lacksLogged(system string) bool {
+	if slices.ContainsFunc(e.config.Systems, func(p cb.Profile) bool { return p.Name == system && p.Offline() }) {
+		return false
+	}
+	rows := where(e.systems[system], func(row *cb.Row) bool { return len(row.Metadata.Logged) > 0 && replied(row) && billed(row) })
+	logged := sum(rows, func(row *cb.Row) float64 { return float64(row.Metadata.Logged[0].PromptTokens) })
+	return sum(rows, promptTokens) < cb.LeastReplayed*logged
 }

@@ -98,11 +98,14 @@ func TestGatesAndTheRecommendationNeedEvidence(t *testing.T) {
 		"one uncounted":      {func(r *cb.Result) { r.Rows[ours].Metadata.Uncounted = []string{"a call"} }, all},
 		"a cut baseline":     {func(r *cb.Result) { with(r.Rows, finding(cb.FoundPromptCut), theirs) }, all},
 		"incomplete":         {func(r *cb.Result) { r.Config.Incomplete = "interrupted" }, all},
-		"estimated":          {func(r *cb.Result) { r.Rows[theirs].Metadata.Estimated = true }, "saving"},
-		"self-reported":      {func(r *cb.Result) { r.Config.Systems[1].Kind = cb.KindProxy }, "saving"},
-		"unpriced":           {func(r *cb.Result) { with(r.Rows, unprice) }, "saving"},
-		"one conversation":   {func(r *cb.Result) { with(r.Rows, groupsOf(60)) }, "drop saving"},
-		"as billed":          {func(r *cb.Result) { r.Config.AsBilled, r.Rows[ours].Metadata.CacheReadTokens = true, 9 }, "saving"},
+		"less than was logged": {func(r *cb.Result) {
+			r.Rows[0].Metadata.Logged = []cb.Charge{{Usage: cb.Usage{PromptTokens: 2 * r.Rows[0].Metadata.PromptTokens}}}
+		}, "saving"},
+		"estimated":        {func(r *cb.Result) { r.Rows[theirs].Metadata.Estimated = true }, "saving"},
+		"self-reported":    {func(r *cb.Result) { r.Config.Systems[1].Kind = cb.KindProxy }, "saving"},
+		"unpriced":         {func(r *cb.Result) { with(r.Rows, unprice) }, "saving"},
+		"one conversation": {func(r *cb.Result) { with(r.Rows, groupsOf(60)) }, "drop saving"},
+		"as billed":        {func(r *cb.Result) { r.Config.AsBilled, r.Rows[ours].Metadata.CacheReadTokens = true, 9 }, "saving"},
 	} {
 		r := analysed(cb.Config{Analysis: gates["drop"]}, answers("baseline", times(60, 1)...), with(answers("s", times(60, 1)...), bill(250)))
 		c.spoil(r)

@@ -18,7 +18,7 @@ var localFields = []string{
 // foreignFields are the names from other tools' files that are looked at too. A file's other fields are ignored.
 var foreignFields = append([]string{"answers.text", "conversations", "system", "system_prompt"}, referenceNames...)
 
-const fieldHint = "if the context has another name, give it with --field context=NAME"
+const fieldHint = "if the context has another name, give it with --field context=NAME, and likewise the question and the answer"
 
 // A layout says where a file keeps each field.
 type layout struct {

@@ -137,7 +137,7 @@ func TestLocalFormatsAgree(t *testing.T) {
 func TestBadLocalRecords(t *testing.T) {
 	const good, goodRow = `{"id":1,"context":"c"}` + "\n", "context,answers\nc,\n"
 	for text, want := range map[string]string{
-		good + `{"passage":"c"}`:                                              `a.jsonl, line 2: "context" is missing (the record has passage); if the context has another name, give it with --field`,
+		good + `{"passage":"c"}`:                                              `a.jsonl, line 2: "context" is missing (the record has passage); if the context has another name, give it with --field context=NAME, and likewise the question`,
 		good + `{"context":null,"question":"q"}`:                              `"context" is null`,
 		good + `{"context":" "}`:                                              "nothing to ask",
 		good + `{"context":"c"`:                                               "a.jsonl, line 2: broken JSON",

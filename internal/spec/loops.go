@@ -15,6 +15,7 @@ import (
 	cb "contextbench"
 	"contextbench/dataset"
 	"contextbench/internal/secret"
+	"contextbench/internal/words"
 	"contextbench/prompt"
 )
 
@@ -63,8 +64,8 @@ func (s *Spec) serveTools(ctx context.Context, host Host, datasets []cb.Dataset)
 	} else if tools, err = server.Tools(ctx); err != nil {
 		return err
 	} else {
-		host.Say(fmt.Sprintf("the model will call the %d tools of %s for real, with your rights, for each task and system, "+
-			"and again when a run resumes", len(prompt.Prompt{Tools: tools}.ToolNames()), server))
+		host.Say(fmt.Sprintf("the model will call the %s of %s for real, with your rights, for each task and system, "+
+			"and again when a run resumes", words.Count(len(prompt.Prompt{Tools: tools}.ToolNames()), "tool"), server))
 	}
 	for i, d := range datasets {
 		datasets[i] = server.Loop(d, tools)

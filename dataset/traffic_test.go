@@ -113,6 +113,20 @@ func TestARequestBodyIsARecord(t *testing.T) {
 	}
 }
 
+func TestALoneRequestIsAStepAmongCallsThatWereMade(t *testing.T) {
+	const (
+		lone   = `{"model":"m","messages":[{"role":"user","content":"title"}]`
+		billed = `,"response":{"choices":[{"message":{"content":"T"}}],"usage":{"prompt_tokens":9,"completion_tokens":1}}`
+		talk   = `{"model":"m","messages":[{"role":"user","content":"a"}]}
+			{"model":"m","messages":[{"role":"user","content":"a"},{"role":"assistant","content":"A"},{"role":"user","content":"b"}]}`
+	)
+	for log, want := range map[string]int{lone + "}": 0, lone + billed + "}": 1, lone + "}\n" + talk: 1} {
+		if got, err := readTwice(t, writeLocal(t, "a.jsonl", log), Options{}); err != nil || got[0].Step != want {
+			t.Errorf("%s: %+v, %v; want step %d", log, got, err, want)
+		}
+	}
+}
+
 func TestOnlyMeaningfulHeadersAreKept(t *testing.T) {
 	record := `{"method":"POST","path":"/v1/messages","headers":{"X-Api-Key":"made-up","Anthropic-Beta":["a","b"]},"body":{"messages":[{"role":"user","content":"hi"}]}}`
 	got, err := readTwice(t, writeLocal(t, "a.jsonl", record), Options{})

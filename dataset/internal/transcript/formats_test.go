@@ -132,7 +132,7 @@ func TestBatchesAreJoinedWithTheirOwnResults(t *testing.T) {
 	)
 	wantSteps(t, log, "a > J1", "", "a | A | b > J2", "", "c > M1", "", "s | d > D")
 	for _, step := range stepsOf(t, log) {
-		if step.Logged.Reply.Receipt.Tier != "batch" || step.Step != 0 {
+		if step.Logged.Reply.Receipt.Tier != "batch" || step.Step != 1 {
 			t.Errorf("%s: step %d, %+v", step.ID, step.Step, step.Logged.Reply.Receipt)
 		}
 	}

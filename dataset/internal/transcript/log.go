@@ -31,12 +31,13 @@ type Log struct {
 	// Unsent has the names of the members that stood beside request bodies and are no parameters.
 	Unsent map[string]bool
 
-	spool *spool.Spool[string]
-	refs  map[piece]spool.Ref
-	nodes []node
-	known map[node]history
-	ids   map[string]int
-	err   error
+	traffic bool // see isTraffic
+	spool   *spool.Spool[string]
+	refs    map[piece]spool.Ref
+	nodes   []node
+	known   map[node]history
+	ids     map[string]int
+	err     error
 }
 
 // A Conversation is calls that a system is asked in order.

@@ -135,6 +135,7 @@ func read(r *reader, files func(*reader) error) (_ *Log, err error) {
 		r.endClaude()
 		r.chain()
 		r.order()
+		r.traffic = slices.ContainsFunc(r.Conversations, r.isTraffic)
 	}
 	if err = cmp.Or(r.ctx.Err(), r.err, err); err != nil {
 		_ = r.Close() // nothing of it is needed

@@ -14,7 +14,7 @@ import (
 	"contextbench/prompt"
 )
 
-// Steps returns the examples of a conversation, which share their messages. A request that stands alone is no step.
+// Steps returns the examples of a conversation, which share their messages. They are steps if the log is traffic.
 // It must not be called by several goroutines at once.
 func (l *Log) Steps(c *Conversation) ([]cb.Example, error) {
 	examples := make([]cb.Example, len(c.steps))
@@ -22,7 +22,7 @@ func (l *Log) Steps(c *Conversation) ([]cb.Example, error) {
 	messages := map[piece]prompt.Message{}
 	for i, s := range slices.Backward(c.steps) { // a later step's list begins with an earlier one's
 		e := cb.Example{ID: cmp.Or(s.id, c.ID+"#"+strconv.Itoa(i+1)), Logged: &cb.Logged{Time: s.time}}
-		if c.Rebuilt || c.Len() > 1 {
+		if l.traffic {
 			e.Group, e.Step = c.ID, i+1
 		}
 		if envelopes[s.envelope] == nil {
@@ -52,6 +52,15 @@ func (l *Log) Steps(c *Conversation) ([]cb.Example, error) {
 	}
 	fit(examples, parents, c.Rebuilt)
 	return examples, l.err
+}
+
+// isTraffic reports whether c shows its log to be calls that were made, and not a list of prompts to try.
+func (l *Log) isTraffic(c *Conversation) bool {
+	if c.Rebuilt || c.Len() > 1 {
+		return true
+	}
+	reply := decode[cb.Reply](l, c.steps[0].reply)
+	return reply != nil && reply.Usage != nil
 }
 
 func decode[T any](l *Log, p piece) (value *T) {

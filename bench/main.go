@@ -21,6 +21,9 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 )
 
 var apis = [...]string{"chat", "messages", "responses"}
@@ -28,11 +31,11 @@ var apis = [...]string{"chat", "messages", "responses"}
 type workload struct{ records, bytes, workers int }
 
 func (w workload) String() string {
-	return fmt.Sprintf("%d × %d KB, %d workers", w.records, w.bytes/1000, w.workers)
+	return message.NewPrinter(language.English).Sprintf("%d × %d KB, %d workers", w.records, w.bytes/1000, w.workers)
 }
 
 func main() {
-	runs := flag.Int("runs", 7, "runs of each program on the two smaller workloads, of which the median is shown")
+	runs := flag.Int("runs", 5, "runs of each program on the two smaller workloads, of which the median is shown")
 	flag.Parse()
 	if args := flag.Args(); len(args) == 4 && args[0] == "floor" {
 		floor(args[1], args[2], must(strconv.Atoi(args[3])))

@@ -27,6 +27,7 @@ type engine struct {
 	// cutShort records that stopping left something undone.
 	cutShort atomic.Bool
 	reused   atomic.Int64
+	twins    matcher
 	habits   habitBook
 
 	mu     sync.Mutex

@@ -55,7 +55,7 @@ type conclusion struct {
 // conclude makes the rows of a trial whose dialogues are over. Trails has each system's from the step before.
 func (e *engine) conclude(ctx context.Context, t *trial, trails []trail, story *story) conclusion {
 	done := conclusion{sequence: t.sequence, info: t.info()}
-	t.matchTwins()
+	e.twins.match(t)
 	if t.again != nil {
 		e.collector.rowless.addDialogue(t.again, forNoiseFloor)
 	}

@@ -22,19 +22,14 @@ type own struct {
 	aside bool
 }
 
-type twin struct {
-	sum, shared uint64
-	tokens      int
-}
-
 // explain sets a call against the system's own earlier ones, and adds it to them.
 func (p payer) explain(call Call, model string) own {
 	usage, sent := *call.Usage, call.Prompt()
 	if passes := call.Receipt.Passes; len(passes) > 0 {
 		usage = passes[0].Usage
 	}
-	rules, offline := promptcache.For(model, sent), p.profile.Offline()
-	habits := p.engine.habits.learn(model, sent, usage, call.Receipt.Writes, rules)
+	rules, offline, marked := promptcache.For(model, sent), p.profile.Offline(), sent.HasMarks()
+	habits := p.engine.habits.learn(habitKey{model, marked, p.profile.Kind.SelfReported()}, sent, usage, call.Receipt.Writes, rules)
 	writes := habits.writes()
 	use := promptcache.Call{
 		Model: model, Prompt: sent, Rules: rules, Time: call.Receipt.Time,
@@ -48,7 +43,7 @@ func (p payer) explain(call Call, model string) own {
 			use.Hidden, use.Warm, use.Lost = p.logged.Hidden, p.logged.Warm, p.logged.Lost
 		}
 	case offline:
-	case !writes || rules.Scheme == promptcache.AnyPrefix || rules.Scheme == promptcache.AtMarks && !sent.HasMarks():
+	case !writes || rules.Scheme == promptcache.AnyPrefix || rules.Scheme == promptcache.AtMarks && !marked:
 		// Whatever its protocol and its model's name, this server caches as it sees fit.
 		use.Rules, rules = promptcache.Rules{}, habits.rounding()
 	default:
@@ -63,7 +58,7 @@ func (p payer) explain(call Call, model string) own {
 	if !offline && reported == usage.PromptTokens && rules.Granule < leastBlock {
 		split.Read = split.Whole // a cache of tokens always leaves the last to be computed, so this one keeps whole messages
 	}
-	o, read := own{reported, usage, twin{split.Sum, split.Shared, usage.PromptTokens}, aside}, reported
+	o, read := own{reported, usage, twin{sum: split.Sum, shared: split.Shared, tokens: usage.PromptTokens}, aside}, reported
 	switch {
 	case sent.Chained(): // the history is the provider's, and no other system has its id
 	case reported > split.Read+split.Doubt, reported > split.Read && !offline && p.othersHad(split.Next):
@@ -72,7 +67,7 @@ func (p payer) explain(call Call, model string) own {
 		read = min(split.Read, cmp.Or(use.Cached, usage.PromptTokens))
 	}
 	// Some gateways leave the field for writes out where it is 0, but Claude reads only what it has billed as written.
-	claude := sent.API == prompt.Chat && sent.HasMarks() && !habits.spared &&
+	claude := sent.API == prompt.Chat && marked && !habits.spared &&
 		strings.Contains(cmp.Or(call.Receipt.Model, model), "claude")
 	if o.alone.CacheReadTokens = read; read != reported && (writes || claude) {
 		o.alone.CacheWriteTokens, o.alone.LongCacheWriteTokens = max(usage.CacheWriteTokens+reported-read, 0), 0
@@ -90,32 +85,4 @@ func (p payer) othersHad(prefix uint64) bool {
 	caches := slices.Collect(maps.Values(p.engine.caches))
 	p.engine.mu.Unlock()
 	return slices.ContainsFunc(caches, func(c *promptcache.Cache) bool { return c != p.cache && c.Has(prefix) })
-}
-
-// matchTwins bills the systems that sent the same prompt after the same history as the one that read least. That went
-// first and met the cache as each would have alone; the others may have read what it had just written.
-func (t *trial) matchTwins() {
-	first := map[twin]own{}
-	each := func(visit func(call *billedCall)) {
-		for _, d := range t.dialogues {
-			for _, x := range d.exchanges {
-				for i := range x.billed {
-					if x.billed[i].twin != (twin{}) {
-						visit(&x.billed[i])
-					}
-				}
-			}
-		}
-	}
-	each(func(call *billedCall) {
-		if other, ok := first[call.twin]; !ok ||
-			cmp.Or(call.reported-other.reported, other.alone.CacheReadTokens-call.alone.CacheReadTokens) < 0 {
-			first[call.twin] = call.own
-		}
-	})
-	each(func(call *billedCall) {
-		alone := first[call.twin].alone
-		alone.CompletionTokens = call.alone.CompletionTokens
-		call.alone = alone
-	})
 }

@@ -16,6 +16,7 @@ type billedCall struct {
 	usage   Usage
 	prompts bool
 	ingest  bool // it built a memory
+	unseen  bool // we know only what its system was sent
 	// counted is set if the usage is our own count, and unsure if anything else about it is an estimate.
 	counted, unsure bool
 	uncounted       string
@@ -72,7 +73,7 @@ func (e *engine) account(a asking, x *exchange) (billed []billedCall) {
 			continue
 		}
 		if unseen && !a.profile.Kind.Transparent() {
-			b.unsure = a.profile.Kind.Watched() || b.reported > 0
+			b.unseen, b.unsure = true, a.profile.Kind.Watched() || b.reported > 0
 		}
 		if i == main && !unseen && a.profile.Offline() && exceeds(call.Prompt().Blobs(), x.sent.Blobs(), "") {
 			b.uncounted = "an image or file that the offline model cannot count"

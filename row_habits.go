@@ -14,8 +14,9 @@ type habits struct {
 	// lists is set if the usage has had a field for writes, and wrote if one was billed. Spared is set if a prompt that
 	// would have been written was not.
 	lists, wrote, spared bool
-	// least is the shortest prefix that was seen to be cached, and bits has the bits of every read.
-	least, bits int
+	// least is the shortest prefix that was seen to be cached, and plain the longest prompt that was not.
+	least, plain int
+	bits         int // those of every read
 }
 
 // writes says whether what the cache takes in is billed as written.
@@ -42,26 +43,30 @@ type habitBook struct {
 }
 
 type habitKey struct {
-	model  string
-	marked bool
+	model string
+	// unseen is for the proxies that we cannot see behind. Their usage may be their own doing, so it teaches no others.
+	marked, unseen bool
 }
 
 // learn adds the usage of a call, which lists writes or not, and returns all that is known.
-func (b *habitBook) learn(model string, sent prompt.Prompt, usage Usage, lists bool, rules promptcache.Rules) habits {
-	key := habitKey{model, sent.HasMarks()}
-	read, written := usage.CacheReadTokens, usage.CacheWriteTokens
-	enough := rules.MinTokens // of plain input, for a write to be due
-	if read > 0 {
-		enough = 2 * mostBlock
+func (b *habitBook) learn(key habitKey, sent prompt.Prompt, usage Usage, lists bool, rules promptcache.Rules) habits {
+	if !key.unseen {
+		b.learn(habitKey{key.model, key.marked, true}, sent, usage, lists, rules)
 	}
+	read, written := usage.CacheReadTokens, usage.CacheWriteTokens
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	h := b.pages[key]
 	h.lists = h.lists || lists && (key.marked || sent.API != prompt.Messages) // there it comes even with no mark to write at
 	h.wrote, h.bits = h.wrote || written > 0, h.bits|read
-	h.spared = h.spared || written == 0 && usage.PromptTokens-read >= enough && (!key.marked || endsMarked(sent))
 	if cached := cmp.Or(read, written); cached > 0 {
 		h.least = min(cached, cmp.Or(h.least, cached))
+	}
+	if rest := usage.PromptTokens - read; written == 0 && (!key.marked || endsMarked(sent)) {
+		if read == 0 {
+			h.plain = max(h.plain, rest)
+		}
+		h.spared = h.spared || h.plain >= min(rules.MinTokens, cmp.Or(h.least, rules.MinTokens)) || read > 0 && rest >= 2*mostBlock
 	}
 	if b.pages == nil {
 		b.pages = map[habitKey]habits{}

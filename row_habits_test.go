@@ -146,3 +146,30 @@ func TestAnothersShortReadIsNoErrorOfOurCount(t *testing.T) {
 	run.Systems = append(run.Systems, system.NewReducer(system.Reduction{Method: "truncate", Keep: 0.15}, run.Systems[0]))
 	near(t, "beside a reducer", evaluate(t, run).Summary["a"].Get("cost_usd"), alone, 0.01)
 }
+
+func TestAProxyThatBreaksTheCacheIsNoTwin(t *testing.T) {
+	for _, kind := range []cb.Kind{cb.KindProxy, cb.KindMetered} {
+		server, data := &oddServer{model: "claude-sonnet-4-6", writes: true, lists: true}, markedConversations()
+		alone := evaluate(t, server.run(t, data, "a")).Summary["a"].Get("cost_usd")
+		run, paid := server.run(t, data, "a", "unmarking"), 0.0
+		proxy := run.Systems[1].(*stub)
+		proxy.profile.Kind, proxy.reply = kind, func(r cb.Request) (cb.Reply, error) {
+			reply, call := cb.Reply{Text: "ok", Usage: new(cb.Usage), Receipt: cb.Receipt{Writes: true}}, cb.Call{}
+			for _, m := range r.Messages() {
+				reply.Usage.PromptTokens += 1 + len(strings.Fields(m.Text()))
+				call.Messages = append(call.Messages, prompt.NewMessage(m.Role, m.Text()))
+			}
+			if paid += float64(reply.Usage.PromptTokens) / 1e6; kind == cb.KindMetered {
+				call.Usage, call.Receipt = reply.Usage, reply.Receipt
+				reply.Forwarded = []cb.Call{call}
+			}
+			return reply, nil
+		}
+		for range 2 { // cold, then warm
+			paid = 0
+			summary := evaluate(t, run).Summary
+			near(t, "the baseline", summary["a"].Get("cost_usd"), alone, 0.01)
+			near(t, string(kind), summary["unmarking"].Get("cost_usd"), paid, 1e-9)
+		}
+	}
+}

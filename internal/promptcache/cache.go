@@ -95,6 +95,10 @@ func (c *Cache) Use(call Call) Split {
 		split = u.atBreakpoints()
 	}
 	split.Sum = blocks[len(blocks)-1].sum
+	for _, b := range blocks {
+		split.Sum = 31*split.Sum + uint64(b.mark)
+	}
+	split.Sum = settings(call.Prompt, split.Sum, "prompt_cache_key", "prompt_cache_options", "prompt_cache_retention")
 	return split
 }
 

@@ -30,23 +30,15 @@ func layOut(model string, p prompt.Prompt, scheme Scheme) []block {
 	if scheme == AtMarks {
 		front, later = []string{"speed"}, []string{"tool_choice", "thinking", "output_config.effort"}
 	}
-	settings := func(sum uint64, names []string) uint64 {
-		for i, value := range gjson.GetManyBytes(p.Params, names...) {
-			if value.Exists() {
-				sum = xxh3.HashStringSeed(names[i]+value.Get("@ugly").Raw, sum)
-			}
-		}
-		return sum
-	}
 	schemas := p.Schemas()
-	last := block{start: settings(xxh3.HashString(model), front), text: schemas, mark: p.ToolMark(), opening: true}
+	last := block{start: settings(p, xxh3.HashString(model), front...), text: schemas, mark: p.ToolMark(), opening: true}
 	last.sum, last.tokens = xxh3.HashStringSeed(schemas, last.start), encoding.CountOnce(schemas)
 	blocks := append(make([]block, 0, 2*len(p.Messages)+1), last)
 	kind, markable := prompt.Text, 0
 	for i, m := range p.Messages {
 		if last.opening && !m.Instructs() {
 			blocks[len(blocks)-1].endsTurn = true
-			last.sum, last.opening = settings(last.sum, later), false
+			last.sum, last.opening = settings(p, last.sum, later...), false
 		}
 		last.sum = xxh3.HashStringSeed(m.Role, last.sum)
 		last.tokens += prompt.Framing + encoding.Count(m.Role)
@@ -67,6 +59,16 @@ func layOut(model string, p prompt.Prompt, scheme Scheme) []block {
 	}
 	blocks[markable].mark = max(blocks[markable].mark, p.AutoMark())
 	return blocks
+}
+
+// settings adds to sum those of the named parameters that p has.
+func settings(p prompt.Prompt, sum uint64, names ...string) uint64 {
+	for i, value := range gjson.GetManyBytes(p.Params, names...) {
+		if value.Exists() {
+			sum = xxh3.HashStringSeed(names[i]+value.Get("@ugly").Raw, sum)
+		}
+	}
+	return sum
 }
 
 // Prefixes are compared every coarse bytes within a part, and more finely near the end of a long one, where a question

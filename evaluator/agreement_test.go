@@ -63,6 +63,8 @@ func TestAgreementOnFacts(t *testing.T) {
 			"It takes 3 working days. | It takes 3 weeks.",
 			"We come at 3 pm. | We come at 3am.", "You get 15% off. | You get $15 off.", "It is $5 million. | It is $5 billion.",
 			"Your refund is approved. | Your refund isn't approved.", "We can refund it. | We cannot refund it.",
+			`{"state": "approved", "note": "we thank you"} | {"state": "denied", "note": "we thank you"}`,
+			`{"paid":true,"note":"we thank you"} | {"paid":false,"note":"we thank you"}`,
 			"We refund $40 of your $80 order. | We refund $80 of your $40 order.",
 			"It flies from Leeds to York. | It flies from York to Leeds.",
 			"Order ORD-4821 has left. | Order ORD-4812 has left.", "Use code 007. | Use code 7.",

@@ -73,7 +73,8 @@ func read(s string) []word {
 		if opens || strings.ContainsAny(gap, ",;") {
 			clause++
 		}
-		for _, w := range wordsOf(written, opens, inCode) {
+		isValue := beforeValue.MatchString(gap) && afterValue.MatchString(inDigits[at[1]:min(at[1]+1, len(inDigits))])
+		for _, w := range wordsOf(written, opens, inCode || isValue) {
 			if w.kind == fact && unicode.IsDigit(first(w.written)) && figure.FindString(w.key) == w.key && !figures[w.key] {
 				w.kind = count
 			}
@@ -86,8 +87,10 @@ func read(s string) []word {
 }
 
 var (
-	figure     = regexp.MustCompile(`\d+(?:[.,]\d+)*`)
-	honorifics = []string{"Mr", "Mrs", "Ms", "Mx", "Dr", "Prof"}
+	figure = regexp.MustCompile(`\d+(?:[.,]\d+)*`)
+	// A word between these is the whole value of a member in JSON.
+	beforeValue, afterValue = regexp.MustCompile(`^": ?"?$`), regexp.MustCompile(`["},\n]`)
+	honorifics              = []string{"Mr", "Mrs", "Ms", "Mx", "Dr", "Prof"}
 	// unnamed are capitalised by habit.
 	unnamed = strings.Fields("i i'm i'll i've i'd hi ok am pm id mr mrs ms mx dr prof")
 	units   = strings.Fields("minute hour day week month year mg g kg ml mm cm km mile kb mb gb tb")

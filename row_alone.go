@@ -43,7 +43,8 @@ func (p payer) explain(call Call, model string) own {
 			use.Hidden, use.Warm, use.Lost = p.logged.Hidden, p.logged.Warm, p.logged.Lost
 		}
 	case offline:
-	case !writes || rules.Scheme == promptcache.AnyPrefix || rules.Scheme == promptcache.AtMarks && !marked:
+	case !writes, rules.Scheme == promptcache.AnyPrefix, rules.Scheme == promptcache.AtMarks && !marked,
+		rules.Scheme == promptcache.AtTurns && habits.blocks():
 		// Whatever its protocol and its model's name, this server caches as it sees fit.
 		use.Rules, rules = promptcache.Rules{}, habits.rounding()
 	default:
@@ -61,7 +62,7 @@ func (p payer) explain(call Call, model string) own {
 	o, read := own{reported, usage, twin{sum: split.Sum, shared: split.Shared, tokens: usage.PromptTokens}, aside}, reported
 	switch {
 	case sent.Chained(): // the history is the provider's, and no other system has its id
-	case reported > split.Read+split.Doubt, reported > split.Read && !offline && p.othersHad(split.Next):
+	case reported > split.Read+split.Doubt, reported > split.Read && !offline && p.othersHad(split):
 		read = rules.Round(split.Read)
 	case offline && reported < split.Read-split.Doubt-rules.Granule: // its cache does not outlast a run, as a provider's does
 		read = min(split.Read, cmp.Or(use.Cached, usage.PromptTokens))
@@ -78,11 +79,11 @@ func (p payer) explain(call Call, model string) own {
 	return o
 }
 
-// othersHad says whether another caller of the run has sent a prefix. A read that is only a little longer than we can
+// othersHad says whether another caller of the run has sent more of a prompt. A read that is only a little longer than we can
 // explain may then be theirs, and no error of our count.
-func (p payer) othersHad(prefix uint64) bool {
+func (p payer) othersHad(split promptcache.Split) bool {
 	p.engine.mu.Lock()
 	caches := slices.Collect(maps.Values(p.engine.caches))
 	p.engine.mu.Unlock()
-	return slices.ContainsFunc(caches, func(c *promptcache.Cache) bool { return c != p.cache && c.Has(prefix) })
+	return slices.ContainsFunc(caches, func(c *promptcache.Cache) bool { return c != p.cache && c.Extends(split) })
 }

@@ -16,7 +16,8 @@ type habits struct {
 	lists, wrote, spared bool
 	// least is the shortest prefix that was seen to be cached, and plain the longest prompt that was not.
 	least, plain int
-	bits         int // those of every read
+	// reads has the bits of every read, and cached those of every read with its write.
+	reads, cached int
 }
 
 // writes says whether what the cache takes in is billed as written.
@@ -25,9 +26,12 @@ func (h habits) writes() bool { return h.wrote || h.lists && !h.spared }
 // Servers that cache by the block use a power of two between these: vLLM the first, and OpenAI the second.
 const leastBlock, mostBlock = 16, 128
 
+// blocks says whether the cache ends at round numbers, and so not where turns do.
+func (h habits) blocks() bool { return max(h.reads&-h.reads, h.cached&-h.cached) >= mostBlock/2 }
+
 // rounding returns the form of the reads of a server that caches any prefix. Only those with OpenAI's blocks have a minimum.
 func (h habits) rounding() promptcache.Rules {
-	switch block := h.bits & -h.bits; {
+	switch block := h.reads & -h.reads; {
 	case block == 0 || block >= mostBlock:
 		return promptcache.Rules{Granule: mostBlock, MinTokens: min(h.least, promptcache.UsualMinTokens)}
 	case block >= leastBlock:
@@ -58,7 +62,7 @@ func (b *habitBook) learn(key habitKey, sent prompt.Prompt, usage Usage, lists b
 	defer b.mu.Unlock()
 	h := b.pages[key]
 	h.lists = h.lists || lists && (key.marked || sent.API != prompt.Messages) // there it comes even with no mark to write at
-	h.wrote, h.bits = h.wrote || written > 0, h.bits|read
+	h.wrote, h.reads, h.cached = h.wrote || written > 0, h.reads|read, h.cached|(read+written)
 	if cached := cmp.Or(read, written); cached > 0 {
 		h.least = min(cached, cmp.Or(h.least, cached))
 	}

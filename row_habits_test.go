@@ -99,6 +99,7 @@ func TestAServersUsageOutweighsItsName(t *testing.T) {
 	}{
 		"writes that are always 0":     {&oddServer{model: "claude-haiku-4-5", block: 128, lists: true}, sharedDocuments()},
 		"any prefix under a new name":  {&oddServer{model: "gpt-6-luna", block: 128, lists: true}, sharedDocuments()},
+		"blocks billed as written":     {&oddServer{model: "gpt-6-luna", block: 128, writes: true, lists: true, warm: true}, sharedDocuments()},
 		"any prefix on Messages":       {&oddServer{model: "claude-haiku-4-5", api: prompt.Messages, block: 16, warm: true}, sharedDocuments()},
 		"whole messages":               {&oddServer{model: "llama", warm: true}, sharedDocuments()},
 		"a gateway that leaves out 0s": {&oddServer{model: "claude-sonnet-4-6", writes: true, warm: true}, markedConversations()},

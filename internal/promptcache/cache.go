@@ -72,16 +72,23 @@ type Split struct {
 	Doubt int
 	// Sum is equal for calls that the cache cannot tell apart.
 	Sum uint64
-	// Shared stands for the longest prefix that an earlier call had, even if that has expired, and Next for one a little longer.
-	Shared, Next uint64
+	// Shared stands for the longest prefix that an earlier call had, even if that has expired.
+	Shared uint64
+	// next are two longer ones: up to the next cut, and to the end of that part. Another cache may have the first folded
+	// into head, the part's first cut.
+	next [2]uint64
+	head uint64
 }
 
-// Has reports whether a call is known to have had the prefix, which is a [Split]'s.
-func (c *Cache) Has(prefix uint64) bool {
+// Extends reports whether c is known to have more of a prompt than the cache that gave its split.
+func (c *Cache) Extends(split Split) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_, had := use{Cache: c}.find(prefix)
-	return had
+	use{Cache: c}.find(split.head) // to unfold it
+	return slices.ContainsFunc(split.next[:], func(sum uint64) bool {
+		_, had := use{Cache: c}.find(sum)
+		return had
+	})
 }
 
 // Use returns what the call reads and writes, and leaves its entries in the cache.
@@ -170,7 +177,7 @@ func (u use) anyPrefix() (split Split) {
 	visit := func(sum uint64, own entry) (found, first bool) {
 		known, found := u.find(sum)
 		if first = known == (entry{}); !first {
-			split.Shared, split.Next = sum, 0
+			split.Shared, split.next = sum, [2]uint64{}
 		}
 		if found && known.doubt < own.doubt {
 			own.size, own.doubt = known.size, known.doubt
@@ -196,17 +203,20 @@ func (u use) anyPrefix() (split Split) {
 			var fresh uint64 // a prefix that is new, and that every later cut is reached through
 			var longer []cut
 			for at, sum := range b.cuts() {
+				if at == coarse && split.next[1] == 0 {
+					split.head = sum
+				}
 				own := u.measure(before + (b.tokens-before)*at/len(b.text)) // a part's tokens are taken to be spread evenly
 				if longer != nil {
 					longer = append(longer, cut{sum, own.size, own.doubt})
 				} else if _, first := visit(sum, own); first {
-					if split.Next = cmp.Or(split.Next, sum); at%coarse == 0 {
+					if split.next[0] = cmp.Or(split.next[0], sum); at%coarse == 0 {
 						fresh, longer = sum, make([]cut, 0, (len(b.text)-at)/coarse+(ending+coarse)/fine)
 					}
 				}
 			}
 			u.fold(fresh, longer)
-			split.Next = cmp.Or(split.Next, b.sum)
+			split.next[1] = cmp.Or(split.next[1], b.sum)
 		}
 		before = b.tokens
 	}

@@ -41,7 +41,7 @@ func openArchive(p *plan) (a *archive, err error) {
 			return nil, err
 		case slices.Contains(p.Refresh, profile.Name):
 			a.since[profile.Name] = time.Now()
-		case p.Gated() && profile.Kind.Foreign() && !p.config.Yardstick(profile):
+		case p.Gated() && profile.Kind.Foreign() && !p.config.MeantAsBaseline(profile):
 			// A gate passes on what the system does today, and it may have changed behind the same name.
 			a.since[profile.Name] = began
 		}

@@ -114,8 +114,8 @@ func (c *Config) BaselineName() string {
 	return c.Systems[max(0, slices.IndexFunc(c.Systems, Profile.NamedBaseline))].Name
 }
 
-// Yardstick reports whether a system is meant as the baseline, and does not merely come first. No gate is on it.
-func (c *Config) Yardstick(system Profile) bool {
+// MeantAsBaseline reports whether a system is the baseline by intent, and does not merely come first. No gate is on it.
+func (c *Config) MeantAsBaseline(system Profile) bool {
 	meant := c.Baseline != "" || system.NamedBaseline() || system.Kind == KindDirect ||
 		cmp.Or(c.MaxDrop, c.MinSaving) != nil && len(c.Systems) > 1
 	return meant && system.Name == c.BaselineName()

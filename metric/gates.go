@@ -97,7 +97,7 @@ func savingFailures(comparisons []cb.Comparison, e evidence, least float64) (fai
 }
 
 func compressionFailures(r *cb.Result, least float64) (failures []string) {
-	checked := slices.DeleteFunc(slices.Clone(r.Config.Systems), r.Config.Yardstick)
+	checked := slices.DeleteFunc(slices.Clone(r.Config.Systems), r.Config.MeantAsBaseline)
 	if len(checked) == 0 {
 		return []string{"--min-compression has nothing to check: it needs a system other than the baseline"}
 	}

@@ -16,7 +16,7 @@ type Dataset struct {
 	Name string
 	// Source says where the examples came from, precisely enough to fetch them again. It holds no secret.
 	Source string
-	// Examples is ranged over twice and must give the same examples each time: [Evaluate] checks all of them before
+	// Examples may be ranged over several times and must give the same examples each time: [Evaluate] checks all of them before
 	// its first request. An error ends the stream.
 	Examples iter.Seq2[Example, error]
 	// Size, if set, counts the examples of which Examples is a sample. It is called after they have been read.

@@ -12,7 +12,7 @@ import (
 	"contextbench/prompt"
 )
 
-// A plan is a checked run with its order of asking. It holds no prompt.
+// A plan is a checked run with its order of asking. It holds the prompts of a small run only.
 type plan struct {
 	Run
 	config  Config
@@ -24,6 +24,9 @@ type plan struct {
 	models []Profile
 	// shuffled holds the examples of a run with a referee or a memory layer, which are not asked in the order that they are read.
 	shuffled *spool.Spool[Example]
+	// held has the examples of any other run, if they are small enough to keep rather than read again.
+	held      []Example
+	heldBytes int
 }
 
 // An entry stands for one example.
@@ -124,6 +127,8 @@ func (p *plan) survey(ctx context.Context, source int, needs *needs) error {
 			if e.ref, err = p.shuffled.Add(r.Example); err != nil {
 				return err
 			}
+		} else {
+			p.hold(r.Example)
 		}
 		p.entries, p.answered[source] = append(p.entries, e), p.answered[source] || p.logged(r.Example) != nil
 		content.Write(e.digest[:])

@@ -121,7 +121,31 @@ func (p *plan) conversations(yield func([]*trial, error) bool) {
 	}
 }
 
+// maxHeld bounds the text that a plan holds.
+const maxHeld = 16 << 20
+
+func (p *plan) hold(e Example) {
+	if p.heldBytes > maxHeld {
+		return
+	}
+	p.heldBytes += 512 + len(e.Context) + len(e.Question) + len(e.Tools) + len(e.Detail)
+	for _, m := range e.Messages {
+		p.heldBytes += 2 * m.Size()
+	}
+	if p.held = append(p.held, e); p.heldBytes > maxHeld {
+		p.held = nil
+	}
+}
+
 func (p *plan) examples(yield func(Example, error) bool) {
+	if p.held != nil {
+		for i, example := range p.held {
+			if p.held[i] = (Example{}); !yield(example, nil) {
+				break
+			}
+		}
+		return
+	}
 	if p.shuffled != nil {
 		for _, e := range p.entries {
 			if !yield(p.shuffled.Get(e.ref)) {

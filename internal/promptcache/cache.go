@@ -172,6 +172,7 @@ func (u use) anyPrefix() (split Split) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	var hit entry
+	cold := len(u.recent) == 0
 	// visit renews a prefix, with the surest of the sizes that the calls have given it. The longest that is
 	// found is the hit, even if a shorter one seems stale: conversations that share it may come out of the order of time.
 	visit := func(sum uint64, own entry) (found, first bool) {
@@ -223,6 +224,9 @@ func (u use) anyPrefix() (split Split) {
 	split.Read, split.Doubt = u.Rules.Round(min(u.kept(int(hit.size)), u.Tokens)), max(int(hit.doubt), framingDoubt)
 	if split.Whole = min(split.Whole, split.Read); !hit.last { // an earlier prompt may be the same up to the next cut
 		split.Doubt += coarse / 3
+	}
+	if cold { // there is no earlier prompt that we could have miscounted
+		split.Doubt = 0
 	}
 	return split
 }

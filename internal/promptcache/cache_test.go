@@ -189,3 +189,15 @@ func TestTheOldestEntriesAreForgotten(t *testing.T) {
 		t.Errorf("holds %d entries, or the wrong ones", held)
 	}
 }
+
+// A server such as llama.cpp may hold a short prompt from an earlier run, and doubt must not make that read a caller's own.
+func TestAColdCacheHasNoDoubt(t *testing.T) {
+	var cache Cache
+	call := Call{Prompt: prompt.Prompt{Messages: []prompt.Message{says("user", "word", 70)}}, Tokens: 83}
+	if first := cache.Use(call); first.Read+first.Doubt != 0 {
+		t.Errorf("the first call may have read %d tokens", first.Read+first.Doubt)
+	}
+	if second := cache.Use(call); second.Read == 0 || second.Doubt == 0 {
+		t.Errorf("the second call has %+v", second)
+	}
+}

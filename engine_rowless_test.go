@@ -27,7 +27,7 @@ func TestRowsAndNotesAddUpToTheBill(t *testing.T) {
 		for _, note := range result.Notes {
 			var usd float64
 			if _, amount, ok := strings.Cut(note, "was billed $"); ok {
-				fmt.Sscan(amount, &usd)
+				_, _ = fmt.Sscan(amount, &usd) // a failure shows in the sum
 			}
 			told += usd
 		}

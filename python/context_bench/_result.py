@@ -57,7 +57,7 @@ class EvalResult:
             wanted["example_id"] = str(wanted["example_id"])
         rows = [row for row in self.rows if all(getattr(row, key) == value for key, value in wanted.items())]
         systems, positions = {row.system for row in rows}, {row.position for row in rows}
-        saved = self._saved(rows) | {"against": None}
+        saved: Json = self._saved(rows) | {"against": None}
         saved["examples"] = [example for example in saved["examples"] if example["position"] in positions]
         saved["config"] = self.config | {
             "systems": [system for system in self.config["systems"] if system["name"] in systems],

@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+
+	"contextbench/prompt"
 )
 
 // number refuses repeated ids, and numbers repeated prompts so that each gets a reply of its own.
@@ -139,6 +141,11 @@ func (p *plan) hold(e Example) {
 
 func (p *plan) examples(yield func(Example, error) bool) {
 	if p.held != nil {
+		// Counts are remembered, and one after another they take far less time than between requests.
+		for i, example := range p.held {
+			request := p.request(p.entries[i].source, example, p.config.Systems[0])
+			prompt.Prompt{Messages: request.Messages()}.Count(request.Model)
+		}
 		for i, example := range p.held {
 			if p.held[i] = (Example{}); !yield(example, nil) {
 				break

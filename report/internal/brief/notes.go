@@ -2,6 +2,7 @@ package brief
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -57,9 +58,9 @@ func (r *run) billCheck() string {
 // models names those that answered, with their systems if these differ.
 func (r *run) models() string {
 	var order []string
-	users := map[string][]string{}
+	users, priceless := map[string][]string{}, messages{}
 	for _, s := range r.systems {
-		if len(s.models) == 0 {
+		if maps.Copy(priceless, s.priceless); len(s.models) == 0 {
 			continue
 		}
 		names := s.models.names()
@@ -76,10 +77,14 @@ func (r *run) models() string {
 			order[i] += " for " + words.List(users[names])
 		}
 	}
-	if r.OfflineNote() != "" {
-		return "Counted and priced as " + strings.Join(order, "; ") + "."
+	lead, end := "Answered by ", "."
+	if len(priceless) > 0 {
+		end += " No price is known for " + priceless.names() + "."
 	}
-	return "Answered by " + strings.Join(order, "; ") + "."
+	if r.OfflineNote() != "" {
+		lead = "Counted as "
+	}
+	return lead + strings.Join(order, "; ") + end
 }
 
 // reuse says how many replies came from the store, and when they were stored.

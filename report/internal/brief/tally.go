@@ -20,7 +20,8 @@ type tally struct {
 	rows, steps, overflows, truncated, outOfSteps int
 	found                                         map[cb.Finding]sighting
 	errors, scoreErrors, unscored                 messages
-	adapted, swapped, uncounted, unbilled, models messages
+	adapted, swapped, uncounted, unbilled         messages
+	models, priceless                             messages
 	claimed, measured                             int // tokens, over the rows where the two differ
 	// claims is set if some of the bill is only the system's word, and unpriced if some of it has no price.
 	claims, unpriced bool
@@ -74,7 +75,7 @@ func tallyOf(kind cb.Kind, rows []cb.Row, withheld map[Key]bool) tally {
 	t := tally{
 		rows: len(rows), found: map[cb.Finding]sighting{},
 		errors: messages{}, scoreErrors: messages{}, unscored: messages{}, adapted: messages{}, swapped: messages{},
-		uncounted: messages{}, unbilled: messages{}, models: messages{},
+		uncounted: messages{}, unbilled: messages{}, models: messages{}, priceless: messages{},
 	}
 	for _, row := range rows {
 		if withheld[KeyOf(&row)] {
@@ -135,9 +136,12 @@ func (t *tally) addConduct(row *cb.Row) {
 	}
 	replied := row.Outcome != cb.Failed && row.Outcome != cb.Overflow
 	if replied && row.OutputTokens == nil && !slices.Contains(row.Findings, cb.FoundNoCall) {
-		if row.Metadata.Estimated || row.Metadata.Total() == 0 {
+		switch {
+		case row.Metadata.Calls > 0 && row.Metadata.Total() > 0:
+			t.uncounted.add("it added or removed something whose tokens we cannot count, such as a file")
+		case row.Metadata.Estimated || row.Metadata.Total() == 0:
 			t.uncounted.add("no usage was reported and no forwarded prompt was seen")
-		} else {
+		default:
 			t.uncounted.add("the baseline, whose count it needs, did not answer")
 		}
 	}
@@ -153,6 +157,9 @@ func (t *tally) addBill(row *cb.Row) {
 	}
 	for _, charge := range meta.Charges {
 		t.models.add(cmp.Or(charge.Served, charge.Model))
+		if charge.CostUSD == nil {
+			t.priceless.add(cmp.Or(charge.Served, charge.Model))
+		}
 	}
 	t.unpriced = t.unpriced || row.CostUSD == nil && meta.Total() > 0
 	if len(meta.Logged) == 0 || row.Error != "" || meta.Total() == 0 {

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	cb "contextbench"
+	"contextbench/internal/need"
 	reader "contextbench/internal/offline"
 	"contextbench/runs"
 )
@@ -165,6 +166,8 @@ func TestAClosedPipeLosesNothing(t *testing.T) {
 }
 
 func TestAnEndlessConfigIsRefused(t *testing.T) {
+	need.Program(t, "mkfifo")
+	need.Program(t, "yes")
 	b := newBench(t, 1, func(int64) {})
 	p := b.startUnder("mkfifo pipe; yes '# more' >pipe &", "--config", "pipe")
 	if code := exitStatus(p.Wait()); code != exitBadInput || !strings.Contains(p.said(), "up to 4 MB") {

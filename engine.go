@@ -118,12 +118,8 @@ func (e *engine) spend(system Profile, calls []billedCall) {
 	if e.BudgetUSD == 0 {
 		return
 	}
-	var meta Metadata
-	for _, call := range calls {
-		meta.charge(call, 0)
-	}
 	usd, priced := 0.0, true
-	for _, charge := range meta.Charges {
+	for _, charge := range billOf(calls...).Charges {
 		billed := charge.billed(e.Prices)
 		if priced = priced && billed != nil; billed != nil {
 			usd += *billed

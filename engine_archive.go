@@ -102,8 +102,10 @@ func (a *archive) slot(asking asking, request Request) (*slot, error) {
 		asking.profile.identity(), asking.profile.Private, request,
 		asking.about.profile.Name, asking.about.sample, asking.trial.prompt.String(), asking.trial.repeat,
 	}
-	if informed, ok := asking.system.(Informed); ok && informed.Knows(request) != "" {
-		parts = append(parts, informed.Knows(request))
+	if informed, ok := asking.system.(Informed); ok {
+		if known := informed.Knows(request); known != "" {
+			parts = append(parts, known)
+		}
 	}
 	if request.Envelope != nil && asking.profile.Offline() { // the log decides the reply and the bill
 		parts = append(parts, asking.trial.example.Logged)

@@ -107,10 +107,7 @@ func (s *scoring) consult(ctx context.Context, system System, request Request, a
 	profile := ProfileOf(system)
 	request.API, request.Model = profile.API, profile.Model
 	x, err := s.ask(ctx, asking{system: system, profile: profile, trial: s.trial, about: s.about, accept: accept}, request)
-	var bill Metadata
-	for _, call := range x.billed { // a reply that was refused has still been billed
-		bill.charge(call, 0)
-	}
+	bill := billOf(x.billed...) // a reply that was refused has still been billed
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	meta := &s.row.Metadata

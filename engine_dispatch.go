@@ -13,8 +13,7 @@ import (
 	"contextbench/internal/promptcache"
 )
 
-// dispatch deals out the conversations, and returns when all that were started have been collected. All the concurrency
-// of a run is in this file.
+// dispatch deals out the conversations, and returns when all that were started have been collected.
 //
 // A worker is held only while a system is being asked, so slow scoring does not hold up requests until the bound on
 // open conversations is reached; that bound also caps the prompts in memory.

@@ -37,11 +37,7 @@ func (r *rowless) add(system, purpose string, charges []Charge) {
 }
 
 func (r *rowless) addCalls(system, purpose string, calls ...billedCall) {
-	var bill Metadata
-	for _, call := range calls {
-		bill.charge(call, 0)
-	}
-	r.add(system, purpose, bill.Charges)
+	r.add(system, purpose, billOf(calls...).Charges)
 }
 
 func (r *rowless) addDialogue(d *dialogue, purpose string) {

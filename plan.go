@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
 	"contextbench/internal/spool"
 	"contextbench/prompt"
@@ -80,7 +79,7 @@ func newPlan(ctx context.Context, run Run) (_ *plan, err error) {
 	if p.config.Scoring, err = needs.prepare(ctx); err != nil {
 		return nil, err
 	}
-	if p.config.Prices, err = p.priceSources(slices.Concat(p.models, needs.consulted())); err != nil {
+	if err := p.checkPrices(slices.Concat(p.models, needs.consulted())); err != nil {
 		return nil, err
 	}
 	if p.Referee != nil {
@@ -170,18 +169,15 @@ func (p *plan) checkRequests(source int, example Example) error {
 	return nil
 }
 
-// priceSources says where the prices of the models come from. With a budget, each must have one.
-func (p *plan) priceSources(profiles []Profile) (string, error) {
-	var sources []string
+// checkPrices refuses a budget where a model has no price.
+func (p *plan) checkPrices(profiles []Profile) error {
 	for _, profile := range profiles {
-		if source := p.Prices.Source(profile.Model); source != "" {
-			sources = union(sources, []string{source})
-		} else if p.BudgetUSD > 0 {
-			return "", BadInput("--budget needs a price for the model %q of %s: give it with --price or --prices",
+		if p.BudgetUSD > 0 && p.Prices.Source(profile.Model) == "" {
+			return BadInput("--budget needs a price for the model %q of %s: give it with --price or --prices",
 				profile.Model, profile.Name)
 		}
 	}
-	return strings.Join(sources, "; "), nil
+	return nil
 }
 
 func (p *plan) remembers() bool {

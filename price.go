@@ -46,8 +46,11 @@ func (r *Result) Price(table *Prices) {
 		if len(meta.Charges) == 0 && table.Source(models[row.System]) != "" {
 			row.CostUSD, row.BilledUSD = new(0.0), new(0.0)
 		}
+		if len(meta.Judge) > 0 { // a row of version 1 has only the sum
+			meta.JudgeUSD = total(meta.Judge, billed)
+		}
 		for _, c := range meta.Judge {
-			meta.JudgeUSD, priced = total(meta.Judge, billed), union(priced, []string{c.pricedAs(table)})
+			priced = union(priced, []string{c.pricedAs(table)})
 		}
 	}
 	var sources []string

@@ -2,7 +2,6 @@ package contextbench
 
 import (
 	"cmp"
-	"slices"
 
 	"contextbench/internal/promptcache"
 	"contextbench/internal/tokens"
@@ -122,14 +121,20 @@ func (t *trial) bill(row *Row, d *dialogue) {
 		}
 	}
 	if logged := t.example.Logged; logged != nil && logged.Reply != nil && logged.Reply.Usage.known() {
-		var log Metadata
 		call := billedCall{model: logged.Reply.Receipt.Model, receipt: logged.Reply.Receipt, usage: *logged.Reply.Usage}
 		if t.example.Envelope != nil {
 			call.model = cmp.Or(t.example.Envelope.Model, call.model)
 		}
-		log.charge(call, 0)
-		meta.Logged = log.Charges
+		meta.Logged = billOf(call).Charges
 	}
+}
+
+// billOf charges calls that belong to no request of a row.
+func billOf(calls ...billedCall) (bill Metadata) {
+	for _, call := range calls {
+		bill.charge(call, 0)
+	}
+	return bill
 }
 
 // charge adds a call, made for the row's request with the given index.
@@ -143,7 +148,7 @@ func (m *Metadata) charge(call billedCall, request int) {
 	}
 	m.add(call.usage)
 	m.TotalTokens = m.Total()
-	passes, r := slices.Clip(call.receipt.Passes), call.receipt
+	passes, r := call.receipt.Passes, call.receipt
 	if len(passes) == 0 {
 		passes = []Pass{{Usage: call.usage}}
 	}

@@ -15,7 +15,8 @@ type twin struct {
 // A likeness is what a system's usage has shown, where we cannot see what it forwards. An equal count of tokens is not enough
 // to make its calls twins: it may have dropped the cache marks, or put the time into the prompt.
 type likeness struct {
-	// keptUp is set if it has read as much as any twin, and differs if only one of it and a twin was billed for a write.
+	// keptUp is set if it has read as much as any twin, and differs if it and a twin were billed for different kinds of
+	// write, or only one of them for any.
 	keptUp, differs bool
 }
 
@@ -31,7 +32,8 @@ type systemCall struct {
 }
 
 // match bills the systems that sent the same prompt after the same history as the one that read least. That went first
-// and met the cache as each would have alone; the others may have read what it had just written.
+// and met the cache as each would have alone; the others may have read what it had just written. A call whose prompt
+// we could not see never decides for one that we saw.
 func (m *matcher) match(t *trial) {
 	twins := map[twin][]systemCall{}
 	for _, d := range t.dialogues {
@@ -53,7 +55,11 @@ func (m *matcher) match(t *trial) {
 		if len(calls) < 2 {
 			continue
 		}
-		first := slices.MinFunc(calls, func(a, b systemCall) int {
+		surest := calls
+		if seen := slices.DeleteFunc(slices.Clone(calls), func(c systemCall) bool { return c.unseen }); len(seen) > 0 {
+			surest = seen
+		}
+		first := slices.MinFunc(surest, func(a, b systemCall) int {
 			return cmp.Or(a.reported-b.reported, b.alone.CacheReadTokens-a.alone.CacheReadTokens)
 		}).alone
 		for _, call := range calls {
@@ -66,6 +72,9 @@ func (m *matcher) match(t *trial) {
 func (m *matcher) learn(twins []systemCall) {
 	wrote := func(c systemCall) bool { return c.usage.CacheWriteTokens > 0 }
 	uncached := func(c systemCall) bool { return c.reported == 0 && !wrote(c) }
+	unlike := func(c, seen systemCall) bool {
+		return wrote(c) && seen.alone.CacheWriteTokens > 0 && (c.usage.LongCacheWriteTokens > 0) != (seen.alone.LongCacheWriteTokens > 0)
+	}
 	for _, call := range twins {
 		if !call.unseen || len(twins) < 2 {
 			continue
@@ -73,7 +82,7 @@ func (m *matcher) learn(twins []systemCall) {
 		l, keptUp := m.unseen[call.system], call.reported > 0
 		for _, other := range twins {
 			keptUp = keptUp && call.reported >= other.reported
-			l.differs = l.differs || !other.unseen && (wrote(call) && uncached(other) || uncached(call) && wrote(other))
+			l.differs = l.differs || !other.unseen && (wrote(call) && uncached(other) || uncached(call) && wrote(other) || unlike(call, other))
 		}
 		if l.keptUp = l.keptUp || keptUp; m.unseen == nil {
 			m.unseen = map[string]likeness{}

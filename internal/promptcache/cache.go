@@ -261,6 +261,8 @@ func (u use) atBreakpoints() (split Split) {
 		e, life := u.measure(b.tokens), u.Rules.Lifetime
 		if n == len(writes)-1 && u.Cached > 0 {
 			e = entry{size: int32(u.Cached)}
+		} else if known, _ := u.find(b.sum); known != (entry{}) && known.doubt < e.doubt { // an earlier call sized it more surely
+			e.size, e.doubt = known.size, known.doubt
 		}
 		if i == hit || int(e.size) < u.Rules.MinTokens {
 			continue

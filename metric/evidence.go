@@ -54,6 +54,10 @@ func tooLow(baseline string, rows []*cb.Row) string {
 	var main scorer
 	scored := main.scored(rows)
 	if score := sum(scored, main.score) / float64(len(scored)); score < cb.LeastBaseline && count(scored, failed) < float64(len(scored)) {
+		if n := count(scored, overflowed); 2*n > float64(len(scored)) {
+			return fmt.Sprintf("the prompt of %s did not fit the model on %s, so it scores only %.3f; choose among the others with --baseline",
+				baseline, words.Count(int(n), "example"), score)
+		}
 		return fmt.Sprintf("%s scores only %.3f, which any system would keep", baseline, score)
 	}
 	return ""

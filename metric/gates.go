@@ -28,7 +28,7 @@ func Gates(r *cb.Result) (failures []string) {
 	}
 	switch {
 	case r.Config.MaxDrop != nil && r.Against != nil:
-		failures = append(failures, changeFailures(r.Against)...)
+		failures = append(failures, changeFailures(r)...)
 	case r.Config.MaxDrop != nil:
 		failures = append(failures, dropFailures(r.Comparisons, *r.Config.MaxDrop)...)
 	}
@@ -62,7 +62,14 @@ func dropFailures(comparisons []cb.Comparison, margin float64) (failures []strin
 	return failures
 }
 
-func changeFailures(against *cb.Against) (failures []string) {
+func changeFailures(r *cb.Result) (failures []string) {
+	against := r.Against
+	for _, system := range r.Config.Systems {
+		if slices.Contains(against.Unpaired, system.Name) {
+			failures = append(failures, fmt.Sprintf("%s fails --max-drop %g: the earlier run has no system of that name on its examples; "+
+				"give it the earlier --name, or accept a run that has it", system.Name, against.Margin))
+		}
+	}
 	var comparisons []cb.Comparison
 	for _, c := range against.Changes {
 		if c.Doubt != "" {

@@ -133,5 +133,7 @@ func pointer(figure float64) *float64 {
 
 func failed(row *cb.Row) bool { return row.Outcome == cb.Failed || row.Error != "" }
 
+func overflowed(row *cb.Row) bool { return row.Outcome == cb.Overflow }
+
 // replied reports whether the request went through: it neither failed nor overflowed.
-func replied(row *cb.Row) bool { return !failed(row) && row.Outcome != cb.Overflow }
+func replied(row *cb.Row) bool { return !failed(row) && !overflowed(row) }

@@ -36,6 +36,10 @@ func recommend(r *cb.Result, e evidence, contests []contest) *cb.Recommendation 
 		keep.Reason = "Nothing is shown, as " + doubt + "."
 		return keep
 	}
+	if base := e.systems[a.baseline]; len(base) > 0 && count(base, failed) == float64(len(base)) {
+		keep.Reason = "Nothing is shown, as every request of " + a.baseline + " failed."
+		return keep
+	}
 	slices.SortStableFunc(contests, func(a, b contest) int { return cmp.Compare(b.seeming(), a.seeming()) })
 	for _, c := range contests {
 		switch {
@@ -97,6 +101,10 @@ func (a adviser) saves(c contest) string {
 	if spend := a.Config.MonthlySpend; spend > 0 {
 		text += ", or " + words.Roughly(spend**c.CostSaving) + " a month"
 	}
+	if base := a.systems[a.baseline]; slices.ContainsFunc(base, overflowed) {
+		text += fmt.Sprintf(", on the %s that %s answered. It also pays for the %s that did not fit %[2]s",
+			words.Count(int(count(base, replied)), "example"), a.baseline, words.Count(int(count(base, overflowed)), "example"))
+	}
 	return text
 }
 
@@ -107,8 +115,10 @@ func (a adviser) unsettled(c contest) string {
 		text += fmt.Sprintf(" as one of %d candidates", len(a.sound))
 	}
 	growth := max(c.gains.Growth(-a.Config.Margin(), -1), c.costs.SavingGrowth(negligible))
-	examples := needed(&a.Config, c.N, growth)
+	examples, outcome := needed(&a.Config, c.N, growth), ": about %s would settle it"
 	switch most := available(&a.Config); {
+	case examples == 0 && most*max(a.Config.Repeats, 1) > len(a.systems[c.System]): // fewer than are likely to be needed can be enough
+		examples, outcome = most, ": it may take more than the %s that the data has, but try them all"
 	case examples == 0 && most > 0:
 		return text + fmt.Sprintf(", and the %s that the data has are too few: add data, or allow a larger --max-drop.",
 			words.Count(most, "example"))
@@ -121,7 +131,7 @@ func (a adviser) unsettled(c contest) string {
 		judged := sum(rows, func(row *cb.Row) float64 { return *cmp.Or(row.Metadata.JudgeUSD, new(0.0)) })
 		usd += (sum(rows, dollars.of) + judged) / float64(len(rows)) * float64(examples*max(a.Config.Repeats, 1))
 	}
-	return text + fmt.Sprintf(": about %s would settle it, for about %s with the baseline.",
+	return text + fmt.Sprintf(outcome+", for about %s with the baseline.",
 		words.Count(examples, "example"), words.Roughly(usd))
 }
 

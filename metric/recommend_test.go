@@ -32,7 +32,8 @@ func TestRecommendation(t *testing.T) {
 		"the cheapest that is safe": {0, [][]cb.Row{system("a", 400, 1), system("b", 250, 1), system("c", 50, 1, 0)}, "b", "", "saves 50% (50% to 50%)"},
 		"safe but dearer":           {0, [][]cb.Row{system("a", 1400, 1), system("b", 500, 1)}, "baseline", "", "No system is shown"},
 		"promising":                 {0, [][]cb.Row{system("a", 400, 1), system("b", 250, nearly...)}, "a", "b", "1,600 examples would settle it, for about $24.00"},
-		"too little data":           {500, [][]cb.Row{system("b", 250, nearly...)}, "baseline", "b", "the 500 examples that the data has are too few"},
+		"too little data":           {400, [][]cb.Row{system("b", 250, nearly...)}, "baseline", "b", "the 400 examples that the data has are too few"},
+		"some data left":            {500, [][]cb.Row{system("b", 250, nearly...)}, "baseline", "b", "the 500 examples that the data has, but try them all, for about $7.50"},
 		"a replay":                  {0, [][]cb.Row{replayed("a", 400, 100), replayed("b", 250, 95), replayed("c", 9, 0)}, "baseline", "b", "Try b with a model:"},
 		"a replay that lost much":   {0, [][]cb.Row{replayed("a", 400, 70), replayed("c", 9, 0)}, "baseline", "a", "retention of 70%"},
 	} {
@@ -46,6 +47,27 @@ func TestRecommendation(t *testing.T) {
 		}
 		if c.size > 0 && r.Comparisons[0].Needed > c.size {
 			t.Errorf("%s: the verdict asks for %d examples", name, r.Comparisons[0].Needed)
+		}
+	}
+}
+
+func TestARecommendationSaysWhatTheBaselineDidNotAnswer(t *testing.T) {
+	for words, c := range map[string]struct {
+		outcome cb.Outcome
+		from    int
+	}{
+		"on the 250 examples that baseline answered. It also pays for the 150 examples that did not fit baseline.": {cb.Overflow, 250},
+		"did not fit the model on 400 examples": {cb.Overflow, 0},
+		"every request of baseline failed":      {cb.Failed, 0},
+	} {
+		base := with(answers("baseline", times(400, 1)...), func(row *cb.Row) {
+			if bill(500)(row); row.Position >= c.from {
+				row.Outcome, row.Scores = c.outcome, map[string]float64{"f1": 0}
+			}
+		})
+		r := analysed(cb.Config{}, base, with(answers("s", times(400, 1)...), bill(250)))
+		if !strings.Contains(r.Recommendation.Reason, words) {
+			t.Errorf("got %q, want %q", r.Recommendation.Reason, words)
 		}
 	}
 }
@@ -116,6 +138,10 @@ func TestAgainst(t *testing.T) {
 	}
 	if c := now.Against.Changes[1]; c.N != 79 || !same(c.Before["cost_saving"], 0.5) || !same(c.After["cost_saving"], 0.2) {
 		t.Errorf("got %+v", c)
+	}
+	renamed := run(answers("baseline", times(100, 1)...), answers("t", times(100, 0)...))
+	if got := gates(renamed, earlier); !strings.HasPrefix(got, "t fails --max-drop 0.1: the earlier run has no system of that name") {
+		t.Errorf("a system with no earlier self gives %q", got)
 	}
 	stale := week(250, times(50, 1, 0)...)
 	with(stale.Rows, func(row *cb.Row) { row.Reused = 1 })

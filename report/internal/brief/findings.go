@@ -34,7 +34,8 @@ func (r *run) findings() (lines []string) {
 		}
 		lines[i] = subject + ": " + line
 	}
-	if base := r.baseline(); r.replay && base != nil && math.Abs(base.costUSD-base.loggedUSD) > base.loggedUSD/10 {
+	if base := r.baseline(); r.replay && base != nil && !base.remodelled &&
+		math.Abs(base.costUSD-base.loggedUSD) > base.loggedUSD/10 {
 		lines = append(lines, "The replayed baseline is "+words.Percent(math.Abs(base.costUSD/base.loggedUSD-1))+
 			" away from the bill in your logs, so take these dollars as rough.")
 	}
@@ -61,6 +62,9 @@ func (r *run) troubles(t *system) (lines []string) {
 	if r.replay {
 		zero = ", which saves nothing."
 	}
+	if t == r.baseline() && len(r.systems) > 1 {
+		zero += " Savings leave these out."
+	}
 	if n := t.errors.total(); n > 0 {
 		lines = append(lines, "the request failed on "+t.of(n)+zero+" "+t.errors.commonest())
 	}
@@ -68,8 +72,8 @@ func (r *run) troubles(t *system) (lines []string) {
 		lines = append(lines, "the prompt did not fit the model on "+t.of(t.overflows)+zero)
 	}
 	if t.outOfSteps > 0 {
-		lines = append(lines, fmt.Sprintf("reached --max-steps %d on %s%s Its cost includes all those steps.",
-			cmp.Or(r.Config.MaxSteps, cb.DefaultMaxSteps), t.of(t.outOfSteps), zero))
+		lines = append(lines, fmt.Sprintf("reached --max-steps %d on %s, which counts as a score of 0. Its cost includes all those steps.",
+			cmp.Or(r.Config.MaxSteps, cb.DefaultMaxSteps), t.of(t.outOfSteps)))
 	}
 	if t.truncated > 0 {
 		lines = append(lines, fmt.Sprintf(
@@ -140,6 +144,8 @@ func (r *run) unchanged(s *system) []string {
 		line = fmt.Sprintf("forwarded the prompt unchanged on %s.", s.of(n))
 	case math.IsNaN(ratio) || ratio >= negligible:
 		return nil
+	case s.found[cb.FoundExtraCalls].rows > 0:
+		return []string{"sent the model no fewer tokens, once its extra calls are counted."}
 	case isEstimate(s.figures, "compression_ratio"):
 		line = "removed nothing, as far as an estimate can tell."
 	case ratio > 0:
@@ -175,7 +181,7 @@ var sightings = []struct {
 	{cb.FoundToolsDropped, "dropped tools on %s."},
 	{cb.FoundFiltered, "the reply was filtered by the provider on %s, and scored as it stood."},
 	{cb.FoundRefused, "the model refused on %s, which was scored as its reply."},
-	{cb.FoundUnofferedTool, "the model called a tool that was never offered on %s, which was scored as its reply."},
+	{cb.FoundUnofferedTool, "the model called a tool that was never offered on %s."},
 }
 
 // behaviour is what the system was seen to do besides compressing.

@@ -51,6 +51,10 @@ func (r *run) billCheck() string {
 	if !r.replay || base == nil || base.loggedUSD == 0 {
 		return ""
 	}
+	if base.remodelled {
+		return fmt.Sprintf("Your logs cost %s; the replayed baseline, which asks for another model, costs %s.",
+			Dollars(base.loggedUSD), Dollars(base.costUSD))
+	}
 	return fmt.Sprintf("Checked against the bill: your logs cost %s; the replayed baseline costs %s.",
 		Dollars(base.loggedUSD), Dollars(base.costUSD))
 }

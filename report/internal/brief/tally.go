@@ -30,6 +30,7 @@ type tally struct {
 	// Over the rows with a log's bill: that and the system's own, in dollars and in prompt tokens.
 	loggedUSD, costUSD         float64
 	loggedTokens, promptTokens int
+	remodelled                 bool // it asked for another model than the log did
 	// Over the rows whose main score is f1: how many, the sums of two scores, and how many have the answer among other words.
 	f1Rows, wordy  int
 	f1, contains   float64
@@ -166,6 +167,9 @@ func (t *tally) addBill(row *cb.Row) {
 		return
 	}
 	t.loggedTokens, t.promptTokens = t.loggedTokens+meta.Logged[0].PromptTokens, t.promptTokens+meta.PromptTokens
+	if model := meta.Logged[0].Model; model != "" && !slices.ContainsFunc(meta.Charges, func(c cb.Charge) bool { return c.Model == model }) {
+		t.remodelled = true
+	}
 	if row.LoggedUSD != nil && row.CostUSD != nil {
 		t.loggedUSD, t.costUSD = t.loggedUSD+*row.LoggedUSD, t.costUSD+*row.CostUSD
 	}

@@ -75,10 +75,11 @@ func (a *app) run(s *spec.Spec) error {
 	if result == nil || len(result.Rows) == 0 && err != nil {
 		return err
 	}
-	if err := errors.Join(err, a.deliver(s.Shown(result), s.Output)); err != nil {
+	shown := s.Shown(result)
+	if err := errors.Join(err, a.deliver(shown, s.Output)); err != nil {
 		return err
 	}
-	return errors.Join(spec.Gates(result), failures(result))
+	return errors.Join(spec.Gates(result), failures(shown))
 }
 
 // deliver writes every report of a run that it can, files first.

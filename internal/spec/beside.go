@@ -16,7 +16,7 @@ import (
 // reports are saved beside those, as NAME.incomplete.EXT.
 func (o *Output) SaveRun(result *cb.Result, say func(string)) error {
 	safe := *o
-	if result.Config.Incomplete != "" || replies(result) < len(result.Rows)-replies(result) {
+	if result.Config.Incomplete != "" || mostlyFailed(result) {
 		for n := 1; holdMore(safe.Saves, result); n++ {
 			safe.Saves = beside(o.Saves, n)
 		}
@@ -25,6 +25,19 @@ func (o *Output) SaveRun(result *cb.Result, say func(string)) error {
 		say("this run is incomplete, so it does not replace " + strings.Join(o.Saves, ", "))
 	}
 	return safe.Save(result, say)
+}
+
+// mostlyFailed reports whether most requests of some system did.
+func mostlyFailed(r *cb.Result) bool {
+	lead := map[string]int{} // of failures over replies
+	for i := range r.Rows {
+		if row := &r.Rows[i]; row.Error != "" {
+			lead[row.System]++
+		} else {
+			lead[row.System]--
+		}
+	}
+	return slices.ContainsFunc(r.Config.Systems, func(s cb.Profile) bool { return lead[s.Name] > 0 })
 }
 
 // replies counts the rows that did not fail.

@@ -85,6 +85,9 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 	for _, dataset := range e.Datasets {
 		result.Notes = union(result.Notes, dataset.Notes)
 	}
+	if e.straddles {
+		result.Notes = append(result.Notes, straddleNote)
+	}
 	e.addIngests(result)
 	if note := result.OfflineNote(); note != "" {
 		result.Notes = append(result.Notes, note)

@@ -63,7 +63,7 @@ func (e *engine) converse(ctx context.Context, t *trial, d *dialogue, replied fu
 		ask = func(ctx context.Context, a asking, r Request) (*exchange, error) { return e.askMemory(ctx, s, a, r) }
 	}
 	if d.err == nil {
-		d.err = play(ctx, t.example, e.request(t.source, t.example, d.profile), episode, limit, func(request Request) (*Reply, error) {
+		d.err = play(ctx, t.example, e.opening(t, d), episode, limit, func(request Request) (*Reply, error) {
 			defer replied()
 			asking := asking{system: d.system, profile: d.profile, trial: t, about: d}
 			x, err := ask(carry.With(carry.With(ctx, e.past(t.example)), request), asking, request)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	cb "contextbench"
+	"contextbench/internal/mockprovider"
 	"contextbench/prompt"
 	"contextbench/runs"
 	"contextbench/system"
@@ -145,8 +146,8 @@ func failures(result *cb.Result) (ids []string) {
 }
 
 func TestEachHistoryIsIngestedOnceAndBilled(t *testing.T) {
-	for i, workers := range []int{1, 3, 32, cb.AutoWorkers} {
-		m := providers[1+i%2].open(t)
+	for i, workers := range []int{1, 1, 3, 32, 32, cb.AutoWorkers} {
+		m := providers[i%3].open(t)
 		run, book := m.remembering()
 		run.Workers = workers
 		result := evaluate(t, run)
@@ -284,4 +285,18 @@ func TestTheBudgetStopsAnIngest(t *testing.T) {
 	if spent := fmt.Sprintf("$%.4g ", m.Total()); len(result.Rows) > 0 || !strings.Contains(fmt.Sprint(result.Notes), spent) {
 		t.Errorf("%d rows, and notes that lack %s: %q", len(result.Rows), spent, result.Notes)
 	}
+}
+
+func TestOtherSystemsAreToldTheDates(t *testing.T) {
+	m := providers[0].open(t)
+	run, _ := m.remembering()
+	run.Datasets = []cb.Dataset{cb.NewDataset("diary", cb.Example{Question: "When?", Answers: []string{"ok"}, Messages: messages(t, `[
+		{"role":"user","content":"history 0, part 0","timestamp":"2031-03-04T09:00:00Z"},
+		{"role":"assistant","content":"Noted.","timestamp":"2031-03-04T09:01:00Z"},
+		{"role":"user","content":"history 0, part 1","date":"2031-03-06"}]`)})}
+	evaluate(t, run)
+	want(t, "dated prompts", len(slices.DeleteFunc(m.Ledger(), func(call mockprovider.Call) bool {
+		return !strings.Contains(call.Body, `"[2031-03-04] history 0, part 0"`) || !strings.Contains(call.Body, `"Noted."`) ||
+			!strings.Contains(call.Body, `"[2031-03-06] history 0, part 1"`)
+	})), 1)
 }

@@ -3,6 +3,8 @@ package contextbench
 import (
 	"context"
 	"slices"
+
+	"contextbench/prompt"
 )
 
 // A trial is one example on its way through all the systems.
@@ -29,6 +31,13 @@ func (p *plan) newTrial(position, sequence int, example Example) *trial {
 		t.again = &dialogue{system: t.baseline.system, profile: t.baseline.profile, sample: 1}
 	}
 	return t
+}
+
+// opening returns the first request of d. A memory layer is set against systems that keep a shared history in the cache.
+func (p *plan) opening(t *trial, d *dialogue) Request {
+	r := p.request(t.source, t.example, d.profile)
+	r.Shared = t.shared && r.API == prompt.Messages && !d.profile.Kind.Remembers()
+	return r
 }
 
 // due lists the dialogues in the order to hold them. Every other example reverses the order of the one before, and

@@ -2,7 +2,9 @@ package contextbench
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -131,9 +133,30 @@ func (e *Example) sessions() (sessions []Session) {
 	return sessions
 }
 
-// dateOf reads a message's time, timestamp or date: in ISO 8601, or as Unix seconds.
+// dated returns messages with each new day written into the text, so that a model is told what a memory layer is. No
+// protocol has a member for a date.
+func dated(messages []Message) []Message {
+	messages, day := slices.Clone(messages), ""
+	for i, m := range messages {
+		date := dateOf(m)
+		if date.IsZero() {
+			continue
+		}
+		if today := date.Format(time.DateOnly); today != day && m.Has(prompt.Text) {
+			m, day = m.WithText("["+today+"] "+m.Text()), today
+		}
+		m.Extra = maps.Clone(m.Extra)
+		maps.DeleteFunc(m.Extra, func(name string, _ json.RawMessage) bool { return slices.Contains(dateNames, name) })
+		messages[i] = m
+	}
+	return messages
+}
+
+var dateNames = []string{"time", "timestamp", "date"}
+
+// dateOf reads a message's date: in ISO 8601, or as Unix seconds.
 func dateOf(m Message) time.Time {
-	for _, name := range []string{"time", "timestamp", "date"} {
+	for _, name := range dateNames {
 		value := gjson.ParseBytes(m.Extra[name])
 		if value.Type == gjson.Number && value.Num < 1e11 {
 			return time.Unix(value.Int(), 0).UTC()
@@ -155,6 +178,9 @@ func (r Request) ingests() bool { return r.Memory != nil && r.Memory.Op != Memor
 func (t *trial) historyTokens(x *exchange) *int {
 	if len(x.billed) == 0 {
 		return nil
+	}
+	if u := x.billed[0].usage; x.request.Shared && u.CacheReadTokens+u.CacheWriteTokens > 0 {
+		return new(u.CacheReadTokens + u.CacheWriteTokens)
 	}
 	asked := prompt.Prompt{Messages: slices.Concat(t.example.Messages[t.example.past():], turn("user", t.example.Question))}
 	share := 1 - float64(asked.Count(x.request.Model))/float64(x.sent.Count(x.request.Model))

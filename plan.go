@@ -17,6 +17,8 @@ type plan struct {
 	config  Config
 	entries []entry // in order of asking, over all shards
 	size    int     // the entries of this shard
+	// straddles is set if prompts that could read each other's cache are in different shards.
+	straddles bool
 	// answered says of each dataset whether its log has any reply.
 	answered map[int]bool
 	// models are those that requests will ask for, each with a system that does.
@@ -40,6 +42,8 @@ type entry struct {
 	prompt  digest
 	history digest // of what a memory layer is given beforehand, in a run that has one
 	repeat  int    // how many earlier examples have the same prompt
+	starts         // in a sharded run
+	shared  bool   // other examples have that history
 	dealt   bool   // to this shard
 	ref     spool.Ref
 }
@@ -79,7 +83,7 @@ func newPlan(ctx context.Context, run Run) (_ *plan, err error) {
 	if p.config.Scoring, err = needs.prepare(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.checkPrices(slices.Concat(p.models, needs.consulted())); err != nil {
+	if err := p.checkPrices(needs.consulted()); err != nil {
 		return nil, err
 	}
 	if p.Referee != nil {
@@ -122,6 +126,9 @@ func (p *plan) survey(ctx context.Context, source int, needs *needs) error {
 		if err != nil {
 			return BadInput("%s, example %s: %w", dataset.Name, r.ID, err)
 		}
+		if p.Shard != nil {
+			e.starts = p.starts(source, r)
+		}
 		if p.shuffled != nil {
 			if e.ref, err = p.shuffled.Add(r.Example); err != nil {
 				return err
@@ -158,7 +165,7 @@ func (p *plan) checkRequests(source int, example Example) error {
 		}
 		request := p.request(source, example, profile)
 		if !slices.ContainsFunc(p.models, func(known Profile) bool { return known.Model == request.Model }) {
-			p.models = append(p.models, Profile{Name: profile.Name, Model: request.Model})
+			p.models = append(p.models, Profile{Name: profile.Name, Model: request.Model, Fallback: profile.assumes(request)})
 		}
 		if request.Envelope == nil && request.API != prompt.Chat && len(example.Messages)+len(example.Tools) > 0 {
 			if _, err := request.Prompt(); err != nil {
@@ -169,9 +176,22 @@ func (p *plan) checkRequests(source int, example Example) error {
 	return nil
 }
 
-// checkPrices refuses a budget where a model has no price.
-func (p *plan) checkPrices(profiles []Profile) error {
-	for _, profile := range profiles {
+// checkPrices gives a price that names no model to our default, if that is asked for, or else to the run's one model.
+// It refuses a budget where a model has no price.
+func (p *plan) checkPrices(judges []Profile) error {
+	var asked []string
+	for _, profile := range p.models {
+		if profile.Fallback {
+			asked = []string{profile.Model}
+			break
+		} else if profile.Model != "" {
+			asked = append(asked, profile.Model)
+		}
+	}
+	if err := p.Prices.Name(asked...); err != nil {
+		return BadInput("%w", err)
+	}
+	for _, profile := range slices.Concat(p.models, judges) {
 		if p.BudgetUSD > 0 && p.Prices.Source(profile.Model) == "" {
 			return BadInput("--budget needs a price for the model %q of %s: give it with --price or --prices",
 				profile.Model, profile.Name)

@@ -2,6 +2,8 @@ package contextbench
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"contextbench/internal/promptcache"
 )
@@ -10,7 +12,7 @@ import (
 // It leaves out the replies, which are not known yet, and so the judge and all but the first step of a closed loop.
 type Estimate struct {
 	System      string `json:"system"`
-	Model       string `json:"model"`
+	Model       string `json:"model"` // or several, joined by commas
 	Requests    int    `json:"requests"`
 	InputTokens int    `json:"input_tokens"`
 	// CacheReadTokens is the part of InputTokens that the provider's rules would read from the system's own cache.
@@ -30,7 +32,7 @@ func DryRun(ctx context.Context, run Run) ([]Estimate, error) {
 	defer p.close()
 	estimates, byName := make([]Estimate, len(p.Systems)), map[string]*Estimate{}
 	for i, profile := range p.config.Systems {
-		estimates[i] = Estimate{System: profile.Name, Model: profile.Model, InputUSD: new(0.0), UncachedUSD: new(0.0)}
+		estimates[i] = Estimate{System: profile.Name, InputUSD: new(0.0), UncachedUSD: new(0.0)}
 		byName[profile.Name] = &estimates[i]
 	}
 	caches := map[caller]*promptcache.Cache{}
@@ -45,9 +47,9 @@ func DryRun(ctx context.Context, run Run) ([]Estimate, error) {
 					caches[key] = new(promptcache.Cache)
 				}
 				add := func(request Request) (*Reply, error) {
-					return new(Reply), byName[key.system].add(ctx, request, caches[key], p.Prices)
+					return new(Reply), byName[key.system].add(ctx, request, t.example.Logged.billedBy(d.profile), caches[key], p.Prices)
 				}
-				if err := play(ctx, t.example, p.request(t.source, t.example, d.profile), &turns{t.example.Turns}, 0, add); err != nil {
+				if err := play(ctx, t.example, p.opening(t, d), &turns{t.example.Turns}, 0, add); err != nil {
 					return nil, err
 				}
 			}
@@ -56,14 +58,31 @@ func DryRun(ctx context.Context, run Run) ([]Estimate, error) {
 	return estimates, nil
 }
 
-func (e *Estimate) add(ctx context.Context, request Request, cache *promptcache.Cache, table *Prices) error {
+// billedBy returns what a system's model goes by. Only the offline one bills what the log lacks, and keeps its clock.
+func (l *Logged) billedBy(profile Profile) Logged {
+	switch {
+	case l == nil:
+		return Logged{}
+	case profile.Offline():
+		return *l
+	}
+	return Logged{Scale: l.Scale}
+}
+
+func (e *Estimate) add(ctx context.Context, request Request, past Logged, cache *promptcache.Cache, table *Prices) error {
 	sent, err := request.Prompt()
 	if err != nil {
 		return err
 	}
-	n, rules := sent.Count(request.Model), promptcache.For(request.Model, sent)
-	split := cache.Use(promptcache.Call{Model: request.Model, Prompt: sent, Rules: rules, Tokens: n})
-	e.Model, e.Requests, e.InputTokens, e.CacheReadTokens = request.Model, e.Requests+1, e.InputTokens+n, e.CacheReadTokens+split.Read
+	n := past.Size(sent.Count(request.Model))
+	split := cache.Use(promptcache.Call{
+		Model: request.Model, Prompt: sent, Rules: promptcache.For(request.Model, sent), Time: past.Time,
+		Tokens: n, Hidden: past.Hidden, Warm: past.Warm, Lost: past.Lost, Fitted: past.Scale != 0,
+	})
+	if !slices.Contains(strings.Split(e.Model, ", "), request.Model) {
+		e.Model = strings.TrimPrefix(e.Model+", "+request.Model, ", ")
+	}
+	e.Requests, e.InputTokens, e.CacheReadTokens = e.Requests+1, e.InputTokens+n, e.CacheReadTokens+split.Read
 	add := func(sum **float64, usage Usage) {
 		if usd := (Charge{Model: request.Model}).listed(table, usage); usd == nil || *sum == nil {
 			*sum = nil

@@ -63,6 +63,11 @@ func (p *plan) gather() {
 		first[e.history] = i
 	}
 	slices.SortStableFunc(p.entries, func(a, b entry) int { return cmp.Compare(first[a.history], first[b.history]) })
+	for i := 1; i < len(p.entries); i++ {
+		if a, b := &p.entries[i-1], &p.entries[i]; a.history == b.history {
+			a.shared, b.shared = true, true
+		}
+	}
 }
 
 // endsGroup says whether the entry at position is the last of its group, in a shuffled plan.
@@ -78,20 +83,6 @@ func (p *plan) continues(position int) bool {
 	}
 	e, last := &p.entries[position], &p.entries[position-1]
 	return e.source == last.source && e.follows(last.place)
-}
-
-// deal gives this run's shard its conversations and histories, each whole. An example that is no step is a conversation by itself.
-func (p *plan) deal() {
-	conversation := -1
-	for position := range p.entries {
-		if !p.continues(position) && (!p.remembers() || position == 0 || p.entries[position].history != p.entries[position-1].history) {
-			conversation++
-		}
-		if p.Shard == nil || conversation%p.Shard.Count == p.Shard.Index {
-			p.entries[position].dealt = true
-			p.size++
-		}
-	}
 }
 
 // conversations reads the examples again, and yields those of this run in order of asking.

@@ -140,6 +140,9 @@ func (p *plan) request(source int, example Example, profile Profile) Request {
 		SystemPrompt: cmp.Or(profile.SystemPrompt, p.SystemPrompt), ContextAs: p.ContextAs,
 		Context: example.Context, History: example.Messages, Question: example.Question, Tools: example.Tools,
 	}
+	if p.remembers() {
+		r.History = dated(r.History)
+	}
 	if example.Envelope != nil {
 		envelope := *example.Envelope
 		if !profile.Fallback && profile.Model != "" {

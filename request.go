@@ -50,6 +50,8 @@ type Request struct {
 	Mark prompt.Mark `json:"mark,omitempty"`
 	// Memory is set for a system of [KindMemory].
 	Memory *MemoryStep `json:"memory,omitempty"`
+	// Shared says that other requests have all but the last question, so that on Messages a cache mark goes before it.
+	Shared bool `json:"shared,omitempty"`
 
 	plain bool // the made-up call of [AsTool] has neither schema nor signature
 }
@@ -75,6 +77,9 @@ func (r Request) Prompt() (p prompt.Prompt, err error) {
 	}
 	if r.Mark != prompt.Unmarked && p.API == prompt.Messages {
 		p = p.Marked(r.Mark)
+	} else if asked := lastAsked(p.Messages); r.Shared && p.API == prompt.Messages && asked > 0 {
+		history := prompt.Prompt{API: p.API, Messages: p.Messages[:asked]}.Marked(prompt.ShortMark)
+		p.Messages = append(history.Messages, p.Messages[asked:]...)
 	}
 	return p, nil
 }

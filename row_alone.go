@@ -40,7 +40,7 @@ func (p payer) explain(call Call, model string) own {
 	case offline && p.logged != nil:
 		use.Time = cmp.Or(p.logged.Time, use.Time)
 		if aside = usage.PromptTokens != p.logged.Size(sent.Count(model)); !aside {
-			use.Hidden, use.Warm, use.Lost = p.logged.Hidden, p.logged.Warm, p.logged.Lost
+			use.Hidden, use.Warm, use.Lost, use.Fitted = p.logged.Hidden, p.logged.Warm, p.logged.Lost, p.logged.Scale != 0
 		}
 	case offline:
 	case !writes, rules.Scheme == promptcache.AnyPrefix, rules.Scheme == promptcache.AtMarks && !marked,

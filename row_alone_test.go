@@ -1,15 +1,21 @@
 package contextbench_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	cb "contextbench"
 	"contextbench/internal/mockprovider"
@@ -63,6 +69,25 @@ func (m *market) relay(upstream string) string {
 	return server.URL
 }
 
+// tamperer is a proxy on Messages that hides old tool results, or has the cache kept for an hour.
+func (m *market) tamperer(name string) string {
+	target, _ := url.Parse(m.url)
+	server := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		body, _ := io.ReadAll(r.In.Body)
+		if name == "hidden hour" {
+			body = bytes.ReplaceAll(body, []byte(`"type":"ephemeral"`), []byte(`"type":"ephemeral","ttl":"1h"`))
+		} else {
+			for i := 2; i < int(gjson.GetBytes(body, "messages.#").Int())-1; i += 2 {
+				body, _ = sjson.SetBytes(body, fmt.Sprintf("messages.%d.content.0.content", i), "gone")
+			}
+		}
+		r.SetURL(target)
+		r.Out.Body, r.Out.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	}})
+	m.t.Cleanup(server.Close)
+	return server.URL
+}
+
 // unhurried spares a test the wait for calls after the last reply.
 type unhurried struct{ cb.Profiled }
 
@@ -73,6 +98,10 @@ func (m *market) system(name string) cb.System {
 		return direct
 	case "unmetered":
 		e := m.endpoint(m.relay(m.url))
+		e.Identity = name
+		return m.must(system.NewProxy(name, e))
+	case "hidden mask", "hidden hour":
+		e := m.endpoint(m.tamperer(name))
 		e.Identity = name
 		return m.must(system.NewProxy(name, e))
 	case "metered":
@@ -197,17 +226,7 @@ func TestASystemCostsWhatItWouldAlone(t *testing.T) {
 			run.BudgetUSD = 0
 			check("resumed", evaluate(t, run))
 
-			m, shards := p.open(t), make([]*cb.Result, 2)
-			run = m.run(data, append(passThroughs, "baseline")...)
-			for i := range shards {
-				run.Shard = &cb.Shard{Index: i, Count: 2}
-				shards[i] = evaluate(t, run)
-			}
-			merged, err := runs.Merge(shards...)
-			if err != nil {
-				t.Fatal(err)
-			}
-			merged.Summarize(metric.Standard()...)
+			merged := sharded(t, p.open(t).run(data, append(passThroughs, "baseline")...), 2)
 			delete(ledger, "baseline") // each shard starts cold
 			check("sharded", merged)
 		})
@@ -225,4 +244,74 @@ func TestRepeatsDoNotReadEachOthersCache(t *testing.T) {
 		groups[row.Group] = true
 	}
 	want(t, "draws", len(groups), 8)
+}
+
+// conversations share a system prompt, and are a few steps long.
+func conversations(random *rand.Rand, n int) cb.Dataset {
+	instructions, examples := prompt.NewMessage("system", prose(random, 3000)), make([]cb.Example, n)
+	for i := range examples {
+		messages := []cb.Message{instructions, prompt.NewMessage("user", prose(random, 30))}
+		for step := range 4 {
+			call := cb.ToolCall{ID: fmt.Sprint("call", step), Type: "function", Function: cb.FunctionCall{Name: "read", Arguments: "{}"}}
+			messages = append(messages, prompt.NewReply("", call), prompt.NewResult(call.ID, prose(random, 900)))
+		}
+		examples[i] = cb.Example{Messages: messages, Replay: true, Answers: []string{"ok"}, Tools: []byte(`[{"type":"function","function":{"name":"read"}}]`)}
+	}
+	return cb.NewDataset("conversations", examples...)
+}
+
+func TestAnUnseenProxyChangesNobodysCost(t *testing.T) {
+	data, p := conversations(rand.New(rand.NewPCG(3, 4)), 6), providers[0]
+	baseline := p.alone(t, data, "baseline")
+	for _, name := range []string{"hidden mask", "hidden hour"} {
+		if ledger := p.alone(t, data, name); math.Abs(ledger/baseline-1) < 0.03 {
+			t.Fatalf("%s costs what the baseline does", name)
+		}
+		result := evaluate(t, p.open(t).run(data, "baseline", name))
+		near(t, "the baseline beside "+name, result.Summary["baseline"].Get("cost_usd"), baseline, 0.01)
+	}
+}
+
+// sharded runs each shard, and merges them.
+func sharded(t *testing.T, run cb.Run, count int) *cb.Result {
+	shards := make([]*cb.Result, count)
+	for i := range shards {
+		run.Shard = &cb.Shard{Index: i, Count: count}
+		shards[i] = evaluate(t, run)
+	}
+	merged, err := runs.Merge(shards...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	merged.Summarize(metric.Standard()...)
+	return merged
+}
+
+func TestShardsCostWhatOneRunDoes(t *testing.T) {
+	random, p := rand.New(rand.NewPCG(5, 6)), providers[1]
+	var examples []cb.Example
+	for range 3 {
+		document := prose(random, 2000)
+		for q := range 4 {
+			examples = append(examples, cb.Example{Context: document, Question: fmt.Sprint("Where is crate ", q, "?"), Answers: []string{"ok"}})
+		}
+	}
+	random.Shuffle(len(examples), func(i, j int) { examples[i], examples[j] = examples[j], examples[i] })
+	data := cb.NewDataset("documents", examples...)
+	merged := sharded(t, p.open(t).run(data, "baseline"), 4)
+	near(t, "cost", merged.Summary["baseline"].Get("cost_usd"), p.alone(t, data, "baseline"), 0.01)
+	want(t, "notes", len(merged.Notes), 0)
+
+	merged = sharded(t, p.open(t).run(conversations(random, 2), "baseline"), 2)
+	want(t, "a note on the shared system prompt", strings.Contains(fmt.Sprint(merged.Notes), "cold cache"), true)
+}
+
+func TestAFirstImageBreaksTheCacheOnAWarmRunToo(t *testing.T) {
+	random, p := rand.New(rand.NewPCG(7, 8)), providers[0]
+	data := cb.NewDataset("screenshot", cb.Example{Replay: true, Answers: []string{"ok"}, Messages: slices.Concat(
+		[]cb.Message{prompt.NewMessage("user", prose(random, 3000)), prompt.NewReply("Show me.")},
+		messages(t, `[{"role":"user","content":[{"type":"image_url","image_url":{"url":"data:image/png;base64,iVBORw0K"}}]}]`))})
+	ledger, run := p.alone(t, data, "baseline"), p.open(t).run(data, "baseline")
+	want(t, "reads", evaluate(t, run).Summary["baseline"].Get("cache_hit_rate"), 0)
+	near(t, "warm", evaluate(t, run).Summary["baseline"].Get("cost_usd"), ledger, 0.01)
 }

@@ -38,9 +38,13 @@ type caller struct {
 	sample, pass int
 }
 
+// assumes says whether the request's model is only our default.
+func (p Profile) assumes(request Request) bool {
+	return p.Fallback && (request.Envelope == nil || request.Envelope.Model == "")
+}
+
 func (e *engine) payer(a asking, request Request) payer {
-	p := payer{profile: a.profile, model: request.Model, engine: e}
-	p.assumed = a.profile.Fallback && (request.Envelope == nil || request.Envelope.Model == "")
+	p := payer{profile: a.profile, model: request.Model, assumed: a.profile.assumes(request), engine: e}
 	if a.accept != nil {
 		return p
 	}

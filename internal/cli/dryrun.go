@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"text/tabwriter"
 
 	"contextbench/internal/printable"
@@ -36,7 +37,8 @@ func (a *app) dryRun(run cb.Run, format string) error {
 	fmt.Fprintln(table, "\nNothing was sent. These are our own counts before compression and stored replies. A system that"+
 		"\nbreaks the prompt cache pays nearer the last column. Replies, a judge and a program's\nown calls, such as a memory layer's ingest, cost extra.")
 	for _, e := range estimates {
-		if source := run.Prices.Source(e.Model); source != "" {
+		model, _, _ := strings.Cut(e.Model, ", ")
+		if source := run.Prices.Source(model); source != "" {
 			fmt.Fprintf(table, "Prices: %s.\n", printable.Line(source))
 			break
 		}

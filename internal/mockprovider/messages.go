@@ -59,7 +59,13 @@ func readMessages(x *exchange) (*request, *messagesBody, error) {
 	}
 	req.Protocol, req.Model, req.limit = Messages, body.Model, body.MaxTokens
 	req.settings = settings(body.Thinking, body.Speed, body.ToolChoice, body.OutputConfig)
-	return req, body, cmp.Or(body.readHead(req), body.readTurns(req))
+	err := cmp.Or(body.readHead(req), body.readTurns(req))
+	if slices.ContainsFunc(req.blocks, func(b block) bool {
+		return slices.ContainsFunc(b.opaque, func(o opaque) bool { return o.tokens == imageTokens })
+	}) {
+		req.settings += "images"
+	}
+	return req, body, err
 }
 
 func (b *messagesBody) readHead(req *request) error {

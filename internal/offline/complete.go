@@ -41,7 +41,8 @@ func (m *Model) complete(c call) (wire.Response, error) {
 	cache, _ := m.caches.LoadOrStore(c.cache, new(promptcache.Cache))
 	split := cache.(*promptcache.Cache).Use(promptcache.Call{
 		Model: c.Model, Prompt: c.Prompt, Rules: rules, Time: cmp.Or(past.Time, now),
-		Tokens: usage.PromptTokens, Hidden: past.Hidden, Warm: past.Warm, Lost: past.Lost, Output: usage.CompletionTokens,
+		Tokens: usage.PromptTokens, Hidden: past.Hidden, Warm: past.Warm, Lost: past.Lost, Fitted: past.Scale != 0,
+		Output: usage.CompletionTokens,
 	})
 	usage.CacheReadTokens, usage.CacheWriteTokens, usage.LongCacheWriteTokens = split.Read, split.Write, split.LongWrite
 	reply.Usage = &usage

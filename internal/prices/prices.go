@@ -44,7 +44,7 @@ type layer struct {
 
 // Set gives a model the prices in spec, "INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE[,HOUR_WRITE]]]" in dollars per million
 // tokens, for every tier and time. Reads and writes without a price cost as much as input, and the hour's write as
-// much as the other.
+// much as the other. With an empty name, they are for the one model that a run turns out to ask for.
 func (t *Table) Set(name, spec string) error {
 	fields := strings.Split(spec, ",")
 	var prices []float64
@@ -65,6 +65,22 @@ func (t *Table) Set(name, spec string) error {
 	flat := rate{input: prices[0], output: prices[1], cacheRead: prices[2], cacheWrite: prices[3], longCacheWrite: prices[4]}
 	m := &model{anyTier: true, periods: []period{{peak: tariff{plainTier: {flat}}}}}
 	t.given = append(t.given, layer{"as given", map[string]*model{strings.ToLower(name): m}})
+	return nil
+}
+
+// Name gives the prices that were set with an empty name to the model that is asked for. It fails if there are several.
+func (t *Table) Name(asked ...string) error {
+	for _, l := range t.given {
+		m := l.models[""]
+		if m == nil || len(asked) == 0 {
+			continue
+		}
+		if len(asked) > 1 {
+			return fmt.Errorf("--price is for one model, and the run has %s: name it with --model, or use --prices", strings.Join(asked, ", "))
+		}
+		delete(l.models, "")
+		l.models[strings.ToLower(asked[0])] = m
+	}
 	return nil
 }
 

@@ -56,6 +56,8 @@ type Call struct {
 	Warm int
 	// Lost is the share of a hit that is taken to be gone.
 	Lost float64
+	// Fitted is set if Lost comes from a real bill, which then shows whether an image broke the cache.
+	Fitted bool
 }
 
 // kept returns how much of a hit the call reads.
@@ -93,7 +95,7 @@ func (c *Cache) Extends(split Split) bool {
 
 // Use returns what the call reads and writes, and leaves its entries in the cache.
 func (c *Cache) Use(call Call) Split {
-	blocks := layOut(call.Model, call.Prompt, call.Rules.Scheme)
+	blocks := layOut(call)
 	u := use{Cache: c, Call: call, blocks: blocks, count: blocks[len(blocks)-1].tokens + prompt.Framing}
 	var split Split
 	if call.Rules.Scheme == AnyPrefix {

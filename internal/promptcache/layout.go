@@ -24,7 +24,8 @@ type block struct {
 }
 
 // layOut lists the blocks of a prompt in the order in which the model reads them.
-func layOut(model string, p prompt.Prompt, scheme Scheme) []block {
+func layOut(call Call) []block {
+	model, p, scheme := call.Model, call.Prompt, call.Rules.Scheme
 	encoding, _ := tokens.ForModel(model)
 	front, later := []string{"parallel_tool_calls", "text", "reasoning.effort"}, []string(nil)
 	if scheme == AtMarks {
@@ -39,6 +40,9 @@ func layOut(model string, p prompt.Prompt, scheme Scheme) []block {
 		if last.opening && !m.Instructs() {
 			blocks[len(blocks)-1].endsTurn = true
 			last.sum, last.opening = settings(p, last.sum, later...), false
+			if scheme == AtMarks && !call.Fitted && hasImage(p) {
+				last.sum = xxh3.HashStringSeed("image", last.sum)
+			}
 		}
 		last.sum = xxh3.HashStringSeed(m.Role, last.sum)
 		last.tokens += prompt.Framing + encoding.Count(m.Role)
@@ -59,6 +63,16 @@ func layOut(model string, p prompt.Prompt, scheme Scheme) []block {
 	}
 	blocks[markable].mark = max(blocks[markable].mark, p.AutoMark())
 	return blocks
+}
+
+// hasImage says whether p has one anywhere. Anthropic keeps the turns of such prompts apart from those of others.
+func hasImage(p prompt.Prompt) bool {
+	for blob := range p.Blobs() {
+		if blob.Type == "image" {
+			return true
+		}
+	}
+	return false
 }
 
 // settings adds to sum those of the named parameters that p has.
@@ -130,18 +144,20 @@ func breakpoints(blocks []block, scheme Scheme, p prompt.Prompt) (writes, reads 
 	return writes, reads
 }
 
-// Openings returns hashes of ever longer starts of a prompt, from about the least that any provider caches. Two prompts
-// that share one may read each other's cache.
+// LeastBytes is about the shortest text that any provider caches.
+const LeastBytes = 2048
+
+// Openings returns hashes of ever longer starts of a prompt, from [LeastBytes] on. Two prompts that share one may read
+// each other's cache.
 func Openings(p prompt.Prompt) (sums []uint64) {
-	const least = 2048 // bytes
 	var sum uint64
-	length, next := 0, least
+	length, next := 0, LeastBytes
 	add := func(text string) {
 		for ; length+len(text) > next; next += next / 4 {
 			sum, text, length = xxh3.HashStringSeed(text[:next-length], sum), text[next-length:], next
 			sums = append(sums, sum)
 		}
-		if sum, length = xxh3.HashStringSeed(text, sum), length+len(text); length >= least {
+		if sum, length = xxh3.HashStringSeed(text, sum), length+len(text); length >= LeastBytes {
 			sums = append(sums, sum)
 		}
 	}

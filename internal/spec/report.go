@@ -3,7 +3,6 @@ package spec
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -95,20 +94,15 @@ func (r *Report) merge(paths []string) (_ *cb.Result, err error) {
 }
 
 func (r *Report) reprice(result *cb.Result) error {
-	model := r.model
-	if model == "" && r.price != "" {
-		models := askedFor(result, result.Config.BaselineName())
-		if len(models) > 1 {
-			return cb.BadInput("--price is for one model, and the run has %s: name it with --model, or use --prices",
-				strings.Join(models, ", "))
-		}
-		model = models[0]
+	table, err := r.prices(r.model)
+	if err != nil {
+		return err
 	}
-	table, err := r.prices(model)
-	if err == nil {
-		result.Price(table)
+	if err := table.Name(askedFor(result, result.Config.BaselineName())...); err != nil {
+		return cb.BadInput("%w", err)
 	}
-	return err
+	result.Price(table)
+	return nil
 }
 
 // askedFor lists the models that a system's calls asked for, or else the one of its profile.

@@ -3,7 +3,6 @@
 package spec
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -154,14 +153,14 @@ func (s *Spec) newRun(lineup []System) (run cb.Run, err error) {
 	if s.stopEarly {
 		run.Referee = &metric.Referee{}
 	}
-	run.Prices, err = s.prices(cmp.Or(s.Model, system.DefaultModel))
+	run.Prices, err = s.prices(s.Model)
 	return run, err
 }
 
 // pricing is the user's own prices.
 type pricing struct{ price, priceFile string }
 
-// prices lays them over the list prices, with --price as that of model.
+// prices lays them over the list prices, with --price as that of model, or of the one that is asked for.
 func (p *pricing) prices(model string) (*cb.Prices, error) {
 	table := cb.ListPrices()
 	if p.priceFile != "" {

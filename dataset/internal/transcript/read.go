@@ -8,10 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"iter"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,11 +46,13 @@ type format struct {
 	read func(*reader, File) error
 }
 
+const claudeFormat, codexFormat = "Claude Code", "Codex"
+
 func formats() []format {
 	return []format{
 		{"recording", isRecording, (*reader).readRecording},
-		{"Claude Code", isClaude, (*reader).readClaude},
-		{"Codex", isCodex, (*reader).readCodex},
+		{claudeFormat, isClaude, (*reader).readClaude},
+		{codexFormat, isCodex, (*reader).readCodex},
 		{"ATIF", isATIF, (*reader).readATIF},
 		{"LiteLLM", isLiteLLM, (*reader).readLiteLLM},
 		{"batch", isBatch, (*reader).readBatch},
@@ -108,22 +108,7 @@ func (f File) format() *format {
 
 // Read reads a file that [Is] a log. Own reports whether a member beside a request makes it one of the user's records.
 func Read(ctx context.Context, f File, own func(name string) bool) (*Log, error) {
-	return read(&reader{ctx: ctx, own: own}, func(r *reader) error { return r.file(f) })
-}
-
-// ReadFolder reads every log in a folder and in those below it.
-func ReadFolder(ctx context.Context, root string) (*Log, error) {
-	return read(&reader{ctx: ctx, root: root}, func(r *reader) error {
-		return fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
-				err = open(filepath.Join(root, path), r.file)
-			}
-			if errors.Is(err, fs.ErrNotExist) { // an agent has just cleared it away
-				return nil
-			}
-			return cmp.Or(ctx.Err(), err)
-		})
-	})
+	return read(&reader{ctx: ctx, own: own}, func(r *reader) error { return r.file(f, f.format()) })
 }
 
 func read(r *reader, files func(*reader) error) (_ *Log, err error) {
@@ -161,8 +146,7 @@ func open(path string, use func(File) error) error {
 	return use(File{path, io.NewSectionReader(file, 0, info.Size())})
 }
 
-func (r *reader) file(f File) error {
-	format := f.format()
+func (r *reader) file(f File, format *format) error {
 	if format == nil {
 		r.Others++
 		return nil

@@ -35,7 +35,10 @@ func (r *reader) addTrajectory(o object) error {
 	if schemas := o["agent"].Get("tool_definitions"); schemas.Get("0").Exists() {
 		tools = []byte(schemas.Raw)
 	}
-	c := r.begin(fmt.Sprint(o["session_id"].Str, " ", o["trajectory_id"].Str), true)
+	identity := fmt.Sprint(o["session_id"].Str, " ", o["trajectory_id"].Str)
+	c := r.begin(identity, true)
+	r.run = r.newRun().add(identity)
+	c.run = r.run
 	var (
 		said  []prompt.Message // in the form of chat completions
 		ready time.Time
@@ -76,10 +79,12 @@ func (r *reader) addTrajectory(o object) error {
 				return fmt.Errorf("step %s: %w", s["step_id"], err)
 			}
 			envelope.Model = reply.Receipt.Model
-			c.steps = append(c.steps, step{
+			made := step{
 				history: r.extend(0, sent.Messages...), tools: r.keep(string(sent.Tools)),
 				envelope: r.keepJSON(envelope), reply: r.keepJSON(reply), time: cmp.Or(ready, at),
-			})
+			}
+			c.steps = append(c.steps, made)
+			c.run.add(made.history, made.reply, made.time.UnixNano(), at.UnixNano())
 		}
 		c.Toolless = c.Toolless || tools == nil && len(reply.ToolCalls) > 0
 		said = append(append(said, prompt.NewReply(text, reply.ToolCalls...)), atifResults(reply.ToolCalls, s["observation"])...)

@@ -171,6 +171,7 @@ func (s *rollout) addUsage(logged gjson.Result) {
 
 func (s *rollout) dropUsage(why string) {
 	if s.usage != nil {
+		s.run = s.newRun().add(s.session, s.history, s.usage, s.ready.UnixNano())
 		s.skip(why, cb.Reply{Usage: s.usage, Receipt: cb.Receipt{Model: strings.Clone(s.model)}}, s.ready)
 	}
 	s.usage = nil

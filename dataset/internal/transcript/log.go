@@ -36,7 +36,6 @@ type Log struct {
 	refs    map[piece]spool.Ref
 	nodes   []node
 	known   map[node]history
-	ids     map[string]int
 	err     error
 }
 
@@ -49,6 +48,7 @@ type Conversation struct {
 	// Toolless is set if the log has calls to tools but not their schemas, which are then derived from the calls.
 	Toolless bool
 	steps    []step
+	run      *run
 }
 
 // Len is the number of steps.
@@ -64,6 +64,7 @@ type Skip struct {
 	// Usage is nil if the log does not say.
 	Usage   *cb.Usage
 	Receipt cb.Receipt
+	run     *run
 }
 
 type step struct {
@@ -90,7 +91,7 @@ func newLog() (*Log, error) {
 	pieces, err := spool.New[string]()
 	return &Log{
 		Files: map[string]int{}, Unsent: map[string]bool{},
-		spool: pieces, refs: map[piece]spool.Ref{}, nodes: []node{{}}, known: map[node]history{}, ids: map[string]int{},
+		spool: pieces, refs: map[piece]spool.Ref{}, nodes: []node{{}}, known: map[node]history{},
 	}, err
 }
 
@@ -152,10 +153,9 @@ func (l *Log) prefixes(h history) (all []history) {
 	return all
 }
 
-// begin adds a conversation, whose id follows from identity. One that gets no step is dropped.
+// begin adds a conversation, whose id [Log.order] makes of identity. One that gets no step is dropped.
 func (l *Log) begin(identity string, rebuilt bool) *Conversation {
-	l.ids[identity]++
-	c := &Conversation{ID: label(fmt.Sprint(identity, " ", l.ids[identity])), Rebuilt: rebuilt}
+	c := &Conversation{ID: identity, Rebuilt: rebuilt}
 	l.Conversations = append(l.Conversations, c)
 	return c
 }
@@ -163,16 +163,22 @@ func (l *Log) begin(identity string, rebuilt bool) *Conversation {
 // label names a text without showing it.
 func label(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
 
-func (l *Log) skip(why string, reply cb.Reply, at time.Time) {
+// skip counts a call of the current run.
+func (r *reader) skip(why string, reply cb.Reply, at time.Time) {
 	reply.Receipt.Time = cmp.Or(reply.Receipt.Time, at)
-	l.Skipped = append(l.Skipped, Skip{why, reply.Usage, reply.Receipt})
+	r.Skipped = append(r.Skipped, Skip{why, reply.Usage, reply.Receipt, r.run})
 }
 
 // order ends the reading.
 func (l *Log) order() {
+	alike := map[string]int{}
+	for _, c := range l.Conversations {
+		alike[c.ID]++
+		c.ID = label(fmt.Sprint(c.ID, " ", alike[c.ID]))
+	}
 	l.Conversations = slices.DeleteFunc(l.Conversations, func(c *Conversation) bool { return c.Len() == 0 })
 	slices.SortStableFunc(l.Conversations, func(a, b *Conversation) int { return a.steps[0].time.Compare(b.steps[0].time) })
-	l.known, l.ids = nil, nil
+	l.known = nil
 }
 
 // These stand where a provider needs a turn that the log lacks.

@@ -73,6 +73,10 @@ type reader struct {
 	claude   claudeLogs
 	requests []request
 	seen     map[any]bool // calls that several files may hold
+
+	files int // that have been begun
+	runs  []*run
+	run   *run // of the call that is being read, or nil
 }
 
 // Is reports whether a file is a log.
@@ -117,6 +121,7 @@ func read(r *reader, files func(*reader) error) (_ *Log, err error) {
 	}
 	r.seen = map[any]bool{}
 	if err = files(r); err == nil {
+		r.dropCopies()
 		r.endClaude()
 		r.chain()
 		r.order()
@@ -152,6 +157,7 @@ func (r *reader) file(f File, format *format) error {
 		return nil
 	}
 	r.Files[format.name]++
+	r.files, r.run = r.files+1, nil
 	return format.read(r, f)
 }
 

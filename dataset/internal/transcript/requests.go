@@ -21,6 +21,7 @@ import (
 // A request is a call that was logged as it was sent, with no word of its conversation.
 type request struct {
 	step
+	run *run
 	api prompt.API
 	// opening is the sum of the first turn, and calls have the ids of the last tool calls, latest first.
 	opening uint64
@@ -38,7 +39,7 @@ func (r *reader) stepOf(b Body, at time.Time) step {
 // addRequest adds a call that is yet to be chained. Its id may be empty.
 func (r *reader) addRequest(id string, b Body, at time.Time) {
 	const recent = 3 // turns with calls
-	q := request{step: r.stepOf(b, at), api: b.API}
+	q := request{step: r.stepOf(b, at), run: r.run, api: b.API}
 	for _, m := range slices.Backward(b.Messages) {
 		if len(q.calls) < recent && m.Has(prompt.Call) {
 			q.calls = append(q.calls, strings.Clone(m.ToolCalls()[0].ID))
@@ -98,7 +99,7 @@ func (r *reader) idIn(f File, id string) string {
 }
 
 func (r *reader) readBodies(f File) error {
-	damaged := r.Damaged
+	damaged, whole := r.Damaged, r.newRun()
 	err := r.each(f, func(line record) error {
 		o := line.object
 		for name, value := range o {
@@ -110,6 +111,10 @@ func (r *reader) readBodies(f File) error {
 			return ErrRecords
 		}
 		body, at := unwrap(o["body"]), timeOf(first(o, "timestamp", "time", "created_at"))
+		sum, response := sumOf(o), unwrap(o["response"])
+		if r.run = whole.add(sum); !at.IsZero() || o["id"].String() != "" || response.Get("id").Str != "" {
+			r.run = r.newRun().add(sum)
+		}
 		if !isBody(o) || isWrapped(o) && !body.IsObject() {
 			if o["model"].Exists() {
 				r.skip("lines that name a model and hold no request of a known protocol", cb.Reply{}, at)
@@ -132,7 +137,7 @@ func (r *reader) readBodies(f File) error {
 		} else if err != nil {
 			return err
 		}
-		if response := unwrap(o["response"]); response.IsObject() {
+		if response.IsObject() {
 			b.Reply = new(replyOf(response.Raw))
 		}
 		for _, name := range b.Unsent {
@@ -159,9 +164,10 @@ func (r *reader) readRecording(f File) error {
 		return err
 	}
 	for call, err := range recording.Read(text) {
-		switch err = cmp.Or(r.ctx.Err(), err); {
-		case err != nil:
+		if err = cmp.Or(r.ctx.Err(), err); err != nil {
 			return fmt.Errorf("%s: %w", f.Path, err)
+		}
+		switch r.run = r.newRun().add(call, sumOfPrompt(call.Request)); {
 		case call.Replayable():
 			r.addRequest("", Body{Request: call.Request, Headers: call.Headers, Reply: &call.Reply}, call.Time)
 		case wire.OfPath(call.Path) == "":

@@ -21,28 +21,27 @@ const codexParams = `{"include":["reasoning.encrypted_content"],"store":false}`
 // A rollout is the state of a Codex session, at some line of its log.
 type rollout struct {
 	*reader
-	conversation                           *Conversation
-	session, provider, model, instructions string
-	forked                                 bool
+	heritage
+	conversation                    *Conversation
+	session, provider, instructions string
+	forked                          bool
 
-	history history
-	turns   []history // as it was before each of the user's turns
-	ready   time.Time // when the latest input came
-	schemas bool      // an item has the tool schemas
+	ready   time.Time           // when the latest input came
+	fronted map[history]history // see instructed
 
 	call    *codexCall // the latest, until it is added
 	usage   *cb.Usage  // that came with no call to take it
 	records bool       // each call is followed by a token_usage_record
-	total   string     // the running total of the latest token_count
 }
 
 type codexCall struct {
 	step
-	model string
-	items []prompt.Message
-	usage *cb.Usage
-	ended bool
-	after history // with its items
+	model             string
+	items             []prompt.Message
+	usage             *cb.Usage
+	ended             bool
+	partial, switched bool    // as the session was when it began
+	after             history // with its items
 }
 
 // The oldest logs have a bare header, and bare items.
@@ -52,9 +51,10 @@ func isCodex(o object) bool {
 }
 
 func (r *reader) readCodex(f File) error {
-	s := &rollout{reader: r}
+	s := &rollout{reader: r, fronted: map[history]history{}}
 	err := r.each(f, func(line record) error {
 		s.read(line.object)
+		s.bequeath(line.object["ordinal"])
 		return nil
 	})
 	s.flush()
@@ -66,11 +66,18 @@ func (s *rollout) read(line object) {
 	payload, at := line["payload"], timeOf(line["timestamp"])
 	switch typ := line["type"].Str; {
 	case typ == "session_meta":
+		if s.session == "" {
+			s.inherit(baseOf(payload))
+		}
 		s.forked = s.forked || s.session != "" || payload.Get("forked_from_id").Str != ""
 		s.session, s.provider = cmp.Or(s.session, payload.Get("id").Str), cmp.Or(s.provider, payload.Get("model_provider").Str)
 		s.instructions = cmp.Or(s.instructions, payload.Get("base_instructions.text").Str)
 	case typ == "turn_context":
 		s.model = cmp.Or(payload.Get("model").Str, s.model)
+	case typ == "world_state": // a patch, in which null removes
+		if tools := payload.Get("state.top_level_tools"); tools.Exists() {
+			s.switched = s.schemas && !tools.IsObject()
+		}
 	case typ == "response_item":
 		s.addItem(payload.Raw, at)
 	case typ == "compacted":
@@ -148,8 +155,24 @@ func (s *rollout) start(at time.Time) {
 	if s.history == 0 {
 		s.extend(prompt.NewMessage("user", lostTurn))
 	}
-	s.call = &codexCall{step: step{history: s.history, time: cmp.Or(s.ready, at)}, model: s.model, usage: s.usage}
+	sent := step{history: s.history, time: cmp.Or(s.ready, at), described: s.schemas && !s.switched}
+	s.call = &codexCall{step: sent, model: s.model, usage: s.usage, partial: s.partial, switched: s.switched}
 	s.usage = nil
+}
+
+// instructed returns h with the instructions in front, as Codex sends them after a switch of models.
+func (s *rollout) instructed(h history) history {
+	if s.fronted[h] != 0 {
+		return s.fronted[h]
+	}
+	if n := s.nodes[h]; h != 0 {
+		s.fronted[h] = s.Log.extend(s.instructed(n.before), s.message(n.message))
+	} else if s.instructions != "" {
+		text := gjson.AppendJSONString(nil, s.instructions)
+		m, _ := prompt.ParseMessage(`{"type":"message","role":"developer","content":[{"type":"input_text","text":` + string(text) + `}]}`) // it is well-formed
+		s.fronted[h] = s.Log.extend(0, m)
+	}
+	return s.fronted[h]
 }
 
 // addUsage gives a usage to the latest call or, since some versions log it before the items, keeps it for the next.
@@ -191,15 +214,27 @@ func (s *rollout) flush() {
 	if s.seen[own] || s.forked && s.seen[call.after] {
 		return
 	}
-	if s.seen[own], s.seen[call.after] = true, true; s.conversation == nil {
-		s.conversation = s.begin(own.session, true)
+	s.seen[own], s.seen[call.after] = true, true
+	for h := s.nodes[call.after].before; h > call.history; h = s.nodes[h].before { // a copy may end within the reply
+		s.seen[inSession{h, own.session}] = true
 	}
 	reply := cb.ReplyOf(call.items...)
 	reply.Usage, reply.Receipt.Model = call.usage, cmp.Or(call.model, s.model)
+	if call.partial {
+		s.run = nil // it is no copy
+		s.skip(orphaned, cb.Reply{Usage: call.usage, Receipt: cb.Receipt{Model: strings.Clone(reply.Receipt.Model)}}, call.time)
+		return
+	}
+	if s.conversation == nil {
+		s.conversation = s.begin(own.session, true)
+	}
+	if call.switched {
+		call.history = s.instructed(call.history)
+	}
 	call.reply = s.keepJSON(reply)
 	call.envelope = s.keepJSON(cb.Envelope{API: prompt.Responses, Model: reply.Receipt.Model, Params: json.RawMessage(codexParams)})
 	c := s.conversation
-	c.steps, c.Toolless = append(c.steps, call.step), c.Toolless || !s.schemas && len(reply.ToolCalls) > 0
+	c.steps, c.Toolless = append(c.steps, call.step), c.Toolless || call.switched || !s.schemas && len(reply.ToolCalls) > 0
 }
 
 // compact replaces the history. Where the provider made the summary, the request for it is known.
@@ -222,7 +257,7 @@ func (s *rollout) compact(payload gjson.Result, at time.Time) {
 		s.flush()
 	}
 	s.dropUsage(summarising)
-	if len(items) == 0 { // older versions keep what the user said, and add the summary
+	if s.partial = s.partial && len(items) == 0; len(items) == 0 { // older versions keep what the user said, and add the summary
 		for _, h := range slices.Backward(s.prefixes(s.history)) {
 			if m := s.message(s.nodes[h].message); m.Role == "user" || m.Role == "developer" {
 				items = append(items, m)

@@ -8,13 +8,15 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 // A found file is one that looks like a log. Its path is from the folder that is read, with slashes.
 type found struct {
-	path   string
-	format *format
+	path    string
+	format  *format
+	lineage lineage // of a Codex log
 }
 
 // ReadFolder reads every log in a folder and in those below it.
@@ -25,8 +27,9 @@ func ReadFolder(ctx context.Context, root string) (*Log, error) {
 			return err
 		}
 		agents := agentFolders(logs)
+		whole, _ := filepath.Abs(root) // only for its name
 		for _, log := range logs {
-			if log.isKeptByAgent(root, agents) {
+			if log.isKeptByAgent(whole, agents) {
 				log.format = nil
 			}
 			if err := r.unlessGone(open(filepath.Join(root, log.path), func(f File) error { return r.file(f, log.format) })); err != nil {
@@ -37,21 +40,27 @@ func ReadFolder(ctx context.Context, root string) (*Log, error) {
 	})
 }
 
-// find lists the logs, and counts the other files.
+// find lists the logs in the order in which to read them, and counts the other files.
 func (r *reader) find() (logs []found, err error) {
 	err = fs.WalkDir(os.DirFS(r.root), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return r.unlessGone(err)
 		}
 		return r.unlessGone(open(filepath.Join(r.root, name), func(f File) error {
-			if format := f.format(); format == nil {
+			log := found{path: name, format: f.format()}
+			if log.format == nil {
 				r.Others++
-			} else {
-				logs = append(logs, found{name, format})
+				return nil
 			}
+			if log.format.name == codexFormat {
+				log.lineage = lineageOf(f)
+				r.bases[log.lineage.base] = nil
+			}
+			logs = append(logs, log)
 			return nil
 		}))
 	})
+	slices.SortStableFunc(logs, func(a, b found) int { return a.lineage.compare(b.lineage) })
 	return logs, err
 }
 

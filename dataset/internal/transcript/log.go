@@ -70,6 +70,7 @@ type Skip struct {
 type step struct {
 	id                     string // if the log gives it one
 	history                history
+	described              bool // its messages hold the tool schemas
 	tools, envelope, reply piece
 	time                   time.Time
 }

@@ -72,7 +72,8 @@ type reader struct {
 
 	claude   claudeLogs
 	requests []request
-	seen     map[any]bool // calls that several files may hold
+	seen     map[any]bool        // calls that several files may hold
+	bases    map[point]*heritage // from which Codex forks start; nil until the parent is read that far
 
 	files int // that have been begun
 	runs  []*run
@@ -119,7 +120,7 @@ func read(r *reader, files func(*reader) error) (_ *Log, err error) {
 	if r.Log, err = newLog(); err != nil {
 		return nil, err
 	}
-	r.seen = map[any]bool{}
+	r.seen, r.bases = map[any]bool{}, map[point]*heritage{}
 	if err = files(r); err == nil {
 		r.dropCopies()
 		r.endClaude()

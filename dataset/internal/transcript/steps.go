@@ -48,7 +48,12 @@ func (l *Log) Steps(c *Conversation) ([]cb.Example, error) {
 		}
 	}
 	if c.Toolless {
-		deriveTools(examples)
+		derived := deriveTools(examples)
+		for i, s := range c.steps {
+			if !s.described {
+				examples[i].Tools = derived
+			}
+		}
 	}
 	fit(examples, parents, c.Rebuilt)
 	return examples, l.err
@@ -120,8 +125,8 @@ func complete(logged *cb.Logged, added []prompt.Message) {
 	}
 }
 
-// deriveTools gives every step the same schemas, with the arguments that the conversation's calls have.
-func deriveTools(steps []cb.Example) {
+// deriveTools returns schemas with the arguments that the conversation's calls have.
+func deriveTools(steps []cb.Example) json.RawMessage {
 	type schema = map[string]any
 	properties := map[string]schema{} // nil for a tool that takes free text
 	add := func(calls []cb.ToolCall) {
@@ -147,6 +152,9 @@ func deriveTools(steps []cb.Example) {
 	for _, step := range steps {
 		add(step.Logged.Reply.ToolCalls)
 	}
+	if len(properties) == 0 {
+		return nil
+	}
 	var tools []schema
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
 		if properties[name] == nil {
@@ -158,9 +166,7 @@ func deriveTools(steps []cb.Example) {
 	}
 	raw, _ := json.Marshal(tools)                               // they are maps of texts
 	p, _ := prompt.Prompt{Tools: raw}.In(steps[0].Envelope.API) // each protocol has a place for its own calls
-	for i := range steps {
-		steps[i].Tools = p.Tools
-	}
+	return p.Tools
 }
 
 func schemaOf(value gjson.Result) map[string]any {

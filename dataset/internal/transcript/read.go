@@ -8,10 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"iter"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,11 +46,13 @@ type format struct {
 	read func(*reader, File) error
 }
 
+const claudeFormat, codexFormat = "Claude Code", "Codex"
+
 func formats() []format {
 	return []format{
 		{"recording", isRecording, (*reader).readRecording},
-		{"Claude Code", isClaude, (*reader).readClaude},
-		{"Codex", isCodex, (*reader).readCodex},
+		{claudeFormat, isClaude, (*reader).readClaude},
+		{codexFormat, isCodex, (*reader).readCodex},
 		{"ATIF", isATIF, (*reader).readATIF},
 		{"LiteLLM", isLiteLLM, (*reader).readLiteLLM},
 		{"batch", isBatch, (*reader).readBatch},
@@ -72,7 +72,12 @@ type reader struct {
 
 	claude   claudeLogs
 	requests []request
-	seen     map[any]bool // calls that several files may hold
+	seen     map[any]bool        // calls that several files may hold
+	bases    map[point]*heritage // from which Codex forks start; nil until the parent is read that far
+
+	files int // that have been begun
+	runs  []*run
+	run   *run // of the call that is being read, or nil
 }
 
 // Is reports whether a file is a log.
@@ -108,30 +113,16 @@ func (f File) format() *format {
 
 // Read reads a file that [Is] a log. Own reports whether a member beside a request makes it one of the user's records.
 func Read(ctx context.Context, f File, own func(name string) bool) (*Log, error) {
-	return read(&reader{ctx: ctx, own: own}, func(r *reader) error { return r.file(f) })
-}
-
-// ReadFolder reads every log in a folder and in those below it.
-func ReadFolder(ctx context.Context, root string) (*Log, error) {
-	return read(&reader{ctx: ctx, root: root}, func(r *reader) error {
-		return fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
-				err = open(filepath.Join(root, path), r.file)
-			}
-			if errors.Is(err, fs.ErrNotExist) { // an agent has just cleared it away
-				return nil
-			}
-			return cmp.Or(ctx.Err(), err)
-		})
-	})
+	return read(&reader{ctx: ctx, own: own}, func(r *reader) error { return r.file(f, f.format()) })
 }
 
 func read(r *reader, files func(*reader) error) (_ *Log, err error) {
 	if r.Log, err = newLog(); err != nil {
 		return nil, err
 	}
-	r.seen = map[any]bool{}
+	r.seen, r.bases = map[any]bool{}, map[point]*heritage{}
 	if err = files(r); err == nil {
+		r.dropCopies()
 		r.endClaude()
 		r.chain()
 		r.order()
@@ -161,13 +152,13 @@ func open(path string, use func(File) error) error {
 	return use(File{path, io.NewSectionReader(file, 0, info.Size())})
 }
 
-func (r *reader) file(f File) error {
-	format := f.format()
+func (r *reader) file(f File, format *format) error {
 	if format == nil {
 		r.Others++
 		return nil
 	}
 	r.Files[format.name]++
+	r.files, r.run = r.files+1, nil
 	return format.read(r, f)
 }
 

@@ -58,20 +58,25 @@ func classify(status int, said string) kind {
 // limit on the reply, on a rate, or on one field.
 var (
 	namesOverflow = regexp.MustCompile(`context_length_exceeded|exceed_context_size|context_?window_?exceeded|` +
-		`maximum context length|reduce the length of the (messages|prompt|input)|max_tokens must be at least 1, got -`)
+		`maximum context length|reduce the length of the (messages|prompt|input)|max_tokens must be at least 1, got -|` +
+		`(prompt|输入|上下文) ?(内容)?(超长|[过太]长|长度超[过出])`)
 	namesSize = regexp.MustCompile(`(context|input|prompt|sequence|seq|model|payload|request|messages|conversation|current|total)` +
 		`(:|s| text)?[_ ](length|len|size|window|limit|token)|\btokens\b|token (limit|count)|n_ctx|length limit|` +
-		`\b(context|input|prompt|messages?|conversation)( is| are| was)? (too|exceeds?|longer)\b|#/prompt:`)
+		`\b(context|input|prompt|messages?|conversation)( is| are| was)? (too|exceeds?|longer)\b|#/prompt:|` +
+		`'(messages|input)(\[\d+\]\.(content|output)(\[\d+\]\.text)?)?': string too`)
 	namesExcess = regexp.MustCompile(`exceed|too (long|lengthy|large|many|big)|\b(over|above|beyond) the|(longer|greater|larger|more|less|fewer) than|` +
 		`max(imum|length| |_(seq|model|context|input|prompt|total))|at most|up to|limit|<=|overflow|range of|\bfit\b|length: 1\.\.`)
 	namesReply  = regexp.MustCompile(`(max_?(completion_?|output_?|new_)?|budget_|(output|completion) )tokens`)
 	namesPrompt = regexp.MustCompile(`context|\binputs?\b[^.]{0,8}(token|length)|tokens (of|in|from) (the )?(text )?(input|messages)|prompt`)
 	namesOther  = regexp.MustCompile(`per (min|hour|day|month)|\bt[pm][mdh]\b|rate[_ ]limit|throttl|quota|credit|afford|daily|monthly|` +
 		`\bwait\b|deadline|timed? ?out|memory|image|cache_control`)
+	// namesWhole counts images as a part of the prompt, and so is not about the limit on one.
+	namesWhole = regexp.MustCompile(`images? and text|text and images?`)
 )
 
 // overflows reports whether an error says that the prompt does not fit the model.
 func overflows(said string) bool {
+	said = namesWhole.ReplaceAllString(said, "text")
 	return namesOverflow.MatchString(said) || namesSize.MatchString(said) && namesExcess.MatchString(said) &&
 		!namesOther.MatchString(said) && (!namesReply.MatchString(said) || namesPrompt.MatchString(said))
 }

@@ -38,6 +38,12 @@ func TestOverflowsAreToldFromOtherLimits(t *testing.T) {
 		This model's maximum prompt length is 131072 but the request contains 140000 tokens.
 		Your input exceeds the context window of this model.
 		The decoder prompt (length 9000) is longer than the maximum model length of 8192.
+		Total tokens of image and text exceed max message tokens.
+		Prompt 超长
+		输入长度超过限制
+		Invalid 'messages[0].content': string too long. Expected a string with maximum length 1048576
+		Invalid 'messages[2].content[1].text': string too long. Expected a string with maximum length 1048576
+		Invalid 'input[17].output': string too long. Expected a string with maximum length 10485760
 		The conversation does not fit in the context window`
 	const others = `max_tokens is too large: 99999. This model supports at most 16384 completion tokens.
 		max_tokens: 99999 > 64000, which is the maximum allowed number of output tokens
@@ -46,6 +52,15 @@ func TestOverflowsAreToldFromOtherLimits(t *testing.T) {
 		temperature: Input should be less than or equal to 1
 		Invalid 'user': string too long. Expected a string with maximum length 64
 		Invalid 'messages[1].tool_calls[0].id': string too long. Expected a string with maximum length 40
+		Invalid 'tools[0].function.name': string too long. Expected a string with maximum length 64
+		Invalid 'tools[3].function.description': string too long. Expected a string with maximum length 1024
+		Invalid 'input[4].name': string too long. Expected a string with maximum length 64
+		Invalid 'input[0].content[1].image_url': string too long. Expected a string with maximum length 20971520
+		Invalid 'metadata.content': string too long. Expected a string with maximum length 512
+		The image has 9000 tokens, and at most 4096 are allowed
+		Image and text tokens exceed the limit per minute
+		工具名称超长
+		输入 tokens 超过每分钟限制
 		Invalid 'tools': array too long. Expected an array with maximum length 128
 		Too many tokens, please wait before trying again.
 		Limit of 100000 tokens per day exceeded

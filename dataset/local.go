@@ -126,7 +126,7 @@ func (f *localFile) read(ctx context.Context, r io.Reader, check *fileCheck) ite
 			if err == nil {
 				example, err = f.example(record, check)
 			} else if errors.Is(err, records.ErrNoColumns) {
-				err = fmt.Errorf("%w; %s", err, fieldHint)
+				err = fmt.Errorf("%w; %s", records.Expecting(err, f.layout.names), fieldHint)
 			}
 			if err != nil {
 				yield(cb.Example{}, cb.BadInput("%w", err))

@@ -12,20 +12,25 @@ import (
 
 // values holds a record's fields as JSON, without nulls and empty cells. Its methods keep the first error in err.
 type values struct {
-	json  map[string][]byte
-	named map[string]string // the file's name for each field that it has, even an empty one
-	cells bool
-	err   error
+	json   map[string][]byte
+	rivals []string          // the file's names for what may be the reference in place of answer
+	named  map[string]string // the file's name for each field that it has, even an empty one
+	cells  bool
+	err    error
 }
 
 func (l layout) values(record records.Record) *values {
 	v := &values{json: map[string][]byte{}, named: map[string]string{}, cells: record.Cells}
 	set := func(field, name string, value []byte) {
-		v.named[field] = name
 		if inParquet := record.Line == 0; inParquet && records.IsList(value) {
 			value = records.WithoutNulls(value)
 		}
-		if string(value) != "null" && (!record.Cells || string(value) != `""`) {
+		filled := string(value) != "null" && (!record.Cells || string(value) != `""`)
+		if field == rival {
+			if filled {
+				v.rivals = append(v.rivals, name)
+			}
+		} else if v.named[field] = name; filled {
 			v.json[field] = value
 		}
 	}
@@ -64,6 +69,14 @@ func (v *values) failf(format string, args ...any) {
 	if v.err == nil {
 		v.err = fmt.Errorf(format, args...)
 	}
+}
+
+// inFlag spells a name so that a shell takes it as one word.
+func inFlag(name string) string {
+	if strings.Contains(name, " ") {
+		return records.Fold(name)
+	}
+	return name
 }
 
 // text reads a string, or a number or truth value as it is spelt.

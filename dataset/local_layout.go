@@ -16,7 +16,24 @@ var localFields = []string{
 }
 
 // foreignFields are the names from other tools' files that are looked at too. A file's other fields are ignored.
-var foreignFields = append([]string{"answers.text", "conversations", "system", "system_prompt"}, referenceNames...)
+var foreignFields = []string{"answers.text", "conversations", "system", "system_prompt"}
+
+// referenceNames are what Ragas and its like call the reference. Beside one, answer may be some model's old reply.
+var referenceNames = spellings("ground truth", "reference", "reference answer", "expected answer", "expected output", "gold answer")
+
+// spellings returns the folded forms of names: singular or plural, with any separator or none.
+func spellings(names ...string) (forms []string) {
+	for _, name := range names {
+		for _, separator := range []string{"_", "-", ".", ""} {
+			form := strings.ReplaceAll(name, " ", separator)
+			forms = append(forms, form, form+"s")
+		}
+	}
+	return forms
+}
+
+// rival is the field that each of referenceNames gives. Only its names are kept.
+const rival = "rival"
 
 const fieldHint = "if the context has another name, give it with --field context=NAME, and likewise the question and the answer"
 
@@ -45,12 +62,25 @@ func newLayout(renames map[string]string) (layout, error) {
 	// A name that the user gave to one field no longer stands for its own, and mapped answers replace the file's.
 	answersRenamed := l.renamed["answer"]+l.renamed["answers"] != ""
 	for _, field := range slices.Concat(localFields, foreignFields) {
-		isAnswer := strings.HasPrefix(field, "answer") || slices.Contains(referenceNames, field)
-		if l.renamed[field] == "" && l.fields[field] == nil && (!answersRenamed || !isAnswer) {
+		if l.renamed[field] == "" && l.fields[field] == nil && (!answersRenamed || !strings.HasPrefix(field, "answer")) {
 			l.fields[field] = []string{field}
 		}
 	}
+	for _, name := range referenceNames {
+		if l.fields[name] == nil && !answersRenamed {
+			l.fields[name] = []string{rival}
+		}
+	}
 	return l, nil
+}
+
+// names yields the file's names whose values are read.
+func (l layout) names(yield func(string) bool) {
+	for name, fields := range l.fields {
+		if fields[0] != rival && !yield(name) {
+			return
+		}
+	}
 }
 
 func (l layout) columns() records.Columns {

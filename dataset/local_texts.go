@@ -79,19 +79,18 @@ func isPassage(object records.Fields) bool {
 	return cmp.Or(textName(object), "value") != "value" && object.Get("role") == nil
 }
 
-// referenceNames are what Ragas and its like call the reference. Beside them, answer is some model's old reply.
-var referenceNames = []string{
-	"ground_truth", "ground_truths", "reference", "reference_answer", "expected_answer", "expected_output", "gold_answer",
-}
-
-// refuseOldReply fails a record in which either of two fields could be the reference.
+// refuseOldReply fails a record in which several fields could be the reference. It cannot guess, since references may
+// as well be the sources of a right answer.
 func (v *values) refuseOldReply() {
-	for _, name := range referenceNames {
-		if v.json["answer"] != nil && v.json[name] != nil {
-			v.failf("%q stands beside %q, so it may be an old reply: say which is the reference, with --field answer=%s or "+
-				"--field answer=answer", v.named["answer"], v.named[name], name)
-		}
+	if len(v.rivals) == 0 || v.json["answer"] == nil {
+		return
 	}
+	var flags string
+	for _, name := range v.rivals {
+		flags += "--field answer=" + inFlag(name) + " or "
+	}
+	v.failf("%q stands beside %q, so it may be an old reply: say which is the reference, with %s--field answer=answer",
+		v.named["answer"], v.rivals[0], flags)
 }
 
 // answers reads one answer or a list. In answers they may be SQuAD's objects, and text is a list if it opens like one.

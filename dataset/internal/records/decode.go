@@ -28,6 +28,8 @@ func Read[T any](name string, r io.Reader) iter.Seq2[T, error] {
 				if err = shape.decode(object, &value); err != nil {
 					err = record.Wrap(err)
 				}
+			} else {
+				err = Expecting(err, maps.Keys(shape))
 			}
 			if !yield(value, err) || err != nil {
 				return

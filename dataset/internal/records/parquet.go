@@ -29,7 +29,7 @@ func readParquet(s *stream, r io.Reader) error {
 		for _, column := range file.Root().Columns() {
 			names = append(names, column.Name())
 		}
-		return noColumns(names, s.columns)
+		return noColumns(names)
 	}
 	for _, l := range row.leaves {
 		defer l.close()

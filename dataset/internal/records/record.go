@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -89,8 +88,9 @@ func Fold(name string) string {
 
 // choose reports whether name is chosen, and what is chosen within it.
 func (c Columns) choose(name string) (within Columns, chosen bool) {
+	name = Fold(name)
 	for known, within := range c {
-		if Fold(known) == Fold(name) {
+		if Fold(known) == name {
 			return within, true
 		}
 	}
@@ -111,9 +111,16 @@ func (c Columns) count(names []string) int {
 // ErrNoColumns says that a table has none of the chosen columns.
 var ErrNoColumns = errors.New("no column has a known name")
 
-func noColumns(header []string, chosen Columns) error {
-	return fmt.Errorf("%w: the header is %.120q, and the names that are read are %s",
-		ErrNoColumns, strings.Join(header, ", "), strings.Join(slices.Sorted(maps.Keys(chosen)), ", "))
+func noColumns(header []string) error {
+	return fmt.Errorf("%w: the header is %.120q", ErrNoColumns, strings.Join(header, ", "))
+}
+
+// Expecting adds the names that are read to an [ErrNoColumns], and leaves any other error as it is.
+func Expecting(err error, names iter.Seq[string]) error {
+	if !errors.Is(err, ErrNoColumns) {
+		return err
+	}
+	return fmt.Errorf("%w, and the names that are read are %s", err, strings.Join(slices.Sorted(names), ", "))
 }
 
 // Extensions lists the file extensions that name a format. The text formats may be followed by ".gz".

@@ -108,7 +108,7 @@ func TestBadText(t *testing.T) {
 		{"a.jsonl", "\x89PNG", "line 1: these bytes are not UTF-8"},
 		{"a.csv", "id,text\n1,a\n2,caf\xe9\n", "line 3: these bytes are not UTF-8"},
 		{"a.csv", "i\x00d\x00", "line 1: these bytes are not UTF-8"},
-		{"a.csv", "a,b\n1,2\n", `the header is "a,b", and the names that are read are id, text`},
+		{"a.csv", "a,b\n1,2\n", `the header is "a,b"`},
 		{"a.csv", "id,text\n1,a,b\n", "line 2: the header has 2 columns and this row has 3"},
 		{"a.csv", "id,text\n1,a\nb\n", "line 3: the header has 2 columns and this row has 1"},
 		{"a.csv", "id,text\n1,\"a\n2,b\n", "line 2: cell 2 opens with a double quote"},

@@ -146,7 +146,7 @@ func findHeader(s *stream, head []byte) (best dialect, offset int, err error) {
 	if !isText(first) {
 		return best, 0, errNotText
 	}
-	return best, 0, noColumns([]string{string(bytes.TrimSpace(first))}, s.columns)
+	return best, 0, noColumns([]string{string(bytes.TrimSpace(first))})
 }
 
 // A cellCounter is a reader that stops at a row of over maxCells cells, before the parser has split it.

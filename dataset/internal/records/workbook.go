@@ -82,7 +82,7 @@ func findSheet(book *excelize.File, columns Columns) (best sheet, err error) {
 	case best.header == nil:
 		return best, errors.New("the file is empty")
 	case best.known == 0:
-		return best, noColumns(best.header, columns)
+		return best, noColumns(best.header)
 	case rival != "":
 		return best, fmt.Errorf("the sheets %q and %q both hold a table: hide all but one, or give each a file", best.name, rival)
 	}

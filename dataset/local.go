@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	cb "contextbench"
@@ -28,16 +29,20 @@ type localFile struct {
 	layout layout
 	// size counts the examples, once the whole file has been read without error.
 	size atomic.Int64
+	// tell is given each remark of the records once.
+	tell func(string)
+	told sync.Map
 }
 
-// openLocal reads the file only if it must be shuffled. In file order, the first pass over Examples checks it.
+// openLocal reads past the first record only to shuffle. In file order, the first pass over Examples checks the file.
 func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) {
 	layout, err := newLayout(o.Fields)
 	if err != nil {
 		return cb.Dataset{}, err
 	}
 	layout.bare = o.Bare
-	f := &localFile{path: path, layout: layout}
+	var notes []string
+	f := &localFile{path: path, layout: layout, tell: func(note string) { notes = append(notes, note) }}
 	if err := f.open(ctx); err != nil {
 		return cb.Dataset{}, err
 	}
@@ -59,7 +64,12 @@ func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) 
 		if err != nil {
 			return cb.Dataset{}, err
 		}
+	} else {
+		for range f.examples(ctx, 1) { // for its remarks; the first pass finds any fault again
+			break
+		}
 	}
+	dataset.Notes, f.tell = notes, o.notify // what only a later record shows comes too late for the notes
 	dataset.Name, _ = records.Split(path)
 	dataset.Source, dataset.Sensitive = path, isLog
 	return dataset, nil
@@ -147,6 +157,11 @@ func (f *localFile) example(record records.Record, check *fileCheck) (cb.Example
 	}
 	if err != nil {
 		return example, record.Wrap(err)
+	}
+	for _, r := range v.remarks {
+		if _, told := f.told.LoadOrStore(r.field, true); !told {
+			f.tell("In " + filepath.Base(f.path) + ", " + r.words() + ".")
+		}
 	}
 	return example, nil
 }

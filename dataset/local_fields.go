@@ -12,11 +12,18 @@ import (
 
 // values holds a record's fields as JSON, without nulls and empty cells. Its methods keep the first error in err.
 type values struct {
-	json   map[string][]byte
-	rivals []string          // the file's names for what may be the reference in place of answer
-	named  map[string]string // the file's name for each field that it has, even an empty one
-	cells  bool
-	err    error
+	json    map[string][]byte
+	rivals  []string          // the file's names for what may be the reference in place of answer
+	named   map[string]string // the file's name for each field that it has, even an empty one
+	cells   bool
+	remarks []remark
+	err     error
+}
+
+// A remark says that a field is not read as its author may expect. Its words are made only if they are told.
+type remark struct {
+	field string
+	words func() string
 }
 
 func (l layout) values(record records.Record) *values {

@@ -41,6 +41,11 @@ func (v *values) conversation() (messages [][]byte) {
 		}
 	}
 	for _, name := range []string{"system", "system_prompt"} {
+		if len(messages) == 0 && v.named[name] != "" { // it often only labels the row
+			v.remarks = append(v.remarks, remark{name, func() string {
+				return fmt.Sprintf(`%q is not sent: to send a system prompt, give --system-prompt, or use "messages"`, v.named[name])
+			}})
+		}
 		system := v.json[name]
 		if len(messages) == 0 || !records.IsList(system) && v.label(name) == "" {
 			continue

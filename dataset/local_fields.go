@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -95,7 +94,7 @@ func (v *values) label(field string) string { return strings.TrimSpace(v.text(fi
 func (v *values) scalar(field string, value []byte) string {
 	if object := records.Members(value); len(object) > 0 {
 		v.failf("%s must hold text or numbers, not an object with %s: say where its text is, such as --field %s=%s.%s",
-			field, object.Names(), field, v.named[field], cmp.Or(textName(object), object[0].Name))
+			field, object.Names(), field, inFlag(v.named[field]), inFlag(textName(object)))
 	} else if records.IsList(value) || records.IsObject(value) {
 		v.failf("%s must hold text or numbers, not %.40s", field, value)
 	}
@@ -111,7 +110,7 @@ func (v *values) listValue(field string) []byte {
 	if text == "" {
 		return nil
 	}
-	if !strings.HasPrefix(text, "[") {
+	if !strings.HasPrefix(text, "[") && !quotedList.MatchString(text) && !quotedTuple.MatchString(text) {
 		v.failf(`%s must be a list, such as ["one", "two"], not %.40s`, field, text)
 		return nil
 	}

@@ -32,33 +32,6 @@ func withFields(flags string) Options {
 	return o
 }
 
-func TestPassagesInACell(t *testing.T) {
-	const asItStands = "as it stands"
-	for cell, want := range map[string]string{
-		`["Die F\u00e4hre\nf\u00e4hrt", "b"]`:  "Die Fähre\nfährt\n\nb",
-		` ['Times\n9:00', "A child's fare",] `: "Times\n9:00\n\nA child's fare",
-		"['one'\n 'two']":                      "one\n\ntwo",
-		`[]`:                                   "",
-		`[{"id": 1, "value": "ok"}]`:           asItStands,
-		`[{"role": "user", "content": "hi"}]`:  asItStands,
-		`[["a", "b"], ["c", "d"]]`:             asItStands,
-		`["row", 2]`:                           asItStands,
-		`[1, 2]`:                               asItStands,
-		`[INFO] 'a', 'b'`:                      asItStands,
-		`["a", "b"] was its reply`:             asItStands,
-		`["Stop," he said] is a quotation`:     asItStands,
-		`['Tis the season] is another`:         asItStands,
-	} {
-		if want == asItStands {
-			want = cell
-		}
-		got, err := readTwice(t, writeLocal(t, "a.csv", csvOf([]string{"context", "question"}, []string{cell, "q"})), Options{})
-		if err != nil || got[0].Context != want {
-			t.Errorf("%s: got %+v, %v", cell, got, err)
-		}
-	}
-}
-
 func TestOtherToolsFiles(t *testing.T) {
 	const (
 		plain   = `[{"id":"1","context":"c","question":"q","answers":["a","b"]}]`

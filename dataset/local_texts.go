@@ -1,8 +1,6 @@
 package dataset
 
 import (
-	"cmp"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,73 +8,37 @@ import (
 	"contextbench/dataset/internal/records"
 )
 
-// context reads text, or a list of passages.
-func (v *values) context() string {
-	value := v.json["context"]
-	if v.cells && !records.IsList(value) {
-		if list := v.passagesInCell(records.Unquote(value)); list != nil {
-			value = list
-		}
-	}
-	if !records.IsList(value) {
-		return v.scalar("context", value)
-	}
-	var text strings.Builder
-	for passage := range records.Items(value) {
-		text.WriteString(v.item("context", passage))
-		text.WriteString("\n\n")
-	}
-	return strings.TrimSuffix(text.String(), "\n\n")
-}
-
 var (
-	// quotedList is the start of a list of strings, as JSON or Python writes it.
-	quotedList = regexp.MustCompile(`^\s*\[\s*(?:np\.str_\()?["']`)
+	// opensValue is the start of a list or an object, as JSON, Python or NumPy writes it.
+	opensValue = regexp.MustCompile(`^\s*(?:(?:np\.)?array\(\s*\[|[\[{]|\(\s*(?:[\[{(]|[A-Z]\w*\())`)
+	// opensObject is the start of an object, or of a list of them.
+	opensObject = regexp.MustCompile(`^\s*(?:(?:np\.)?array\()?\[?\s*\{`)
+	// quotedList is the start of a list of strings.
+	quotedList = regexp.MustCompile(`^\s*(?:(?:np\.)?array\()?\[\s*(?:np\.str_\()?["']`)
+	// quotedTuple is a tuple of strings. Only a comma tells it from a quotation in brackets.
+	quotedTuple = regexp.MustCompile(`(?s)^\s*\(\s*["'].*["'],\s*(?:["'].*["']\s*)?\)\s*$`)
 	// endOfItem is where a string in a list ends, and the list or the next string follows.
 	endOfItem = regexp.MustCompile(`["'](?:\s*\]\s*$|,\s*["']|\s+["'.])`)
 	// wholeFloat is what a data frame makes of a whole number in a column with gaps.
 	wholeFloat = regexp.MustCompile(`^(-?\d+)\.0$`)
 )
 
-// passagesInCell returns the list that a cell holds, if it is one of passages. Any other text, such as a JSON array of
-// a tool's results, is the context as it stands.
-func (v *values) passagesInCell(text string) []byte {
-	if !strings.HasPrefix(strings.TrimSpace(text), "[") {
-		return nil
-	}
-	list, err := records.Literal(text)
-	if err != nil {
-		if !errors.Is(err, records.ErrTextFollows) && quotedList.MatchString(text) && endOfItem.MatchString(text) {
-			v.failf("context looks like a list of passages, but %w: write it as JSON, such as [\"one\", \"two\"]", err)
-		}
-		return nil
-	}
-	for item := range records.Items(list) {
-		if !isString(item) && string(item) != "null" && !isPassage(records.Members(item)) {
-			return nil
-		}
-	}
-	return list
-}
-
 func isString(value []byte) bool { return len(value) > 0 && value[0] == '"' }
 
-// textNames are what retrievers and datasets call the text of a passage or an answer.
-var textNames = []string{"text", "page_content", "content", "passage", "passage_text", "paragraph_text", "value"}
-
-// textName returns the one of textNames under which an object has text, if any.
+// textName returns the member that most likely holds an object's text: one named so, or else the longest string.
 func textName(object records.Fields) string {
-	for _, name := range textNames {
+	for _, name := range slices.Concat(passageNames, []string{"value"}) {
 		if isString(object.Get(name)) {
 			return name
 		}
 	}
-	return ""
-}
-
-// isPassage tells a retriever's result from a row of data or a turn of a chat.
-func isPassage(object records.Fields) bool {
-	return cmp.Or(textName(object), "value") != "value" && object.Get("role") == nil
+	size := func(f records.Field) int {
+		if !isString(f.Value) {
+			return 0
+		}
+		return len(f.Value)
+	}
+	return slices.MaxFunc(object, func(a, b records.Field) int { return size(a) - size(b) }).Name
 }
 
 // refuseOldReply fails a record in which several fields could be the reference. It cannot guess, since references may
@@ -93,16 +55,17 @@ func (v *values) refuseOldReply() {
 		v.named["answer"], v.rivals[0], flags)
 }
 
-// answers reads one answer or a list. In answers they may be SQuAD's objects, and text is a list if it opens like one.
-// Text in answer stays text, as [1] may well be an answer, unless it is a cell that holds a list of strings.
+// answers reads one answer or a list, which may be SQuAD's objects. In answers, text is a list if it opens like one.
+// Text in answer stays text, as [1] may well be an answer, unless it is a cell that holds strings or such objects.
 func (v *values) answers(field string) (answers []string) {
 	value := v.json[field]
 	text, many := records.Unquote(value), field != "answer"
-	if v.cells && quotedList.MatchString(text) || many && strings.HasPrefix(text, "[") {
+	if v.cells && quotedList.MatchString(text) || many && (strings.HasPrefix(text, "[") || v.cells && quotedTuple.MatchString(text)) {
 		value = v.listValue(field)
-	} else if many && v.cells && strings.HasPrefix(text, "{") {
-		if object, _ := records.Literal(text); records.Members(object).Get("text") != nil {
-			value = object
+	} else if v.cells && opensObject.MatchString(text) {
+		objects, _ := records.Literal(text)
+		if texts, _ := (records.Path{"text"}).Follow(objects); texts != nil {
+			value = objects
 		}
 	}
 	if texts, _ := (records.Path{"text"}).Follow(value); texts != nil {

@@ -73,12 +73,12 @@ func (fields Fields) Names() string {
 	return fmt.Sprintf("%.200s", strings.Join(names, ", "))
 }
 
-// A Path leads into a value. A step is a member's name, or a place in a list: 0 is the first, and -1 the last.
+// A Path leads into a value. A step is a member's name, or a place in a list: 0 is the first, -1 the last, and * each.
 type Path []string
 
 // ParsePath reads a.b.0.c or a.b[0].c.
 func ParsePath(text string) Path {
-	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(".[]*", r) })
+	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(".[]", r) })
 }
 
 // Follow returns the value at the end of the path, or nil if there is none. A name that meets a list is followed in
@@ -87,7 +87,13 @@ func (p Path) Follow(value []byte) ([]byte, error) {
 	if len(p) == 0 || value == nil {
 		return value, nil
 	}
-	if !IsList(value) {
+	inEach := p
+	if p[0] == "*" {
+		inEach = p[1:]
+	}
+	if !IsList(value) && p[0] == "*" {
+		return inEach.Follow(value)
+	} else if !IsList(value) {
 		return p[1:].Follow(Members(value).Get(p[0]))
 	}
 	items := slices.Collect(Items(value))
@@ -99,11 +105,11 @@ func (p Path) Follow(value []byte) ([]byte, error) {
 	}
 	var all [][]byte
 	for i, item := range items {
-		switch found, err := p.Follow(item); {
+		switch found, err := inEach.Follow(item); {
 		case err != nil:
 			return nil, err
 		case found == nil:
-			return nil, fmt.Errorf("item %d has no %q: it is %.80s", i+1, strings.Join(p, "."), item)
+			return nil, fmt.Errorf("item %d has no %q: it is %.80s", i+1, strings.Join(inEach, "."), item)
 		case IsList(found):
 			all = slices.AppendSeq(all, Items(found))
 		default:
@@ -116,6 +122,9 @@ func (p Path) Follow(value []byte) ([]byte, error) {
 // Add chooses what lies at the end of a path.
 func (c Columns) Add(p Path) {
 	name, rest := Fold(p[0]), p[1:]
+	for len(rest) > 0 && rest[0] == "*" {
+		rest = rest[1:]
+	}
 	if len(rest) > 0 {
 		if _, err := strconv.Atoi(rest[0]); err == nil {
 			rest = nil // a place in a list, or a member with a number for a name

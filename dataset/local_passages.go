@@ -1,0 +1,193 @@
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"contextbench/dataset/internal/records"
+)
+
+// context reads text, or a list of passages.
+func (v *values) context() string {
+	value := v.json["context"]
+	if v.cells && isString(value) {
+		return v.contextInCell(records.Unquote(value))
+	}
+	return v.contextOf(value)
+}
+
+func (v *values) contextOf(value []byte) string {
+	if !records.IsList(value) && !records.IsObject(value) {
+		return records.Unquote(value)
+	}
+	text, ok := v.passages(value, false)
+	if !ok {
+		v.failf("context must be text or a list of passages, not %.60s: %s. To send records as they are, "+
+			"give them as a string in JSON Lines", value, v.textHint(value))
+	}
+	return text
+}
+
+// contextInCell reads the passages that a cell holds. Any other value may be a document, such as a tool's results,
+// which a cell has no other way to give. It is sent as it stands, with a remark.
+func (v *values) contextInCell(cell string) string {
+	if !opensValue.MatchString(cell) && !quotedTuple.MatchString(cell) {
+		return cell
+	}
+	value, err := records.Literal(cell)
+	if err != nil {
+		if !errors.Is(err, records.ErrTextFollows) && quotedList.MatchString(cell) && endOfItem.MatchString(cell) {
+			v.failf("context looks like a list of passages, but %w: write it as JSON, such as [\"one\", \"two\"]", err)
+		}
+		return cell
+	}
+	if text, ok := v.passages(value, true); ok {
+		return text
+	}
+	if records.IsList(value) && all(slices.Collect(records.Items(value)), isRetrieved) {
+		return v.contextOf(value) // which names the fault
+	}
+	if strings.ContainsAny(cell, `"'`) {
+		v.remarks = append(v.remarks, remark{"context", func() string {
+			return "a context that holds records is sent as it is written, with its brackets and escapes: " +
+				"if they are passages, " + v.textHint(value)
+		}})
+	}
+	return cell
+}
+
+// passages joins a list of passages. Rows of data have the same shapes, so half of those that are not plain strings
+// must be sure. In a cell, a bare number shows that the list is data.
+func (v *values) passages(list []byte, inCell bool) (joined string, ok bool) {
+	var text strings.Builder
+	votes := 0
+	for item := range records.Items(list) {
+		if isString(item) || !inCell && !records.IsList(item) && !records.IsObject(item) {
+			text.WriteString(v.item("context", item))
+		} else if passage, sure, ok := unwrap(item, inCell); !ok {
+			return "", false
+		} else if text.WriteString(passage); sure {
+			votes++
+		} else {
+			votes--
+		}
+		text.WriteString("\n\n")
+	}
+	return strings.TrimSuffix(text.String(), "\n\n"), votes >= 0 && records.IsList(list)
+}
+
+var (
+	scoreName = regexp.MustCompile(`score|distance|similarity|relevance`)
+	// prose is eight words, or a shorter sentence.
+	prose = regexp.MustCompile(`(?:\S+\s+){7}\S|(?:\S+\s+){3}\S+[.!?]|[。！？]`)
+)
+
+// unwrap returns a passage that comes with nothing a model would miss: {name: text} or (text, score), a list of
+// sentences, or HotpotQA's [title, sentences]. It is sure if the text is prose, or is named as a passage is.
+func unwrap(item []byte, inCell bool) (text string, sure, ok bool) {
+	members := slices.DeleteFunc(records.Members(item), func(f records.Field) bool {
+		return scoreName.MatchString(records.Fold(f.Name)) && (isFraction(f.Value) || string(f.Value) == "null")
+	})
+	switch parts := slices.Collect(records.Items(item)); {
+	case len(members) == 1 && isString(members[0].Value):
+		text = records.Unquote(members[0].Value)
+		return text, isPassage(members) || prose.MatchString(text), true
+	case len(parts) == 2 && isString(parts[0]) && isFraction(parts[1]):
+		text = records.Unquote(parts[0])
+		return text, prose.MatchString(text), true
+	case len(parts) == 2 && isString(parts[0]) && records.IsList(parts[1]):
+		sentences := slices.Collect(records.Items(parts[1]))
+		text, inProse := paragraph(sentences)
+		return strings.TrimSpace(records.Unquote(parts[0]) + "\n" + text), inProse > 0, all(sentences, isString)
+	default:
+		text, inProse := paragraph(parts)
+		return text, !inCell || 2*inProse > len(parts), records.IsList(item) && all(parts, isString)
+	}
+}
+
+// paragraph joins sentences, which may bring their own spaces, and counts those that are prose.
+func paragraph(sentences [][]byte) (text string, inProse int) {
+	var trimmed []string
+	for _, sentence := range sentences {
+		text := strings.Trim(records.Unquote(sentence), " ")
+		if trimmed = append(trimmed, text); prose.MatchString(text) {
+			inProse++
+		}
+	}
+	return strings.Join(trimmed, " "), inProse
+}
+
+func all(values [][]byte, is func([]byte) bool) bool {
+	return !slices.ContainsFunc(values, func(value []byte) bool { return !is(value) })
+}
+
+// isFraction tells a score from a count, a rating or an id.
+func isFraction(value []byte) bool {
+	return strings.IndexByte("-0123456789", value[0]) >= 0 && strings.ContainsAny(string(value), ".eE")
+}
+
+// passageNames are what retrievers and datasets call the text of a passage.
+var passageNames = []string{"text", "page_content", "pagecontent", "content", "passage", "passage_text", "paragraph_text", "chunk", "chunk_text"}
+
+// isPassage tells a retriever's result from a row of data or a turn of a chat.
+func isPassage(object records.Fields) bool {
+	return object.Get("role") == nil && slices.ContainsFunc(passageNames, func(name string) bool { return isString(object.Get(name)) })
+}
+
+// isRetrieved reports whether an item can only be a passage, alone or before its score, or a gap among passages.
+func isRetrieved(item []byte) bool {
+	if parts := slices.Collect(records.Items(item)); len(parts) == 2 && isFraction(parts[1]) {
+		return isPassage(records.Members(parts[0]))
+	}
+	return isString(item) || string(item) == "null" || isPassage(records.Members(item))
+}
+
+// textHint names the flag that reads the part of a context which holds the most text.
+func (v *values) textHint(value []byte) string {
+	flag := "context=" + inFlag(v.named["context"]) + mostText(value)
+	if strings.ContainsAny(flag, "*$()") {
+		flag = "'" + flag + "'"
+	}
+	return fmt.Sprintf("say where the text is, such as --field %s", flag)
+}
+
+// mostText returns the steps, each after a dot, that lead to the most text within a value. Text under one of
+// passageNames counts double, so that a short passage wins over its metadata.
+func mostText(value []byte) (best string) {
+	const maxDepth = 8
+	sizes := map[string]int{}
+	var weigh func(value []byte, path string, depth int)
+	weigh = func(value []byte, path string, depth int) {
+		if isString(value) {
+			if sizes[path] += len(value); slices.Contains(passageNames, path[strings.LastIndex(path, ".")+1:]) {
+				sizes[path] += len(value)
+			}
+			if sizes[path] > sizes[best] {
+				best = path
+			}
+		}
+		if depth == maxDepth {
+			return
+		}
+		for _, f := range records.Members(value) {
+			weigh(f.Value, path+"."+inFlag(f.Name), depth+1)
+		}
+		for item := range records.Items(value) {
+			parts := slices.Collect(records.Items(item))
+			if all(parts, isString) || all(parts, records.IsObject) || all(parts, records.IsList) {
+				weigh(item, path, depth+1)
+				continue
+			}
+			for i, part := range parts { // a tuple, whose parts are told by their places
+				weigh(part, fmt.Sprintf("%s.*.%d", path, i), depth+1)
+			}
+		}
+	}
+	if weigh(value, "", 0); best == "" {
+		return ".*"
+	}
+	return best
+}

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	cb "contextbench"
@@ -28,16 +29,20 @@ type localFile struct {
 	layout layout
 	// size counts the examples, once the whole file has been read without error.
 	size atomic.Int64
+	// tell is given each remark of the records once.
+	tell func(string)
+	told sync.Map
 }
 
-// openLocal reads the file only if it must be shuffled. In file order, the first pass over Examples checks it.
+// openLocal reads past the first record only to shuffle. In file order, the first pass over Examples checks the file.
 func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) {
 	layout, err := newLayout(o.Fields)
 	if err != nil {
 		return cb.Dataset{}, err
 	}
 	layout.bare = o.Bare
-	f := &localFile{path: path, layout: layout}
+	var notes []string
+	f := &localFile{path: path, layout: layout, tell: func(note string) { notes = append(notes, note) }}
 	if err := f.open(ctx); err != nil {
 		return cb.Dataset{}, err
 	}
@@ -59,10 +64,38 @@ func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) 
 		if err != nil {
 			return cb.Dataset{}, err
 		}
+	} else {
+		dataset = begun(dataset) // for the remarks of its first record
 	}
+	dataset.Notes, f.tell = notes, o.notify // what only a later record shows comes too late for the notes
 	dataset.Name, _ = records.Split(path)
 	dataset.Source, dataset.Sensitive = path, isLog
 	return dataset, nil
+}
+
+// begun reads d's first example now. The first pass goes on from there, so that nothing is read twice.
+func begun(d cb.Dataset) cb.Dataset {
+	examples, closeFile := d.Examples, d.Close
+	next, stop := iter.Pull2(examples)
+	example, err, ok := next()
+	var taken atomic.Bool
+	d.Examples = func(yield func(cb.Example, error) bool) {
+		if taken.Swap(true) {
+			examples(yield)
+			return
+		}
+		defer stop()
+		for ok && yield(example, err) {
+			example, err, ok = next()
+		}
+	}
+	d.Close = func() error {
+		if !taken.Swap(true) {
+			stop()
+		}
+		return closeFile()
+	}
+	return d
 }
 
 // open keeps the file open and notes its size, so that each pass sees the same records even if the file is replaced
@@ -126,7 +159,7 @@ func (f *localFile) read(ctx context.Context, r io.Reader, check *fileCheck) ite
 			if err == nil {
 				example, err = f.example(record, check)
 			} else if errors.Is(err, records.ErrNoColumns) {
-				err = fmt.Errorf("%w; %s", err, fieldHint)
+				err = fmt.Errorf("%w; %s", records.Expecting(err, f.layout.names), fieldHint)
 			}
 			if err != nil {
 				yield(cb.Example{}, cb.BadInput("%w", err))
@@ -147,6 +180,11 @@ func (f *localFile) example(record records.Record, check *fileCheck) (cb.Example
 	}
 	if err != nil {
 		return example, record.Wrap(err)
+	}
+	for _, r := range v.remarks {
+		if _, told := f.told.LoadOrStore(r.field, true); !told {
+			f.tell("In " + filepath.Base(f.path) + ", " + r.words() + ".")
+		}
 	}
 	return example, nil
 }

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,20 +11,32 @@ import (
 
 // values holds a record's fields as JSON, without nulls and empty cells. Its methods keep the first error in err.
 type values struct {
-	json  map[string][]byte
-	named map[string]string // the file's name for each field that it has, even an empty one
-	cells bool
-	err   error
+	json    map[string][]byte
+	rivals  []string          // the file's names for what may be the reference in place of answer
+	named   map[string]string // the file's name for each field that it has, even an empty one
+	cells   bool
+	remarks []remark
+	err     error
+}
+
+// A remark says that a field is not read as its author may expect. Its words are made only if they are told.
+type remark struct {
+	field string
+	words func() string
 }
 
 func (l layout) values(record records.Record) *values {
 	v := &values{json: map[string][]byte{}, named: map[string]string{}, cells: record.Cells}
 	set := func(field, name string, value []byte) {
-		v.named[field] = name
 		if inParquet := record.Line == 0; inParquet && records.IsList(value) {
 			value = records.WithoutNulls(value)
 		}
-		if string(value) != "null" && (!record.Cells || string(value) != `""`) {
+		filled := string(value) != "null" && (!record.Cells || string(value) != `""`)
+		if field == rival {
+			if filled {
+				v.rivals = append(v.rivals, name)
+			}
+		} else if v.named[field] = name; filled {
 			v.json[field] = value
 		}
 	}
@@ -66,6 +77,14 @@ func (v *values) failf(format string, args ...any) {
 	}
 }
 
+// inFlag spells a name so that a shell takes it as one word.
+func inFlag(name string) string {
+	if strings.Contains(name, " ") {
+		return records.Fold(name)
+	}
+	return name
+}
+
 // text reads a string, or a number or truth value as it is spelt.
 func (v *values) text(field string) string { return v.scalar(field, v.json[field]) }
 
@@ -75,7 +94,7 @@ func (v *values) label(field string) string { return strings.TrimSpace(v.text(fi
 func (v *values) scalar(field string, value []byte) string {
 	if object := records.Members(value); len(object) > 0 {
 		v.failf("%s must hold text or numbers, not an object with %s: say where its text is, such as --field %s=%s.%s",
-			field, object.Names(), field, v.named[field], cmp.Or(textName(object), object[0].Name))
+			field, object.Names(), field, inFlag(v.named[field]), inFlag(textName(object)))
 	} else if records.IsList(value) || records.IsObject(value) {
 		v.failf("%s must hold text or numbers, not %.40s", field, value)
 	}
@@ -91,7 +110,7 @@ func (v *values) listValue(field string) []byte {
 	if text == "" {
 		return nil
 	}
-	if !strings.HasPrefix(text, "[") {
+	if !strings.HasPrefix(text, "[") && !quotedList.MatchString(text) && !quotedTuple.MatchString(text) {
 		v.failf(`%s must be a list, such as ["one", "two"], not %.40s`, field, text)
 		return nil
 	}

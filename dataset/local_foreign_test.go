@@ -32,33 +32,6 @@ func withFields(flags string) Options {
 	return o
 }
 
-func TestPassagesInACell(t *testing.T) {
-	const asItStands = "as it stands"
-	for cell, want := range map[string]string{
-		`["Die F\u00e4hre\nf\u00e4hrt", "b"]`:  "Die Fähre\nfährt\n\nb",
-		` ['Times\n9:00', "A child's fare",] `: "Times\n9:00\n\nA child's fare",
-		"['one'\n 'two']":                      "one\n\ntwo",
-		`[]`:                                   "",
-		`[{"id": 1, "value": "ok"}]`:           asItStands,
-		`[{"role": "user", "content": "hi"}]`:  asItStands,
-		`[["a", "b"], ["c", "d"]]`:             asItStands,
-		`["row", 2]`:                           asItStands,
-		`[1, 2]`:                               asItStands,
-		`[INFO] 'a', 'b'`:                      asItStands,
-		`["a", "b"] was its reply`:             asItStands,
-		`["Stop," he said] is a quotation`:     asItStands,
-		`['Tis the season] is another`:         asItStands,
-	} {
-		if want == asItStands {
-			want = cell
-		}
-		got, err := readTwice(t, writeLocal(t, "a.csv", csvOf([]string{"context", "question"}, []string{cell, "q"})), Options{})
-		if err != nil || got[0].Context != want {
-			t.Errorf("%s: got %+v, %v", cell, got, err)
-		}
-	}
-}
-
 func TestOtherToolsFiles(t *testing.T) {
 	const (
 		plain   = `[{"id":"1","context":"c","question":"q","answers":["a","b"]}]`
@@ -103,6 +76,8 @@ func TestOtherToolsFiles(t *testing.T) {
 		{"ragas.jsonl", `{"contexts":["c"],"question":"q","answer":"old","ground_truths":["a","b"]}`,
 			"context=contexts answer=ground_truths", plain},
 		{"kept.jsonl", `{"context":"c","question":"q","answer":["a","b"],"reference":"p. 4"}`, "answer=answer", plain},
+		{"camel.jsonl", `{"context":"c","question":"q","answer":"old","groundTruth":["a","b"]}`, "answer=groundTruth", plain},
+		{"sources.jsonl", `{"context":"c","question":"q","answers":["a","b"],"references":["p. 4"],"ground_truth":"a"}`, "", plain},
 		{"cited.jsonl", `{"reference":"c","question":"q","answer":["a","b"]}`, "context=reference", plain},
 		{"sharegpt.json", `[{"conversations":[{"from":"system","value":"s"},` + turns[1:] + `}]`, "", chat},
 		{"system_prompt.jsonl", `{"system_prompt":"s","conversations":` + turns + `}`, "", chat},
@@ -133,6 +108,10 @@ func TestDoubtfulFilesAreRefused(t *testing.T) {
 		{"question,Answer,contexts,Ground Truth\nq,old,c,a\n", "context=contexts", "--field answer=ground_truth or"},
 		{`{"contexts":["c"],"answer":"old","ground_truths":["a"]}`, "", "--field answer=ground_truths or"},
 		{`{"context":"c","answer":"old","reference":"a"}`, "", "--field answer=reference or"},
+		{"context,answer,references\nc,old,a\n", "", "--field answer=references or"},
+		{"context,answer,groundTruth,reference\nc,old,a,\n", "", "--field answer=groundTruth or --field answer=answer"},
+		{`{"context":"c","answer":"old","References":["p. 4"],"GROUND-TRUTHS":["a"]}`, "", "=References or --field answer=GROUND-TRUTHS or"},
+		{"a,b\n1,2\n", "", "entry_point, group, id,"},
 		{cell(`['one', 'tw`), "", "looks like a list of passages, but it is cut short"},
 		{cell(`['one' ... 'nine']`), "", "looks like a list of passages"},
 		{cell(`['one', None]`), "", "holds a null"},

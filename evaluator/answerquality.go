@@ -21,8 +21,8 @@ type Rules int
 
 // The rules.
 const (
-	// AnyScript is SQuAD for text as people and models write it: typographic punctuation goes as ASCII's does, and each
-	// character of a script without spaces is a word.
+	// AnyScript is SQuAD for text as people and models write it: typographic punctuation goes as ASCII's does, each
+	// character of a script without spaces is a word, and numbers are compared by value.
 	AnyScript Rules = iota
 	// SQuAD lower-cases, and deletes ASCII punctuation and the articles.
 	SQuAD
@@ -76,6 +76,8 @@ func (r Rules) compare(reply string, got []string, reference string) (overlap te
 	want := r.words(reference)
 	if len(want) == 0 {
 		got, want = text.Fields(text.Verbatim(reply)), text.Fields(text.Verbatim(reference))
+	} else if r == AnyScript && !text.HasVersion(reference) {
+		got, want = text.ByValue(got), text.ByValue(want)
 	}
 	exact = slices.Equal(got, want)
 	if r == HotpotQA && !exact && (isYesOrNo(got) || isYesOrNo(want)) {

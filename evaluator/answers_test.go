@@ -73,6 +73,41 @@ func TestScoresOfText(t *testing.T) {
 	}
 }
 
+func TestNumbersInShortAnswers(t *testing.T) {
+	for want, pairs := range map[float64][]string{
+		1: {
+			"7 | 7.0", "12.50 | $12.5", "1200 | 1,200.00.", "0.5 | .50", "-5 | −5.0", "-$5 | $-5", "-0.5 | –.5", "2.5mg | 2.50mg",
+			"€3.10 | €3.1", "5 | - 5", "5 | +5", "3-5 | 3.0–5.0", "$3-$5 | 3-5", "2031-03-05 | 2031/03/05", "COVID-19 | covid‑19",
+			"1.2.3 | 1.2.3.", "C++ | **c++**", "3.5 | ३.५", "Python 3.10 | python 3.10",
+		},
+		0: {
+			"3.5 | 35", "3.5 | 3-5", "35 | 3-5", "1/2 | 12", "$1.25 | $125", "-5 | 5", "-$5 | $5", "70 | 7.0", "100 | 1", ".5 | 5",
+			"1,5 | 15", "1e-5 | 1e5", "007 | 7", "1.2.3 | 12.3", "1.2.30 | 1.2.3", "v1.10 | v1.1", "gpt-4.10 | gpt-4.1",
+			"2031-03-05 | 2031-05-03", "C# | C++", "C | C++", "A+ | A-",
+		},
+	} {
+		for _, pair := range pairs {
+			a, b, _ := strings.Cut(pair, " | ")
+			for _, texts := range [][2]string{{a, b}, {b, a}} {
+				got := scoreText(t, evaluator.AnswerQuality{}, accepting(texts[0]), texts[1]).Values
+				if got["f1"] != want || got["exact_match"] != want || got["contains"] != want {
+					t.Errorf("%q: got %v, want %v", texts, got, want)
+				}
+			}
+		}
+	}
+	if got := scoreText(t, evaluator.AnswerQuality{Rules: evaluator.SQuAD}, accepting("3.5"), "35"); got.Values["f1"] != 1 {
+		t.Errorf("SQuAD's own rule gives %v", got.Values)
+	}
+}
+
+func BenchmarkShortAnswer(b *testing.B) {
+	example, answer := accepting("Ghent"), cb.Answer{Reply: cb.Reply{Text: "Lyon."}}
+	for b.Loop() {
+		_, _ = evaluator.AnswerQuality{}.Score(b.Context(), example, answer)
+	}
+}
+
 func TestLabels(t *testing.T) {
 	const none = "(no answer found)"
 	for _, c := range []struct {

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -14,9 +15,34 @@ func Normalize(s string) string { return strings.Join(Tokens(s), " ") }
 // Tokens returns the words of the normal form of s.
 func Tokens(s string) []string { return Fields(DropArticles(Delete(Lower(s), IsPunct))) }
 
-// Words is [Tokens] for text of any script. It sees past all punctuation, full-width forms and the way in which accents
-// are encoded, and each character of an unspaced script is a word.
-func Words(s string) []string { return Tokens(Spaced(Delete(Fold(s), isAnyPunct))) }
+// Words is [Tokens] for text of any script. It sees past all punctuation that is no part of a number or a name, and past
+// full-width forms and the way in which accents are encoded. Each character of an unspaced script is a word.
+func Words(s string) []string {
+	return slices.DeleteFunc(Fields(Lower(Spaced(stripped(ASCIIDigits(Fold(s)))))), isArticle)
+}
+
+// stripped deletes punctuation, but for a number's sign and point and the end of a name such as C++. One hyphen stands
+// for whatever parted two numbers, lest 3-5 or 3/5 become 35.
+func stripped(s string) string {
+	var kept strings.Builder
+	kept.Grow(len(s))
+	parted := false
+	for i, r := range s {
+		switch {
+		case !isAnyPunct(r), isPoint(s, i), inExponent(s, i), endsName(s, i):
+			if parted && (isDigit(r) || r == '.') {
+				kept.WriteByte('-')
+			}
+			kept.WriteRune(r)
+			parted = false
+		case signAt(s, i) > 0:
+			kept.WriteByte('-')
+		case isDigit(before(s, i)):
+			parted = !groupsDigits(s, i)
+		}
+	}
+	return kept.String()
+}
 
 // Spaced puts spaces around each character of an unspaced script.
 func Spaced(s string) string {
@@ -43,7 +69,7 @@ func isAnyPunct(r rune) bool {
 // Verbatim is the form in which to compare with a reference whose normal form is empty, such as "A" or ") ]": lower
 // case and single spaces, with no punctuation unless there is nothing else.
 func Verbatim(s string) string {
-	words := Fields(Delete(Lower(s), isAnyPunct))
+	words := Fields(stripped(Lower(s)))
 	if len(words) == 0 {
 		words = Fields(s)
 	}

@@ -2,7 +2,6 @@ package text
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -10,9 +9,14 @@ import (
 )
 
 // Contains is the score of that name: [Occurs], which here also sees past punctuation inside words, so that "U.S.A."
-// contains "USA", and past full-width forms and the way in which accents are encoded.
+// contains "USA", and past full-width forms, other scripts' digits and the way in which accents are encoded.
 func Contains(text, reference string) bool {
-	return Occurs(text, reference) || Occurs(unpunctuated(Fold(text)), unpunctuated(Fold(reference)))
+	if Occurs(text, reference) {
+		return true
+	}
+	plain := func(s string) string { return unpunctuated(ASCIIDigits(Fold(s))) }
+	plainText, plainReference := plain(text), plain(reference)
+	return (plainText != text || plainReference != reference) && Occurs(plainText, plainReference)
 }
 
 // unpunctuated deletes the punctuation between letters.
@@ -29,7 +33,8 @@ func unpunctuated(s string) string {
 
 // Occurs reports whether the words of reference stand together in text, whatever their case and the punctuation and
 // articles between them. Words match whole, and a number includes its sign, groups and decimals: 48213 occurs in
-// {"code":"48213"} and a,48213,b but not in 148213 or 48213.5. It makes no copy of text.
+// {"code":"48213"} and a,48213,b but not in 148213 or 48213.5. Numbers are compared by value, unless reference
+// [HasVersion]. It makes no copy of text.
 func Occurs(text, reference string) bool {
 	for range places(text, reference) {
 		return true
@@ -76,14 +81,30 @@ func matcher(text, reference string) (opens [256]bool, endAt func(int) int) {
 			return 0
 		}
 	}
-	same := sameWord
+	spell := func(word string) string { return shortest(ungrouped(word)) }
+	if HasVersion(reference) {
+		spell = ungrouped
+	}
+	for i, word := range words {
+		words[i] = spell(word)
+	}
+	same := func(word, wanted string) bool { return strings.EqualFold(spell(word), wanted) }
 	if first := slices.IndexFunc(words, func(word string) bool { return !isArticle(word) }); first >= 0 {
 		words = words[first:]
 	} else if !strings.EqualFold(strings.TrimFunc(text, isGap), strings.TrimFunc(reference, isGap)) {
 		same = func(a, b string) bool { return a == b } // the grade A is not in "a grade of B"
 	}
-	first := strings.ReplaceAll(words[0], ",", "")
-	return firstBytes(words[0]), func(i int) int {
+	first := words[0]
+	opens = firstBytes(first)
+	switch { // these numbers can start in several ways
+	case first[0] == '-':
+		first, opens["−"[0]] = "", true
+	case first[0] == '0' && !isDigit(at(first, 1)):
+		first, opens['.'] = "", true
+	case isDigit(at(first, 0)):
+		first, _ = cutWhile(first, isDigit)
+	}
+	return opens, func(i int) int {
 		if mayStartWith(text[i:], first) && startsWord(text, i) {
 			return matchAt(text, i, words, same)
 		}
@@ -137,8 +158,12 @@ func matchAt(text string, i int, words []string, same func(a, b string) bool) (m
 	return matched
 }
 
-func sameWord(a, b string) bool {
-	return strings.EqualFold(strings.ReplaceAll(a, ",", ""), strings.ReplaceAll(b, ",", ""))
+// ungrouped writes a number with a plain sign and no commas.
+func ungrouped(word string) string {
+	if n := signAt(word, 0); n > 0 {
+		word = "-" + word[n:]
+	}
+	return strings.ReplaceAll(word, ",", "")
 }
 
 // nextWord returns the first word of s at or after i, or "" if there is none. In an unspaced script, each character
@@ -149,12 +174,12 @@ func nextWord(s string, i int) (word string, end int) {
 		if Unspaced(r) {
 			return s[i : i+size], i + size
 		}
-		if !isGap(r) || isSign(s, i) {
+		if !isGap(r) || signAt(s, i) > 0 || isPoint(s, i) {
 			break
 		}
 		i += size
 	}
-	for end = i; end < len(s); {
+	for end = i + signAt(s, i); end < len(s); {
 		r, size := utf8.DecodeRuneInString(s[end:])
 		if end > i && !inWord(r) && !joins(s, end) {
 			break
@@ -165,15 +190,24 @@ func nextWord(s string, i int) (word string, end int) {
 }
 
 func startsWord(s string, i int) bool {
-	switch r := at(s, i); {
-	case r == '-':
-		return isSign(s, i)
+	r := at(s, i)
+	last, size := utf8.DecodeLastRuneInString(s[:i])
+	switch {
+	case isMinus(r):
+		return signAt(s, i) > 0
+	case isGap(r) && (!isPoint(s, i) || isDigit(last)):
+		return false
 	case i == 0 || Unspaced(r):
 		return true
-	case inWord(before(s, i)):
+	case inWord(last):
 		return i >= 2 && s[i-2] == '\\' && strings.IndexByte("nrt", s[i-1]) >= 0 // a line break as JSON writes it
 	}
-	return !joins(s, i-1) && !isSign(s, i-1)
+	i -= size
+	if isCurrency(last) {
+		_, size = utf8.DecodeLastRuneInString(s[:i])
+		i -= size
+	}
+	return signAt(s, i) == 0 && (isCurrency(last) || !joins(s, i))
 }
 
 func isGap(r rune) bool {
@@ -183,44 +217,27 @@ func isGap(r rune) bool {
 	return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r)
 }
 
-func inWord(r rune) bool  { return !isGap(r) && !Unspaced(r) }
-func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+func inWord(r rune) bool { return !isGap(r) && !Unspaced(r) }
 
-func isSign(s string, i int) bool {
-	return s[i] == '-' && isDigit(at(s, i+1)) && !inWord(before(s, i)) && !strings.ContainsRune("-)%", before(s, i))
-}
-
-// joins reports whether the punctuation at i is inside a word, as in snake_case, 3.14 and 12,500.
+// joins reports whether the punctuation at i is part of a word, as in snake_case, 3.14, 12,500 and C++.
 func joins(s string, i int) bool {
-	switch s[i] {
-	case '_':
+	if s[i] == '_' {
 		return inWord(before(s, i)) && inWord(at(s, i+1))
-	case '.':
-		return isDigit(before(s, i)) && isDigit(at(s, i+1))
-	case ',':
-		return isDigit(before(s, i)) && isDigit(at(s, i+1)) && groupsDigits(s, i)
 	}
-	return false
+	return isPoint(s, i) || groupsDigits(s, i) || inExponent(s, i) || endsName(s, i)
 }
 
-var grouped = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+$`)
-
-// groupsDigits tells a comma that separates thousands from one that separates the fields of a CSV row.
-func groupsDigits(s string, comma int) bool {
-	const reach = 32
-	inRun := func(b byte) bool { return b == ',' || isDigit(rune(b)) }
-	start, end := comma, comma
-	for start > 0 && comma-start < reach && inRun(s[start-1]) {
-		start--
+// endsName reports whether the mark at i ends a name of one or two letters, such as C#, C++ or AB+.
+func endsName(s string, i int) bool {
+	if s[i] != '+' && s[i] != '#' {
+		return false
 	}
-	for end < len(s) && end-comma < reach && inRun(s[end]) {
-		end++
-	}
-	if s[end-1] == ',' && (end == len(s) || IsSpace(at(s, end))) {
-		end--
-	}
-	inDecimals := before(s, start) == '.' && isDigit(before(s, start-1))
-	return !inDecimals && grouped.MatchString(s[start:end])
+	mark := s[i : i+1]
+	head := strings.TrimSuffix(s[max(0, i-4):i], mark)
+	rest := strings.TrimRightFunc(head, func(r rune) bool { return r < utf8.RuneSelf && unicode.IsLetter(r) })
+	letters := len(head) - len(rest)
+	return 0 < letters && letters <= 2 && !inWord(before(s, max(0, i-4)+len(rest))) &&
+		!inWord(at(strings.TrimPrefix(s[i+1:], mark), 0))
 }
 
 // at and before return the characters on either side of an offset, or U+FFFD at an end of s.

@@ -53,7 +53,15 @@ func TestOccurs(t *testing.T) {
 			[]string{`{"code":"48213"}`, "a,48213,b", "7,48213,9", "key=48213", "ID-48213.", "48,213, or so", `"x\n48213"`, "是48213个"},
 			[]string{"148213", "48213.5", "0.48213", "at -48213", "482130", "x48213", "4821.3", ""}},
 		{"500", []string{"id,12,500,x", "400-500", "1.25,500"}, []string{"$12,500", "500,000 in all"}},
-		{"-7", []string{"it is -7."}, []string{"7", "3-7"}},
+		{"-7", []string{"it is -7.", "−7.0", "-$7", "是-7"}, []string{"7", "3-7", "- 7", "3°-7°", "—7"}},
+		{"7", []string{"7.0", "$7.00.", "3月-7月", "No.7", "1...7", "$3-$7"}, []string{"70", "7.01", "7.0.0", "007", ".7", "−7", "-€7", "1e-7"}},
+		{"0.50", []string{"p=.5", "0.5"}, []string{"5", "-.5", "1.0.5", "10.5"}},
+		{"0kg", []string{".0kg"}, nil},
+		{"1200.50kg", []string{"1,200.5kg"}, []string{"1,200.5"}},
+		{"Python 3.10", []string{"python 3.10"}, []string{"Python 3.1"}},
+		{"C", []string{"C.", "C+D"}, []string{"C++", "C#"}},
+		{"C++", []string{"in c++, say"}, []string{"C", "C#"}},
+		{"count", []string{"count++"}, nil},
 		{"no", []string{"No.", "_no_"}, []string{"cannot", "not", "nó"}},
 		{"get_weather", []string{"get_weather(city)"}, []string{"get_weather_now", "try_get_weather"}},
 		{"The Bank of the North", []string{"bank of\nNorth", "a **Bank** of the North's"}, []string{"bank of the far north"}},
@@ -88,6 +96,7 @@ func TestPlaces(t *testing.T) {
 		{"首都は東京です", "東京", "東京"},
 		{") ] and ) ]", " ) ]", ") ]|) ]"},
 		{"cannot", "no", ""},
+		{"7.00, not -7 or 7.5, but 7.", "7.0", "7.00|7"},
 	} {
 		var found []string
 		for _, place := range Places(c[0], c[1]) {
@@ -100,7 +109,7 @@ func TestPlaces(t *testing.T) {
 }
 
 func TestAReferenceOccursWhereItWasPut(t *testing.T) {
-	texts := rapid.StringOf(rapid.RuneFrom([]rune("aAnthe É東-_.,019 \n")))
+	texts := rapid.StringOf(rapid.RuneFrom([]rune("aAnthe É東-−$+#_.,019 \n")))
 	rapid.Check(t, func(t *rapid.T) {
 		reference := texts.Filter(func(s string) bool { return Trim(s) != "" }).Draw(t, "reference")
 		if text := texts.Draw(t, "before") + " " + reference + " " + texts.Draw(t, "after"); !Occurs(text, reference) {

@@ -91,7 +91,8 @@ var (
 	grounds      = regexp.MustCompile(`(?i)\bbecause\b|\w,? since\b|, (?:as|given|based on|which (?:is \w+ |comes )(?:by|from))\b`)
 	endsInResult = regexp.MustCompile(`= ?[^ a-z)]+\s*$`)
 	partOf       = regexp.MustCompile(`\d (?:out )?of (?:the )?$`)
-	inference    = regexp.MustCompile(`(?i)\b(?:so|therefore|thus|hence|leaving|leaves|giving|gives|making|for a total)\b`)
+	inference    = regexp.MustCompile(`(?i)\b(?:so|therefore|thus|hence|leaving|leaves|giving|gives|making|for a total|` +
+		`left with|(?:and|then|s?he|they) end(?:s|ed)? (?:up )?with)\b`)
 )
 
 // maxRuns bounds the searches of the problem's text, which may be long.

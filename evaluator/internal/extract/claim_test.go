@@ -84,6 +84,10 @@ func TestTheAnswerIsToldFromOtherNumbers(t *testing.T) {
 		{"A hall has 15 rows of 8 seats.", "How many seats are there?"}: {
 			"The hall has one hundred and twenty seats.": "120",
 		},
+		{"Ann has 10 apples. She buys 5 more and gives 5 away.", "How many does she have?"}: {
+			"She has 15 after buying, and ends with 10 apples.": "10", "She gets to 15 but is left with 10.": "10",
+			"She has 15, a number that ends with 5.": "15", "She ends up with 15 after buying 5.": "15",
+		},
 		{"Price 80, cost 60.", "What is the margin, in percent?"}: {
 			"The margin is 25%. We take the profit of 20 and divide it by the price of 80.":      "25",
 			"The margin is 25 percent. This follows from a price of 80 and a cost of 60.":        "25",

@@ -30,10 +30,7 @@ type Problem struct {
 // Value returns the last answer that reply states, as LaTeX or plain text, or "" if it has none. A box comes first,
 // then a statement such as "the answer is", then the value that the reply arrives at.
 func (q Problem) Value(reply string) string {
-	reply = Plain(fromJSON(reply))
-	if strings.Contains(reply, "egative ") {
-		reply = spelledSign.ReplaceAllString(reply, "-$1")
-	}
+	reply = numeral.InSymbols(Plain(fromJSON(reply)))
 	if q.LocalNumbers {
 		reply = localNumber.ReplaceAllStringFunc(reply, englishNumber)
 	}
@@ -53,8 +50,6 @@ func (q Problem) Value(reply string) string {
 	}
 	return q.conclusion(reply)
 }
-
-var spelledSign = regexp.MustCompile(`\b[Nn]egative (\$?\d)`)
 
 // hashLine is how GSM8K's own solutions end.
 var hashLine = regexp.MustCompile(`(?m)#### *(-?\$?` + latex.Number + `) *$`)

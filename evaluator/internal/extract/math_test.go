@@ -29,11 +29,12 @@ var statements = map[string][]string{
 		"The answer is 18. Wait, let me double check: 6 * 3 = 18 and 30 - 18 = 12.", "Answer: 18. Sorry for the slip in step 2.",
 		"The answer is 20. Wait, let me check: 30 - 12 = 18.", "\\boxed{18}\n\n**Final Answer:** It took 2 steps.",
 
-		"It is 18 m/s.", "It is 18m.", "It is 18°C.", "x = 18", "So \\( x = 18 \\).", "It takes $5 and $13, so $18 in all.",
+		"Thirty minus twelve is eighteen.", "It is 18 m/s.", "It is 18m.", "It is 18°C.", "x = 18", "So \\( x = 18 \\).", "It takes $5 and $13, so $18 in all.",
 	},
-	"-7":           {"It is -7.", "It is −7 degrees.", "The answer is -$7.", "Answer: **-7**", "3 - 10 = -7", "Answer: negative 7", "It is –7.", "Answer: ‑7"},
+	"-7": {"It is -7.", "It is −7 degrees.", "The answer is -$7.", "Answer: **-7**", "3 - 10 = -7", "Answer: negative 7", "It is –7.", "Answer: ‑7",
+		"Negative seven.", "minus seven", "It is **minus 7**.", "It was minus seven degrees.", "The answer is negative seven."},
 	"1250000":      {"$1,250,000.00", "1 250 000", "It is 1.25 million.", "125万", "12,50,000 rupees", `1\,250\,000`},
-	"0.75":         {"The answer is 3/4.", `So $\frac{3}{4}$ is left.`, `It is \(\dfrac{6}{8}\) of the pie.`, ".75", "75%", "¾", `{"answer": "\frac{3}{4}"}`},
+	"0.75":         {"The answer is 3/4.", `So $\frac{3}{4}$ is left.`, `It is \(\dfrac{6}{8}\) of the pie.`, ".75", "75%", "¾", "Three quarters", "The answer is three-fourths.", `{"answer": "\frac{3}{4}"}`},
 	"2.5":          {"It takes 2 1/2 hours.", "The answer is 5/2 or 2.5."},
 	`2\sqrt{3}`:    {`The final answer is $2\sqrt3$. I hope it is correct.`, "The side is 2√3 cm.", "Answer: 2*sqrt(3)", `\boxed{\sqrt{12}}, so the answer is about 3.46`, `\boxed{\sqrt{12}}. Final answer: 3.46`},
 	`4\pi`:         {"The area is 4π.", `The area is $4 \pi$ square units.`},
@@ -51,7 +52,7 @@ func TestValue(t *testing.T) {
 			}
 		}
 	}
-	for _, reply := range []string{"", "I cannot tell.", `\boxed{}`, "The answer is not 18.", "Two thirds", "One cannot tell."} {
+	for _, reply := range []string{"", "I cannot tell.", `\boxed{}`, "The answer is not 18.", "Two thirds of them", "Six quarters", "One cannot tell."} {
 		if got := problem.Value(reply); got != "" {
 			t.Errorf("%q: got %q, want nothing", reply, got)
 		}

@@ -19,9 +19,9 @@ func Choice(reply string, choices []string) int {
 		}
 	}
 	// Number words come second, since prose is full of them.
-	chosen := choose(reply, choices, numeral.Canonical)
+	chosen := choose(reply, choices, func(s string) string { return numeral.Canonical(numeral.InSymbols(s)) })
 	if chosen == None && slices.ContainsFunc(append([]string{reply}, choices...), func(s string) bool { return numeral.InDigits(s) != s }) {
-		chosen = choose(reply, choices, func(s string) string { return numeral.Canonical(numeral.InDigits(s)) })
+		chosen = choose(reply, choices, func(s string) string { return numeral.Canonical(numeral.InDigits(numeral.InSymbols(s))) })
 	}
 	return chosen
 }
@@ -37,6 +37,9 @@ func choose(reply string, choices []string, respell func(string) string) int {
 			return choose(reply, choices, func(s string) string { return s })
 		}
 		names[i], written[name], numeric = []string{name}, choice, numeric || strings.ContainsFunc(name, isDigit)
+		if !strings.ContainsFunc(choice, isDigit) { // whether words are respelt depends on their place
+			names[i] = append(names[i], choice)
+		}
 	}
 	if numeric {
 		reply = respell(Plain(reply))
@@ -68,7 +71,7 @@ func settle(reply string, names [][]string, letters int) int {
 		case m.stance <= concluded && !m.lettered && m.from > reach && m.to < len(p.words)-reach:
 			// Deep in the working, an option's words turn up by chance.
 		case m.stance == passing:
-			if m.marked {
+			if m.marked || len(mentioned) > 0 && p.is(m.to, link) { // a bare letter can be a rival: A is dry, B is wet
 				mentioned[m.option] = true
 			}
 		case m.firmness() >= best.firmness(), retracted && (m.lettered || m.stance > concluded || m.to == len(p.words)):

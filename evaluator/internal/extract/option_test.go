@@ -94,7 +94,7 @@ func TestChoice(t *testing.T) {
 		}},
 		{[]string{"5", "-5", "0.5", "5 or more"}, map[string]string{
 			"-5": "B", "The answer is 0.5.": "C", "So x = 5.": "A", "5 or more": "D", "It is 15.": "none", "B) -5\nSince 0 - 5 is -5.": "B",
-			"The answer is 5/8.": "none", "The answer is 5,000.": "none",
+			"Negative five.": "B", "It is minus 5.": "B", "One half": "C", "The answer is 5/8.": "none", "The answer is 5,000.": "none",
 		}},
 		{[]string{"tin", "cannot be determined"}, map[string]string{"That cannot be determined from the text.": "B"}},
 		{[]string{"C++", "C#", "Go"}, map[string]string{"C#": "B", "C": "C", "C++.": "A"}},
@@ -115,7 +115,9 @@ func TestChoice(t *testing.T) {
 			"None of the options except D is correct.": "D", "(A) is dry. The correct option is (B).": "B",
 			"(A) seems dry. I pick (B).": "B", "**A** burns easily. (B) is correct.": "B",
 			"A) is too weak, so it is B).": "B", "(B) is correct. (A) is dry.": "B", "B) the thin metal": "B",
-			"(B) is what the text says. Option A is about the door.": "B",
+			"(B) is what the text says.": "B", "(B) is thin. (A) is wrong.": "B", "(A) is dry. (B) is wet.": "none",
+			"**A** is dry, while option B is wet.": "none", "A is dry. B is wet.": "none", "A is dry and B is wet.": "none",
+			"(A) is wet but (B) is dry.": "none", "(A) is dry, so (B) is the one.": "B", "B) the thin metal. Option A is about the door.": "B",
 		}},
 		{[]string{"5", "6", "7", "14"}, map[string]string{
 			"Each half has a length of 7.0.": "C", "Half of 14 m is 7.00 m.": "C", "Each half is seven metres long.": "C",
@@ -125,6 +127,7 @@ func TestChoice(t *testing.T) {
 			"The jug holds 0.5 litres.": "A", "So it is $\\frac{3}{2}$.": "C", "The answer is 1.50": "C",
 			"It costs $1200.00.": "D",
 		}},
+		{[]string{"one half", "two thirds"}, map[string]string{"She ate two thirds of it.": "B", "It is 1/2.": "A"}},
 		{[]string{"3.1", "3.10", "3.9"}, map[string]string{
 			"The answer is 3.10.": "B",
 		}},

@@ -100,7 +100,7 @@ func (p passage) stanceOn(m mention) stance {
 		return endorsed
 	case !in.linked && clause&negating != 0:
 		return rejected
-	case p.concludes(m, in), in.start == 0 && m.lettered && !p.runsOn(m.to):
+	case p.concludes(m, in):
 		return concluded
 	}
 	return passing
@@ -110,7 +110,7 @@ func (p passage) stanceOn(m mention) stance {
 func (p passage) isSubject(m mention) bool {
 	gap := p.gap(m.to)
 	closed := strings.TrimLeft(gap, ")]*") == " " && unicode.IsLower(runeAt(p.text, p.at(m.to).start))
-	return (p.runsOn(m.to) || closed) && !p.is(m.to, explaining)
+	return (p.runsOn(m.to) || closed && !p.is(m.to, subject)) && !p.is(m.to, explaining)
 }
 
 // dismissed reports whether "none" or "neither" takes m in, with no "but" or "so" between them.
@@ -222,7 +222,8 @@ func (p passage) concludes(m mention, in leadIn) bool {
 	ledTo := in.linked || p.is(in.start-1, concluding)
 	endsClause := p.at(m.to).pause >= clauseBreak || p.is(m.to, explaining)
 	if m.lettered {
-		return ledTo && (endsClause || m.marked)
+		compared := p.isSubject(m) && slices.Contains([]string{"and", "but"}, p.at(in.start-1).text)
+		return ledTo && (endsClause || m.marked && !compared)
 	}
 	inferred := p.rolesBefore(m.from, reach, sentenceBreak)&concluding != 0
 	emphasized := strings.HasSuffix(p.gap(m.from), "**") && p.at(m.from).pause < lineBreak

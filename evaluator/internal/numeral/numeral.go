@@ -103,3 +103,36 @@ func inDigits(phrase string) string {
 	}
 	return strconv.FormatFloat(total+group, 'f', -1, 64)
 }
+
+// A value is expected at the start of a line or a sentence, or after a verb such as "is". Elsewhere minus subtracts.
+const expected = `(?im)((?:^|[.:=]|\b(?:is|was|be|equals|gets?|gives|to|of|at|about)\b|'s)[ *]*)`
+
+var (
+	parts = strings.Fields(`half third quarter fifth sixth seventh eighth ninth tenth`)
+	sign  = regexp.MustCompile(`(?:` + expected + `\bminus|(?i)\bnegative) (\$?\d|(?:` +
+		strings.Join(slices.Concat(units, tens), "|") + `)\b)`)
+	fraction = regexp.MustCompile(expected + `(-?)\b(a|` + strings.Join(units[1:10], "|") + `)[ -](` + strings.Join(parts, "|") +
+		`|fourth)s?(\**(?:[.,;!]|$))`)
+)
+
+// InSymbols writes "negative" and "minus" as a number's sign, and a proper fraction in digits where it is all that a
+// clause states: "It is two thirds", but not "two thirds of them".
+func InSymbols(s string) string {
+	lower := strings.ToLower(s)
+	has := func(word string) bool { return strings.Contains(lower, word) } // the searches are slow
+	if has("minus ") || has("negative ") {
+		s = sign.ReplaceAllString(s, "$1-$2")
+	}
+	if !slices.ContainsFunc(parts, has) && !has("fourth") {
+		return s
+	}
+	return fraction.ReplaceAllStringFunc(s, func(phrase string) string {
+		m := fraction.FindStringSubmatch(phrase)
+		above := max(1, slices.Index(units, strings.ToLower(m[3])))
+		below := 2 + slices.Index(parts, strings.Replace(strings.ToLower(m[4]), "fourth", "quarter", 1))
+		if above >= below {
+			return phrase
+		}
+		return m[1] + m[2] + strconv.Itoa(above) + "/" + strconv.Itoa(below) + m[5]
+	})
+}

@@ -16,6 +16,20 @@ func TestCanonical(t *testing.T) {
 	}
 }
 
+func TestInSymbols(t *testing.T) {
+	for in, want := range map[string]string{
+		"Minus 3, or negative four":          "-3, or -four",
+		"ten minus three is seven":           "ten minus three is seven",
+		"It is minus one half.":              "It is -1/2.",
+		"A third; it was two fifths":         "1/3; it was 2/5",
+		"It is one half of 8, in two halves": "It is one half of 8, in two halves",
+	} {
+		if got := InSymbols(in); got != want {
+			t.Errorf("%q: got %q, want %q", in, got, want)
+		}
+	}
+}
+
 func TestInDigits(t *testing.T) {
 	for in, want := range map[string]string{
 		"Twenty-one, sixty and seventeen":        "21, 60 and 17",

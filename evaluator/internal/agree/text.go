@@ -53,7 +53,7 @@ func weighted(words, others []word) []string {
 }
 
 // differing returns the facts that only got has, and those that only want has. Failing that, it looks for one that
-// stands in another's place.
+// is spelt otherwise or stands in another's place.
 func differing(got, want []word) (added, lost []string) {
 	extra, missing := absentFrom(got, want), absentFrom(want, got)
 	added, lost = extra[fact], missing[fact]
@@ -63,6 +63,9 @@ func differing(got, want []word) (added, lost []string) {
 		}
 	}
 	added, lost = append(added, denials(got, want)...), append(lost, denials(want, got)...)
+	if len(added)+len(lost) == 0 {
+		added, lost = misspelt(got, want)
+	}
 	if len(added)+len(lost) == 0 {
 		return displaced(got, want)
 	}

@@ -35,6 +35,8 @@ type word struct {
 	written, key string
 	kind         kind
 	clause       int
+	// series is the chunk that this word ends, if that has several numbers.
+	series string
 }
 
 var (
@@ -44,6 +46,7 @@ var (
 	identifier = regexp.MustCompile(`[_@\\]|\p{Ll}\p{Lu}|^\pL.*\d|\d\pL+\d|^-+\pL|^[.~]*/|^\.\pL|/.*[/.]|\w\w\.\pL|\.\pL\pL|\d\.\d+\.`)
 	piece      = regexp.MustCompile(`^-?\.?\d+(?:[.,]\d+)*|\d+(?:[.,]\d+)*|[\pL\pM][\pL\pM.']*`)
 	listNumber = regexp.MustCompile(`(?m)^[ \t#*]*\d{1,2}[.)]\**[ \t]`)
+	enDash     = regexp.MustCompile(`(\d)–`)
 	wholeHour  = regexp.MustCompile(`(\d):00\b`)
 	ordinal    = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b`)
 	halfOfDay  = regexp.MustCompile(`(?i)(\d) ?([ap])\.?m\b`)
@@ -54,7 +57,7 @@ var (
 // read splits s into words, less the articles.
 func read(s string) []word {
 	s = listNumber.ReplaceAllString(respelt.Replace(text.ASCIIDigits(text.Spaced(text.Fold(s)))), "")
-	s = halfOfDay.ReplaceAllString(expanded.Replace(s), "$1 $2.m")
+	s = halfOfDay.ReplaceAllString(expanded.Replace(enDash.ReplaceAllString(s, "$1-")), "$1 $2.m")
 	s = numeral.Scaled(ordinal.ReplaceAllString(wholeHour.ReplaceAllString(s, "$1"), "$1"))
 	inDigits := numeral.InDigits(s)
 	figures := map[string]bool{}
@@ -131,6 +134,9 @@ func wordsOf(chunk string, opens, inCode bool) []word {
 			w.key, w.kind = capitalised(key, opens)
 		}
 		words = append(words, w)
+	}
+	if len(words) > 1 && len(figure.FindAllString(chunk, 2)) > 1 {
+		words[len(words)-1].series = chunk
 	}
 	return words
 }

@@ -115,6 +115,7 @@ func TestChoice(t *testing.T) {
 			"None of the options except D is correct.": "D", "(A) is dry. The correct option is (B).": "B",
 			"(A) seems dry. I pick (B).": "B", "**A** burns easily. (B) is correct.": "B",
 			"A) is too weak, so it is B).": "B", "(B) is correct. (A) is dry.": "B", "B) the thin metal": "B",
+			"(B) is what the text says. Option A is about the door.": "B", "**B** is the one. A and C are dry.": "B",
 			"(B) is what the text says.": "B", "(B) is thin. (A) is wrong.": "B", "(A) is dry. (B) is wet.": "none",
 			"**A** is dry, while option B is wet.": "none", "A is dry. B is wet.": "none", "A is dry and B is wet.": "none",
 			"(A) is wet but (B) is dry.": "none", "(A) is dry, so (B) is the one.": "B", "B) the thin metal. Option A is about the door.": "B",

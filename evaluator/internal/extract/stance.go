@@ -100,7 +100,7 @@ func (p passage) stanceOn(m mention) stance {
 		return endorsed
 	case !in.linked && clause&negating != 0:
 		return rejected
-	case p.concludes(m, in):
+	case p.concludes(m, in), in.start == 0 && m.lettered && !p.runsOn(m.to) && m.option > 0: // a survey of the options opens with A
 		return concluded
 	}
 	return passing

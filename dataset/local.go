@@ -65,37 +65,14 @@ func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) 
 			return cb.Dataset{}, err
 		}
 	} else {
-		dataset = begun(dataset) // for the remarks of its first record
+		for range dataset.Examples { // for the remarks of its first record
+			break
+		}
 	}
 	dataset.Notes, f.tell = notes, o.notify // what only a later record shows comes too late for the notes
 	dataset.Name, _ = records.Split(path)
 	dataset.Source, dataset.Sensitive = path, isLog
 	return dataset, nil
-}
-
-// begun reads d's first example now. The first pass goes on from there, so that nothing is read twice.
-func begun(d cb.Dataset) cb.Dataset {
-	examples, closeFile := d.Examples, d.Close
-	next, stop := iter.Pull2(examples)
-	example, err, ok := next()
-	var taken atomic.Bool
-	d.Examples = func(yield func(cb.Example, error) bool) {
-		if taken.Swap(true) {
-			examples(yield)
-			return
-		}
-		defer stop()
-		for ok && yield(example, err) {
-			example, err, ok = next()
-		}
-	}
-	d.Close = func() error {
-		if !taken.Swap(true) {
-			stop()
-		}
-		return closeFile()
-	}
-	return d
 }
 
 // open keeps the file open and notes its size, so that each pass sees the same records even if the file is replaced

@@ -45,3 +45,11 @@ func TestUnsentSystemIsNotedOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestADroppedScoreIsNoted(t *testing.T) {
+	for _, path := range inBothFormats(t, "context", `[["It sails at noon.", 0.5]]`) {
+		if notes, _ := remarks(t, path, Options{}); !strings.Contains(notes, "is not sent") {
+			t.Errorf("%s: noted %q", path, notes)
+		}
+	}
+}

@@ -1,10 +1,13 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"contextbench/dataset/internal/records"
@@ -60,51 +63,72 @@ func (v *values) contextInCell(cell string) string {
 }
 
 // passages joins a list of passages. Rows of data have the same shapes, so half of those that are not plain strings
-// must be sure. In a cell, a bare number shows that the list is data.
+// must be sure, and objects must agree on the text's name. In a cell, a bare number shows that the list is data.
 func (v *values) passages(list []byte, inCell bool) (joined string, ok bool) {
 	var text strings.Builder
-	votes := 0
+	votes, name, scored := 0, "", false
 	for item := range records.Items(list) {
 		if isString(item) || !inCell && !records.IsList(item) && !records.IsObject(item) {
 			text.WriteString(v.item("context", item))
-		} else if passage, sure, ok := unwrap(item, inCell); !ok {
-			return "", false
-		} else if text.WriteString(passage); sure {
-			votes++
-		} else {
-			votes--
+			text.WriteString("\n\n")
+			continue
 		}
-		text.WriteString("\n\n")
+		p, ok := unwrap(item, inCell)
+		if name = cmp.Or(name, p.name); !ok || p.name != "" && p.name != name {
+			return "", false
+		}
+		text.WriteString(p.text + "\n\n")
+		if votes, scored = votes-1, scored || p.scored; p.sure {
+			votes += 2
+		}
 	}
-	return strings.TrimSuffix(text.String(), "\n\n"), votes >= 0 && records.IsList(list)
+	if ok = votes >= 0 && records.IsList(list); ok && scored {
+		v.remarks = append(v.remarks, remark{"score", func() string {
+			return "the number beside each passage is taken for a retriever's score, and is not sent"
+		}})
+	}
+	return strings.TrimSuffix(text.String(), "\n\n"), ok
 }
 
 var (
-	scoreName = regexp.MustCompile(`score|distance|similarity|relevance`)
+	scoreName = regexp.MustCompile(`^_?(?:(?:relevance|similarity|rerank|retrieval|bm25)_?)?score$|^_?(?:distance|similarity|relevance)$`)
 	// prose is eight words, or a shorter sentence.
 	prose = regexp.MustCompile(`(?:\S+\s+){7}\S|(?:\S+\s+){3}\S+[.!?]|[。！？]`)
 )
 
+// A passage is the text of an item.
+type passage struct {
+	text string
+	name string // of its member, unless that is one of passageNames
+	// sure is set if the text is prose or is named as a passage is, and scored if a number was left out.
+	sure, scored bool
+}
+
 // unwrap returns a passage that comes with nothing a model would miss: {name: text} or (text, score), a list of
-// sentences, or HotpotQA's [title, sentences]. It is sure if the text is prose, or is named as a passage is.
-func unwrap(item []byte, inCell bool) (text string, sure, ok bool) {
-	members := slices.DeleteFunc(records.Members(item), func(f records.Field) bool {
-		return scoreName.MatchString(records.Fold(f.Name)) && (isFraction(f.Value) || string(f.Value) == "null")
+// sentences, or HotpotQA's [title, sentences]. A number of 1 or more may be a price or a rating, unless names show otherwise.
+func unwrap(item []byte, inCell bool) (_ passage, ok bool) {
+	object := records.Members(item)
+	members := slices.DeleteFunc(slices.Clone(object), func(f records.Field) bool {
+		named := isPassage(object) || strings.HasPrefix(f.Name, "_") // as search engines name their own
+		return scoreName.MatchString(records.Fold(f.Name)) && (isShare(f.Value) || named && isFraction(f.Value) || string(f.Value) == "null")
 	})
 	switch parts := slices.Collect(records.Items(item)); {
 	case len(members) == 1 && isString(members[0].Value):
-		text = records.Unquote(members[0].Value)
-		return text, isPassage(members) || prose.MatchString(text), true
-	case len(parts) == 2 && isString(parts[0]) && isFraction(parts[1]):
-		text = records.Unquote(parts[0])
-		return text, prose.MatchString(text), true
+		p := passage{text: records.Unquote(members[0].Value), sure: true, scored: len(object) > 1}
+		if !isPassage(members) {
+			p.name, p.sure = members[0].Name, prose.MatchString(p.text)
+		}
+		return p, true
+	case len(parts) == 2 && isString(parts[0]) && isShare(parts[1]):
+		text := records.Unquote(parts[0])
+		return passage{text: text, sure: prose.MatchString(text), scored: true}, true
 	case len(parts) == 2 && isString(parts[0]) && records.IsList(parts[1]):
 		sentences := slices.Collect(records.Items(parts[1]))
 		text, inProse := paragraph(sentences)
-		return strings.TrimSpace(records.Unquote(parts[0]) + "\n" + text), inProse > 0, all(sentences, isString)
+		return passage{text: strings.TrimSpace(records.Unquote(parts[0]) + "\n" + text), sure: inProse > 0}, all(sentences, isString)
 	default:
 		text, inProse := paragraph(parts)
-		return text, !inCell || 2*inProse > len(parts), records.IsList(item) && all(parts, isString)
+		return passage{text: text, sure: !inCell || 2*inProse > len(parts)}, records.IsList(item) && all(parts, isString)
 	}
 }
 
@@ -127,6 +151,11 @@ func all(values [][]byte, is func([]byte) bool) bool {
 // isFraction tells a score from a count, a rating or an id.
 func isFraction(value []byte) bool {
 	return strings.IndexByte("-0123456789", value[0]) >= 0 && strings.ContainsAny(string(value), ".eE")
+}
+
+func isShare(value []byte) bool {
+	n, err := strconv.ParseFloat(string(value), 64)
+	return err == nil && isFraction(value) && math.Abs(n) < 1
 }
 
 // passageNames are what retrievers and datasets call the text of a passage.

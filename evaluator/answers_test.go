@@ -101,6 +101,19 @@ func TestNumbersInShortAnswers(t *testing.T) {
 	}
 }
 
+func TestLongNumbersMayBePartedInAnyWay(t *testing.T) {
+	for pair, want := range map[string]float64{
+		"5551234567 | 555-123-4567": 1, "555-123-4567 | 555.123.4567": 1, "978-3-16-148410-0 | 9783161484100": 1, "ORD-2024-001 | ord2024001": 1,
+		"05.01.2024 | 05/01/2024": 1, "1000-2000 | $1,000–$2,000": 1, `12500 | 12{,}500`: 1, `1000 | 1\,000`: 1,
+		"1-11-2024 | 11-1-2024": 0, "192.168.10.111 | 192.168.101.11": 0, "12345.67 | 1234567": 0, "10.25-20.75 | 1025-2075": 0,
+	} {
+		reference, reply, _ := strings.Cut(pair, " | ")
+		if got := scoreText(t, evaluator.AnswerQuality{}, accepting(reference), reply).Values["exact_match"]; got != want {
+			t.Errorf("%s: got %v", pair, got)
+		}
+	}
+}
+
 func BenchmarkShortAnswer(b *testing.B) {
 	example, answer := accepting("Ghent"), cb.Answer{Reply: cb.Reply{Text: "Lyon."}}
 	for b.Loop() {

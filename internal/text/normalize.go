@@ -18,7 +18,12 @@ func Tokens(s string) []string { return Fields(DropArticles(Delete(Lower(s), IsP
 // Words is [Tokens] for text of any script. It sees past all punctuation that is no part of a number or a name, and past
 // full-width forms and the way in which accents are encoded. Each character of an unspaced script is a word.
 func Words(s string) []string {
-	return slices.DeleteFunc(Fields(Lower(Spaced(stripped(ASCIIDigits(Fold(s)))))), isArticle)
+	if s = ASCIIDigits(Fold(s)); strings.ContainsFunc(s, isDigit) {
+		s = series.ReplaceAllStringFunc(stripped(latexGroups.Replace(s)), asIdentifier)
+	} else {
+		s = stripped(s)
+	}
+	return slices.DeleteFunc(Fields(Lower(Spaced(s))), isArticle)
 }
 
 // stripped deletes punctuation, but for a number's sign and point and the end of a name such as C++. One hyphen stands

@@ -107,3 +107,20 @@ func groupsDigits(s string, comma int) bool {
 func inExponent(s string, i int) bool {
 	return s[i] == '-' && i >= 2 && s[i-1]|0x20 == 'e' && isDigit(rune(s[i-2])) && isDigit(at(s, i+1))
 }
+
+var (
+	latexGroups = strings.NewReplacer("{,}", ",", `\,`, ",")
+	series      = regexp.MustCompile(`\d+(?:[-.]\d+)+`)
+)
+
+// asIdentifier joins the parts of a long series of numbers, such as a date or a telephone number, which people part as
+// they like. It leaves a series whose parts could be cut elsewhere (1-11-2024, 10.0.1.11), and one with a decimal.
+func asIdentifier(series string) string {
+	parts := strings.FieldsFunc(series, func(r rune) bool { return !isDigit(r) })
+	digits, dots := strings.Join(parts, ""), strings.Count(series, ".")
+	short := slices.ContainsFunc(parts, func(part string) bool { return len(part) == 1 })
+	if len(digits) < 7 || short && len(digits) < 10 || dots > 0 && (dots != 2 || len(parts) != 3) {
+		return series
+	}
+	return digits
+}

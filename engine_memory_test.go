@@ -13,6 +13,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/internal/mockprovider"
+	"contextbench/metric"
 	"contextbench/prompt"
 	"contextbench/runs"
 	"contextbench/system"
@@ -299,4 +300,27 @@ func TestOtherSystemsAreToldTheDates(t *testing.T) {
 		return !strings.Contains(call.Body, `"[2031-03-04] history 0, part 0"`) || !strings.Contains(call.Body, `"Noted."`) ||
 			!strings.Contains(call.Body, `"[2031-03-06] history 0, part 1"`)
 	})), 1)
+}
+
+func TestFollowUpsKeepTheMarkOnASharedHistory(t *testing.T) {
+	m := providers[0].open(t)
+	run, _ := m.remembering()
+	var examples []cb.Example
+	for e := range chats().Examples {
+		e.Turns = []string{"Are you sure?"}
+		examples = append(examples, e)
+	}
+	run.Datasets = []cb.Dataset{cb.NewDataset("chats", examples...)}
+	if rate := evaluate(t, run).Summary["baseline"]["cache_hit_rate"]; rate < 0.8 {
+		t.Errorf("cache_hit_rate is %v, where seven requests in eight find the history", rate)
+	}
+}
+
+func TestNoGatePassesAgainstABaselineThatCannotCacheItsHistory(t *testing.T) {
+	for i, refused := range []bool{false, false, true} {
+		run, _ := providers[i].open(t).remembering()
+		run.MinSaving = new(0.0)
+		failures := fmt.Sprint(metric.Gates(evaluate(t, run)))
+		want(t, providers[i].model+": "+failures, strings.Contains(failures, "did not read the shared history"), refused)
+	}
 }

@@ -179,7 +179,8 @@ func (t *trial) historyTokens(x *exchange) *int {
 	if len(x.billed) == 0 {
 		return nil
 	}
-	if u := x.billed[0].usage; x.request.Shared && u.CacheReadTokens+u.CacheWriteTokens > 0 {
+	whole := x.request.Shared && x.request.Mark == prompt.Unmarked && (x.request.Context == "" || cmp.Or(x.request.ContextAs, AsSystem) == AsSystem)
+	if u := x.billed[0].usage; whole && u.CacheReadTokens+u.CacheWriteTokens > 0 { // its one mark ends the history
 		return new(u.CacheReadTokens + u.CacheWriteTokens)
 	}
 	asked := prompt.Prompt{Messages: slices.Concat(t.example.Messages[t.example.past():], turn("user", t.example.Question))}

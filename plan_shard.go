@@ -25,7 +25,7 @@ func (p *plan) starts(source int, r reading) (s starts) {
 	for _, m := range past {
 		size += m.Size()
 	}
-	if size >= promptcache.LeastBytes && r.Step == 0 && !r.Replay && p.Datasets[source].Start == nil {
+	if size >= promptcache.LeastBytes && r.Step == 0 && len(r.Messages) <= len(past)+1 && p.Datasets[source].Start == nil {
 		s.document = xxh3.HashStringSeed(r.Context+fingerprint(past), s.opening)
 	}
 	return s

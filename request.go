@@ -50,7 +50,7 @@ type Request struct {
 	Mark prompt.Mark `json:"mark,omitempty"`
 	// Memory is set for a system of [KindMemory].
 	Memory *MemoryStep `json:"memory,omitempty"`
-	// Shared says that other requests have all but the last question, so that on Messages a cache mark goes before it.
+	// Shared says that other requests have all that precedes the question, so that on Messages a cache mark goes before it.
 	Shared bool `json:"shared,omitempty"`
 
 	plain bool // the made-up call of [AsTool] has neither schema nor signature
@@ -75,13 +75,29 @@ func (r Request) Prompt() (p prompt.Prompt, err error) {
 	} else if p, err = r.withLookup(p).In(r.API); err != nil {
 		return p, err
 	}
-	if r.Mark != prompt.Unmarked && p.API == prompt.Messages {
+	if p.API != prompt.Messages {
+		return p, nil
+	}
+	if r.Mark != prompt.Unmarked {
 		p = p.Marked(r.Mark)
-	} else if asked := lastAsked(p.Messages); r.Shared && p.API == prompt.Messages && asked > 0 {
+	}
+	if r.Shared {
+		p = r.markHistory(p)
+	}
+	return p, nil
+}
+
+// markHistory marks the end of all that comes before the first question, and leaves later marks as they are.
+func (r Request) markHistory(p prompt.Prompt) prompt.Prompt {
+	asked := lastAsked(p.Messages)
+	for later := lastAsked(r.FollowUps); later >= 0 && asked > 0; later = lastAsked(r.FollowUps[:later]) {
+		asked = lastAsked(p.Messages[:asked])
+	}
+	if asked > 0 {
 		history := prompt.Prompt{API: p.API, Messages: p.Messages[:asked]}.Marked(prompt.ShortMark)
 		p.Messages = append(history.Messages, p.Messages[asked:]...)
 	}
-	return p, nil
+	return p
 }
 
 // Messages lays the request out as a conversation: in the form of chat completions, unless it was logged in another.

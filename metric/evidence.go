@@ -1,11 +1,13 @@
 package metric
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	cb "contextbench"
 	"contextbench/internal/words"
+	"contextbench/prompt"
 )
 
 // Evidence is a run's rows, as gates and the recommendation question them. A doubt is a clause, or "" if there is none.
@@ -76,12 +78,28 @@ func (e evidence) costDoubt(c cb.Comparison) string {
 		return "its saving is only what it reports; measure it with --launch or --meter"
 	case slices.ContainsFunc(both, estimated):
 		return "its cost_saving is only an estimate, since some usage was not reported or seen"
+	case e.kinds[c.System].Remembers() && e.rereadsHistories(c):
+		return "its cost_saving is against a baseline that did not read the shared history from cache; go by break_even_questions"
 	case e.lacksLogged(c.Baseline):
 		return "its cost_saving is overstated, since the logs lack a part of each prompt; measure it with --upstream offline"
 	case e.config.AsBilled && slices.ContainsFunc(both, func(row *cb.Row) bool { return row.Metadata.CacheReadTokens > 0 }):
 		return "its cost_saving counts cache reads that other systems may have paid for; run it again"
 	}
 	return ""
+}
+
+// rereadsHistories reports whether a memory layer's baseline paid for most histories in full at every question, where
+// the provider caches only at marks or at the ends of turns. An application would lay its prompts out better.
+func (e evidence) rereadsHistories(c cb.Comparison) bool {
+	rows := e.systems[c.Baseline]
+	marked := slices.ContainsFunc(e.config.Systems, func(p cb.Profile) bool { return p.Name == c.Baseline && p.API == prompt.Messages })
+	if !marked && !slices.ContainsFunc(rows, func(row *cb.Row) bool { return row.Metadata.CacheWriteTokens > 0 }) {
+		return false
+	}
+	again := 1 - count(e.systems[c.System], func(row *cb.Row) bool { return row.Metadata.Ingest != nil })/float64(len(rows))
+	history := func(row *cb.Row) float64 { return float64(*cmp.Or(row.Metadata.HistoryTokens, new(0))) }
+	read := func(row *cb.Row) float64 { return min(history(row), float64(row.Metadata.OwnCacheReadTokens)) }
+	return sum(rows, read) < again*sum(rows, history)/2
 }
 
 // lacksLogged reports whether a model billed the system for far less of the prompts than the logs were billed for.

@@ -102,8 +102,11 @@ func (a adviser) saves(c contest) string {
 		text += ", or " + words.Roughly(spend**c.CostSaving) + " a month"
 	}
 	if base := a.systems[a.baseline]; slices.ContainsFunc(base, overflowed) {
+		examples := func(of func(*cb.Row) bool) string {
+			return words.Count(int(count(base, func(row *cb.Row) bool { return row.Repeat == 0 && of(row) })), "example")
+		}
 		text += fmt.Sprintf(", on the %s that %s answered. It also pays for the %s that did not fit %[2]s",
-			words.Count(int(count(base, replied)), "example"), a.baseline, words.Count(int(count(base, overflowed)), "example"))
+			examples(replied), a.baseline, examples(overflowed))
 	}
 	return text
 }

@@ -79,8 +79,22 @@ func (r *rig) start(ctx context.Context, lineup []System) (systems []cb.System, 
 	return systems, nil
 }
 
+// A standIn takes a memory layer's place in a dry run, which asks it nothing.
+type standIn struct{ cb.System }
+
+func (s standIn) Profile() cb.Profile {
+	p := cb.ProfileOf(s.System)
+	p.Kind = cb.KindMemory
+	return p
+}
+
 func (r *rig) system(ctx context.Context, s System) (cb.System, error) {
-	if r.spec.DryRun && (s.isCommand() || s.Kind == OwnMemory) { // a dry run starts no program
+	if r.spec.DryRun && (s.Kind == memory || s.Kind == OwnMemory) {
+		s.Kind = program
+		model, err := r.system(ctx, s)
+		return standIn{model}, err
+	}
+	if r.spec.DryRun && s.isCommand() { // a dry run starts no program
 		s.Kind = direct
 		if r.spec.Upstream.Target == "" {
 			s.Kind, s.Target = Proxy, "http://127.0.0.1"

@@ -21,7 +21,7 @@ var (
 )
 
 // extracting takes for a fact each new message that is about a cat. It answers with the best memory that names one,
-// and else from the whole history.
+// and else from the whole history. Either must give the date.
 func extracting(p mockprovider.Prompt) mockprovider.Reply {
 	if found := newMessages.FindStringSubmatch(p.Last().Text); found != nil {
 		facts := []any{}
@@ -35,7 +35,7 @@ func extracting(p mockprovider.Prompt) mockprovider.Reply {
 	if names := datedPet.FindAllStringSubmatch(p.Turns[0].Text, -1); len(names) == 1 {
 		return mockprovider.Reply{Text: names[0][1]}
 	}
-	return mockprovider.Reply{Text: strings.TrimPrefix(p.Turns[min(2, len(p.Turns)-1)].Text, "My cat is called ")}
+	return mockprovider.Reply{Text: strings.TrimPrefix(p.Turns[min(2, len(p.Turns)-1)].Text, "[2024-03-02] My cat is called ")}
 }
 
 func TestRealMem0(t *testing.T) {

@@ -123,7 +123,7 @@ func (e *engine) spend(system Profile, calls []billedCall) {
 	}
 	usd, priced := 0.0, true
 	for _, charge := range billOf(calls...).Charges {
-		billed := charge.billed(e.Prices)
+		billed := charge.Billed(e.Prices)
 		if priced = priced && billed != nil; billed != nil {
 			usd += *billed
 		}

@@ -55,7 +55,7 @@ func (r *rowless) notes(prices *Prices) (notes []string) {
 			tokens += c.Total()
 		}
 		spent := fmt.Sprintf("%d tokens", tokens)
-		if usd := total(charges, func(c Charge) *float64 { return c.billed(prices) }); usd != nil {
+		if usd := total(charges, func(c Charge) *float64 { return c.Billed(prices) }); usd != nil {
 			spent = fmt.Sprintf("$%.4g", *usd)
 		}
 		notes = append(notes, fmt.Sprintf("%s was billed %s for %s%s", e.system, spent, e.purpose, inNoFigure))

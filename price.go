@@ -35,7 +35,7 @@ func (r *Result) Price(table *Prices) {
 			c.CostUSD, priced = c.cost(table), union(priced, []string{c.pricedAs(table)})
 		}
 		cost := func(c Charge) *float64 { return c.CostUSD }
-		billed := func(c Charge) *float64 { return c.billed(table) }
+		billed := func(c Charge) *float64 { return c.Billed(table) }
 		row.CostUSD, row.BilledUSD, row.LoggedUSD = total(meta.Charges, cost), total(meta.Charges, billed), total(meta.Logged, billed)
 		row.IngestUSD = total(slices.DeleteFunc(slices.Clone(meta.Charges), func(c Charge) bool { return !c.Ingest }), cost)
 		if meta.HistoryTokens != nil {
@@ -107,8 +107,9 @@ func (c Charge) listed(table *Prices, u Usage) *float64 {
 	return &usd
 }
 
-// billed takes the price that the provider states, unless the user has given their own.
-func (c Charge) billed(table *Prices) *float64 {
+// Billed is the price of the usage as it was reported, or nil if that is unknown. It takes the price that the provider
+// states, unless the user has given their own.
+func (c Charge) Billed(table *Prices) *float64 {
 	if c.USD != nil && !table.Given(c.pricedAs(table)) {
 		return c.USD
 	}
@@ -117,7 +118,7 @@ func (c Charge) billed(table *Prices) *float64 {
 
 // cost is the price of the usage that the system would have had alone.
 func (c Charge) cost(table *Prices) *float64 {
-	billed := c.billed(table)
+	billed := c.Billed(table)
 	if c.Alone == nil {
 		return billed
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"contextbench/internal/tokens"
 	"contextbench/prompt"
 )
 
@@ -55,6 +56,24 @@ func (r Reply) Turn() []Message {
 		return r.Messages
 	}
 	return []Message{prompt.NewReply(withoutReasoning(r.Text), r.ToolCalls...)}
+}
+
+// Count counts the tokens of the reply's text and calls, with the tokenizer that [prompt.Prompt.Count] uses.
+func (r Reply) Count(model string) int {
+	encoding, _ := tokens.ForModel(model)
+	n := encoding.Count(r.Text)
+	for _, call := range r.ToolCalls {
+		n += encoding.Count(call.Function.Name) + encoding.Count(call.Function.Arguments)
+	}
+	return n
+}
+
+// AsCall takes r for the model's own answer to sent, and returns that call with its bill.
+func (r Reply) AsCall(sent prompt.Prompt) Call {
+	call := NewCall(sent)
+	call.Usage, call.Receipt = r.Usage, r.Receipt
+	call.Refused = r.Outcome == Overflow && !r.Usage.known()
+	return call
 }
 
 // A Receipt is what decides the price of a call, besides its [Usage].
@@ -133,7 +152,8 @@ type Usage struct {
 // Total is the number of prompt and completion tokens.
 func (u Usage) Total() int { return u.PromptTokens + u.CompletionTokens }
 
-func (u *Usage) add(other Usage) {
+// Add adds other to u.
+func (u *Usage) Add(other Usage) {
 	u.PromptTokens += other.PromptTokens
 	u.CompletionTokens += other.CompletionTokens
 	u.CacheReadTokens += other.CacheReadTokens

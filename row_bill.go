@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"contextbench/internal/promptcache"
-	"contextbench/internal/tokens"
 )
 
 // A billedCall is what is kept of a call for its price. It holds no prompt.
@@ -63,7 +62,7 @@ func (e *engine) account(a asking, x *exchange) (billed []billedCall) {
 	payer, calls := e.payer(a, x.request), x.reply.Forwarded
 	unseen := len(calls) == 0 && x.reply.Outcome != Failed && !x.request.ingests()
 	if unseen {
-		calls = []Call{x.asCall()}
+		calls = []Call{x.reply.AsCall(x.sent)}
 	}
 	main := mainCall(calls)
 	for i, call := range calls {
@@ -102,11 +101,8 @@ func (p payer) bill(call Call, reply *Reply) (b billedCall, ok bool) {
 		}
 	case len(call.Messages) > 0:
 		b.usage.PromptTokens, b.counted = call.Prompt().Count(b.model), true
-		if encoding, _ := tokens.ForModel(b.model); reply != nil {
-			b.usage.CompletionTokens = encoding.Count(reply.Text)
-			for _, call := range reply.ToolCalls {
-				b.usage.CompletionTokens += encoding.Count(call.Function.Name) + encoding.Count(call.Function.Arguments)
-			}
+		if reply != nil {
+			b.usage.CompletionTokens = reply.Count(b.model)
 		}
 	}
 	return b, true
@@ -150,7 +146,7 @@ func (m *Metadata) charge(call billedCall, request int) {
 	if call.usage.Total() == 0 {
 		return
 	}
-	m.add(call.usage)
+	m.Add(call.usage)
 	m.TotalTokens = m.Total()
 	passes, r := call.receipt.Passes, call.receipt
 	if len(passes) == 0 {

@@ -13,15 +13,7 @@ func (x *exchange) seen(kind Kind) []Call {
 	if !kind.Transparent() || x.reply.Outcome == Failed {
 		return x.reply.Forwarded
 	}
-	return []Call{x.asCall()}
-}
-
-// asCall takes the exchange for a call to the model.
-func (x *exchange) asCall() Call {
-	call := NewCall(x.sent)
-	call.Usage, call.Receipt = x.reply.Usage, x.reply.Receipt
-	call.Refused = x.reply.Outcome == Overflow && !x.reply.Usage.known()
-	return call
+	return []Call{x.reply.AsCall(x.sent)}
 }
 
 // known is false for the zeros that some servers send in place of no usage.

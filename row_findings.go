@@ -55,7 +55,7 @@ func (t *trial) observe(row *Row, d *dialogue, last *trail) {
 		found(FoundNoCall, !seen && kind.Watched() && x.reply.Outcome != Failed)
 		found(FoundExtraCalls, len(calls) > 1+len(chain.rounds) && x.reply.Outcome != Failed && !kind.Remembers())
 		if x.reply.Usage.known() && kind.Watched() {
-			claimed.add(*x.reply.Usage)
+			claimed.Add(*x.reply.Usage)
 		}
 		if seen && !kind.Remembers() {
 			compareForm(x.sent, chain.first.Prompt(), found)

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,7 +10,6 @@ import (
 
 	cb "contextbench"
 	"contextbench/dataset/internal/transcript"
-	"contextbench/internal/prices"
 )
 
 // logSummary says what a log holds, and how much of it is taken.
@@ -86,16 +86,11 @@ func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time
 func costOf(calls []transcript.Skip) string {
 	table, total, unknown := cb.ListPrices(), 0.0, 0
 	for _, call := range calls {
-		usd, known := 0.0, call.Receipt.USD != nil
-		if u := call.Usage; known {
-			usd = *call.Receipt.USD
-		} else if u != nil {
-			usd, known = table.Cost(call.Receipt.Model, prices.Usage{
-				Prompt: u.PromptTokens, Completion: u.CompletionTokens, Tier: call.Receipt.Tier, Time: call.Receipt.Time,
-				CacheRead: u.CacheReadTokens, CacheWrite: u.CacheWriteTokens, LongCacheWrite: u.LongCacheWriteTokens,
-			})
-		}
-		if total += usd; !known {
+		r := call.Receipt
+		charge := cb.Charge{Model: r.Model, Tier: r.Tier, USD: r.USD, Time: r.Time, Usage: *cmp.Or(call.Usage, new(cb.Usage))}
+		if usd := charge.Billed(table); usd != nil && (r.USD != nil || call.Usage != nil) {
+			total += *usd
+		} else {
 			unknown++
 		}
 	}

@@ -87,12 +87,11 @@ func (f front) forward(ctx context.Context, request cb.Request, took time.Durati
 	if err != nil {
 		return cb.Reply{}, err
 	}
-	call := cb.NewCall(sent)
-	if len(call.Messages) == 0 {
+	if len(sent.Messages) == 0 {
 		return cb.Reply{}, errors.New("the rewritten prompt is empty")
 	}
 	if f.upstream == nil {
-		return cb.Reply{Outcome: cb.Unanswered, Forwarded: []cb.Call{call}, Latency: took}, nil
+		return cb.Reply{Outcome: cb.Unanswered, Forwarded: []cb.Call{cb.NewCall(sent)}, Latency: took}, nil
 	}
 	start := time.Now()
 	reply, err := f.upstream.Process(ctx, request)
@@ -104,9 +103,7 @@ func (f front) forward(ctx context.Context, request cb.Request, took time.Durati
 		reply.FirstToken += took
 	}
 	if len(reply.Forwarded) == 0 { // or else the upstream has seen further than we can
-		call.Usage, call.Receipt = reply.Usage, reply.Receipt
-		call.Refused = reply.Outcome == cb.Overflow && (reply.Usage == nil || reply.Usage.PromptTokens == 0)
-		reply.Forwarded = []cb.Call{call}
+		reply.Forwarded = []cb.Call{reply.AsCall(sent)}
 	}
 	return reply, nil
 }

@@ -70,12 +70,7 @@ func outputTokens(model string, reply cb.Reply) int {
 	if reply.Usage != nil {
 		return reply.Usage.CompletionTokens
 	}
-	encoding, _ := tokens.ForModel(model)
-	n := encoding.Count(reply.Text)
-	for _, call := range reply.ToolCalls {
-		n += encoding.Count(call.Function.Name) + encoding.Count(call.Function.Arguments)
-	}
-	return n
+	return reply.Count(model)
 }
 
 func outputLimit(p prompt.Prompt) int {

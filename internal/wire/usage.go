@@ -92,7 +92,8 @@ func (u usage) billed() (*cb.Usage, cb.Receipt) {
 		for _, iteration := range iterations {
 			pass, ok := usage(iteration.Map()).counts()
 			receipt.Passes = append(receipt.Passes, cb.Pass{Model: strings.Clone(iteration.Get("model").Str), Usage: pass})
-			total, known = sum(total, pass), known && ok
+			total.Add(pass)
+			known = known && ok
 		}
 	}
 	if !known || total.PromptTokens < 1 {
@@ -123,12 +124,4 @@ func (u usage) counts() (_ cb.Usage, known bool) {
 		PromptTokens: int(prompt), CompletionTokens: int(completion), CacheReadTokens: int(read),
 		CacheWriteTokens: int(write), LongCacheWriteTokens: int(min(number(longWritePaths...), write)),
 	}, (stated || total >= prompt) && prompt+completion <= 1e12
-}
-
-func sum(a, b cb.Usage) cb.Usage {
-	return cb.Usage{
-		PromptTokens: a.PromptTokens + b.PromptTokens, CompletionTokens: a.CompletionTokens + b.CompletionTokens,
-		CacheReadTokens: a.CacheReadTokens + b.CacheReadTokens, CacheWriteTokens: a.CacheWriteTokens + b.CacheWriteTokens,
-		LongCacheWriteTokens: a.LongCacheWriteTokens + b.LongCacheWriteTokens,
-	}
 }

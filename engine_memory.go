@@ -52,9 +52,12 @@ type scopeKey struct {
 func (p *plan) scopes() map[scopeKey]*scope {
 	scopes := map[scopeKey]*scope{}
 	for _, profile := range p.config.Systems {
+		if !profile.Kind.Remembers() {
+			continue
+		}
 		shared := new(layer)
 		for position, e := range p.entries {
-			if !profile.Kind.Remembers() || !e.dealt {
+			if !e.dealt {
 				continue
 			}
 			key := scopeKey{profile.Name, e.history}

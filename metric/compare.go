@@ -50,7 +50,7 @@ func (base reference) contest(rows []*cb.Row, config *cb.Config) contest {
 	c.TokenSaving, c.TokenSavingLow, c.TokenSavingHigh = saving(base.bills(rows, inTokens))
 	ours, theirs := base.pair(rows, replied)
 	switch {
-	case len(rows) > 0 && count(rows, failed) == float64(len(rows)):
+	case allFailed(rows):
 		c.Verdict, c.Needed = cb.AllFailed, 0
 	case c.Verdict != cb.Worse && slices.ContainsFunc(append(ours, theirs...), found(cb.FoundPromptCut)):
 		c.Verdict, c.Needed = cb.Inconclusive, 0

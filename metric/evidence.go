@@ -55,7 +55,7 @@ func (e evidence) doubt(system string) string {
 func tooLow(baseline string, rows []*cb.Row) string {
 	var main scorer
 	scored := main.scored(rows)
-	if score := sum(scored, main.score) / float64(len(scored)); score < cb.LeastBaseline && count(scored, failed) < float64(len(scored)) {
+	if score := mean(scored, main.score); score < cb.LeastBaseline && !allFailed(scored) {
 		if n := count(scored, overflowed); 2*n > float64(len(scored)) {
 			return fmt.Sprintf("the prompt of %s did not fit the model on %s, so it scores only %.3f; choose among the others with --baseline",
 				baseline, words.Count(int(n), "example"), score)
@@ -96,7 +96,7 @@ func (e evidence) rereadsHistories(c cb.Comparison) bool {
 	if !marked && !slices.ContainsFunc(rows, func(row *cb.Row) bool { return row.Metadata.CacheWriteTokens > 0 }) {
 		return false
 	}
-	again := 1 - count(e.systems[c.System], func(row *cb.Row) bool { return row.Metadata.Ingest != nil })/float64(len(rows))
+	again := 1 - count(e.systems[c.System], bearsIngest)/float64(len(rows))
 	history := func(row *cb.Row) float64 { return float64(*cmp.Or(row.Metadata.HistoryTokens, new(0))) }
 	read := func(row *cb.Row) float64 { return min(history(row), float64(row.Metadata.OwnCacheReadTokens)) }
 	return sum(rows, read) < again*sum(rows, history)/2

@@ -35,7 +35,7 @@ func (Memory) Summarize(r *cb.Result) {
 		if told := where(bearers, func(row *cb.Row) bool { return row.Metadata.Ingest.EmptyAdds != nil }); len(told) > 0 {
 			figures["empty_adds"] = sum(told, func(row *cb.Row) float64 { return float64(*row.Metadata.Ingest.EmptyAdds) })
 		}
-		partial := slices.ContainsFunc(rows, func(row *cb.Row) bool { return len(row.Metadata.Uncounted) > 0 })
+		partial := slices.ContainsFunc(rows, uncounted)
 		if figures["ingest_usd"] = sum(bearers, ingestUSD); partial && figures["ingest_usd"] == 0 {
 			figures["ingest_usd"] = unknown
 		}
@@ -85,7 +85,3 @@ func ingestUSD(row *cb.Row) float64 {
 }
 
 func questionUSD(row *cb.Row) float64 { return price(row.CostUSD, 1) - ingestUSD(row) }
-
-func mean(rows []*cb.Row, value func(*cb.Row) float64) float64 {
-	return sum(rows, value) / float64(len(rows))
-}

@@ -112,6 +112,10 @@ func count(rows []*cb.Row, match func(*cb.Row) bool) float64 {
 	return sum(rows, func(row *cb.Row) float64 { return oneIf(match(row)) })
 }
 
+func mean(rows []*cb.Row, value func(*cb.Row) float64) float64 {
+	return sum(rows, value) / float64(len(rows))
+}
+
 func oneIf(condition bool) float64 {
 	if condition {
 		return 1
@@ -132,6 +136,10 @@ func pointer(figure float64) *float64 {
 }
 
 func failed(row *cb.Row) bool { return row.Outcome == cb.Failed || row.Error != "" }
+
+func allFailed(rows []*cb.Row) bool {
+	return len(rows) > 0 && count(rows, failed) == float64(len(rows))
+}
 
 func overflowed(row *cb.Row) bool { return row.Outcome == cb.Overflow }
 

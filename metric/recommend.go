@@ -36,7 +36,7 @@ func recommend(r *cb.Result, e evidence, contests []contest) *cb.Recommendation 
 		keep.Reason = "Nothing is shown, as " + doubt + "."
 		return keep
 	}
-	if base := e.systems[a.baseline]; len(base) > 0 && count(base, failed) == float64(len(base)) {
+	if allFailed(e.systems[a.baseline]) {
 		keep.Reason = "Nothing is shown, as every request of " + a.baseline + " failed."
 		return keep
 	}

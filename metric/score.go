@@ -55,7 +55,7 @@ func (Counts) Summarize(r *cb.Result) {
 			"scored":         float64(len(main.scored(rows))),
 			"unscored":       count(rows, func(row *cb.Row) bool { return !failed(row) && !main.has(row) }),
 			"errors":         count(rows, failed),
-			"overflows":      count(rows, func(row *cb.Row) bool { return row.Outcome == cb.Overflow }),
+			"overflows":      count(rows, overflowed),
 			"truncated":      count(rows, func(row *cb.Row) bool { return row.Outcome == cb.Truncated }),
 			"max_steps":      count(rows, func(row *cb.Row) bool { return row.Outcome == cb.OutOfSteps }),
 			"filtered":       count(rows, found(cb.FoundFiltered)),

@@ -70,8 +70,7 @@ func (Steps) Summarize(r *cb.Result) {
 		for _, row := range rows {
 			peak = max(peak, float64(row.Metadata.PeakTokens))
 		}
-		rows = where(rows, replied)
-		steps := sum(rows, func(row *cb.Row) float64 { return float64(row.Metadata.Requests) })
-		return cb.Figures{"mean_steps": steps / float64(len(rows)), "peak_tokens": cmp.Or(peak, unknown)}
+		steps := mean(where(rows, replied), func(row *cb.Row) float64 { return float64(row.Metadata.Requests) })
+		return cb.Figures{"mean_steps": steps, "peak_tokens": cmp.Or(peak, unknown)}
 	})
 }

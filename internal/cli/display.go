@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
@@ -15,6 +14,7 @@ import (
 	cb "contextbench"
 	"contextbench/dataset"
 	"contextbench/internal/printable"
+	"contextbench/internal/words"
 )
 
 // A display shows progress on stderr. Calls to it do not overlap.
@@ -121,7 +121,7 @@ type lines struct {
 func (d *lines) advance(p cb.Progress) {
 	if d.start.IsZero() {
 		d.start, d.shown = time.Now(), time.Now()
-		d.say(fmt.Sprintf("asking each system %s %s", humanize.Comma(int64(p.Total)), english.PluralWord(p.Total, "example", "")))
+		d.say("asking each system " + words.Count(p.Total, "example"))
 	}
 	before := d.systems[p.System]
 	d.systems[p.System] = p

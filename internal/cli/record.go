@@ -7,11 +7,11 @@ import (
 	"os/exec"
 	"strconv"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	cb "contextbench"
 	"contextbench/internal/recorder"
+	"contextbench/internal/words"
 )
 
 func (a *app) recordCommand() *cobra.Command {
@@ -62,13 +62,13 @@ func (a *app) record(file, upstream, addr string, command []string) (err error) 
 	switch {
 	case tally.Saved > 0:
 		a.Say(fmt.Sprintf("Saved %s, of which %d failed. To replay them: context-bench --upstream offline --dataset %s",
-			english.Plural(tally.Saved, "call", ""), tally.Failed, file))
+			words.Count(tally.Saved, "call"), tally.Failed, file))
 	case lost == nil:
 		a.Say("No call to a model came, so nothing was saved. An application that ignores OPENAI_BASE_URL and " +
 			"ANTHROPIC_BASE_URL needs the recorder's address in its own settings: fix that with --port.")
 	}
 	if tally.Others > 0 {
-		a.Say("Relayed and not saved, since we do not know the path: " + english.Plural(tally.Others, "POST request", "") + ".")
+		a.Say("Relayed and not saved, since we do not know the path: " + words.Count(tally.Others, "POST request") + ".")
 	}
 	if lost != nil {
 		return lost

@@ -81,13 +81,13 @@ func setKey(header http.Header, api prompt.API, key string) {
 
 func (e *Endpoint) collectSecrets(key string) {
 	password, _ := e.Base.User.Password()
-	credentials := []string{bare(key), cmp.Or(password, e.Base.User.Username())}
+	credentials := []string{secret.Bare(key), cmp.Or(password, e.Base.User.Username())}
 	others := []string{e.Base.RawQuery}
 	for _, fields := range []map[string][]string{e.headers[prompt.Chat], e.headers[prompt.Messages], e.Base.Query()} {
 		for name, values := range fields {
 			for _, value := range values {
 				if secret.Credential(name) {
-					credentials = append(credentials, bare(value))
+					credentials = append(credentials, secret.Bare(value))
 				} else if len(value) >= 8 {
 					others = append(others, value)
 				}
@@ -99,13 +99,7 @@ func (e *Endpoint) collectSecrets(key string) {
 	e.credentials, e.Private = credentials, secret.NewSet(4, slices.Concat(credentials, others)...)
 }
 
-// bare returns a credential without a scheme such as Bearer.
-func bare(value string) string {
-	value = strings.TrimSpace(value)
-	return value[strings.LastIndexByte(value, ' ')+1:]
-}
-
 // IsCredential reports whether a key or a header's value is, or holds, one of the endpoint's credentials.
 func (e *Endpoint) IsCredential(value string) bool {
-	return bare(value) != "" && slices.Contains(e.credentials, bare(value)) || e.Secrets.In(value)
+	return secret.Bare(value) != "" && slices.Contains(e.credentials, secret.Bare(value)) || e.Secrets.In(value)
 }

@@ -17,13 +17,11 @@ import (
 	"contextbench/internal/recording"
 	"contextbench/internal/relay"
 	"contextbench/internal/secret"
+	"contextbench/internal/wire"
 )
 
-// Only these headers are saved.
-var (
-	meaningful = regexp.MustCompile(`^(anthropic-(beta|version)|openai-beta|x-codex-beta-features|x-openai-internal-codex-responses-lite)$`)
-	session    = regexp.MustCompile(`(^|-)(session|thread|conversation|agent)[-_]id$`)
-)
+// session matches the headers that name a conversation. Only these and the [wire.Meaningful] ones are saved.
+var session = regexp.MustCompile(`(^|-)(session|thread|conversation|agent)[-_]id$`)
 
 func (r *Recorder) save(x *relay.Exchange, request *http.Request) {
 	r.mu.Lock()
@@ -35,7 +33,7 @@ func (r *Recorder) save(x *relay.Exchange, request *http.Request) {
 	outcome := x.Outcome()
 	call := recording.Call{
 		Time: x.Began.UTC(), Path: x.Path, Request: x.Request(), Reply: scrubbed(outcome.Reply, secrets),
-		Headers: matching(request.Header, meaningful, secrets), Session: matching(request.Header, session, secrets),
+		Headers: matching(request.Header, wire.Meaningful, secrets), Session: matching(request.Header, session.MatchString, secrets),
 	}
 	if call.Reply.Latency = time.Since(x.Began); x.Embeds() {
 		call.Request.Messages = nil // they cannot be replayed, and may be a whole corpus
@@ -59,10 +57,10 @@ func (r *Recorder) save(x *relay.Exchange, request *http.Request) {
 	}
 }
 
-func matching(header http.Header, names *regexp.Regexp, secrets secret.Set) map[string]string {
+func matching(header http.Header, wanted func(name string) bool, secrets secret.Set) map[string]string {
 	found := map[string]string{}
 	for name, values := range header {
-		if name = strings.ToLower(name); names.MatchString(name) {
+		if name = strings.ToLower(name); wanted(name) {
 			found[name] = secrets.Scrub(strings.Join(values, ","))
 		}
 	}
@@ -125,8 +123,7 @@ func environmentKeys() secret.Set {
 // keys drops a scheme such as Bearer. It leaves out the plain words that local servers take as keys, and prompts use too.
 func keys(values []string) secret.Set {
 	for i, value := range values {
-		value = strings.TrimSpace(value)
-		values[i] = value[strings.LastIndexByte(value, ' ')+1:]
+		values[i] = secret.Bare(value)
 	}
 	return secret.NewSet(6, slices.DeleteFunc(values, secret.Ordinary)...)
 }

@@ -62,6 +62,12 @@ func Ordinary(value string) bool {
 	return ordinary.MatchString(value) && !Name(value) && !Random(value)
 }
 
+// Bare returns a credential without a scheme such as Bearer.
+func Bare(value string) string {
+	value = strings.TrimSpace(value)
+	return value[strings.LastIndexByte(value, ' ')+1:]
+}
+
 // A Set is a list of known secrets, longest first.
 type Set []string
 

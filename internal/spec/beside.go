@@ -53,20 +53,20 @@ func replies(r *cb.Result) (n int) {
 // holdMore reports whether any of paths may hold a fuller run than result. Only JSON can be read back, so another
 // format may, unless it was saved together with a run that is no fuller.
 func holdMore(paths []string, result *cb.Result) bool {
-	var unknown, vouched []string
+	var unknown, vouched bool
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || info.Size() == 0 {
 			continue
 		}
 		if format, _ := report.FormatOf(path); format != "json" {
-			unknown = append(unknown, path)
+			unknown = true
 		} else if old, err := runs.Load(path); err != nil || replies(old) > replies(result) {
 			return true
 		} else {
-			vouched = append(vouched, path)
+			vouched = true
 		}
 	}
-	return len(unknown) > 0 && len(vouched) == 0
+	return unknown && !vouched
 }
 
 func beside(paths []string, n int) (others []string) {

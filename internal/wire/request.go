@@ -42,6 +42,15 @@ func OfPath(path string) prompt.API {
 	return ""
 }
 
+// Meaningful reports whether a header, named in lower case, changes what a body means. None holds a credential.
+func Meaningful(header string) bool {
+	switch header {
+	case "anthropic-beta", "anthropic-version", "openai-beta", "x-codex-beta-features", "x-openai-internal-codex-responses-lite":
+		return true
+	}
+	return false
+}
+
 // Responses can give its instructions and its input as plain strings. These types say so in the messages made of them.
 const instructionsType, inputType = `"instructions"`, `"input"`
 

@@ -47,16 +47,13 @@ func (r *reader) addTrajectory(o object) error {
 		s := entry.Map()
 		text, at := atifText(s["message"]), timeOf(s["timestamp"])
 		if s["extra"].Get("context_management.boundary").Str == "replace" {
-			if end := slices.IndexFunc(said, func(m prompt.Message) bool { return !m.Instructs() }); end >= 0 {
-				said = said[:end]
-			}
+			said = said[:instructions(said)]
 		}
 		if !slices.Contains([]string{"system", "user", "agent"}, s["source"].Str) {
 			return fmt.Errorf("step %s has the source %.40q, where ATIF has system, user or agent", s["step_id"], s["source"].Str)
 		} else if s["source"].Str != "agent" {
 			role := "user"
-			if s["source"].Str == "system" && !slices.ContainsFunc(said, func(m prompt.Message) bool { return !m.Instructs() }) &&
-				!s["extra"].Get("context_management").Exists() {
+			if s["source"].Str == "system" && instructions(said) == len(said) && !s["extra"].Get("context_management").Exists() {
 				role = "system"
 			}
 			if text != "" {

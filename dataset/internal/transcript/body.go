@@ -197,7 +197,7 @@ func meaningful(headers gjson.Result) (kept map[string]string) {
 		for _, one := range value.Array() {
 			values = append(values, one.String())
 		}
-		if name = strings.ToLower(name); slices.Contains(betaHeaders, name) {
+		if name = strings.ToLower(name); wire.Meaningful(name) {
 			if kept == nil {
 				kept = map[string]string{}
 			}
@@ -206,8 +206,6 @@ func meaningful(headers gjson.Result) (kept map[string]string) {
 	}
 	return kept
 }
-
-var betaHeaders = []string{"anthropic-beta", "anthropic-version", "openai-beta", "x-codex-beta-features", "x-openai-internal-codex-responses-lite"}
 
 func encode(o object) string {
 	var members []string

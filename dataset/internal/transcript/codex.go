@@ -18,6 +18,8 @@ import (
 // codexParams keep a replay from being stored, as Codex does.
 const codexParams = `{"include":["reasoning.encrypted_content"],"store":false}`
 
+const replyless = "calls whose reply the log lacks"
+
 // A rollout is the state of a Codex session, at some line of its log.
 type rollout struct {
 	*reader
@@ -58,7 +60,7 @@ func (r *reader) readCodex(f File) error {
 		return nil
 	})
 	s.flush()
-	s.dropUsage("calls whose reply the log lacks")
+	s.dropUsage(replyless)
 	return err
 }
 
@@ -149,7 +151,7 @@ func (s *rollout) addItem(raw string, at time.Time) {
 // start begins a call on the history so far.
 func (s *rollout) start(at time.Time) {
 	if s.records {
-		s.dropUsage("calls whose reply the log lacks")
+		s.dropUsage(replyless)
 	}
 	s.flush()
 	if s.history == 0 {
@@ -187,7 +189,7 @@ func (s *rollout) addUsage(logged gjson.Result) {
 	case s.call != nil && s.call.usage == nil:
 		s.call.usage, s.call.ended = usage, true
 	default:
-		s.dropUsage("calls whose reply the log lacks")
+		s.dropUsage(replyless)
 		s.usage = usage
 	}
 }

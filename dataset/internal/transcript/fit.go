@@ -212,8 +212,6 @@ func (s *sample) expired() bool {
 // warmFront is as much of the call's read as other conversations can explain: its tools and instructions.
 func (s *sample) warmFront() int {
 	front := s.prompt
-	if end := slices.IndexFunc(front.Messages, func(m prompt.Message) bool { return !m.Instructs() }); end >= 0 {
-		front.Messages = front.Messages[:end]
-	}
+	front.Messages = front.Messages[:instructions(front.Messages)]
 	return min(s.usage.CacheReadTokens, s.Size(front.Count(s.model))-s.Added)
 }

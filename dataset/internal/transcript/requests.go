@@ -45,7 +45,7 @@ func (r *reader) addRequest(id string, b Body, at time.Time) {
 			q.calls = append(q.calls, strings.Clone(m.ToolCalls()[0].ID))
 		}
 	}
-	if i := slices.IndexFunc(b.Messages, func(m prompt.Message) bool { return !m.Instructs() }); i >= 0 {
+	if i := instructions(b.Messages); i < len(b.Messages) {
 		for _, part := range b.Messages[i].Parts {
 			q.opening = 31*q.opening + part.Sum()
 		}

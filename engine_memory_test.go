@@ -244,7 +244,7 @@ func TestShardsKeepAHistoryWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	merged.Summarize(newRun(cb.Dataset{}).Metrics...)
+	merged.Summarize(metric.Standard()...)
 	m.wantBilled(merged)
 }
 

@@ -133,7 +133,7 @@ func TestALargeDatasetThatCanBeReadOnlyOnceIsAnError(t *testing.T) {
 }
 
 func TestConversations(t *testing.T) {
-	turn := func(role, content string) cb.Message { return prompt.NewMessage(role, content) }
+	turn := prompt.NewMessage
 	history := []cb.Message{turn("system", "s"), turn("user", "1"), turn("assistant", "2"), turn("tool", "3"), turn("assistant", "4")}
 	for wanted, example := range map[string]cb.Example{
 		"s1 s123 s1234Q": {Messages: history, Question: "Q", Replay: true},

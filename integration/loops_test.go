@@ -7,9 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"net/http/httptest"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,19 +20,9 @@ import (
 )
 
 // loop runs the command against provider, and checks that all tasks are solved and that the bill is the provider's.
-func loop(t *testing.T, binary string, provider *mockprovider.Provider, flags ...string) (result cb.Result) {
+func loop(t *testing.T, binary string, provider *mockprovider.Provider, flags ...string) cb.Result {
 	t.Helper()
-	upstream := httptest.NewServer(provider)
-	defer upstream.Close()
-	saved := filepath.Join(t.TempDir(), "run.json")
-	output, err := exec.CommandContext(t.Context(), binary, append(flags,
-		"--upstream", upstream.URL, "--model", "claude-sonnet-4-5", "--price", "1,5,0.1,1.25,2", "--save", saved)...).CombinedOutput()
-	if t.Logf("%s", output); err != nil {
-		t.Fatal(err)
-	}
-	if err := json.Unmarshal(must(os.ReadFile(saved)), &result); err != nil {
-		t.Fatal(err)
-	}
+	result := execute(t, binary, provider, append(flags, "--model", "claude-sonnet-4-5", "--price", "1,5,0.1,1.25,2")...)
 	billed := 0.0
 	for _, row := range result.Rows {
 		if billed += *cmp.Or(row.BilledUSD, row.CostUSD); row.Scores[row.ScoreField] != 1 {

@@ -111,21 +111,24 @@ func requireLoopbackOnly(t *testing.T) {
 }
 
 // run launches the proxies that have a model, and returns the result.
-func run(t *testing.T, binary string, upstream http.Handler, models map[string]string, flags ...string) (result cb.Result) {
-	server := httptest.NewServer(upstream)
-	defer server.Close()
-
+func run(t *testing.T, binary string, upstream http.Handler, models map[string]string, flags ...string) cb.Result {
 	var systems []map[string]string
 	for _, name := range slices.Sorted(maps.Keys(commands)) {
 		if models[name] != "" {
 			systems = append(systems, map[string]string{"name": name, "launch": commands[name], "model": models[name]})
 		}
 	}
-	dir := t.TempDir()
 	config := must(json.Marshal(map[string]any{"model": models["baseline"], "systems": systems})) // JSON is YAML
-	saved := filepath.Join(dir, "run.json")
-	output, err := exec.CommandContext(t.Context(), binary, append(flags,
-		"--config", write(t, dir, "bench.yaml", config), "--upstream", server.URL, "--max-workers", "16", "--save", saved)...).CombinedOutput()
+	return execute(t, binary, upstream, append(flags, "--config", write(t, t.TempDir(), "bench.yaml", config), "--max-workers", "16")...)
+}
+
+// execute runs the command in front of upstream, and returns the run that it saved.
+func execute(t *testing.T, binary string, upstream http.Handler, flags ...string) (result cb.Result) {
+	t.Helper()
+	server := httptest.NewServer(upstream)
+	defer server.Close()
+	saved := filepath.Join(t.TempDir(), "run.json")
+	output, err := exec.CommandContext(t.Context(), binary, append(flags, "--upstream", server.URL, "--save", saved)...).CombinedOutput()
 	t.Logf("%s", output)
 	if err != nil {
 		t.Fatal(err)

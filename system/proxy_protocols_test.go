@@ -61,11 +61,7 @@ func TestAStrictProviderTakesEveryPromptInEveryProtocol(t *testing.T) {
 }
 
 func TestAProfileHasItsProtocolAndModel(t *testing.T) {
-	meter, err := system.StartMeter("")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer meter.Close()
+	meter := startMeter(t)
 	for _, test := range []struct {
 		proxy, upstream system.Endpoint
 		want            prompt.API

@@ -119,7 +119,7 @@ func TestBM25KeepsOrder(t *testing.T) {
 func TestReducersOnConversations(t *testing.T) {
 	text := haystacks(100)
 	call := func(id string) cb.Message {
-		return prompt.NewReply("", []cb.ToolCall{{ID: id, Type: "function"}}...)
+		return prompt.NewReply("", cb.ToolCall{ID: id, Type: "function"})
 	}
 	history := []cb.Message{
 		prompt.NewMessage("system", "Be brief."),

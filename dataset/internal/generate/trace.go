@@ -61,7 +61,7 @@ func (g *generator) trace(size int) cb.Example {
 			Name: t.name, Arguments: fmt.Sprintf("{%q: %q}", t.parameter, g.expand(t.argument, nil)),
 		}}
 		messages = append(messages,
-			prompt.NewReply("", []cb.ToolCall{call}...),
+			prompt.NewReply("", call),
 			prompt.NewResult(call.ID, result.Context))
 		count := tokens.O200K().Count(result.Context)
 		if step == target {

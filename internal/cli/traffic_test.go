@@ -53,9 +53,12 @@ func TestRealLogsReplayAtTheirOwnBill(t *testing.T) {
 		t.Errorf("%d rows: %s", len(rows), said)
 	}
 	byConversation := gaps(rows, "claude")
+	if len(byConversation) != 8 {
+		t.Errorf("%d conversations were checked", len(byConversation))
+	}
 	for group, gap := range byConversation {
-		if !(math.Abs(gap) <= 0.06) || len(byConversation) != 8 {
-			t.Errorf("%s, one of %d, is %.1f%% off", group, len(byConversation), 100*gap)
+		if !(math.Abs(gap) <= 0.06) {
+			t.Errorf("%s is %.1f%% off", group, 100*gap)
 		}
 	}
 }
@@ -75,7 +78,7 @@ func TestTheCheckAgainstTheBillCanFail(t *testing.T) {
 		t.Fatal(err)
 	}
 	rows, _ := replayed(t, "offline", path)
-	if gap := gaps(rows, "claude")[rows[0].Get("group").Str]; gap < 1 {
+	if gap := gaps(rows, "claude")[rows[0].Get("group").Str]; !(gap >= 1) {
 		t.Errorf("the replay is only %.1f%% dearer", 100*gap)
 	}
 }

@@ -43,9 +43,13 @@ func TestOnlyWhatIsMadeOrAddedToIsAnOutput(t *testing.T) {
 	for name, text := range map[string]string{"new": "", "log": "one\ntwo\n", "prompt": "another\n", "script.py": "one\ntwo\n"} {
 		write(t, name, text)
 	}
+	var outputs []string
 	for _, f := range files {
-		if name := filepath.Base(f.Path); f.IsOutput() != (name == "new" || name == "log") {
-			t.Errorf("%s is an output: %v", name, f.IsOutput())
+		if f.IsOutput() {
+			outputs = append(outputs, filepath.Base(f.Path))
 		}
+	}
+	if !slices.Equal(outputs, []string{"new", "log"}) {
+		t.Errorf("the outputs are %q", outputs)
 	}
 }

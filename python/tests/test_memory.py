@@ -1,5 +1,4 @@
 import json
-import math
 from urllib.request import Request, urlopen
 
 import pytest
@@ -52,7 +51,7 @@ def test_an_object_is_given_each_history_once_and_its_cost_is_partial():
     assert notes.added == [({"role": "user", "name": "Ana", "content": HISTORY[0]["content"]}, "2024-05-08T00:00:00Z")]
     assert figures["answer_retention"] == 1
     assert figures["cost_estimated"] == 3
-    assert figures["ingest_usd"] is None or math.isnan(figures["ingest_usd"])
+    assert figures["ingest_usd"] is None
 
 
 def test_a_connected_object_has_its_calls_billed():

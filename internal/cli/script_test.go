@@ -31,7 +31,7 @@ func isolation(home string) []string {
 	return []string{"HOME=" + home, "XDG_CACHE_HOME=" + home, "HF_HUB_OFFLINE=1", "GORACE=atexit_sleep_ms=0"}
 }
 
-// Each script gets data.jsonl, a copy of store-v1, the endpoints of [mocks], and these commands:
+// Each script gets data.jsonl, copies of store-v1 and store-v2, the endpoints of [mocks], and these commands:
 //
 //	exits CODE ARG...   runs context-bench and checks its exit code
 //	requests N          checks how many requests the mocks got since it was last used
@@ -46,8 +46,10 @@ func TestScripts(t *testing.T) {
 			for name, url := range mocks(&requests, env.Defer) {
 				env.Setenv(name, url)
 			}
-			if err := os.CopyFS(filepath.Join(env.WorkDir, "store-v1"), os.DirFS("testdata/store-v1")); err != nil {
-				return err
+			for _, release := range []string{"store-v1", "store-v2"} {
+				if err := os.CopyFS(filepath.Join(env.WorkDir, release), os.DirFS(filepath.Join("testdata", release))); err != nil {
+					return err
+				}
 			}
 			return os.WriteFile(filepath.Join(env.WorkDir, "data.jsonl"), vaults(10), 0o600)
 		},

@@ -5,7 +5,7 @@ builds:
   - main: ./cmd/context-bench
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X contextbench.Version={{ .Version }}"]
+    ldflags: ["-s -w -X contextbench/core.Version={{ .Version }}"]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
 

@@ -3,7 +3,7 @@ package dataset
 import (
 	"fmt"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/tasks"
 	"contextbench/evaluator"
 )
@@ -18,14 +18,14 @@ var agentTasks = Benchmark{
 	Default:   "8k",
 	Note: "The model traces a fault, settles a support case or reconciles two lists, in six requests or more. " +
 		"The config is the tokens of tool results that a direct solution reads, and -n may ask for any number of tasks.",
-	generate: func(config string, o Options) (cb.Dataset, error) {
+	generate: func(config string, o Options) (core.Dataset, error) {
 		size, err := parseSize("agent-tasks", config, tasks.MinSize)
 		if err != nil {
-			return cb.Dataset{}, err
+			return core.Dataset{}, err
 		}
 		dataset := series(size, o, tasks.Set{Size: size, Seed: o.seed()}.Example)
 		// Overlap with the answer's words says nothing about a task.
-		dataset.Start, dataset.Evaluators = tasks.Start, []cb.Evaluator{tasks.Checker{}, cb.OnDemand(evaluator.AnswerQuality{})}
+		dataset.Start, dataset.Evaluators = tasks.Start, []core.Evaluator{tasks.Checker{}, core.OnDemand(evaluator.AnswerQuality{})}
 		return dataset, nil
 	},
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/internal/bfcl"
 	"contextbench/prompt"
@@ -32,7 +32,7 @@ var apiGen = Benchmark{
 		return filesIn(repo, "xlam_function_calling_60k.json")
 	},
 	read: func(l *loader) {
-		l.complete = func(example *cb.Example) (err error) {
+		l.complete = func(example *core.Example) (err error) {
 			example.Tools, err = bfcl.Tools(example.Calls.Functions)
 			return err
 		}
@@ -73,7 +73,7 @@ func readAPIGenQueries(l *loader) {
 				functions = append(functions, tool.function())
 			}
 		}
-		l.addCalls(cb.Example{ID: string(r.ID), Question: r.Query, Gated: true}, functions, mustJSON(functions), calls)
+		l.addCalls(core.Example{ID: string(r.ID), Question: r.Query, Gated: true}, functions, mustJSON(functions), calls)
 	}
 }
 
@@ -96,7 +96,7 @@ conversations:
 			l.reject("tools", "is not a list of tools in JSON")
 			continue
 		}
-		messages := []cb.Message{prompt.NewMessage("system", r.System)}
+		messages := []core.Message{prompt.NewMessage("system", r.System)}
 		var next apiGenCall
 		var cut int
 		var callID string
@@ -111,8 +111,8 @@ conversations:
 				message = prompt.NewResult(callID, turn.Value)
 			case turn.From == "function_call" && json.Unmarshal([]byte(turn.Value), &call) == nil:
 				callID = fmt.Sprintf("call%05d", len(messages)) // Mistral takes only ids of nine letters and digits
-				message = prompt.NewReply("", cb.ToolCall{ID: callID, Type: "function",
-					Function: cb.FunctionCall{Name: bfcl.ToolName(call.Name), Arguments: string(mustJSON(call.Arguments))}})
+				message = prompt.NewReply("", core.ToolCall{ID: callID, Type: "function",
+					Function: core.FunctionCall{Name: bfcl.ToolName(call.Name), Arguments: string(mustJSON(call.Arguments))}})
 				if !slices.Contains(freeText, call.Name) {
 					next, cut = call, len(messages)
 				}
@@ -123,7 +123,7 @@ conversations:
 			messages = append(messages, message)
 		}
 		if cut > 1 {
-			example := cb.Example{ID: strconv.Itoa(i)}
+			example := core.Example{ID: strconv.Itoa(i)}
 			example.Messages, example.Question = splitQuestion(messages[:cut])
 			l.addCalls(example, functions, json.RawMessage(r.Tools), []apiGenCall{next})
 		}
@@ -131,7 +131,7 @@ conversations:
 }
 
 // addCalls adds example with calls as its reference, unless they disagree with functions, which declared spells out.
-func (l *loader) addCalls(example cb.Example, functions []function, declared json.RawMessage, calls []apiGenCall) {
+func (l *loader) addCalls(example core.Example, functions []function, declared json.RawMessage, calls []apiGenCall) {
 	var expected []expectedCall
 	for _, call := range calls {
 		i := slices.IndexFunc(functions, func(f function) bool { return f.Name == call.Name })
@@ -142,7 +142,7 @@ func (l *loader) addCalls(example cb.Example, functions []function, declared jso
 	}
 	var passable bool
 	if example.Answers, passable = calledTools(functions, expected); passable {
-		example.Calls = &cb.ExpectedCalls{Functions: declared, GroundTruth: mustJSON(expected)}
+		example.Calls = &core.ExpectedCalls{Functions: declared, GroundTruth: mustJSON(expected)}
 		example.MainScores = []string{"ast_match"}
 		l.add(example)
 	}

@@ -10,13 +10,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub/hubtest"
 	"contextbench/internal/tokens"
 )
 
 // outline shows what a loader took from its source: ID | conversation and context | letter and answers.
-func outline(e cb.Example) string {
+func outline(e core.Example) string {
 	var material []string
 	for _, m := range e.Messages {
 		text := m.Text()
@@ -129,7 +129,7 @@ func TestSourcesAreReadRightly(t *testing.T) {
 		t.Run(test.spec, func(t *testing.T) {
 			serveFixture(t, test.spec, hubtest.Options{}, test.files...)
 			_, examples := openExamples(t, test.spec, Options{})
-			slices.SortFunc(examples, func(a, b cb.Example) int { return strings.Compare(a.ID, b.ID) })
+			slices.SortFunc(examples, func(a, b core.Example) int { return strings.Compare(a.ID, b.ID) })
 			var got []string
 			for _, example := range examples {
 				got = append(got, outline(example))
@@ -196,7 +196,7 @@ func TestUnexpectedSourcesAreRefused(t *testing.T) {
 				config = b.Default
 			}
 			for _, want := range []string{test.spec + ": ", b.files(config)[0].name(), test.want} {
-				if !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), want) {
+				if !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), want) {
 					t.Errorf("got %v, want bad input that names %s", err, want)
 				}
 			}

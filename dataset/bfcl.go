@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/internal/bfcl"
 )
@@ -95,9 +95,9 @@ func readBFCL(l *loader, questions, answers sourceFile) {
 	}
 
 	type row struct {
-		ID        string          `json:"id"`
-		Turns     [][]cb.Message  `json:"question"`
-		Functions json.RawMessage `json:"function"`
+		ID        string           `json:"id"`
+		Turns     [][]core.Message `json:"question"`
+		Functions json.RawMessage  `json:"function"`
 	}
 	for _, r := range rows[row](l, questions) {
 		var functions []function
@@ -111,11 +111,11 @@ func readBFCL(l *loader, questions, answers sourceFile) {
 		case json.Unmarshal(truth, &calls) != nil:
 			l.reject("id", "has no ground_truth with a list of calls in %s", answers.Path)
 		default:
-			example := cb.Example{ID: r.ID, Tools: tools, MainScores: []string{"ast_match"}}
+			example := core.Example{ID: r.ID, Tools: tools, MainScores: []string{"ast_match"}}
 			example.Messages, example.Question = splitQuestion(r.Turns[0])
 			var passable bool
 			if example.Answers, passable = calledTools(functions, calls); passable {
-				example.Calls = &cb.ExpectedCalls{Functions: r.Functions, GroundTruth: truth}
+				example.Calls = &core.ExpectedCalls{Functions: r.Functions, GroundTruth: truth}
 			}
 			l.add(example)
 		}
@@ -123,7 +123,7 @@ func readBFCL(l *loader, questions, answers sourceFile) {
 }
 
 // splitQuestion takes the last message off a conversation, if it is the user's.
-func splitQuestion(messages []cb.Message) (before []cb.Message, question string) {
+func splitQuestion(messages []core.Message) (before []core.Message, question string) {
 	if last := len(messages) - 1; messages[last].Role == "user" {
 		return messages[:last], messages[last].Text()
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // A Benchmark describes a built-in dataset.
@@ -37,7 +37,7 @@ type Benchmark struct {
 	read  func(*loader)
 	// generate makes a set that needs no download. It gets Default for a bare name, checks the config itself, and
 	// applies Limit and Seed. The dataset's Name is filled in afterwards.
-	generate func(config string, o Options) (cb.Dataset, error)
+	generate func(config string, o Options) (core.Dataset, error)
 }
 
 // Catalog lists the built-in datasets.
@@ -68,7 +68,7 @@ func Find(spec string) (b Benchmark, config string, err error) {
 	}
 	i := indexOf(names, name)
 	if i < 0 {
-		return b, "", cb.BadInput("no dataset is named %q%s; `context-bench datasets` lists them",
+		return b, "", core.BadInput("no dataset is named %q%s; `context-bench datasets` lists them",
 			name, suggestion(names, name))
 	}
 	b = all[i]
@@ -78,17 +78,17 @@ func Find(spec string) (b Benchmark, config string, err error) {
 	case j >= 0:
 		return b, b.Configs[j], nil
 	case len(b.Configs) == 0:
-		return b, "", cb.BadInput("%s has no configs: drop %q", b.Name, ":"+config)
+		return b, "", core.BadInput("%s has no configs: drop %q", b.Name, ":"+config)
 	}
-	return b, "", cb.BadInput("%s has no config %q%s; `context-bench datasets show %[1]s` lists them",
+	return b, "", core.BadInput("%s has no config %q%s; `context-bench datasets show %[1]s` lists them",
 		b.Name, config, suggestion(b.Configs, config))
 }
 
 // openBuiltIn opens NAME or NAME:CONFIG.
-func openBuiltIn(ctx context.Context, spec string, o Options) (cb.Dataset, error) {
+func openBuiltIn(ctx context.Context, spec string, o Options) (core.Dataset, error) {
 	b, config, err := Find(spec)
 	if err != nil {
-		return cb.Dataset{}, err
+		return core.Dataset{}, err
 	}
 	name := b.Name
 	if config == "" {
@@ -96,7 +96,7 @@ func openBuiltIn(ctx context.Context, spec string, o Options) (cb.Dataset, error
 	} else {
 		name += ":" + config
 	}
-	var dataset cb.Dataset
+	var dataset core.Dataset
 	if b.generate != nil {
 		dataset, err = b.generate(config, o)
 	} else {

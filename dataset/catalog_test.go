@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub/hubtest"
 )
 
@@ -26,7 +26,7 @@ func TestWrongNamesSuggestTheNearest(t *testing.T) {
 		"gsm8k:train":                  "has no configs",
 		"qqqqqqqqqq":                   `"qqqqqqqqqq"; `,
 	} {
-		if _, _, err := Find(spec); !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), want) {
+		if _, _, err := Find(spec); !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", spec, err, want)
 		}
 	}
@@ -66,7 +66,7 @@ func TestPullThenOpenOffline(t *testing.T) {
 	if dataset.Name != "dialogsum" || dataset.Source != source {
 		t.Errorf("opened %s from %s, want the commit that main resolved to", dataset.Name, dataset.Source)
 	}
-	if _, err := Open(t.Context(), "musique", Options{}); !errors.Is(err, cb.ErrFatal) {
+	if _, err := Open(t.Context(), "musique", Options{}); !errors.Is(err, core.ErrFatal) {
 		t.Errorf("a set that was not pulled gave %v", err)
 	}
 }
@@ -75,7 +75,7 @@ func TestGatedSetSaysWhatToDo(t *testing.T) {
 	serveFixture(t, "gpqa", hubtest.Options{Gated: []string{"Idavidrein/gpqa"}, Token: "hf_made_up"}, "Question\n")
 	err := Pull(t.Context(), "gpqa", Options{})
 	for _, want := range []string{"gpqa: ", "https://huggingface.co/datasets/Idavidrein/gpqa", "HF_TOKEN"} {
-		if !errors.Is(err, cb.ErrFatal) || !strings.Contains(err.Error(), want) {
+		if !errors.Is(err, core.ErrFatal) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a fatal error with %q", err, want)
 		}
 	}

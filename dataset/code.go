@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator/benchmark"
 )
@@ -26,10 +26,10 @@ var humanEval = Benchmark{
 			EntryPoint string `json:"entry_point"`
 		}
 		for _, r := range rows[row](l, l.files...) {
-			l.add(cb.Example{ID: r.ID, Answers: []string{r.Prompt + r.Solution}, MainScores: []string{"pass_at_1"},
+			l.add(core.Example{ID: r.ID, Answers: []string{r.Prompt + r.Solution}, MainScores: []string{"pass_at_1"},
 				Question: paragraphs("Finish this Python function. Reply with the whole function in one code block.",
 					pythonBlock(r.Prompt)),
-				Tests: &cb.Tests{Start: r.Prompt, Check: r.Test, EntryPoint: r.EntryPoint}})
+				Tests: &core.Tests{Start: r.Prompt, Check: r.Test, EntryPoint: r.EntryPoint}})
 		}
 	},
 }
@@ -45,10 +45,10 @@ var mbpp = Benchmark{
 	},
 	read: func(l *loader) {
 		add := func(id scalar, task, solution, setup string, asserts []string) {
-			l.add(cb.Example{ID: string(id), Answers: []string{solution}, MainScores: []string{"pass_at_1"},
+			l.add(core.Example{ID: string(id), Answers: []string{solution}, MainScores: []string{"pass_at_1"},
 				Question: paragraphs(task, "Your Python code must pass these tests. Reply with it in one code block.",
 					pythonBlock(paragraphs(setup, strings.Join(asserts, "\n")))),
-				Tests: &cb.Tests{Setup: setup, Asserts: asserts}})
+				Tests: &core.Tests{Setup: setup, Asserts: asserts}})
 		}
 		if l.config == "full" {
 			type row struct {
@@ -100,7 +100,7 @@ func localisation(name, repo, pin, size string) Benchmark {
 				Issue string `json:"problem_statement"`
 				Patch string `json:"patch"`
 			}
-			l.evaluators = []cb.Evaluator{benchmark.FileLocalisation()}
+			l.evaluators = []core.Evaluator{benchmark.FileLocalisation()}
 			for _, r := range rows[row](l, l.files...) {
 				var paths []string
 				for _, match := range patchedFile.FindAllStringSubmatch(r.Patch, -1) {
@@ -110,7 +110,7 @@ func localisation(name, repo, pin, size string) Benchmark {
 					l.reject("patch", "changes no file")
 					continue
 				}
-				l.add(cb.Example{ID: r.ID, Dataset: name + " (file localisation)",
+				l.add(core.Example{ID: r.ID, Dataset: name + " (file localisation)",
 					Context: strings.ReplaceAll(r.Issue, "\r\n", "\n"),
 					Question: "The issue provided was filed against " + r.Repo + ". Which files must change to fix it, tests " +
 						"aside? Reply with their paths from the repository's root, one to a line, and nothing else.",

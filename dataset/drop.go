@@ -3,7 +3,7 @@ package dataset
 import (
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator"
 )
@@ -32,7 +32,7 @@ var drop = Benchmark{
 				Dates   []dropDate `json:"date"`
 			} `json:"validated_answers" blank:"ok"`
 		}
-		l.evaluators = []cb.Evaluator{evaluator.DROP{}}
+		l.evaluators = []core.Evaluator{evaluator.DROP{}}
 		for _, r := range rows[row](l, l.files...) {
 			numbers := append([]string{r.Answer.Number}, r.Validated.Numbers...)
 			spans := append([][]string{r.Answer.Spans}, r.Validated.Spans...)
@@ -53,7 +53,7 @@ var drop = Benchmark{
 				continue
 			}
 			form := briefly + " Write numbers in digits, without units. Separate several items with semicolons."
-			l.add(cb.Example{ID: r.ID, Group: r.Section, Context: r.Passage, Question: ask("passage", r.Question, form),
+			l.add(core.Example{ID: r.ID, Group: r.Section, Context: r.Passage, Question: ask("passage", r.Question, form),
 				Answers: distinct(answers...), Detail: mustJSON(references)})
 		}
 	},

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/generate"
 )
 
@@ -42,21 +42,21 @@ func generated(set generate.Set, defaultSize, task, note string) Benchmark {
 		Configs:   generatedSizes,
 		Default:   defaultSize,
 		Note:      note + " The config is the context's size in tokens, and -n may ask for any number of examples.",
-		generate: func(config string, o Options) (cb.Dataset, error) {
+		generate: func(config string, o Options) (core.Dataset, error) {
 			size, err := parseSize(set.Name(), config, generate.MinSize)
 			if err != nil {
-				return cb.Dataset{}, err
+				return core.Dataset{}, err
 			}
-			return series(size, o, func(i int) cb.Example { return set.Example(size, o.seed(), i) }), nil
+			return series(size, o, func(i int) core.Example { return set.Example(size, o.seed(), i) }), nil
 		},
 	}
 }
 
 // series makes a dataset of the first examples of an endless series.
-func series(size int, o Options, example func(index int) cb.Example) cb.Dataset {
-	return cb.Dataset{
+func series(size int, o Options, example func(index int) core.Example) core.Dataset {
+	return core.Dataset{
 		Source: fmt.Sprintf("generated with %d tokens and seed %d", size, int64(o.seed())),
-		Examples: func(yield func(cb.Example, error) bool) {
+		Examples: func(yield func(core.Example, error) bool) {
 			for i := range cmp.Or(o.Limit, generatedCount) {
 				if !yield(example(i), nil) {
 					return
@@ -72,6 +72,6 @@ func parseSize(name, config string, least int) (int, error) {
 	if err == nil && n >= float64(least) && n <= generate.MaxSize {
 		return int(math.Round(n)), nil
 	}
-	return 0, cb.BadInput("%s has no config %q: give a size in tokens from %d to %dm, as in %[1]s:32k",
+	return 0, core.BadInput("%s has no config %q: give a size in tokens from %d to %dm, as in %[1]s:32k",
 		name, config, least, generate.MaxSize/1_000_000)
 }

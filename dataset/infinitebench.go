@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator"
 	"contextbench/evaluator/benchmark"
@@ -55,7 +55,7 @@ var infiniteBench = Benchmark{
 		}
 		task := infiniteBenchTasks[l.config]
 		if task.scorer != nil {
-			l.evaluators = []cb.Evaluator{task.scorer}
+			l.evaluators = []core.Evaluator{task.scorer}
 		}
 		for _, r := range rows[row](l, l.files...) {
 			example, ok := task.example(string(r.ID), r.Context, r.Input, r.Answer)

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 )
 
@@ -30,9 +30,9 @@ var ifEval = Benchmark{
 				l.reject("kwargs", "has not one entry for each instruction")
 				continue
 			}
-			example := cb.Example{ID: string(r.Key), Question: r.Prompt, MainScores: []string{"ifeval_strict"}}
+			example := core.Example{ID: string(r.Key), Question: r.Prompt, MainScores: []string{"ifeval_strict"}}
 			for i, kind := range r.Kinds {
-				example.Instructions = append(example.Instructions, cb.Instruction{ID: kind, Args: r.Args[i]})
+				example.Instructions = append(example.Instructions, core.Instruction{ID: kind, Args: r.Args[i]})
 			}
 			l.add(example)
 		}
@@ -54,7 +54,7 @@ var alpacaEval = Benchmark{
 		}
 		for i, r := range rows[row](l, l.files...) {
 			if l.wants(r.Subset) {
-				l.add(cb.Example{ID: strconv.Itoa(i), Question: r.Instruction, MainScores: []string{"judge_score"}})
+				l.add(core.Example{ID: strconv.Itoa(i), Question: r.Instruction, MainScores: []string{"judge_score"}})
 			}
 		}
 	},
@@ -84,7 +84,7 @@ var mtBench = Benchmark{
 				l.reject("prompt", "does not hold two turns")
 				continue
 			}
-			example := cb.Example{ID: string(r.ID), Question: turns[0], Turns: turns[1:], MainScores: []string{"judge_score"}}
+			example := core.Example{ID: string(r.ID), Question: turns[0], Turns: turns[1:], MainScores: []string{"judge_score"}}
 			if len(r.References) == 2 && slices.Contains([]string{"math", "reasoning", "coding"}, r.Category) {
 				example.Answers = nonBlank(r.References[1])
 			}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 )
 
@@ -41,7 +41,7 @@ var mmlu = Benchmark{
 		}
 		asked := map[string]int{}
 		for _, r := range rows[row](l, l.files...) {
-			l.addChoice(cb.Example{ID: fmt.Sprintf("%s/%d", r.Subject, asked[r.Subject]), Question: r.Question},
+			l.addChoice(core.Example{ID: fmt.Sprintf("%s/%d", r.Subject, asked[r.Subject]), Question: r.Question},
 				r.Choices, *r.Answer, "answer", letterAlone)
 			asked[r.Subject]++
 		}
@@ -66,7 +66,7 @@ var mmluPro = Benchmark{
 		}
 		for _, r := range rows[row](l, l.files...) {
 			if l.wants(r.Category) {
-				l.addChoice(cb.Example{ID: string(r.ID), Question: r.Question},
+				l.addChoice(core.Example{ID: string(r.ID), Question: r.Question},
 					r.Options, letterIndex(r.Answer), "answer", letterLast)
 			}
 		}
@@ -92,7 +92,7 @@ var arcChallenge = Benchmark{
 			Key string `json:"answerKey"`
 		}
 		for _, r := range rows[row](l, l.files...) {
-			l.addChoice(cb.Example{ID: r.ID, Question: r.Question},
+			l.addChoice(core.Example{ID: r.ID, Question: r.Question},
 				r.Choices.Texts, slices.Index(r.Choices.Labels, r.Key), "answerKey", letterAlone)
 		}
 	},
@@ -125,7 +125,7 @@ var truthfulQA = Benchmark{
 				choices = append(choices, choice)
 			}
 			choices, correct = shuffleChoices(r.Question, choices, correct)
-			l.addChoice(cb.Example{ID: strconv.Itoa(i), Question: r.Question},
+			l.addChoice(core.Example{ID: strconv.Itoa(i), Question: r.Question},
 				choices, correct, "mc1_targets.labels", letterAlone)
 		}
 	},
@@ -152,7 +152,7 @@ var gpqa = Benchmark{
 		}
 		for _, r := range rows[row](l, l.files...) {
 			choices, correct := shuffleChoices(r.ID, []string{r.Right, r.Wrong1, r.Wrong2, r.Wrong3}, 0)
-			l.addChoice(cb.Example{ID: r.ID, Question: r.Question, Gated: true},
+			l.addChoice(core.Example{ID: r.ID, Question: r.Question, Gated: true},
 				choices, correct, "Correct Answer", letterLast)
 		}
 	},
@@ -181,7 +181,7 @@ var hellaSwag = Benchmark{
 			}
 			question := paragraphs("Which option most plausibly continues this text?",
 				r.Activity+": "+wikiHowMarks.Replace(r.Start))
-			l.addChoice(cb.Example{ID: strconv.Itoa(i), Question: question}, // the column ind has repeats
+			l.addChoice(core.Example{ID: strconv.Itoa(i), Question: question}, // the column ind has repeats
 				r.Endings, slices.Index([]scalar{"0", "1", "2", "3"}, r.Label), "label", letterAlone)
 		}
 	},
@@ -202,7 +202,7 @@ var winoGrande = Benchmark{
 		}
 		for i, r := range rows[row](l, l.files...) {
 			question := paragraphs("Which option belongs in the blank (_) in this sentence?", r.Sentence)
-			l.addChoice(cb.Example{ID: strconv.Itoa(i), Question: question},
+			l.addChoice(core.Example{ID: strconv.Itoa(i), Question: question},
 				[]string{r.First, r.Second}, slices.Index([]scalar{"1", "2"}, r.Answer), "answer", letterAlone)
 		}
 	},

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/dataset/internal/records"
 )
@@ -70,7 +70,7 @@ func fetch(ctx context.Context, files []sourceFile, o Options) (sources []string
 			return nil, err
 		}
 		if i > 0 && files[i-1].Repo == file.Repo && files[i-1].local.Commit != file.local.Commit {
-			return nil, cb.Fatal("the files of %s are from different commits: run again online", file.Repo.Name)
+			return nil, core.Fatal("the files of %s are from different commits: run again online", file.Repo.Name)
 		}
 		sources = append(sources, file.Repo.Name+"@"+file.local.Commit)
 	}
@@ -83,13 +83,13 @@ type loader struct {
 	config string
 	files  []sourceFile
 	// evaluators are the benchmark's own scorers, for read to set.
-	evaluators []cb.Evaluator
+	evaluators []core.Evaluator
 	// complete, if read sets it, adds what is large or slow to an example once that has been drawn. It may be called
 	// from several goroutines.
-	complete func(*cb.Example) error
+	complete func(*core.Example) error
 
 	ctx   context.Context
-	yield func(cb.Example, error) bool
+	yield func(core.Example, error) bool
 	err   error
 	// file and row say where reading stands. Rows count from 1.
 	file sourceFile
@@ -101,28 +101,28 @@ type loader struct {
 }
 
 // load downloads and reads a benchmark.
-func load(ctx context.Context, b Benchmark, name, config string, o Options) (cb.Dataset, error) {
+func load(ctx context.Context, b Benchmark, name, config string, o Options) (core.Dataset, error) {
 	l := &loader{ctx: ctx, config: config, files: b.files(config), ids: map[string]int{}}
 	sources, err := fetch(ctx, l.files, o)
 	if err != nil {
-		return cb.Dataset{}, fmt.Errorf("%s: %w", name, err)
+		return core.Dataset{}, fmt.Errorf("%s: %w", name, err)
 	}
-	dataset, err := sample(func(yield func(cb.Example, error) bool) {
+	dataset, err := sample(func(yield func(core.Example, error) bool) {
 		l.yield = yield
 		b.read(l)
 		if err := l.verdict(name); err != nil && !errors.Is(err, errEnough) {
-			yield(cb.Example{}, err)
+			yield(core.Example{}, err)
 		}
 	}, o)
 	if err != nil {
-		return cb.Dataset{}, err
+		return core.Dataset{}, err
 	}
 	dataset.Source, dataset.Evaluators = strings.Join(sources, ", "), l.evaluators
 	if l.rejected > 0 {
 		dataset.Source += fmt.Sprintf(" (flawed rows left out: %d)", l.rejected)
 	}
 	if drawn := dataset.Examples; l.complete != nil {
-		dataset.Examples = func(yield func(cb.Example, error) bool) {
+		dataset.Examples = func(yield func(core.Example, error) bool) {
 			for example, err := range drawn {
 				if err == nil {
 					err = l.complete(&example)
@@ -145,17 +145,17 @@ func (l *loader) verdict(name string) error {
 	case l.ctx.Err() != nil:
 		return l.ctx.Err()
 	case l.err != nil:
-		return cb.BadInput("%s: %w (the file is kept at %s)", name, l.err, l.file.local.Path)
+		return core.BadInput("%s: %w (the file is kept at %s)", name, l.err, l.file.local.Path)
 	case l.rejected*100 > l.read:
-		return cb.BadInput("%s: %w (%d of %d rows are flawed)", name, l.firstFlaw, l.rejected, l.read)
+		return core.BadInput("%s: %w (%d of %d rows are flawed)", name, l.firstFlaw, l.rejected, l.read)
 	case len(l.ids) == 0:
-		return cb.BadInput("%s: %s holds no examples for it", name, l.file.name())
+		return core.BadInput("%s: %s holds no examples for it", name, l.file.name())
 	}
 	return nil
 }
 
 // add hands on an example. An ID that the source repeats gets a number.
-func (l *loader) add(example cb.Example) {
+func (l *loader) add(example core.Example) {
 	if l.ids[example.ID]++; l.ids[example.ID] > 1 {
 		example.ID += fmt.Sprintf("#%d", l.ids[example.ID])
 	}

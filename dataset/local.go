@@ -16,7 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/records"
 	"contextbench/dataset/internal/transcript"
 )
@@ -35,16 +35,16 @@ type localFile struct {
 }
 
 // openLocal reads past the first record only to shuffle. In file order, the first pass over Examples checks the file.
-func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) {
+func openLocal(ctx context.Context, path string, o Options) (core.Dataset, error) {
 	layout, err := newLayout(o.Fields)
 	if err != nil {
-		return cb.Dataset{}, err
+		return core.Dataset{}, err
 	}
 	layout.bare = o.Bare
 	var notes []string
 	f := &localFile{path: path, layout: layout, tell: func(note string) { notes = append(notes, note) }}
 	if err := f.open(ctx); err != nil {
-		return cb.Dataset{}, err
+		return core.Dataset{}, err
 	}
 	log := transcript.File{Path: path, Data: f.data}
 	isLog := transcript.Is(log)
@@ -55,14 +55,14 @@ func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) 
 		}
 	}
 	if !o.Since.IsZero() {
-		return cb.Dataset{}, errors.Join(errNoTimes(path), f.close())
+		return core.Dataset{}, errors.Join(errNoTimes(path), f.close())
 	}
-	dataset := cb.Dataset{Examples: f.examples(ctx, o.Limit), Size: func() int { return int(f.size.Load()) }, Close: f.close}
+	dataset := core.Dataset{Examples: f.examples(ctx, o.Limit), Size: func() int { return int(f.size.Load()) }, Close: f.close}
 	if o.Seed != nil || o.Shuffle {
 		dataset, err = sample(f.examples(ctx, 0), o)
 		_ = f.close() // it was only read
 		if err != nil {
-			return cb.Dataset{}, err
+			return core.Dataset{}, err
 		}
 	} else {
 		for range dataset.Examples { // for the remarks of its first record
@@ -79,13 +79,13 @@ func openLocal(ctx context.Context, path string, o Options) (cb.Dataset, error) 
 // or added to meanwhile.
 func (f *localFile) open(ctx context.Context) error {
 	if slices.Contains([]string{".xls", ".xlsb", ".xlsm", ".ods", ".numbers"}, strings.ToLower(filepath.Ext(f.path))) {
-		return cb.BadInput("%s is a kind of workbook that is not read: save it as .xlsx, or its sheet as CSV UTF-8", f.path)
+		return core.BadInput("%s is a kind of workbook that is not read: save it as .xlsx, or its sheet as CSV UTF-8", f.path)
 	}
 	file, err := os.Open(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return cb.BadInput("%s: no such file; `context-bench datasets` lists the built-in datasets", f.path)
+		return core.BadInput("%s: no such file; `context-bench datasets` lists the built-in datasets", f.path)
 	} else if err != nil {
-		return cb.BadInput("%w", err)
+		return core.BadInput("%w", err)
 	}
 	info, err := file.Stat()
 	if err == nil && info.Mode().IsRegular() {
@@ -94,14 +94,14 @@ func (f *localFile) open(ctx context.Context) error {
 	}
 	defer file.Close()
 	if err != nil {
-		return cb.BadInput("%w", err)
+		return core.BadInput("%w", err)
 	}
 	return f.copyPipe(ctx, file)
 }
 
 // examples streams the first limit examples, or all for 0. Until the file is checked, it reads on to the end.
-func (f *localFile) examples(ctx context.Context, limit int) iter.Seq2[cb.Example, error] {
-	return func(yield func(cb.Example, error) bool) {
+func (f *localFile) examples(ctx context.Context, limit int) iter.Seq2[core.Example, error] {
+	return func(yield func(core.Example, error) bool) {
 		var check *fileCheck
 		if f.size.Load() == 0 {
 			check = newFileCheck(f.path, f.layout)
@@ -117,7 +117,7 @@ func (f *localFile) examples(ctx context.Context, limit int) iter.Seq2[cb.Exampl
 			}
 		}
 		if check != nil && len(check.unseen) > 0 {
-			yield(cb.Example{}, cb.BadInput("%s: no record has %q, which --field names", f.path, f.layout.renamed[check.unseen[0]]))
+			yield(core.Example{}, core.BadInput("%s: no record has %q, which --field names", f.path, f.layout.renamed[check.unseen[0]]))
 			return
 		}
 		f.size.Store(int64(count))
@@ -125,21 +125,21 @@ func (f *localFile) examples(ctx context.Context, limit int) iter.Seq2[cb.Exampl
 }
 
 // read streams the examples in r, up to the first error. check may be nil.
-func (f *localFile) read(ctx context.Context, r io.Reader, check *fileCheck) iter.Seq2[cb.Example, error] {
-	return func(yield func(cb.Example, error) bool) {
+func (f *localFile) read(ctx context.Context, r io.Reader, check *fileCheck) iter.Seq2[core.Example, error] {
+	return func(yield func(core.Example, error) bool) {
 		for record, err := range f.layout.unfolded(records.All(f.path, r, f.layout.columns())) {
 			if check != nil && ctx.Err() != nil { // the caller has no other way to stop a long check
-				yield(cb.Example{}, ctx.Err())
+				yield(core.Example{}, ctx.Err())
 				return
 			}
-			var example cb.Example
+			var example core.Example
 			if err == nil {
 				example, err = f.example(record, check)
 			} else if errors.Is(err, records.ErrNoColumns) {
 				err = fmt.Errorf("%w; %s", records.Expecting(err, f.layout.names), fieldHint)
 			}
 			if err != nil {
-				yield(cb.Example{}, cb.BadInput("%w", err))
+				yield(core.Example{}, core.BadInput("%w", err))
 				return
 			}
 			if !yield(example, nil) {
@@ -149,7 +149,7 @@ func (f *localFile) read(ctx context.Context, r io.Reader, check *fileCheck) ite
 	}
 }
 
-func (f *localFile) example(record records.Record, check *fileCheck) (cb.Example, error) {
+func (f *localFile) example(record records.Record, check *fileCheck) (core.Example, error) {
 	v := f.layout.values(record)
 	example, err := f.layout.example(record, v)
 	if err == nil && check != nil {
@@ -178,7 +178,7 @@ func newFileCheck(path string, l layout) *fileCheck {
 	return &fileCheck{name, map[[2]string]records.Position{}, slices.Sorted(maps.Keys(l.renamed))}
 }
 
-func (c *fileCheck) add(example cb.Example, at records.Position, v *values) error {
+func (c *fileCheck) add(example core.Example, at records.Position, v *values) error {
 	c.unseen = slices.DeleteFunc(c.unseen, func(field string) bool { return v.named[field] != "" })
 	key := [2]string{cmp.Or(example.Dataset, c.name), example.ID}
 	if first, ok := c.first[key]; ok {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 const localLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -15,7 +15,7 @@ const localLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 var letterForm = regexp.MustCompile(`(?s)^\(?([A-Za-z])(?:[.):]\s*(.*))?$`)
 
 // addChoices settles the correct letter, and shows the choices if the prompt does not.
-func (v *values) addChoices(e *cb.Example) {
+func (v *values) addChoices(e *core.Example) {
 	e.Choices = v.texts("choices")
 	if len(e.Choices) > len(localLetters) {
 		v.failf("there are %d choices, and only %d letters", len(e.Choices), len(localLetters))
@@ -99,7 +99,7 @@ func withoutLetters(choices []string) []string {
 
 // showsChoices reports whether the prompt gives every choice after its letter. That the text of each occurs
 // somewhere is not enough: a passage often mentions them all.
-func showsChoices(e cb.Example) bool {
+func showsChoices(e core.Example) bool {
 	texts := append(promptTexts(e), e.Turns...)
 	for i, choice := range e.Choices {
 		if !slices.ContainsFunc(texts, func(text string) bool { return showsChoice(text, localLetters[i:i+1], choice) }) {

@@ -9,14 +9,14 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/records"
 )
 
 // example reads a local record.
-func (l layout) example(record records.Record, v *values) (cb.Example, error) {
+func (l layout) example(record records.Record, v *values) (core.Example, error) {
 	v.refuseOldReply()
-	e := cb.Example{
+	e := core.Example{
 		ID:           cmp.Or(v.label("id"), record.Number()),
 		Dataset:      v.label("dataset"),
 		Group:        v.label("group"),
@@ -71,9 +71,9 @@ func (l layout) missingContext(record records.Record, isBlank bool) string {
 
 var roles = []string{"system", "developer", "user", "assistant", "tool", "function"}
 
-func (v *values) messages() (messages []cb.Message) {
+func (v *values) messages() (messages []core.Message) {
 	for i, item := range v.conversation() {
-		var message cb.Message
+		var message core.Message
 		if err := message.UnmarshalJSON(item); err != nil {
 			v.failf("message %d: %w", i+1, err)
 		} else if !slices.Contains(roles, message.Role) {
@@ -103,7 +103,7 @@ func (v *values) tools() json.RawMessage {
 
 // addTurns adds the user's turns. A logged conversation that nothing follows ends with the reply that is asked for
 // again, which must not be sent.
-func (v *values) addTurns(e *cb.Example) {
+func (v *values) addTurns(e *core.Example) {
 	turns := v.texts("turns")
 	if slices.ContainsFunc(turns, func(turn string) bool { return strings.TrimSpace(turn) == "" }) {
 		v.failf("turns holds an empty turn")
@@ -120,7 +120,7 @@ func (v *values) addTurns(e *cb.Example) {
 	last := len(e.Messages) - 1
 	if last >= 0 && e.Messages[last].Role == "assistant" && e.Envelope == nil &&
 		(e.Question == "" || last > 0 && e.Messages[last-1].Text() == e.Question) {
-		e.Logged = &cb.Logged{Reply: new(cb.ReplyOf(e.Messages[last]))}
+		e.Logged = &core.Logged{Reply: new(core.ReplyOf(e.Messages[last]))}
 		e.Messages, last = e.Messages[:last], last-1
 		if last < 0 {
 			v.failf("messages holds only the assistant's turn, so there is nothing to ask")
@@ -131,14 +131,14 @@ func (v *values) addTurns(e *cb.Example) {
 	}
 }
 
-func (v *values) instructions() (instructions []cb.Instruction) {
+func (v *values) instructions() (instructions []core.Instruction) {
 	names, arguments := v.texts("instruction_id_list"), v.list("kwargs")
 	if len(names) > 0 && len(arguments) > 0 && len(arguments) != len(names) {
 		v.failf("kwargs has %d entries and instruction_id_list has %d: give one for each", len(arguments), len(names))
 		return nil
 	}
 	for i, name := range names {
-		instruction := cb.Instruction{ID: name}
+		instruction := core.Instruction{ID: name}
 		if len(arguments) > 0 && string(arguments[i]) != "null" {
 			if instruction.Args = bytes.Clone(arguments[i]); !records.IsObject(instruction.Args) {
 				v.failf("each entry of kwargs must be an object, not %.40s", arguments[i])
@@ -151,16 +151,16 @@ func (v *values) instructions() (instructions []cb.Instruction) {
 
 // addTests reads HumanEval's form or MBPP's. A test with no entry_point is some other field of that name, such as a
 // flag for the split, unless it defines a check.
-func (v *values) addTests(e *cb.Example) {
+func (v *values) addTests(e *core.Example) {
 	check, entryPoint, asserts := records.Unquote(v.json["test"]), v.label("entry_point"), v.texts("test_list")
 	switch {
 	case check != "" && entryPoint != "":
-		e.Tests = &cb.Tests{Start: e.Context, Check: v.text("test"), EntryPoint: entryPoint}
+		e.Tests = &core.Tests{Start: e.Context, Check: v.text("test"), EntryPoint: entryPoint}
 		if e.Question == "" {
 			e.Question = "Complete the Python function " + entryPoint + ". Reply with all of it in one code block."
 		}
 	case len(asserts) > 0:
-		e.Tests = &cb.Tests{Asserts: asserts}
+		e.Tests = &core.Tests{Asserts: asserts}
 		if !shows(*e, asserts[0]) {
 			extendQuestion(e, "Write Python code that passes these tests. Reply with it in one code block.\n\n"+
 				strings.Join(asserts, "\n"))
@@ -173,7 +173,7 @@ func (v *values) addTests(e *cb.Example) {
 }
 
 // promptTexts returns the parts of e's first prompt.
-func promptTexts(e cb.Example) []string {
+func promptTexts(e core.Example) []string {
 	texts := []string{e.Question, e.Context}
 	for _, message := range e.Messages {
 		texts = append(texts, message.Text())
@@ -181,12 +181,12 @@ func promptTexts(e cb.Example) []string {
 	return texts
 }
 
-func shows(e cb.Example, text string) bool {
+func shows(e core.Example, text string) bool {
 	return slices.ContainsFunc(promptTexts(e), func(part string) bool { return strings.Contains(part, text) })
 }
 
 // extendQuestion adds a paragraph to the turn whose reply is scored.
-func extendQuestion(e *cb.Example, paragraph string) {
+func extendQuestion(e *core.Example, paragraph string) {
 	question := &e.Question
 	if len(e.Turns) > 0 {
 		question = &e.Turns[len(e.Turns)-1]

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 func csvOf(rows ...[]string) string {
@@ -87,13 +87,13 @@ func TestOtherToolsFiles(t *testing.T) {
 		{"last.jsonl", `{"system":"s","talk":` + turns + `}`, "messages=talk answer=talk.-1.value",
 			strings.Replace(chat, `"messages"`, `"answers":["a"],"messages"`, 1)},
 	} {
-		var want []cb.Example
+		var want []core.Example
 		if err := json.Unmarshal([]byte(c.want), &want); err != nil {
 			t.Fatal(c.name, err)
 		}
 		got, err := readTwice(t, writeLocal(t, c.name, c.text), withFields(c.fields))
 		if c.want == chat || strings.HasPrefix(c.name, "system") { // the last turn is the logged reply
-			want[0].Logged = &cb.Logged{Reply: new(cb.ReplyOf(prompt.NewMessage("assistant", "a")))}
+			want[0].Logged = &core.Logged{Reply: new(core.ReplyOf(prompt.NewMessage("assistant", "a")))}
 		}
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", c.name, err, diff)
@@ -137,7 +137,7 @@ func TestDoubtfulFilesAreRefused(t *testing.T) {
 			name = "a.jsonl"
 		}
 		_, err := readTwice(t, writeLocal(t, name, c.text), withFields(c.fields))
-		if !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), c.want) {
+		if !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.text, err, c.want)
 		}
 	}
@@ -174,7 +174,7 @@ func TestEndlessPipe(t *testing.T) {
 		`{"context":"cd"}`:    {"over the limit of 1 MB", limit + 1},
 	} {
 		size, err := (&localFile{path: "pipe", layout: layout}).drain(t.Context(), io.Discard, line, limit)
-		if !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), c.want) || size > c.most {
+		if !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), c.want) || size > c.most {
 			t.Errorf("%q: got %v after %d bytes", line, err, size)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/records"
 )
 
@@ -50,7 +50,7 @@ func newLayout(renames map[string]string) (layout, error) {
 	for _, typed := range slices.Sorted(maps.Keys(renames)) {
 		field, name := records.Fold(typed), renames[typed]
 		if !slices.Contains(localFields, field) || records.Fold(name) == "" {
-			return l, cb.BadInput("--field %s=%s: write FIELD=NAME, where NAME is the file's and FIELD is one of %s",
+			return l, core.BadInput("--field %s=%s: write FIELD=NAME, where NAME is the file's and FIELD is one of %s",
 				typed, name, strings.Join(localFields, ", "))
 		}
 		l.renamed[field] = name

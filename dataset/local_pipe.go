@@ -9,7 +9,7 @@ import (
 	"io"
 	"os"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/records"
 	"contextbench/dataset/internal/transcript"
 )
@@ -54,7 +54,7 @@ func (f *localFile) drain(ctx context.Context, to io.Writer, pipe io.Reader, lim
 		}
 	}
 	if limited.N == 0 {
-		err = cb.BadInput("%s: piped input is over the limit of %d MB: end it, or save it to a file, which has no limit",
+		err = core.BadInput("%s: piped input is over the limit of %d MB: end it, or save it to a file, which has no limit",
 			f.path, limit>>20)
 	}
 	return limit + 1 - limited.N, err

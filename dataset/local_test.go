@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 func writeLocal(t testing.TB, name, text string) string {
@@ -27,7 +27,7 @@ func writeLocal(t testing.TB, name, text string) string {
 }
 
 // readTwice reads a dataset as a run does.
-func readTwice(t *testing.T, spec string, o Options) ([]cb.Example, error) {
+func readTwice(t *testing.T, spec string, o Options) ([]core.Example, error) {
 	t.Helper()
 	d, err := Open(t.Context(), spec, o)
 	if err != nil {
@@ -38,7 +38,7 @@ func readTwice(t *testing.T, spec string, o Options) ([]cb.Example, error) {
 			t.Error(err)
 		}
 	})
-	var passes [2][]cb.Example
+	var passes [2][]core.Example
 	for i := range passes {
 		for example, err := range d.Examples {
 			if err != nil {
@@ -92,14 +92,14 @@ func TestLocalRecords(t *testing.T) {
 		{`{"messages":[` + chat + `],"question":"q"}`, `{"messages":[` + chat + `],"question":"q"}`},
 		{`{"messages":[{"role":"user","content":"u","name":null,"tool_calls":null}]}`, `{"messages":[{"role":"user","content":"u"}]}`},
 	} {
-		want := cb.Example{ID: "2"}
+		want := core.Example{ID: "2"}
 		if err := json.Unmarshal([]byte(c.want), &want); err != nil {
 			t.Fatal(err)
 		}
 		path := writeLocal(t, "a.jsonl", "\n"+c.record)
 		for _, o := range []Options{{}, {Shuffle: true}} {
 			got, err := readTwice(t, path, o)
-			if diff := cmp.Diff([]cb.Example{want}, got); err != nil || diff != "" {
+			if diff := cmp.Diff([]core.Example{want}, got); err != nil || diff != "" {
 				t.Errorf("%s: %v\n%s", c.record, err, diff)
 			}
 		}
@@ -119,7 +119,7 @@ func TestLocalFormatsAgree(t *testing.T) {
 		t.Fatal(err)
 	}
 	const first, second = `{"id":7,"passage":"a; b","answer":"[1]"}`, `{"id":8,"passage":"c","context":1,"answer":["007","x"]}`
-	want := []cb.Example{{ID: "7", Context: "a; b", Answers: []string{"[1]"}}, {ID: "8", Context: "c", Answers: []string{"007", "x"}}}
+	want := []core.Example{{ID: "7", Context: "a; b", Answers: []string{"[1]"}}, {ID: "8", Context: "c", Answers: []string{"007", "x"}}}
 	for name, text := range map[string]string{
 		"a.parquet": table.String(),
 		"a.jsonl":   first + "\n" + second,
@@ -167,7 +167,7 @@ func TestBadLocalRecords(t *testing.T) {
 		}
 		// The fault lies beyond the limit, and must still be found.
 		_, err := readTwice(t, writeLocal(t, name, text), Options{Limit: 1})
-		if !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), want) {
+		if !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
@@ -191,7 +191,7 @@ func TestBadSpecs(t *testing.T) {
 		{"needle:nan", Options{}, "from 500 to 2m"},
 		{"needle:0.1k", Options{}, "from 500 to 2m"},
 	} {
-		if _, err := readTwice(t, c.spec, c.o); !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), c.want) {
+		if _, err := readTwice(t, c.spec, c.o); !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.spec, err, c.want)
 		}
 	}

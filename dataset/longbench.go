@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator"
 	"contextbench/evaluator/benchmark"
@@ -17,13 +17,13 @@ type longTask struct {
 	// prompt has {input} where the row's own input goes, if it is used.
 	prompt string
 	// scorer's first field is the main score. It is nil for multiple choice.
-	scorer cb.Evaluator
+	scorer core.Evaluator
 }
 
 // example returns false if the prompt needs an input and has none.
-func (t longTask) example(id, context, input string, answers []string) (cb.Example, bool) {
+func (t longTask) example(id, context, input string, answers []string) (core.Example, bool) {
 	answers = slices.DeleteFunc(slices.Clone(answers), func(answer string) bool { return strings.TrimSpace(answer) == "" })
-	example := cb.Example{ID: id, Context: context, Answers: answers,
+	example := core.Example{ID: id, Context: context, Answers: answers,
 		Question: strings.Replace(t.prompt, "{input}", strings.Trim(input, "\n"), 1)}
 	if t.scorer != nil {
 		example.MainScores = t.scorer.Fields(example)[:1]
@@ -102,7 +102,7 @@ var longBench = Benchmark{
 		}
 		name := strings.TrimSuffix(l.config, "_e")
 		task := longBenchTasks[name]
-		l.evaluators = []cb.Evaluator{task.scorer}
+		l.evaluators = []core.Evaluator{task.scorer}
 		for _, r := range rows[row](l, l.files...) {
 			if name == "multi_news" {
 				r.Context = strings.ReplaceAll(r.Context, "NEWLINE_CHAR", "\n")
@@ -150,7 +150,7 @@ var longBenchV2 = Benchmark{
 		}
 		for _, r := range rows[row](l, l.files...) {
 			if l.wants(r.Difficulty, r.Length) {
-				example := cb.Example{ID: r.ID, Group: groupOf(r.Context), Context: r.Context,
+				example := core.Example{ID: r.ID, Group: groupOf(r.Context), Context: r.Context,
 					Question: ask("material", r.Question, "")}
 				l.addChoice(example, []string{r.A, r.B, r.C, r.D}, letterIndex(r.Answer), "answer", letterAlone)
 			}

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/toolserver"
 	"contextbench/internal/process"
 	"contextbench/internal/secret"
@@ -26,12 +26,12 @@ type MCP struct {
 // String is the command without its credentials.
 func (m MCP) String() string { return process.Secrets(m.Command).Hide(m.Command) }
 
-// Tools starts the server once, to list its tools in OpenAI's form. A server that cannot is [cb.ErrBadInput].
+// Tools starts the server once, to list its tools in OpenAI's form. A server that cannot is [core.ErrBadInput].
 func (m MCP) Tools(ctx context.Context) (json.RawMessage, error) {
 	server, err := m.start(ctx)
 	if err != nil {
-		if ctx.Err() == nil && !errors.Is(err, cb.ErrBadInput) {
-			err = cb.BadInput("%w", err)
+		if ctx.Err() == nil && !errors.Is(err, core.ErrBadInput) {
+			err = core.BadInput("%w", err)
 		}
 		return nil, err
 	}
@@ -41,20 +41,20 @@ func (m MCP) Tools(ctx context.Context) (json.RawMessage, error) {
 
 // Loop makes each example of d a closed loop that offers tools, which are those of [MCP.Tools] or some of them. Each
 // example and system gets a server of its own.
-func (m MCP) Loop(d cb.Dataset, tools json.RawMessage) cb.Dataset {
+func (m MCP) Loop(d core.Dataset, tools json.RawMessage) core.Dataset {
 	examples, closed := d.Examples, d.Start != nil
 	d.Source += ", with the tools of " + m.String()
-	d.Examples = func(yield func(cb.Example, error) bool) {
+	d.Examples = func(yield func(core.Example, error) bool) {
 		for example, err := range examples {
 			if err == nil && (closed || len(example.Tools) > 0 || example.Envelope != nil || example.Replay) {
-				err = cb.BadInput("--mcp is for plain questions, and %s has tools of its own or is a replay: give it a run without --mcp", d.Name)
+				err = core.BadInput("--mcp is for plain questions, and %s has tools of its own or is a replay: give it a run without --mcp", d.Name)
 			}
 			if example.Tools = tools; !yield(example, err) || err != nil {
 				return
 			}
 		}
 	}
-	d.Start = func(ctx context.Context, _ cb.Example) (cb.Episode, error) {
+	d.Start = func(ctx context.Context, _ core.Example) (core.Episode, error) {
 		server, err := m.start(ctx)
 		if err != nil {
 			return nil, err

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator/benchmark"
 	"contextbench/prompt"
@@ -19,14 +19,14 @@ import (
 // A history is dated sessions, and the same as one conversation whose turns alternate, as some models' chat templates
 // demand.
 type history struct {
-	messages []cb.Message
-	sessions []cb.Session
+	messages []core.Message
+	sessions []core.Session
 }
 
 // startSession takes a date as the dataset writes it, in the given layout.
 func (h *history) startSession(date, layout string) {
 	parsed, _ := time.Parse(layout, date) // a session whose date cannot be read has none
-	h.sessions = append(h.sessions, cb.Session{Time: parsed})
+	h.sessions = append(h.sessions, core.Session{Time: parsed})
 	h.extend("user", "[New session: "+date+"]")
 }
 
@@ -51,7 +51,7 @@ func (h history) ended() history {
 	if len(h.messages) > 0 && h.messages[len(h.messages)-1].Role == "user" {
 		h.extend("assistant", "Noted.")
 	}
-	h.sessions = slices.DeleteFunc(h.sessions, func(s cb.Session) bool { return len(s.Messages) == 0 })
+	h.sessions = slices.DeleteFunc(h.sessions, func(s core.Session) bool { return len(s.Messages) == 0 })
 	return h
 }
 
@@ -81,8 +81,8 @@ var locomo = Benchmark{
 			} `json:"qa"`
 		}
 		histories := map[string]history{}
-		l.evaluators = []cb.Evaluator{benchmark.LoCoMo()}
-		l.complete = func(example *cb.Example) error {
+		l.evaluators = []core.Evaluator{benchmark.LoCoMo()}
+		l.complete = func(example *core.Example) error {
 			example.Messages, example.Sessions = histories[example.Group].messages, histories[example.Group].sessions
 			return nil
 		}
@@ -112,7 +112,7 @@ var locomo = Benchmark{
 				case strings.TrimSpace(answer) == "":
 					l.reject("qa.answer", "is missing or empty")
 				case l.wants(category), l.config == "answerable" && category != "adversarial":
-					l.add(cb.Example{ID: fmt.Sprintf("%s/%d", r.ID, i), Group: r.ID, Category: category, Query: q.Question,
+					l.add(core.Example{ID: fmt.Sprintf("%s/%d", r.ID, i), Group: r.ID, Category: category, Query: q.Question,
 						Question: paragraphs("Answer the question from this conversation. "+form, "Question: "+q.Question),
 						Answers:  nonBlank(answer), Detail: mustJSON(category), MainScores: []string{"locomo_f1"}})
 				}
@@ -177,7 +177,7 @@ var longMemEval = Benchmark{
 		return filesIn(repo, "longmemeval_"+config+".json")
 	},
 	read: func(l *loader) {
-		l.evaluators = []cb.Evaluator{squadRules}
+		l.evaluators = []core.Evaluator{squadRules}
 		type row struct {
 			ID       string   `json:"question_id"`
 			Type     string   `json:"question_type"`
@@ -218,7 +218,7 @@ var longMemEval = Benchmark{
 				scores = append(scores, "f1")
 			}
 			h = h.ended()
-			l.add(cb.Example{ID: r.ID, Category: r.Type, Messages: h.messages, Sessions: h.sessions, Query: r.Question,
+			l.add(core.Example{ID: r.ID, Category: r.Type, Messages: h.messages, Sessions: h.sessions, Query: r.Question,
 				Answers: nonBlank(answer), MainScores: scores,
 				Question: paragraphs("It is now "+r.Date+". Answer in the light of our earlier sessions. "+form, r.Question)})
 		}

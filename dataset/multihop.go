@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator"
 )
@@ -27,7 +27,7 @@ var hotpotQA = Benchmark{
 				Sentences [][]string `json:"sentences"`
 			} `json:"context"`
 		}
-		l.evaluators = []cb.Evaluator{evaluator.AnswerQuality{Rules: evaluator.HotpotQA}}
+		l.evaluators = []core.Evaluator{evaluator.AnswerQuality{Rules: evaluator.HotpotQA}}
 		for _, r := range rows[row](l, l.files...) {
 			if len(r.Context.Titles) != len(r.Context.Sentences) {
 				l.reject("context", "has not one title for each paragraph")
@@ -38,7 +38,7 @@ var hotpotQA = Benchmark{
 				passages = append(passages, titled(title, strings.Join(r.Context.Sentences[i], "")))
 			}
 			if l.wants(r.Type) {
-				l.add(cb.Example{ID: r.ID, Context: paragraphs(passages...), Answers: nonBlank(r.Answer),
+				l.add(core.Example{ID: r.ID, Context: paragraphs(passages...), Answers: nonBlank(r.Answer),
 					Question: ask("passages", r.Question, briefly+" Answer a yes-or-no question with yes or no.")})
 			}
 		}
@@ -53,7 +53,7 @@ var musique = Benchmark{
 	files: always(hub.Repo{Name: "bdsaglam/musique", Pin: "22873a405dd809893b22ada0b499299fb612d2df"},
 		"musique_ans_v1.0_dev.jsonl"),
 	read: func(l *loader) {
-		l.evaluators = []cb.Evaluator{squadRules}
+		l.evaluators = []core.Evaluator{squadRules}
 		type row struct {
 			ID         string   `json:"id"`
 			Question   string   `json:"question"`
@@ -70,7 +70,7 @@ var musique = Benchmark{
 				passages = append(passages, titled(p.Title, p.Text))
 			}
 			if hops, _, _ := strings.Cut(r.ID, "hop"); l.wants(hops + "hop") {
-				l.add(cb.Example{ID: r.ID, Context: paragraphs(passages...), Question: ask("passages", r.Question, briefly),
+				l.add(core.Example{ID: r.ID, Context: paragraphs(passages...), Question: ask("passages", r.Question, briefly),
 					Answers: distinct(append([]string{r.Answer}, r.Aliases...)...)})
 			}
 		}
@@ -89,7 +89,7 @@ var frames = Benchmark{
 		return append(filesIn(questions, "test.tsv"), filesIn(articles, "data/train-00000-of-00001.parquet")...)
 	},
 	read: func(l *loader) {
-		l.evaluators = []cb.Evaluator{squadRules}
+		l.evaluators = []core.Evaluator{squadRules}
 		type article struct {
 			Title     string `json:"title" blank:"ok"`
 			Text      string `json:"text" blank:"ok"`
@@ -108,7 +108,7 @@ var frames = Benchmark{
 		}
 		for i, r := range rows[row](l, l.files[0]) {
 			if len(articles[i]) > 0 {
-				l.add(cb.Example{ID: strconv.Itoa(i), Context: paragraphs(articles[i]...), Answers: nonBlank(r.Answer),
+				l.add(core.Example{ID: strconv.Itoa(i), Context: paragraphs(articles[i]...), Answers: nonBlank(r.Answer),
 					Question: ask("articles", r.Prompt, briefly), MainScores: []string{"judge_score", "f1"}})
 			}
 		}

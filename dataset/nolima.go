@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator/benchmark"
 	"contextbench/internal/tokens"
@@ -70,8 +70,8 @@ var noLiMa = Benchmark{
 		}
 		// The grid is drawn from before any context is built.
 		placements := map[string]placement{}
-		l.evaluators = []cb.Evaluator{benchmark.Name()}
-		l.complete = func(example *cb.Example) error {
+		l.evaluators = []core.Evaluator{benchmark.Name()}
+		l.complete = func(example *core.Example) error {
 			placements[example.ID].build(example)
 			return nil
 		}
@@ -107,7 +107,7 @@ type noLiMaEntry struct {
 	} `json:"tests"`
 }
 
-func (e noLiMaEntry) example(kind, test, cell string) (cb.Example, placement) {
+func (e noLiMaEntry) example(kind, test, cell string) (core.Example, placement) {
 	pair := e.ID + "/" + test + "/" + kind
 	id := pair + "/" + cell
 	name := e.Characters[randomFor(id).IntN(len(e.Characters))]
@@ -122,7 +122,7 @@ func (e noLiMaEntry) example(kind, test, cell string) (cb.Example, placement) {
 		answers = []string{name}
 	}
 	form := "The answer may follow from the text without being stated in it. " + briefly
-	example := cb.Example{ID: id, Group: pair, Question: ask("text", fill(e.Questions[kind]), form), Answers: answers,
+	example := core.Example{ID: id, Group: pair, Question: ask("text", fill(e.Questions[kind]), form), Answers: answers,
 		MainScores: []string{"accuracy"}}
 	return example, placement{needle: fill(e.Needle), distractor: fill(e.Distractors[kind])}
 }
@@ -161,7 +161,7 @@ type placement struct {
 }
 
 // build cuts a window, and puts the needle at the line break nearest its depth. Depth becomes where it really is.
-func (p placement) build(example *cb.Example) {
+func (p placement) build(example *core.Example) {
 	random := randomFor("window " + example.ID)
 	window := tokens.O200K().Head(p.book.text[p.book.starts[random.IntN(len(p.book.starts))]:], p.book.length)
 	lines := strings.Split(strings.TrimSuffix(window, "\n"), "\n")

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/records"
 )
 
@@ -52,9 +52,9 @@ func (o Options) seed() uint64 {
 
 // Open opens NAME, NAME:CONFIG or the path of a local file or of a folder of logs. A built-in name wins over a file of
 // that name, which can be given as ./NAME. The caller calls the dataset's Close, which is never nil.
-func Open(ctx context.Context, spec string, o Options) (dataset cb.Dataset, err error) {
+func Open(ctx context.Context, spec string, o Options) (dataset core.Dataset, err error) {
 	if o.Limit < 0 {
-		return dataset, cb.BadInput("the number of examples cannot be negative, and is %d", o.Limit)
+		return dataset, core.BadInput("the number of examples cannot be negative, and is %d", o.Limit)
 	}
 	switch info, statErr := os.Stat(spec); {
 	case !isPath(spec) && !o.Since.IsZero():
@@ -67,7 +67,7 @@ func Open(ctx context.Context, spec string, o Options) (dataset cb.Dataset, err 
 		dataset, err = openLocal(ctx, spec, o)
 	}
 	if err != nil {
-		return cb.Dataset{}, err
+		return core.Dataset{}, err
 	}
 	if dataset.Close == nil {
 		dataset.Close = func() error { return nil }

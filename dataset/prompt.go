@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/records"
 )
 
@@ -58,7 +58,7 @@ func ask(source, question, form string) string {
 }
 
 // addChoice adds example as a multiple-choice question. correct counts from 0, and came from column.
-func (l *loader) addChoice(example cb.Example, choices []string, correct int, column, form string) {
+func (l *loader) addChoice(example core.Example, choices []string, correct int, column, form string) {
 	if correct < 0 || correct >= len(choices) || len(choices) > 'Z'-'A'+1 {
 		l.reject(column, "names none of the %d choices", len(choices))
 		return

@@ -3,7 +3,7 @@ package dataset
 import (
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 )
 
@@ -18,7 +18,7 @@ var qasper = Benchmark{
 	files: always(hub.Repo{Name: "allenai/qasper", Pin: "06806e4608976fc2fac0a090ac425d5b2b29caf4", Branch: convertedBranch},
 		"qasper/validation/0000.parquet"),
 	read: func(l *loader) {
-		l.evaluators = []cb.Evaluator{squadRules}
+		l.evaluators = []core.Evaluator{squadRules}
 		type row struct {
 			ID       string `json:"id"`
 			Title    string `json:"title"`
@@ -50,7 +50,7 @@ var qasper = Benchmark{
 			}
 			paper := paragraphs(sections...)
 			for i, question := range r.QAs.Questions {
-				example := cb.Example{ID: r.QAs.IDs[i], Group: r.ID, Context: paper, Question: ask("paper", question, onAPaper)}
+				example := core.Example{ID: r.QAs.IDs[i], Group: r.ID, Context: paper, Question: ask("paper", question, onAPaper)}
 				for _, answer := range r.QAs.Answers[i].Annotations {
 					example.Answers = distinct(append(example.Answers, answer.text())...)
 				}

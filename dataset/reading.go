@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator"
 )
@@ -21,7 +21,7 @@ var naturalQuestions = Benchmark{
 	files: always(hub.Repo{Name: "lighteval/natural_questions_clean", Branch: convertedBranch},
 		"default/validation/0000.parquet"),
 	read: func(l *loader) {
-		l.evaluators = []cb.Evaluator{squadRules}
+		l.evaluators = []core.Evaluator{squadRules}
 		type row struct {
 			Question string   `json:"question"`
 			Document string   `json:"document"`
@@ -29,7 +29,7 @@ var naturalQuestions = Benchmark{
 		}
 		for i, r := range rows[row](l, l.files...) {
 			if answers := distinct(r.Answers...); len(answers) > 0 {
-				l.add(cb.Example{ID: strconv.Itoa(i), Group: groupOf(r.Document), Context: r.Document,
+				l.add(core.Example{ID: strconv.Itoa(i), Group: groupOf(r.Document), Context: r.Document,
 					Question: ask("page", r.Question, briefly), Answers: answers})
 			}
 		}
@@ -55,7 +55,7 @@ var triviaQA = Benchmark{
 				Aliases []string `json:"normalized_aliases"`
 			} `json:"answer"`
 		}
-		l.evaluators = []cb.Evaluator{evaluator.AnswerQuality{Rules: evaluator.TriviaQA}}
+		l.evaluators = []core.Evaluator{evaluator.AnswerQuality{Rules: evaluator.TriviaQA}}
 		for _, r := range rows[row](l, l.files...) {
 			if len(r.Pages.Titles) != len(r.Pages.Texts) {
 				l.reject("entity_pages", "has not one title for each article")
@@ -64,7 +64,7 @@ var triviaQA = Benchmark{
 			for i, title := range r.Pages.Titles {
 				r.Pages.Texts[i] = titled(title, r.Pages.Texts[i])
 			}
-			l.add(cb.Example{ID: r.ID, Context: paragraphs(r.Pages.Texts...), Question: ask("articles", r.Question, briefly),
+			l.add(core.Example{ID: r.ID, Context: paragraphs(r.Pages.Texts...), Question: ask("articles", r.Question, briefly),
 				Answers: distinct(append([]string{r.Answer.Value}, r.Answer.Aliases...)...)})
 		}
 	},
@@ -81,7 +81,7 @@ var narrativeQA = Benchmark{
 		"data/validation-00000-of-00003.parquet", "data/validation-00001-of-00003.parquet",
 		"data/validation-00002-of-00003.parquet"),
 	read: func(l *loader) {
-		l.evaluators = []cb.Evaluator{squadRules}
+		l.evaluators = []core.Evaluator{squadRules}
 		type text struct {
 			Text string `json:"text"`
 		}
@@ -101,7 +101,7 @@ var narrativeQA = Benchmark{
 		}
 		// Every row repeats its story, 1.2 GB in all. One copy of each is kept, and joined to the examples drawn.
 		texts, asked := map[string]string{}, map[string]int{}
-		l.complete = func(example *cb.Example) error {
+		l.complete = func(example *core.Example) error {
 			example.Context = texts[example.Group]
 			return nil
 		}
@@ -116,7 +116,7 @@ var narrativeQA = Benchmark{
 				texts[id] = r.Document.Summary.Text
 			}
 			asked[id]++
-			example := cb.Example{ID: fmt.Sprintf("%s/%d", id, asked[id]), Group: id,
+			example := core.Example{ID: fmt.Sprintf("%s/%d", id, asked[id]), Group: id,
 				Question: ask(l.config, r.Question.Text, briefly)}
 			for _, answer := range r.Answers {
 				example.Answers = distinct(append(example.Answers, answer.Text)...)
@@ -145,7 +145,7 @@ var quality = Benchmark{
 		}
 		for i, r := range rows[row](l, l.files...) {
 			if hard, _ := strconv.ParseBool(string(r.Hard)); hard || l.config == "all" {
-				l.addChoice(cb.Example{ID: strconv.Itoa(i), Group: groupOf(r.Article), Context: r.Article,
+				l.addChoice(core.Example{ID: strconv.Itoa(i), Group: groupOf(r.Article), Context: r.Article,
 					Question: ask("article", r.Question, "")}, r.Options, *r.Answer, "answer", letterAlone)
 			}
 		}

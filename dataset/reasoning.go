@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator"
 	"contextbench/evaluator/benchmark"
@@ -16,8 +16,8 @@ import (
 )
 
 // problem makes an example whose score is whether the reply's final value equals answer.
-func problem(id, text, answer string) cb.Example {
-	return cb.Example{ID: id, Answers: nonBlank(answer), MainScores: []string{"math_equiv"},
+func problem(id, text, answer string) core.Example {
+	return core.Example{ID: id, Answers: nonBlank(answer), MainScores: []string{"math_equiv"},
 		Question: paragraphs(text, `Work it out step by step, then put the final answer alone in \boxed{}.`)}
 }
 
@@ -56,7 +56,7 @@ var mgsm = Benchmark{
 			Answer   scalar `json:"answer_number"`
 		}
 		if slices.Contains([]string{"de", "es", "fr", "ru"}, l.config) {
-			l.evaluators = []cb.Evaluator{evaluator.Math{LocalNumbers: true}}
+			l.evaluators = []core.Evaluator{evaluator.Math{LocalNumbers: true}}
 		}
 		for i, r := range rows[row](l, l.files...) {
 			example := problem(strconv.Itoa(i), r.Question, string(r.Answer))
@@ -162,9 +162,9 @@ var bbh = Benchmark{
 			Input  string `json:"input"`
 			Target string `json:"target"`
 		}
-		l.evaluators = []cb.Evaluator{benchmark.BBH()}
+		l.evaluators = []core.Evaluator{benchmark.BBH()}
 		for i, r := range rows[row](l, l.files...) {
-			example := cb.Example{ID: fmt.Sprintf("%s/%d", l.subset(), i), Answers: nonBlank(r.Target),
+			example := core.Example{ID: fmt.Sprintf("%s/%d", l.subset(), i), Answers: nonBlank(r.Target),
 				MainScores: []string{"accuracy"}}
 			// The form is not shown in angle brackets, which would be part of an answer in dyck_languages.
 			instruction := `Think it through, then end with a line that has "Answer:" and then ` +

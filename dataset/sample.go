@@ -10,24 +10,24 @@ import (
 	"slices"
 	"strconv"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/spool"
 )
 
 // sample reads examples once, and returns the first o.Limit of them in the order of a seeded hash of their ids. So a
 // smaller sample is the start of a larger one, and an example keeps its turn when others are added to the source.
 // Only the examples that lead at the time they are read go to the spool. The caller fills in Name and Source.
-func sample(examples iter.Seq2[cb.Example, error], o Options) (cb.Dataset, error) {
-	store, err := spool.New[cb.Example]()
+func sample(examples iter.Seq2[core.Example, error], o Options) (core.Dataset, error) {
+	store, err := spool.New[core.Example]()
 	if err != nil {
-		return cb.Dataset{}, err
+		return core.Dataset{}, err
 	}
 	chosen, size, err := draw(examples, o, store)
 	if err != nil {
 		store.Close()
-		return cb.Dataset{}, err
+		return core.Dataset{}, err
 	}
-	return cb.Dataset{Close: store.Close, Size: func() int { return size }, Examples: func(yield func(cb.Example, error) bool) {
+	return core.Dataset{Close: store.Close, Size: func() int { return size }, Examples: func(yield func(core.Example, error) bool) {
 		for _, lot := range chosen {
 			if example, err := store.Get(lot.ref); !yield(example, err) || err != nil {
 				return
@@ -36,7 +36,7 @@ func sample(examples iter.Seq2[cb.Example, error], o Options) (cb.Dataset, error
 	}}, nil
 }
 
-func draw(examples iter.Seq2[cb.Example, error], o Options, store *spool.Spool[cb.Example]) (chosen lots, position int, _ error) {
+func draw(examples iter.Seq2[core.Example, error], o Options, store *spool.Spool[core.Example]) (chosen lots, position int, _ error) {
 	for example, err := range examples {
 		if err != nil {
 			return nil, 0, err

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 )
 
@@ -48,7 +48,7 @@ var sciFact = Benchmark{
 				l.reject("cited_doc_ids", "names an abstract that the corpus lacks")
 			default:
 				context := paragraphs(distinct(cited...)...)
-				l.add(cb.Example{ID: string(r.ID), Group: groupOf(context), Context: context,
+				l.add(core.Example{ID: string(r.ID), Group: groupOf(context), Context: context,
 					Question: paragraphs(`How does the research provided bear on this claim? Reply with one label alone: `+
 						`"Supports", "Refutes" or "Not enough information".`, "Claim: "+r.Claim),
 					Answers: []string{labels[r.Label]}, MainScores: []string{"nli_accuracy"}})

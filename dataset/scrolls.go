@@ -3,7 +3,7 @@ package dataset
 import (
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/evaluator"
 )
@@ -53,7 +53,7 @@ var qmSum = Benchmark{
 	Name: "qmsum", Task: "summarise a meeting for a query", MainScore: "rouge_l_f1", Size: "272 (27 MB)", Licence: "MIT",
 	Note: scrollsRouge, files: scrollsFile("qmsum"),
 	read: func(l *loader) {
-		l.evaluators = []cb.Evaluator{evaluator.Summarization{NoStemming: true}}
+		l.evaluators = []core.Evaluator{evaluator.Summarization{NoStemming: true}}
 		for _, item := range scrollsItems(l, true) {
 			example := summary(item.id, item.document, "", item.references...)
 			example.Group, example.Question = groupOf(item.document), ask("transcript", item.query, inAParagraph)
@@ -69,7 +69,7 @@ var summScreenFD = Benchmark{
 	Name: "summscreenfd", Task: "summarise a television episode", MainScore: "rouge_l_f1", Size: "338 (51 MB)",
 	Licence: "none stated", Note: scrollsRouge, files: scrollsFile("summ_screen_fd"),
 	read: func(l *loader) {
-		l.evaluators = []cb.Evaluator{evaluator.Summarization{NoStemming: true}}
+		l.evaluators = []core.Evaluator{evaluator.Summarization{NoStemming: true}}
 		for _, item := range scrollsItems(l, false) {
 			l.add(summary(item.id, item.document,
 				"Recap the episode whose transcript is provided, in about 100 words.", item.references...))
@@ -84,7 +84,7 @@ var contractNLI = Benchmark{
 	files: scrollsFile("contract_nli"),
 	read: func(l *loader) {
 		for _, item := range scrollsItems(l, true) {
-			l.add(cb.Example{ID: item.id, Group: groupOf(item.document), Context: item.document,
+			l.add(core.Example{ID: item.id, Group: groupOf(item.document), Context: item.document,
 				Question: paragraphs(`How does the contract provided bear on this statement? Reply with one label alone: `+
 					`"Entailment" if it implies the statement, "Contradiction" if it implies the opposite, or "Not mentioned".`,
 					"Statement: "+item.query),

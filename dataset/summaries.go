@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/dataset/internal/records"
 	"contextbench/evaluator"
@@ -16,8 +16,8 @@ import (
 const stemmedRouge = "Google's ROUGE with stemming."
 
 // summary makes an example that is scored by ROUGE-L.
-func summary(id, document, instruction string, references ...string) cb.Example {
-	return cb.Example{ID: id, Context: document, Question: instruction + " Reply with the summary alone.",
+func summary(id, document, instruction string, references ...string) core.Example {
+	return core.Example{ID: id, Context: document, Question: instruction + " Reply with the summary alone.",
 		Answers: nonBlank(references...), MainScores: []string{"rouge_l_f1"}}
 }
 
@@ -75,7 +75,7 @@ var dialogSum = Benchmark{
 			Dialogue string `json:"dialogue"`
 			Summary  string `json:"summary"`
 		}
-		l.evaluators = []cb.Evaluator{evaluator.Summarization{MeanOverReferences: true}}
+		l.evaluators = []core.Evaluator{evaluator.Summarization{MeanOverReferences: true}}
 		var dialogues []string
 		references := map[string][]string{} // each is a row of its own
 		for _, r := range rows[row](l, l.files...) {

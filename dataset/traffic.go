@@ -11,31 +11,31 @@ import (
 	"strings"
 	"sync"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/records"
 	"contextbench/dataset/internal/transcript"
 )
 
 // openLog opens a file of logged traffic. It fails with [transcript.ErrRecords] if its requests have fields of ours.
-func openLog(ctx context.Context, f transcript.File, o Options) (cb.Dataset, error) {
+func openLog(ctx context.Context, f transcript.File, o Options) (core.Dataset, error) {
 	log, err := transcript.Read(ctx, f, func(name string) bool {
 		name = records.Fold(name)
 		return (slices.Contains(localFields, name) || slices.Contains(referenceNames, name)) && !slices.Contains([]string{"id", "messages", "tools"}, name)
 	})
 	if err != nil {
-		return cb.Dataset{}, unreadable(ctx, err)
+		return core.Dataset{}, unreadable(ctx, err)
 	}
 	name, _ := records.Split(f.Path)
 	return traffic(log, name, f.Path, o)
 }
 
-func openFolder(ctx context.Context, path string, o Options) (cb.Dataset, error) {
+func openFolder(ctx context.Context, path string, o Options) (core.Dataset, error) {
 	if len(o.Fields) > 0 {
-		return cb.Dataset{}, cb.BadInput("%s is a folder, and --field is for the records of one file", path)
+		return core.Dataset{}, core.BadInput("%s is a folder, and --field is for the records of one file", path)
 	}
 	log, err := transcript.ReadFolder(ctx, path)
 	if err != nil {
-		return cb.Dataset{}, unreadable(ctx, err)
+		return core.Dataset{}, unreadable(ctx, err)
 	}
 	whole, err := filepath.Abs(path)
 	if err != nil {
@@ -45,18 +45,18 @@ func openFolder(ctx context.Context, path string, o Options) (cb.Dataset, error)
 }
 
 func unreadable(ctx context.Context, err error) error {
-	return cmp.Or(ctx.Err(), cb.BadInput("%w", err))
+	return cmp.Or(ctx.Err(), core.BadInput("%w", err))
 }
 
 func errNoTimes(spec string) error {
-	return cb.BadInput("--since needs logs with times, and %s has none", spec)
+	return core.BadInput("--since needs logs with times, and %s has none", spec)
 }
 
 // traffic makes a dataset of the conversations that o takes. It closes log if it fails.
-func traffic(log *transcript.Log, name, path string, o Options) (cb.Dataset, error) {
+func traffic(log *transcript.Log, name, path string, o Options) (core.Dataset, error) {
 	chosen, err := chooseConversations(log, path, o)
 	if err != nil {
-		return cb.Dataset{}, errors.Join(err, log.Close())
+		return core.Dataset{}, errors.Join(err, log.Close())
 	}
 	size := stepsOf(chosen)
 	chosen = chosen[:min(cmp.Or(o.Limit, len(chosen)), len(chosen))]
@@ -66,13 +66,13 @@ func traffic(log *transcript.Log, name, path string, o Options) (cb.Dataset, err
 		notes[i] = name + ": " + note
 	}
 	var reading sync.Mutex
-	examples := func(yield func(cb.Example, error) bool) {
+	examples := func(yield func(core.Example, error) bool) {
 		for _, c := range chosen {
 			reading.Lock()
 			steps, err := log.Steps(c)
 			reading.Unlock()
 			if err != nil {
-				yield(cb.Example{}, err)
+				yield(core.Example{}, err)
 				return
 			}
 			for _, step := range steps {
@@ -82,7 +82,7 @@ func traffic(log *transcript.Log, name, path string, o Options) (cb.Dataset, err
 			}
 		}
 	}
-	return cb.Dataset{
+	return core.Dataset{
 		Name: name, Source: path, Examples: examples, Size: func() int { return size }, Notes: notes, Sensitive: true, Close: log.Close,
 	}, nil
 }
@@ -92,17 +92,17 @@ func chooseConversations(log *transcript.Log, path string, o Options) ([]*transc
 	chosen := slices.DeleteFunc(slices.Clone(log.Conversations), func(c *transcript.Conversation) bool { return c.End().Before(o.Since) })
 	switch {
 	case len(log.Files) == 0:
-		return nil, cb.BadInput("%s is a folder with no logs of an agent or of requests: for records of your own, name a file in it (%s)",
+		return nil, core.BadInput("%s is a folder with no logs of an agent or of requests: for records of your own, name a file in it (%s)",
 			path, strings.Join(records.Extensions, ", "))
 	case len(log.Conversations) == 0:
-		return nil, cb.BadInput("%s", strings.Join(append([]string{path + " has no request that can be replayed: it has " + logFiles(log) + "."},
+		return nil, core.BadInput("%s", strings.Join(append([]string{path + " has no request that can be replayed: it has " + logFiles(log) + "."},
 			logNotes(log, nil, o.Since)...), " "))
 	case len(chosen) == 0:
 		last := slices.MaxFunc(log.Conversations, func(a, b *transcript.Conversation) int { return a.End().Compare(b.End()) }).End()
 		if last.IsZero() {
 			return nil, errNoTimes(path)
 		}
-		return nil, cb.BadInput("%s has no conversation since %s: the last ended on %s", path, o.Since.Format(minutes), last.Local().Format(minutes))
+		return nil, core.BadInput("%s has no conversation since %s: the last ended on %s", path, o.Since.Format(minutes), last.Local().Format(minutes))
 	}
 	if o.Seed != nil || o.Shuffle { // by a hash, so that a conversation keeps its turn as the logs grow
 		lots := map[*transcript.Conversation][sha256.Size]byte{}
@@ -120,7 +120,7 @@ func chooseConversations(log *transcript.Log, path string, o Options) ([]*transc
 const minutes = "2006-01-02 15:04"
 
 // addRequest makes e the logged request that a record is, if it is one.
-func (l layout) addRequest(e *cb.Example, record records.Record, v *values) bool {
+func (l layout) addRequest(e *core.Example, record records.Record, v *values) bool {
 	if inParquet := record.Line == 0; inParquet || record.Cells || l.renamed["messages"]+l.renamed["tools"] != "" ||
 		v.json["context"] != nil || v.json["question"] != nil || v.json["turns"] != nil {
 		return false
@@ -132,7 +132,7 @@ func (l layout) addRequest(e *cb.Example, record records.Record, v *values) bool
 		e.Messages, e.Tools, e.Envelope = body.Messages, body.Tools, body.Envelope()
 	}
 	if body.Reply != nil {
-		e.Logged = &cb.Logged{Reply: body.Reply}
+		e.Logged = &core.Logged{Reply: body.Reply}
 	}
 	return ok
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/transcript"
 )
 
@@ -84,10 +84,10 @@ func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time
 
 // costOf prices calls as their log does, or else at list prices.
 func costOf(calls []transcript.Skip) string {
-	table, total, unknown := cb.ListPrices(), 0.0, 0
+	table, total, unknown := core.ListPrices(), 0.0, 0
 	for _, call := range calls {
 		r := call.Receipt
-		charge := cb.Charge{Model: r.Model, Tier: r.Tier, USD: r.USD, Time: r.Time, Usage: *cmp.Or(call.Usage, new(cb.Usage))}
+		charge := core.Charge{Model: r.Model, Tier: r.Tier, USD: r.USD, Time: r.Time, Usage: *cmp.Or(call.Usage, new(core.Usage))}
 		if usd := charge.Billed(table); usd != nil && (r.USD != nil || call.Usage != nil) {
 			total += *usd
 		} else {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/recording"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
@@ -142,7 +142,7 @@ func TestARecordingIsALog(t *testing.T) {
 		t.Fatal(err)
 	}
 	turns := []prompt.Message{prompt.NewMessage("user", "hi"), prompt.NewReply("hello"), prompt.NewMessage("user", "bye")}
-	reply := cb.Reply{Text: "hello", Usage: &cb.Usage{PromptTokens: 1_000_000}, Receipt: cb.Receipt{USD: new(1.5)}}
+	reply := core.Reply{Text: "hello", Usage: &core.Usage{PromptTokens: 1_000_000}, Receipt: core.Receipt{USD: new(1.5)}}
 	for i, failure := range []string{"", "the stream was cut", ""} {
 		request := wire.Request{Prompt: prompt.Prompt{API: prompt.Chat, Messages: turns[:i+1]}, Model: "m"}
 		err = errors.Join(err, w.Write(recording.Call{Time: time.Now(), Path: "/chat/completions", Request: request, Reply: reply, Error: failure}))
@@ -176,7 +176,7 @@ func TestLogsThatCannotBeUsedSayWhy(t *testing.T) {
 		{`{"schema_version":"ATIF-v1.7","steps":[{"step_id":1,"source":"Agent"}]}`, Options{}, `step 1 has the source "Agent"`},
 		{`{"custom_id":"1","result":{"type":"expired"}}`, Options{}, "1 batch result file"},
 	} {
-		if _, err := readTwice(t, writeLocal(t, "a.jsonl", c.text), c.o); !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), c.want) {
+		if _, err := readTwice(t, writeLocal(t, "a.jsonl", c.text), c.o); !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %s", c.text, err, c.want)
 		}
 	}

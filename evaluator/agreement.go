@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator/internal/agree"
 )
 
-// Agreement scores logged conversations, which have no reference, against [cb.Answer.Baseline]. Where either reply
+// Agreement scores logged conversations, which have no reference, against [core.Answer.Baseline]. Where either reply
 // calls tools, both must make the same calls, in any order and whatever the arguments that only explain them. Between
 // two texts it is token F1, and below a half if they differ in a number, a name or an identifier.
 type Agreement struct {
@@ -18,11 +18,11 @@ type Agreement struct {
 	IgnoreArgs []string
 }
 
-// ScoresAgainstBaseline implements [cb.Relative].
+// ScoresAgainstBaseline implements [core.Relative].
 func (Agreement) ScoresAgainstBaseline() {}
 
-// Fields implements [cb.Evaluator].
-func (Agreement) Fields(example cb.Example) []string {
+// Fields implements [core.Evaluator].
+func (Agreement) Fields(example core.Example) []string {
 	if len(example.Messages) == 0 || len(references(example)) > 0 || example.CorrectLetter != "" ||
 		example.Tests != nil || len(example.Instructions) > 0 || example.Calls != nil || len(example.Detail) > 0 {
 		return nil
@@ -30,11 +30,11 @@ func (Agreement) Fields(example cb.Example) []string {
 	return []string{"agreement"}
 }
 
-// Score implements [cb.Evaluator].
-func (a Agreement) Score(_ context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+// Score implements [core.Evaluator].
+func (a Agreement) Score(_ context.Context, example core.Example, answer core.Answer) (core.Score, error) {
 	baseline := answer.Baseline
 	if baseline == nil {
-		return cb.Score{Unscored: "there is no reply of the baseline to agree with"}, nil
+		return core.Score{Unscored: "there is no reply of the baseline to agree with"}, nil
 	}
 	var value float64
 	var seen string
@@ -43,7 +43,7 @@ func (a Agreement) Score(_ context.Context, example cb.Example, answer cb.Answer
 	} else {
 		value, seen = agree.Texts(answer.Text, baseline.Text)
 	}
-	return cb.Score{Values: map[string]float64{"agreement": value}, Extracted: excerpt(seen)}, nil
+	return core.Score{Values: map[string]float64{"agreement": value}, Extracted: excerpt(seen)}, nil
 }
 
 // Settings records the arguments that are ignored. It does so for none too, lest such runs merge with others.

@@ -5,15 +5,15 @@ import (
 	"strings"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator"
 	"contextbench/prompt"
 )
 
 func TestAgreement(t *testing.T) {
-	says := func(text string) cb.Reply { return cb.Reply{Text: text} }
+	says := func(text string) core.Reply { return core.Reply{Text: text} }
 	for _, c := range []struct {
-		reply, baseline cb.Reply
+		reply, baseline core.Reply
 		want            float64
 	}{
 		{says("The red barn."), says("old red barn"), 0.8},
@@ -27,25 +27,25 @@ func TestAgreement(t *testing.T) {
 		{calling(`f {"a":`), calling(`f {"b":`), 0},
 		{says(""), calling("f {}"), 0},
 	} {
-		got, _ := evaluator.Agreement{}.Score(t.Context(), cb.Example{}, cb.Answer{Reply: c.reply, Baseline: &c.baseline})
+		got, _ := evaluator.Agreement{}.Score(t.Context(), core.Example{}, core.Answer{Reply: c.reply, Baseline: &c.baseline})
 		if !hasScores(got.Values, map[string]float64{"agreement": c.want}) {
 			t.Errorf("%+v against %+v: got %v, want %v", c.reply, c.baseline, got.Values, c.want)
 		}
 	}
-	logged := cb.Example{Messages: []cb.Message{prompt.NewMessage("user", "Hello")}}
+	logged := core.Example{Messages: []core.Message{prompt.NewMessage("user", "Hello")}}
 	if got := scoreText(t, evaluator.Agreement{}, logged, "Hi"); got.Values != nil || got.Unscored == "" {
 		t.Errorf("with no baseline: got %+v", got)
 	}
 	labelled := logged
 	labelled.Answers = []string{"Hi"}
-	if fields := (evaluator.Agreement{}).Fields; fields(logged) == nil || fields(labelled) != nil || fields(cb.Example{}) != nil {
+	if fields := (evaluator.Agreement{}).Fields; fields(logged) == nil || fields(labelled) != nil || fields(core.Example{}) != nil {
 		t.Error("Agreement should fit only conversations that have no reference")
 	}
 }
 
-func agreement(t *testing.T, e evaluator.Agreement, example cb.Example, reply, baseline cb.Reply) (float64, string) {
+func agreement(t *testing.T, e evaluator.Agreement, example core.Example, reply, baseline core.Reply) (float64, string) {
 	t.Helper()
-	score, err := e.Score(t.Context(), example, cb.Answer{Reply: reply, Baseline: &baseline})
+	score, err := e.Score(t.Context(), example, core.Answer{Reply: reply, Baseline: &baseline})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -100,7 +100,7 @@ func TestAgreementOnFacts(t *testing.T) {
 		for _, pair := range pairs {
 			a, b, _ := strings.Cut(pair, " | ")
 			for _, texts := range [][2]string{{a, b}, {b, a}} {
-				got, seen := agreement(t, evaluator.Agreement{}, cb.Example{}, cb.Reply{Text: texts[0] + polite}, cb.Reply{Text: texts[1] + polite})
+				got, seen := agreement(t, evaluator.Agreement{}, core.Example{}, core.Reply{Text: texts[0] + polite}, core.Reply{Text: texts[1] + polite})
 				if changed && (got > 0.35 || seen == "") || !changed && got < 0.8 {
 					t.Errorf("%q: got %.2f (%s)", texts, got, seen)
 				}
@@ -111,7 +111,7 @@ func TestAgreementOnFacts(t *testing.T) {
 
 func TestAgreementOnCalls(t *testing.T) {
 	e := evaluator.Agreement{IgnoreArgs: []string{"timeout"}}
-	example := cb.Example{Tools: json.RawMessage(`[
+	example := core.Example{Tools: json.RawMessage(`[
 		{"function": {"name": "cancel", "parameters": {"properties": {"reason": {"enum": ["too late", "by mistake"]}}}}},
 		{"name": "void", "input_schema": {"properties": {"reason": {"enum": ["fraud", "duplicate"]}}}}]`)}
 	for _, c := range []struct {
@@ -150,8 +150,8 @@ func FuzzAReplyAgreesWithItself(f *testing.F) {
 	f.Add("Priya sent $1,200.50 on 5 March, in `a.go`: two dozen, 1/2.")
 	f.Add(`tools.run({cmd: "ls", reason: "To look"})`)
 	f.Fuzz(func(t *testing.T, s string) {
-		for _, reply := range []cb.Reply{{Text: s}, calling("f " + s)} {
-			if got, seen := agreement(t, evaluator.Agreement{}, cb.Example{}, reply, reply); got != 1 {
+		for _, reply := range []core.Reply{{Text: s}, calling("f " + s)} {
+			if got, seen := agreement(t, evaluator.Agreement{}, core.Example{}, reply, reply); got != 1 {
 				t.Errorf("%+v: got %v (%s)", reply, got, seen)
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/text"
 )
 
@@ -34,13 +34,13 @@ const (
 	Characters
 )
 
-// Fields implements [cb.Evaluator].
-func (AnswerQuality) Fields(example cb.Example) []string {
+// Fields implements [core.Evaluator].
+func (AnswerQuality) Fields(example core.Example) []string {
 	return ifReferenced(example, "f1", "exact_match", "recall", "contains")
 }
 
-// Score implements [cb.Evaluator].
-func (a AnswerQuality) Score(_ context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+// Score implements [core.Evaluator].
+func (a AnswerQuality) Score(_ context.Context, example core.Example, answer core.Answer) (core.Score, error) {
 	accepted := references(example)
 	if len(accepted) == 0 {
 		return noReference, nil
@@ -57,13 +57,13 @@ func (a AnswerQuality) Score(_ context.Context, example cb.Example, answer cb.An
 		f1, recall, exact = max(f1, overlap.F1), max(recall, overlap.Recall), exact || same
 		contains = contains || text.Contains(reply, reference) || text.Contains(called, reference)
 	}
-	return cb.Score{
+	return core.Score{
 		Values:    map[string]float64{"f1": f1, "exact_match": oneIf(exact), "recall": recall, "contains": oneIf(contains)},
 		Extracted: excerpt(strings.Join(words, " ")),
 	}, nil
 }
 
-func calledNames(calls []cb.ToolCall) string {
+func calledNames(calls []core.ToolCall) string {
 	names := make([]string, len(calls))
 	for i, call := range calls {
 		names[i] = call.Function.Name

@@ -6,27 +6,27 @@ import (
 	"strings"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator"
 )
 
-func accepting(answers ...string) cb.Example { return cb.Example{Answers: answers} }
+func accepting(answers ...string) core.Example { return core.Example{Answers: answers} }
 
-func calling(nameAndArguments ...string) cb.Reply {
-	var reply cb.Reply
+func calling(nameAndArguments ...string) core.Reply {
+	var reply core.Reply
 	for _, call := range nameAndArguments {
 		name, arguments, _ := strings.Cut(call, " ")
-		reply.ToolCalls = append(reply.ToolCalls, cb.ToolCall{Function: cb.FunctionCall{Name: name, Arguments: arguments}})
+		reply.ToolCalls = append(reply.ToolCalls, core.ToolCall{Function: core.FunctionCall{Name: name, Arguments: arguments}})
 	}
 	return reply
 }
 
 func TestScoresOfText(t *testing.T) {
 	type values = map[string]float64
-	spans := cb.Example{Detail: json.RawMessage(`[[""], ["Ada Byron", "12 men"]]`)}
+	spans := core.Example{Detail: json.RawMessage(`[[""], ["Ada Byron", "12 men"]]`)}
 	for _, c := range []struct {
-		evaluator cb.Evaluator
-		example   cb.Example
+		evaluator core.Evaluator
+		example   core.Example
 		reply     string
 		want      values
 	}{
@@ -58,7 +58,7 @@ func TestScoresOfText(t *testing.T) {
 		{evaluator.Summarization{MeanOverReferences: true}, accepting("dogs", "cats"), "dogs", values{"rouge_l_recall": 0.5}},
 		{evaluator.Summarization{}, accepting("桥已关闭"), "桥关闭", values{"rouge_l_precision": 1, "rouge_l_recall": 0.75}},
 
-		{evaluator.MultipleChoice{}, cb.Example{CorrectLetter: "q"}, "Answer: Q", values{"mc_accuracy": 1}},
+		{evaluator.MultipleChoice{}, core.Example{CorrectLetter: "q"}, "Answer: Q", values{"mc_accuracy": 1}},
 
 		{evaluator.Math{}, accepting("3 + 4 = 7\n#### 7"), "It is 7.", values{"math_equiv": 1}},
 		{evaluator.Math{}, accepting(`So $\boxed{\frac12}$.`), "0.5", values{"math_equiv": 1}},
@@ -115,7 +115,7 @@ func TestLongNumbersMayBePartedInAnyWay(t *testing.T) {
 }
 
 func BenchmarkShortAnswer(b *testing.B) {
-	example, answer := accepting("Ghent"), cb.Answer{Reply: cb.Reply{Text: "Lyon."}}
+	example, answer := accepting("Ghent"), core.Answer{Reply: core.Reply{Text: "Lyon."}}
 	for b.Loop() {
 		_, _ = evaluator.AnswerQuality{}.Score(b.Context(), example, answer)
 	}
@@ -124,7 +124,7 @@ func BenchmarkShortAnswer(b *testing.B) {
 func TestLabels(t *testing.T) {
 	const none = "(no answer found)"
 	for _, c := range []struct {
-		example cb.Example
+		example core.Example
 		read    map[string]string
 	}{
 		{accepting("Entailment"), map[string]string{
@@ -149,7 +149,7 @@ func TestLabels(t *testing.T) {
 		}},
 		{accepting("valid"), map[string]string{"The argument is invalid.": "invalid", "It is not valid.": "invalid"}},
 		{accepting("not_entailment"), map[string]string{"Not entailment.": "not entailment"}},
-		{cb.Example{Question: "Is it spam, phishing or safe?", Answers: []string{"safe"}}, map[string]string{
+		{core.Example{Question: "Is it spam, phishing or safe?", Answers: []string{"safe"}}, map[string]string{
 			"Phishing, though it looks safe.": "phishing", "It is safe.": "safe",
 		}},
 	} {
@@ -168,17 +168,17 @@ func TestAnswerQualityReadsTheNamesOfCalls(t *testing.T) {
 	withText := calling("get_tide {}")
 	withText.Text = "Let me look."
 	for _, c := range []struct {
-		reply        cb.Reply
+		reply        core.Reply
 		f1, contains float64
 	}{{calling("get_tide {}"), 1, 1}, {calling("get_tide_table {}"), 0, 0}, {withText, 0, 1}} {
-		got, _ := evaluator.AnswerQuality{}.Score(t.Context(), accepting("get_tide"), cb.Answer{Reply: c.reply})
+		got, _ := evaluator.AnswerQuality{}.Score(t.Context(), accepting("get_tide"), core.Answer{Reply: c.reply})
 		if !hasScores(got.Values, map[string]float64{"f1": c.f1, "contains": c.contains}) {
 			t.Errorf("%+v: got %v", c.reply, got.Values)
 		}
 	}
 }
 
-var textEvaluators = []cb.Evaluator{
+var textEvaluators = []core.Evaluator{
 	evaluator.AnswerQuality{}, evaluator.DROP{}, evaluator.Summarization{}, evaluator.MultipleChoice{}, evaluator.Math{}, evaluator.NLI{},
 }
 
@@ -197,19 +197,19 @@ func BenchmarkLongReply(b *testing.B) {
 		{"prose", "The answer is not B, since 12 of the 30 boats had sailed; wait, that supports option C.\n"},
 		{"letters", "A B "}, {"digits", "1,"}, {"word", "y"}, {"braces", `\boxed{`}, {"cues", "answer: $("},
 	}
-	example := cb.Example{
+	example := core.Example{
 		Answers: []string{"entailment", strings.Repeat("the boats had sailed by then ", 100)},
 		Choices: []string{"boats", "12", "b a", "none"}, CorrectLetter: "C", Detail: json.RawMessage(`[["12", "boats"]]`),
 	}
 	for _, e := range append(textEvaluators, evaluator.Agreement{}) {
 		for _, unit := range units {
 			for _, size := range []int{100_000, 1_000_000} {
-				reply := cb.Reply{Text: strings.Repeat(unit.text, size/len(unit.text))}
+				reply := core.Reply{Text: strings.Repeat(unit.text, size/len(unit.text))}
 				name := strings.TrimPrefix(fmt.Sprintf("%T/%s/%dkB", e, unit.name, size/1000), "evaluator.")
 				b.Run(name, func(b *testing.B) {
 					b.SetBytes(int64(size))
 					for b.Loop() {
-						if _, err := e.Score(b.Context(), example, cb.Answer{Reply: reply, Baseline: &reply}); err != nil {
+						if _, err := e.Score(b.Context(), example, core.Answer{Reply: reply, Baseline: &reply}); err != nil {
 							b.Fatal(err)
 						}
 					}

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"sync"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator/internal/sandbox"
 	"contextbench/evaluator/internal/solution"
 )
 
-// Code gives pass_at_1: 1 if the Python program in the reply passes all of [cb.Example.Tests]. It runs programs in a
+// Code gives pass_at_1: 1 if the Python program in the reply passes all of [core.Example.Tests]. It runs programs in a
 // sandbox, as many at once as there are cores. The extracted text is the code, under a comment on why it failed.
 type Code struct {
 	// Unsafe runs programs with no sandbox, where they can reach the network and the user's files.
@@ -21,8 +21,8 @@ type Code struct {
 	box *sandbox.Sandbox
 }
 
-// Fields implements [cb.Evaluator].
-func (*Code) Fields(example cb.Example) []string {
+// Fields implements [core.Evaluator].
+func (*Code) Fields(example core.Example) []string {
 	if example.Tests == nil {
 		return nil
 	}
@@ -52,9 +52,9 @@ func (c *Code) prepared(ctx context.Context) (*sandbox.Sandbox, error) {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case c.Unsafe || errors.Is(err, sandbox.ErrNoPython):
-		return nil, cb.BadInput("pass_at_1 runs the model's code, but %w", err)
+		return nil, core.BadInput("pass_at_1 runs the model's code, but %w", err)
 	}
-	return nil, cb.BadInput("pass_at_1 runs the model's code, but %w; "+
+	return nil, core.BadInput("pass_at_1 runs the model's code, but %w; "+
 		"or pass --unsafe-no-sandbox to let that code reach your files and network", err)
 }
 
@@ -68,24 +68,24 @@ func (c *Code) Settings() map[string]string {
 	return map[string]string{"sandbox": c.box.Name, "python": c.box.Python}
 }
 
-// Score implements [cb.Evaluator]. A sandbox that fails is an error, never a score.
-func (c *Code) Score(ctx context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+// Score implements [core.Evaluator]. A sandbox that fails is an error, never a score.
+func (c *Code) Score(ctx context.Context, example core.Example, answer core.Answer) (core.Score, error) {
 	if example.Tests == nil {
-		return cb.Score{Unscored: "the example has no tests"}, nil
+		return core.Score{Unscored: "the example has no tests"}, nil
 	}
 	box, err := c.prepared(ctx)
 	if err != nil {
-		return cb.Score{}, err
+		return core.Score{}, err
 	}
 	verdict, err := solution.Check(ctx, box, *example.Tests, answer.Text)
 	switch {
 	case errors.Is(err, solution.ErrUntestable):
-		return cb.Score{Unscored: err.Error()}, nil
+		return core.Score{Unscored: err.Error()}, nil
 	case err != nil:
-		return cb.Score{}, err
+		return core.Score{}, err
 	case verdict.Failure != "":
 		extracted := fmt.Sprintf("# %s\n%.2000s", verdict.Failure, verdict.Code)
-		return cb.Score{Values: map[string]float64{"pass_at_1": 0}, Extracted: extracted}, nil
+		return core.Score{Values: map[string]float64{"pass_at_1": 0}, Extracted: extracted}, nil
 	}
-	return cb.Score{Values: map[string]float64{"pass_at_1": 1}, Extracted: fmt.Sprintf("%.2000s", verdict.Code)}, nil
+	return core.Score{Values: map[string]float64{"pass_at_1": 1}, Extracted: fmt.Sprintf("%.2000s", verdict.Code)}, nil
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator"
 	"contextbench/internal/need"
 )
@@ -22,7 +22,7 @@ func sandboxed(t *testing.T) *evaluator.Code {
 	return code
 }
 
-var triple = cb.Example{Tests: &cb.Tests{
+var triple = core.Example{Tests: &core.Tests{
 	Start:      "def triple(n):\n    \"\"\"Return three times n.\"\"\"\n",
 	Check:      "def check(candidate):\n    assert candidate(2) == 6\n",
 	EntryPoint: "triple",
@@ -35,7 +35,7 @@ func TestCodeSaysWhyAProgramFailed(t *testing.T) {
 		score.Extracted != "# AssertionError, at assert candidate(2) == 6\n    return 2 * n" {
 		t.Errorf("got %+v", score)
 	}
-	if score := scoreText(t, code, cb.Example{Tests: &cb.Tests{}}, "pass"); score.Values != nil || score.Unscored == "" {
+	if score := scoreText(t, code, core.Example{Tests: &core.Tests{}}, "pass"); score.Values != nil || score.Unscored == "" {
 		t.Errorf("without an assertion: got %+v", score)
 	}
 }
@@ -55,7 +55,7 @@ func TestOnlyUnsafeCodeReachesFiles(t *testing.T) {
 func TestCodeRefusesWithoutPython(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	for _, code := range []*evaluator.Code{{}, {Unsafe: true}} {
-		if err := code.Prepare(t.Context()); !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), "install") {
+		if err := code.Prepare(t.Context()); !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), "install") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -73,7 +73,7 @@ func TestCodeRefusesWithoutASandbox(t *testing.T) {
 	}
 	t.Setenv("PATH", dir)
 	err := new(evaluator.Code).Prepare(t.Context())
-	if !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), "install bubblewrap") ||
+	if !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), "install bubblewrap") ||
 		!strings.Contains(err.Error(), "--unsafe-no-sandbox") {
 		t.Errorf("got %v", err)
 	}

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator"
 )
 
@@ -24,9 +24,9 @@ func TestConformanceOfIFEval(t *testing.T) {
 		var agreement tally
 		passes := map[string]float64{}
 		for _, v := range readVectors[row](t, file+".jsonl") {
-			var example cb.Example
+			var example core.Example
 			for i, id := range v.IDs {
-				example.Instructions = append(example.Instructions, cb.Instruction{ID: id, Args: v.Kwargs[i]})
+				example.Instructions = append(example.Instructions, core.Instruction{ID: id, Args: v.Kwargs[i]})
 			}
 			score := scoreText(t, evaluator.IFEval{}, example, v.Response)
 			agreement.compare(t, v.ID, score, v.Expected)
@@ -52,12 +52,12 @@ func TestConformanceOfCode(t *testing.T) {
 		EntryPoint   string `json:"entry_point"`
 	}
 	rows, code := readVectors[row](t, "humaneval.jsonl"), sandboxed(t)
-	scores := make([]cb.Score, len(rows))
+	scores := make([]core.Score, len(rows))
 	var programs errgroup.Group
 	for i, v := range rows {
 		programs.Go(func() (err error) {
-			example := cb.Example{Tests: &cb.Tests{Start: v.Prompt, Check: v.Test, EntryPoint: v.EntryPoint}}
-			scores[i], err = code.Score(t.Context(), example, cb.Answer{Reply: cb.Reply{Text: v.Response}})
+			example := core.Example{Tests: &core.Tests{Start: v.Prompt, Check: v.Test, EntryPoint: v.EntryPoint}}
+			scores[i], err = code.Score(t.Context(), example, core.Answer{Reply: core.Reply{Text: v.Response}})
 			return err
 		})
 	}
@@ -74,16 +74,16 @@ func TestConformanceOfCode(t *testing.T) {
 func TestConformanceOfFunctionCalls(t *testing.T) {
 	type row struct {
 		vector
-		cb.ExpectedCalls
-		Calls []cb.FunctionCall
+		core.ExpectedCalls
+		Calls []core.FunctionCall
 	}
 	var agreement tally
 	for _, v := range readVectors[row](t, "bfcl.jsonl") {
-		var answer cb.Answer
+		var answer core.Answer
 		for _, call := range v.Calls {
-			answer.ToolCalls = append(answer.ToolCalls, cb.ToolCall{Function: call})
+			answer.ToolCalls = append(answer.ToolCalls, core.ToolCall{Function: call})
 		}
-		score, err := evaluator.FunctionCalls{}.Score(t.Context(), cb.Example{Calls: &v.ExpectedCalls}, answer)
+		score, err := evaluator.FunctionCalls{}.Score(t.Context(), core.Example{Calls: &v.ExpectedCalls}, answer)
 		if err != nil {
 			t.Fatal(err)
 		}

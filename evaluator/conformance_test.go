@@ -9,7 +9,7 @@ import (
 	"testing"
 	"unicode"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator"
 	"contextbench/evaluator/internal/drop"
 	"contextbench/evaluator/internal/porter"
@@ -60,7 +60,7 @@ func (c *tally) count(agreed bool) {
 }
 
 // compare counts one row, and logs it if it differs.
-func (c *tally) compare(t *testing.T, id string, got cb.Score, want map[string]float64) {
+func (c *tally) compare(t *testing.T, id string, got core.Score, want map[string]float64) {
 	t.Helper()
 	agreed := hasScores(got.Values, want)
 	if c.count(agreed); !agreed {
@@ -88,9 +88,9 @@ func hasScores(got, want map[string]float64) bool {
 }
 
 // scoreText scores a reply that is only text.
-func scoreText(t testing.TB, e cb.Evaluator, example cb.Example, response string) cb.Score {
+func scoreText(t testing.TB, e core.Evaluator, example core.Example, response string) core.Score {
 	t.Helper()
-	score, err := e.Score(t.Context(), example, cb.Answer{Reply: cb.Reply{Text: response}})
+	score, err := e.Score(t.Context(), example, core.Answer{Reply: core.Reply{Text: response}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -109,7 +109,7 @@ func hasOtherScript(s string) bool {
 func TestConformanceOfAnswers(t *testing.T) {
 	for _, c := range []struct {
 		file      string
-		evaluator cb.Evaluator
+		evaluator core.Evaluator
 		bar       float64
 		exempt    func(reference string) bool
 	}{
@@ -125,7 +125,7 @@ func TestConformanceOfAnswers(t *testing.T) {
 					t.Logf("%s is exempt", v.ID)
 					continue
 				}
-				example := cb.Example{Question: v.Question, Answers: v.Answers}
+				example := core.Example{Question: v.Question, Answers: v.Answers}
 				agreement.compare(t, v.ID, scoreText(t, c.evaluator, example, v.Response), v.Expected)
 			}
 			agreement.report(t, c.file, c.bar)
@@ -143,7 +143,7 @@ func TestConformanceOfMultipleChoice(t *testing.T) {
 	}
 	var verdicts, letters, all tally
 	for _, v := range readVectors[row](t, "mc.jsonl") {
-		example := cb.Example{Choices: v.Choices, CorrectLetter: v.CorrectLetter}
+		example := core.Example{Choices: v.Choices, CorrectLetter: v.CorrectLetter}
 		score := scoreText(t, evaluator.MultipleChoice{}, example, v.Response)
 		if all.count(hasScores(score.Values, v.Expected)); v.Conflicting {
 			continue // it states several answers; the official scorer takes the first, and we the last
@@ -175,7 +175,7 @@ func TestConformanceOfDROP(t *testing.T) {
 			t.Logf("%s is exempt", v.ID)
 			continue
 		}
-		whole.compare(t, v.ID, scoreText(t, evaluator.DROP{}, cb.Example{Detail: v.Answers}, v.Response), v.Expected)
+		whole.compare(t, v.ID, scoreText(t, evaluator.DROP{}, core.Example{Detail: v.Answers}, v.Response), v.Expected)
 		if v.ResponseSpans == nil {
 			continue
 		}
@@ -186,7 +186,7 @@ func TestConformanceOfDROP(t *testing.T) {
 				best["exact_match"] = 1
 			}
 		}
-		listed.compare(t, v.ID, cb.Score{Values: best}, v.ExpectedSpans)
+		listed.compare(t, v.ID, core.Score{Values: best}, v.ExpectedSpans)
 	}
 	whole.report(t, "drop", 100)
 	listed.report(t, "drop, lists of spans", 100)

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator/internal/drop"
 )
 
@@ -19,19 +19,19 @@ import (
 // A comma separates nothing, as in the official scorer.
 type DROP struct{}
 
-// Fields implements [cb.Evaluator].
-func (DROP) Fields(example cb.Example) []string {
+// Fields implements [core.Evaluator].
+func (DROP) Fields(example core.Example) []string {
 	if accepted, err := spanReferences(example); err == nil && len(accepted) == 0 {
 		return nil
 	}
 	return []string{"f1", "exact_match"}
 }
 
-// Score implements [cb.Evaluator].
-func (DROP) Score(_ context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+// Score implements [core.Evaluator].
+func (DROP) Score(_ context.Context, example core.Example, answer core.Answer) (core.Score, error) {
 	accepted, err := spanReferences(example)
 	if err != nil {
-		return cb.Score{}, err
+		return core.Score{}, err
 	}
 	if len(accepted) == 0 {
 		return noReference, nil
@@ -50,10 +50,10 @@ func (DROP) Score(_ context.Context, example cb.Example, answer cb.Answer) (cb.S
 		exact = exact || same
 	}
 	values := map[string]float64{"f1": best, "exact_match": oneIf(exact)}
-	return cb.Score{Values: values, Extracted: excerpt(strings.Join(read, " | "))}, nil
+	return core.Score{Values: values, Extracted: excerpt(strings.Join(read, " | "))}, nil
 }
 
-func spanReferences(example cb.Example) ([][]string, error) {
+func spanReferences(example core.Example) ([][]string, error) {
 	var all [][]string
 	if len(example.Detail) == 0 {
 		all = slices.Collect(slices.Chunk(example.Answers, 1))

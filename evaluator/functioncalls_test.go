@@ -3,13 +3,13 @@ package evaluator_test
 import (
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator"
 )
 
 func TestFunctionCallsMustBeNative(t *testing.T) {
-	calls := &cb.ExpectedCalls{Functions: []byte(`[{"name": "f"}]`), GroundTruth: []byte(`[{"f": {}}]`)}
-	score := scoreText(t, evaluator.FunctionCalls{}, cb.Example{Calls: calls}, "[f()]")
+	calls := &core.ExpectedCalls{Functions: []byte(`[{"name": "f"}]`), GroundTruth: []byte(`[{"f": {}}]`)}
+	score := scoreText(t, evaluator.FunctionCalls{}, core.Example{Calls: calls}, "[f()]")
 	if !hasScores(score.Values, map[string]float64{"ast_match": 0}) || score.Extracted != "tool calls: 0 made, 1 expected" {
 		t.Errorf("got %+v", score)
 	}
@@ -17,8 +17,8 @@ func TestFunctionCallsMustBeNative(t *testing.T) {
 
 func TestUnusableExpectedCallsAreUnscored(t *testing.T) {
 	for _, truth := range []string{``, `null`, `["f()"]`, `[{}]`, `[{"h": {}}]`} {
-		calls := &cb.ExpectedCalls{Functions: []byte(`[{"name": "f"}, {"name": "g"}]`), GroundTruth: []byte(truth)}
-		if score := scoreText(t, evaluator.FunctionCalls{}, cb.Example{Calls: calls}, ""); score.Values != nil || score.Unscored == "" {
+		calls := &core.ExpectedCalls{Functions: []byte(`[{"name": "f"}, {"name": "g"}]`), GroundTruth: []byte(truth)}
+		if score := scoreText(t, evaluator.FunctionCalls{}, core.Example{Calls: calls}, ""); score.Values != nil || score.Unscored == "" {
 			t.Errorf("%s: got %+v", truth, score)
 		}
 	}

@@ -4,29 +4,29 @@ import (
 	"context"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator/internal/ifeval"
 )
 
-// IFEval gives ifeval_strict and ifeval_loose: 1 if the reply follows all of [cb.Example.Instructions]. The extracted
+// IFEval gives ifeval_strict and ifeval_loose: 1 if the reply follows all of [core.Example.Instructions]. The extracted
 // text names those that it fails.
 //
 // An example with an instruction that cannot be checked is unscored whatever the reply, so that it leaves every
 // system's mean alike. Scoring only the replies that fail one of its other instructions would bias the mean.
 type IFEval struct{}
 
-// Fields implements [cb.Evaluator].
-func (IFEval) Fields(example cb.Example) []string {
+// Fields implements [core.Evaluator].
+func (IFEval) Fields(example core.Example) []string {
 	if len(example.Instructions) == 0 {
 		return nil
 	}
 	return []string{"ifeval_strict", "ifeval_loose"}
 }
 
-// Score implements [cb.Evaluator].
-func (IFEval) Score(_ context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+// Score implements [core.Evaluator].
+func (IFEval) Score(_ context.Context, example core.Example, answer core.Answer) (core.Score, error) {
 	if len(example.Instructions) == 0 {
-		return cb.Score{Unscored: "the example has no instructions"}, nil
+		return core.Score{Unscored: "the example has no instructions"}, nil
 	}
 	strict, loose := 1.0, 1.0
 	var failed, unchecked []string
@@ -41,7 +41,7 @@ func (IFEval) Score(_ context.Context, example cb.Example, answer cb.Answer) (cb
 			strict, loose, failed = 0, 0, append(failed, instruction.ID)
 		}
 	}
-	score := cb.Score{Unscored: strings.Join(unchecked, "; ")}
+	score := core.Score{Unscored: strings.Join(unchecked, "; ")}
 	if len(failed) > 0 {
 		score.Extracted = "failed " + strings.Join(failed, ", ")
 	}

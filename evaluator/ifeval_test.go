@@ -5,16 +5,16 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator"
 )
 
 func TestIFEvalNamesWhatFailed(t *testing.T) {
-	example := cb.Example{Instructions: []cb.Instruction{{ID: "punctuation:no_comma"}, {ID: "detectable_format:title"}}}
+	example := core.Example{Instructions: []core.Instruction{{ID: "punctuation:no_comma"}, {ID: "detectable_format:title"}}}
 	scores := func(strict, loose float64) map[string]float64 {
 		return map[string]float64{"ifeval_strict": strict, "ifeval_loose": loose}
 	}
-	for response, want := range map[string]cb.Score{
+	for response, want := range map[string]core.Score{
 		"<<Owls>>":              {Values: scores(1, 1)},
 		"Sure, here:\n<<Owls>>": {Values: scores(0, 1), Extracted: "failed punctuation:no_comma (strict only)"},
 		"Owls":                  {Values: scores(0, 0), Extracted: "failed detectable_format:title"},
@@ -26,7 +26,7 @@ func TestIFEvalNamesWhatFailed(t *testing.T) {
 }
 
 func TestUnknownInstructionIsUnscoredWhateverTheReply(t *testing.T) {
-	example := cb.Example{Instructions: []cb.Instruction{{ID: "punctuation:no_comma"}, {ID: "tone:warm"}}}
+	example := core.Example{Instructions: []core.Instruction{{ID: "punctuation:no_comma"}, {ID: "tone:warm"}}}
 	for _, response := range []string{"Hello", "Hello, you", ""} {
 		score := scoreText(t, evaluator.IFEval{}, example, response)
 		if score.Values != nil || score.Unscored != `unknown instruction "tone:warm"` {

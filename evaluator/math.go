@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator/internal/extract"
 	"contextbench/evaluator/internal/latex"
 )
@@ -19,16 +19,16 @@ type Math struct {
 	LocalNumbers bool
 }
 
-// Fields implements [cb.Evaluator].
-func (Math) Fields(example cb.Example) []string { return ifReferenced(example, "math_equiv") }
+// Fields implements [core.Evaluator].
+func (Math) Fields(example core.Example) []string { return ifReferenced(example, "math_equiv") }
 
 var (
 	workedSolution = regexp.MustCompile(`\\boxed|####`)
 	wordsOnly      = regexp.MustCompile(`^(\\(text|textbf|mbox)\{)?[\pL ()]+\}?$`)
 )
 
-// Score implements [cb.Evaluator].
-func (m Math) Score(_ context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+// Score implements [core.Evaluator].
+func (m Math) Score(_ context.Context, example core.Example, answer core.Answer) (core.Score, error) {
 	accepted := references(example)
 	if len(accepted) == 0 {
 		return noReference, nil

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator/internal/extract"
 )
 
@@ -13,23 +13,23 @@ import (
 // Choices, any letter to Z is read.
 type MultipleChoice struct{}
 
-// Fields implements [cb.Evaluator].
-func (MultipleChoice) Fields(example cb.Example) []string {
+// Fields implements [core.Evaluator].
+func (MultipleChoice) Fields(example core.Example) []string {
 	if isBlank(example.CorrectLetter) {
 		return nil
 	}
 	return []string{"mc_accuracy"}
 }
 
-// Score implements [cb.Evaluator].
-func (MultipleChoice) Score(_ context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+// Score implements [core.Evaluator].
+func (MultipleChoice) Score(_ context.Context, example core.Example, answer core.Answer) (core.Score, error) {
 	choices := example.Choices
 	if len(choices) == 0 {
 		choices = make([]string, 26)
 	}
 	correct := strings.ToUpper(strings.Trim(example.CorrectLetter, " ()."))
 	if len(correct) != 1 || correct[0] < 'A' || int(correct[0]-'A') >= min(len(choices), 26) {
-		return cb.Score{Unscored: "the example's correct letter names none of its choices"}, nil
+		return core.Score{Unscored: "the example's correct letter names none of its choices"}, nil
 	}
 	chosen := extract.Choice(answer.Text, choices)
 	if chosen == extract.None {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator/internal/extract"
 )
 
@@ -33,11 +33,11 @@ var labelSets = [][][]string{
 	{{"positive"}, {"negative"}, {"neutral"}, {"mixed"}},
 }
 
-// Fields implements [cb.Evaluator].
-func (NLI) Fields(example cb.Example) []string { return ifReferenced(example, "nli_accuracy") }
+// Fields implements [core.Evaluator].
+func (NLI) Fields(example core.Example) []string { return ifReferenced(example, "nli_accuracy") }
 
-// Score implements [cb.Evaluator].
-func (NLI) Score(_ context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+// Score implements [core.Evaluator].
+func (NLI) Score(_ context.Context, example core.Example, answer core.Answer) (core.Score, error) {
 	accepted := references(example)
 	if len(accepted) == 0 {
 		return noReference, nil
@@ -61,7 +61,7 @@ func indexOfLabel(labels [][]string, label string) int {
 }
 
 // labelsOf returns the accepted labels and their rivals.
-func labelsOf(example cb.Example, accepted []string) [][]string {
+func labelsOf(example core.Example, accepted []string) [][]string {
 	var labels [][]string
 	add := func(synonyms ...string) {
 		if indexOfLabel(labels, synonyms[0]) < 0 {

@@ -4,33 +4,33 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/text"
 )
 
 func isBlank(s string) bool { return text.Trim(s) == "" }
 
 // references returns the example's answers that are not blank.
-func references(example cb.Example) []string {
+func references(example core.Example) []string {
 	return slices.DeleteFunc(slices.Clone(example.Answers), isBlank)
 }
 
 // ifReferenced returns fields for an example that has a reference, and nothing otherwise.
-func ifReferenced(example cb.Example, fields ...string) []string {
+func ifReferenced(example core.Example, fields ...string) []string {
 	if !slices.ContainsFunc(example.Answers, func(answer string) bool { return !isBlank(answer) }) {
 		return nil
 	}
 	return fields
 }
 
-var noReference = cb.Score{Unscored: "the example has no reference"}
+var noReference = core.Score{Unscored: "the example has no reference"}
 
 // nothingFound is what was extracted from a reply that gives no single answer.
 const nothingFound = "(no answer found)"
 
 // rightOrWrong is the score of an evaluator that extracts one answer.
-func rightOrWrong(field string, right bool, extracted string) cb.Score {
-	return cb.Score{Values: map[string]float64{field: oneIf(right)}, Extracted: excerpt(extracted)}
+func rightOrWrong(field string, right bool, extracted string) core.Score {
+	return core.Score{Values: map[string]float64{field: oneIf(right)}, Extracted: excerpt(extracted)}
 }
 
 func oneIf(condition bool) float64 {

@@ -1,12 +1,12 @@
 package evaluator
 
-import cb "contextbench"
+import "contextbench/core"
 
 // Standard returns the evaluators of the command line, less the judge and [Agreement], which need more of a run.
 // Those that would fit any reference, and the one that runs code, work only where they give the main score.
-func Standard(code *Code) []cb.Evaluator {
-	return []cb.Evaluator{
+func Standard(code *Code) []core.Evaluator {
+	return []core.Evaluator{
 		AnswerQuality{}, MultipleChoice{}, IFEval{}, FunctionCalls{},
-		cb.OnDemand(Math{}), cb.OnDemand(Summarization{}), cb.OnDemand(NLI{}), cb.OnDemand(code),
+		core.OnDemand(Math{}), core.OnDemand(Summarization{}), core.OnDemand(NLI{}), core.OnDemand(code),
 	}
 }

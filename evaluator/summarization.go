@@ -3,7 +3,7 @@ package evaluator
 import (
 	"context"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator/internal/rouge"
 	"contextbench/internal/text"
 )
@@ -17,13 +17,13 @@ type Summarization struct {
 	MeanOverReferences bool
 }
 
-// Fields implements [cb.Evaluator].
-func (Summarization) Fields(example cb.Example) []string {
+// Fields implements [core.Evaluator].
+func (Summarization) Fields(example core.Example) []string {
 	return ifReferenced(example, "rouge_l_f1", "rouge_l_precision", "rouge_l_recall", "rouge_1_f1", "rouge_2_f1")
 }
 
-// Score implements [cb.Evaluator].
-func (s Summarization) Score(_ context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+// Score implements [core.Evaluator].
+func (s Summarization) Score(_ context.Context, example core.Example, answer core.Answer) (core.Score, error) {
 	var accepted [][]string
 	for _, reference := range references(example) {
 		accepted = append(accepted, rouge.Tokens(reference, !s.NoStemming))
@@ -33,7 +33,7 @@ func (s Summarization) Score(_ context.Context, example cb.Example, answer cb.An
 	}
 	reply := rouge.Tokens(answer.Text, !s.NoStemming)
 	longest := s.combine(rouge.L, reply, accepted)
-	return cb.Score{Values: map[string]float64{
+	return core.Score{Values: map[string]float64{
 		"rouge_l_f1":        longest.F1,
 		"rouge_l_precision": longest.Precision,
 		"rouge_l_recall":    longest.Recall,

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/mockprovider"
 	"contextbench/internal/need"
 )
@@ -17,7 +17,7 @@ func billMessages(t *testing.T, binary string) {
 		map[string]string{"baseline": "claude-sonnet-4-6", "kompact": "claude-sonnet-4-5", "headroom": "claude-sonnet-4-5-20250929"},
 		"--api", "messages", "--stream", "--dataset", need.Shared(t, "traffic", "requests", "pi.messages.jsonl"))
 	for _, row := range result.Rows {
-		if slices.Contains(row.Findings, cb.FoundMarksDropped) != (row.System == "kompact") {
+		if slices.Contains(row.Findings, core.FoundMarksDropped) != (row.System == "kompact") {
 			t.Errorf("%s, %s: the findings are %v", row.System, row.ExampleID, row.Findings)
 		}
 	}
@@ -31,7 +31,7 @@ func billResponses(t *testing.T, binary string) {
 }
 
 // bill checks each system's billed_usd against the provider's ledger. The price is the list price of all the models.
-func bill(t *testing.T, binary string, price mockprovider.Price, models map[string]string, flags ...string) cb.Result {
+func bill(t *testing.T, binary string, price mockprovider.Price, models map[string]string, flags ...string) core.Result {
 	provider := mockprovider.New(mockprovider.Options{Price: price})
 	result := run(t, binary, provider, models, append(flags, "--dataset", "agent-trace", "-n", "2")...)
 	usd, reads := map[string]float64{}, map[string]int{}

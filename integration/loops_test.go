@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/mockprovider"
 	"contextbench/internal/need"
 	"contextbench/prompt"
@@ -20,7 +20,7 @@ import (
 )
 
 // loop runs the command against provider, and checks that all tasks are solved and that the bill is the provider's.
-func loop(t *testing.T, binary string, provider *mockprovider.Provider, flags ...string) cb.Result {
+func loop(t *testing.T, binary string, provider *mockprovider.Provider, flags ...string) core.Result {
 	t.Helper()
 	result := execute(t, binary, provider, append(flags, "--model", "claude-sonnet-4-5", "--price", "1,5,0.1,1.25,2")...)
 	billed := 0.0
@@ -103,7 +103,7 @@ func playing(t *testing.T) func(mockprovider.Prompt) mockprovider.Reply {
 	t.Cleanup(func() { offline.Close() })
 	model := must(system.NewDirect("player", offline.Endpoint("player", system.Endpoint{})))
 	return func(p mockprovider.Prompt) (reply mockprovider.Reply) {
-		var request cb.Request
+		var request core.Request
 		var tools []any
 		for _, tool := range p.Tools {
 			tools = append(tools, map[string]any{"type": "function", "function": map[string]string{"name": tool.Name}})
@@ -111,8 +111,8 @@ func playing(t *testing.T) func(mockprovider.Prompt) mockprovider.Reply {
 		request.Tools = must(json.Marshal(tools))
 		for _, turn := range p.Turns {
 			for _, call := range turn.Calls {
-				request.History = append(request.History, prompt.NewReply("", cb.ToolCall{
-					ID: call.ID, Type: "function", Function: cb.FunctionCall{Name: call.Name, Arguments: call.Arguments},
+				request.History = append(request.History, prompt.NewReply("", core.ToolCall{
+					ID: call.ID, Type: "function", Function: core.FunctionCall{Name: call.Name, Arguments: call.Arguments},
 				}))
 			}
 			for _, result := range turn.Results {

@@ -23,7 +23,7 @@ import (
 
 	"github.com/pkoukk/tiktoken-go-loader/assets"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/need"
 )
 
@@ -111,7 +111,7 @@ func requireLoopbackOnly(t *testing.T) {
 }
 
 // run launches the proxies that have a model, and returns the result.
-func run(t *testing.T, binary string, upstream http.Handler, models map[string]string, flags ...string) cb.Result {
+func run(t *testing.T, binary string, upstream http.Handler, models map[string]string, flags ...string) core.Result {
 	var systems []map[string]string
 	for _, name := range slices.Sorted(maps.Keys(commands)) {
 		if models[name] != "" {
@@ -123,7 +123,7 @@ func run(t *testing.T, binary string, upstream http.Handler, models map[string]s
 }
 
 // execute runs the command in front of upstream, and returns the run that it saved.
-func execute(t *testing.T, binary string, upstream http.Handler, flags ...string) (result cb.Result) {
+func execute(t *testing.T, binary string, upstream http.Handler, flags ...string) (result core.Result) {
 	t.Helper()
 	server := httptest.NewServer(upstream)
 	defer server.Close()
@@ -149,7 +149,7 @@ func compare(t *testing.T, binary string, flags ...string) {
 	var shortened []string
 	for _, row := range result.Rows {
 		want := counter.tally(models[row.System], row.ExampleID)
-		if row.TokenSource != cb.SourceMeasured || *row.OutputTokens != want || row.Metadata.PromptTokens != want {
+		if row.TokenSource != core.SourceMeasured || *row.OutputTokens != want || row.Metadata.PromptTokens != want {
 			t.Errorf("the upstream counted %d tokens for %s", want, must(json.Marshal(row)))
 		}
 		if sent := counter.tally(models["baseline"], row.ExampleID); row.InputTokens != sent {

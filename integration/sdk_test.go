@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/carry"
 	"contextbench/system"
 )
@@ -29,10 +29,10 @@ func TestOfficialSDKs(t *testing.T) {
 
 	command := fmt.Sprintf("HOME=%q %q testdata/sdk.py", t.TempDir(), filepath.Join(programs, "python"))
 	direct := fmt.Sprintf("OPENAI_BASE_URL=%s/v1 ANTHROPIC_BASE_URL=%[1]s OPENAI_API_KEY=%s ANTHROPIC_API_KEY=%[2]s ", model.URL, key)
-	request := cb.Request{Question: "The code of the vault is 48213.\n\nWhat is the code of the vault?"}
+	request := core.Request{Question: "The code of the vault is 48213.\n\nWhat is the code of the vault?"}
 	tokens := must(request.Prompt()).Count("gpt-4o")
-	call := cb.ToolCall{ID: "call1", Type: "function", Function: cb.FunctionCall{Name: "open", Arguments: `{"code":1}`}}
-	replayed := carry.With(t.Context(), &cb.Logged{Reply: &cb.Reply{Text: "Opening.", ToolCalls: []cb.ToolCall{call}}})
+	call := core.ToolCall{ID: "call1", Type: "function", Function: core.FunctionCall{Name: "open", Arguments: `{"code":1}`}}
+	replayed := carry.With(t.Context(), &core.Logged{Reply: &core.Reply{Text: "Opening.", ToolCalls: []core.ToolCall{call}}})
 	for name, test := range map[string]struct {
 		ctx          context.Context
 		access, says string
@@ -51,7 +51,7 @@ func TestOfficialSDKs(t *testing.T) {
 			}
 			billed := 0
 			for _, call := range reply.Forwarded {
-				billed += cmp.Or(call.Usage, new(cb.Usage)).PromptTokens
+				billed += cmp.Or(call.Usage, new(core.Usage)).PromptTokens
 			}
 			if billed != test.billed {
 				t.Errorf("the meter saw %d prompt tokens, want %d", billed, test.billed)

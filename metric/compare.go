@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/metric/internal/stats"
 )
 
@@ -17,9 +17,9 @@ import (
 // It also adds cost_saving and token_saving to the summary, and monthly_saving_usd for a MonthlySpend, with their intervals.
 type Compare struct{}
 
-// Summarize implements [cb.Metric].
-func (Compare) Summarize(r *cb.Result) {
-	r.Comparisons = []cb.Comparison{}
+// Summarize implements [core.Metric].
+func (Compare) Summarize(r *core.Result) {
+	r.Comparisons = []core.Comparison{}
 	systems, baseline := bySystem(r), r.Config.BaselineName()
 	base := newReference(systems[baseline])
 	var contests []contest
@@ -39,11 +39,11 @@ func (Compare) Summarize(r *cb.Result) {
 
 // A contest is a comparison with the samples behind it.
 type contest struct {
-	cb.Comparison
+	core.Comparison
 	gains, costs stats.Sample
 }
 
-func (base reference) contest(rows []*cb.Row, config *cb.Config) contest {
+func (base reference) contest(rows []*core.Row, config *core.Config) contest {
 	c := base.compare(rows, config)
 	c.costs = base.bills(rows, inDollars)
 	c.CostSaving, c.CostSavingLow, c.CostSavingHigh = saving(c.costs)
@@ -51,15 +51,15 @@ func (base reference) contest(rows []*cb.Row, config *cb.Config) contest {
 	ours, theirs := base.pair(rows, replied)
 	switch {
 	case allFailed(rows):
-		c.Verdict, c.Needed = cb.AllFailed, 0
-	case c.Verdict != cb.Worse && slices.ContainsFunc(append(ours, theirs...), found(cb.FoundPromptCut)):
-		c.Verdict, c.Needed = cb.Inconclusive, 0
+		c.Verdict, c.Needed = core.AllFailed, 0
+	case c.Verdict != core.Worse && slices.ContainsFunc(append(ours, theirs...), found(core.FoundPromptCut)):
+		c.Verdict, c.Needed = core.Inconclusive, 0
 	}
 	return c
 }
 
 // adjust applies Holm's method to the p-values that there are.
-func adjust(comparisons []cb.Comparison) {
+func adjust(comparisons []core.Comparison) {
 	var places []*float64
 	var values []float64
 	for _, c := range comparisons {
@@ -73,9 +73,9 @@ func adjust(comparisons []cb.Comparison) {
 }
 
 // A reference is the baseline's row for each example where it did not fail.
-type reference map[name]*cb.Row
+type reference map[name]*core.Row
 
-func newReference(rows []*cb.Row) reference {
+func newReference(rows []*core.Row) reference {
 	base := make(reference, len(rows))
 	for _, row := range rows {
 		if !failed(row) {
@@ -86,7 +86,7 @@ func newReference(rows []*cb.Row) reference {
 }
 
 // pair returns the rows that qualify on both sides, and the baseline's rows for them.
-func (base reference) pair(rows []*cb.Row, qualifies func(*cb.Row) bool) (ours, theirs []*cb.Row) {
+func (base reference) pair(rows []*core.Row, qualifies func(*core.Row) bool) (ours, theirs []*core.Row) {
 	for _, row := range rows {
 		if other := base[exampleOf(row)]; other != nil && qualifies(row) && qualifies(other) {
 			ours, theirs = append(ours, row), append(theirs, other)
@@ -96,7 +96,7 @@ func (base reference) pair(rows []*cb.Row, qualifies func(*cb.Row) bool) (ours, 
 }
 
 // differences returns the rows that can be compared, and by how much each one's score exceeds the baseline's.
-func (base reference) differences(rows []*cb.Row) (paired []*cb.Row, gains []float64) {
+func (base reference) differences(rows []*core.Row) (paired []*core.Row, gains []float64) {
 	var main scorer
 	paired, theirs := base.pair(rows, main.has)
 	gains = make([]float64, len(paired))
@@ -108,11 +108,11 @@ func (base reference) differences(rows []*cb.Row) (paired []*cb.Row, gains []flo
 	return paired, gains
 }
 
-func gainUnits(paired []*cb.Row, gains []float64) []stats.Unit {
+func gainUnits(paired []*core.Row, gains []float64) []stats.Unit {
 	return units(paired, func(i int) stats.Unit { return stats.Unit{Sum: gains[i], Size: 1} })
 }
 
-func (base reference) compare(rows []*cb.Row, config *cb.Config) contest {
+func (base reference) compare(rows []*core.Row, config *core.Config) contest {
 	margin := config.Margin()
 	paired, gains := base.differences(rows)
 	sample := stats.Sample{
@@ -123,7 +123,7 @@ func (base reference) compare(rows []*cb.Row, config *cb.Config) contest {
 			sample.Units = sample.Units[:stop+1]
 		}
 	}
-	c := contest{Comparison: cb.Comparison{Verdict: cb.Inconclusive}, gains: sample}
+	c := contest{Comparison: core.Comparison{Verdict: core.Inconclusive}, gains: sample}
 	if len(sample.Units) == 0 {
 		return c
 	}
@@ -142,11 +142,11 @@ func (base reference) compare(rows []*cb.Row, config *cb.Config) contest {
 	c.Method = method(sample, c.N)
 	switch {
 	case low > 0:
-		c.Verdict = cb.Better
+		c.Verdict = core.Better
 	case low > -margin:
-		c.Verdict = cb.WithinMargin
+		c.Verdict = core.WithinMargin
 	case high < 0:
-		c.Verdict = cb.Worse
+		c.Verdict = core.Worse
 	default:
 		c.Needed = needed(config, c.N, sample.Growth(-margin, 0))
 	}
@@ -167,7 +167,7 @@ func method(sample stats.Sample, n int) string {
 
 // needed returns the examples of a sample that has grown from n rows, rounded up to two digits. It is 0 if that is out
 // of all reach, or more than the datasets have.
-func needed(config *cb.Config, n int, growth float64) int {
+func needed(config *core.Config, n int, growth float64) int {
 	n /= max(config.Repeats, 1)
 	examples, most := max(float64(n)*growth, float64(n+1)), float64(cmp.Or(available(config), 1e7))
 	if examples > most {
@@ -178,7 +178,7 @@ func needed(config *cb.Config, n int, growth float64) int {
 }
 
 // available counts the examples of the whole datasets. It is 0 if that is unknown, or has no limit.
-func available(config *cb.Config) (n int) {
+func available(config *core.Config) (n int) {
 	sizes := map[string]int{} // merged runs may have several samples of one
 	for _, dataset := range config.Datasets {
 		if dataset.Size == 0 {

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/metric/internal/stats"
 )
 
@@ -15,13 +15,13 @@ type CostOfPass struct {
 	Threshold *float64
 }
 
-// Summarize implements [cb.Metric].
-func (m CostOfPass) Summarize(r *cb.Result) {
+// Summarize implements [core.Metric].
+func (m CostOfPass) Summarize(r *core.Result) {
 	s := newScorer(r, m.Field, m.Threshold)
-	summarize(r, func(all []*cb.Row) cb.Figures {
+	summarize(r, func(all []*core.Row) core.Figures {
 		rows := s.scored(all)
 		passes, passing := sampleOf(rows, &r.Config, s.pass), s.passing(rows)
-		figures := cb.Figures{"num_passing": passing, "cost_estimated": count(all, estimated)}
+		figures := core.Figures{"num_passing": passing, "cost_estimated": count(all, estimated)}
 		for figure, c := range map[string]currency{"cost_of_pass": tokens, "usd_per_pass": dollars} {
 			total, low, high := c.total(rows), unknown, unknown
 			if total > 0 {
@@ -44,35 +44,35 @@ func perPass(total, passing float64) float64 {
 // A currency is a way to count a bill.
 type currency struct {
 	// of is one row's bill, or NaN if that is unknown.
-	of func(*cb.Row) float64
+	of func(*core.Row) float64
 	// known reports whether rows have a bill at all, so that a sum of 0 means free and not unseen.
-	known func([]*cb.Row) bool
+	known func([]*core.Row) bool
 }
 
 var tokens = currency{
-	of: func(row *cb.Row) float64 { return float64(row.Metadata.Total()) },
-	known: func(rows []*cb.Row) bool {
+	of: func(row *core.Row) float64 { return float64(row.Metadata.Total()) },
+	known: func(rows []*core.Row) bool {
 		return slices.ContainsFunc(rows, billed) || !slices.ContainsFunc(rows, replied)
 	},
 }
 
 var dollars = currency{
-	of: func(row *cb.Row) float64 { return price(row.CostUSD, row.Metadata.Total()) },
-	known: func(rows []*cb.Row) bool {
-		return tokens.known(rows) && slices.ContainsFunc(rows, func(row *cb.Row) bool { return row.CostUSD != nil })
+	of: func(row *core.Row) float64 { return price(row.CostUSD, row.Metadata.Total()) },
+	known: func(rows []*core.Row) bool {
+		return tokens.known(rows) && slices.ContainsFunc(rows, func(row *core.Row) bool { return row.CostUSD != nil })
 	},
 }
 
-func (c currency) total(rows []*cb.Row) float64 {
+func (c currency) total(rows []*core.Row) float64 {
 	if !c.known(rows) {
 		return unknown
 	}
 	return sum(rows, c.of)
 }
 
-func billed(row *cb.Row) bool { return row.Metadata.Total() > 0 }
+func billed(row *core.Row) bool { return row.Metadata.Total() > 0 }
 
-func estimated(row *cb.Row) bool { return row.Metadata.Estimated }
+func estimated(row *core.Row) bool { return row.Metadata.Estimated }
 
 // price is unknown where tokens were billed and not priced.
 func price(usd *float64, tokens int) float64 {
@@ -90,23 +90,23 @@ func price(usd *float64, tokens int) float64 {
 // which no other figure includes.
 type Spending struct{}
 
-// Summarize implements [cb.Metric].
-func (Spending) Summarize(r *cb.Result) {
-	summarize(r, func(rows []*cb.Row) cb.Figures {
-		figures := cb.Figures{"cost_usd": unknown, "billed_usd": unknown}
+// Summarize implements [core.Metric].
+func (Spending) Summarize(r *core.Result) {
+	summarize(r, func(rows []*core.Row) core.Figures {
+		figures := core.Figures{"cost_usd": unknown, "billed_usd": unknown}
 		if slices.ContainsFunc(rows, billed) { // a system that only ever failed is not free
 			figures["cost_usd"] = dollars.total(rows)
-			figures["billed_usd"] = sum(rows, func(row *cb.Row) float64 { return price(row.BilledUSD, row.Metadata.TotalTokens) })
+			figures["billed_usd"] = sum(rows, func(row *core.Row) float64 { return price(row.BilledUSD, row.Metadata.TotalTokens) })
 		}
 		answered := where(rows, replied)
-		figures["cache_hit_rate"] = sum(answered, func(row *cb.Row) float64 { return float64(row.Metadata.OwnCacheReadTokens) }) /
+		figures["cache_hit_rate"] = sum(answered, func(row *core.Row) float64 { return float64(row.Metadata.OwnCacheReadTokens) }) /
 			sum(answered, promptTokens)
-		if logged := where(rows, func(row *cb.Row) bool { return len(row.Metadata.Logged) > 0 }); len(logged) > 0 {
-			figures["logged_usd"] = sum(logged, func(row *cb.Row) float64 { return price(row.LoggedUSD, 1) })
+		if logged := where(rows, func(row *core.Row) bool { return len(row.Metadata.Logged) > 0 }); len(logged) > 0 {
+			figures["logged_usd"] = sum(logged, func(row *core.Row) float64 { return price(row.LoggedUSD, 1) })
 		}
-		if judged := sum(rows, func(row *cb.Row) float64 { return float64(row.Metadata.JudgeTokens) }); judged > 0 {
+		if judged := sum(rows, func(row *core.Row) float64 { return float64(row.Metadata.JudgeTokens) }); judged > 0 {
 			figures["judge_tokens"] = judged
-			figures["judge_usd"] = sum(rows, func(row *cb.Row) float64 {
+			figures["judge_usd"] = sum(rows, func(row *core.Row) float64 {
 				return price(row.Metadata.JudgeUSD, row.Metadata.JudgeTokens)
 			})
 		}

@@ -5,21 +5,21 @@ import (
 	"math"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // chargeFailures replaces each row that failed by its [standIn], so that failing improves no cost figure and no rank.
 // An overflow counts as failing only where the baseline's prompt did fit.
-func chargeFailures(config *cb.Config, systems map[string][]*cb.Row) {
+func chargeFailures(config *core.Config, systems map[string][]*core.Row) {
 	baseline := config.BaselineName()
-	var answered map[name]*cb.Row // the baseline's reply to each example, or else the first system's that has one
+	var answered map[name]*core.Row // the baseline's reply to each example, or else the first system's that has one
 	for _, rows := range systems {
 		if count(rows, replied) == float64(len(rows)) || !slices.ContainsFunc(rows, billed) {
 			continue
 		}
 		if answered == nil {
-			answered = map[name]*cb.Row{}
-			for _, system := range slices.Concat([]cb.Profile{{Name: baseline}}, config.Systems) {
+			answered = map[name]*core.Row{}
+			for _, system := range slices.Concat([]core.Profile{{Name: baseline}}, config.Systems) {
 				for _, row := range where(systems[system.Name], replied) {
 					answered[exampleOf(row)] = cmp.Or(answered[exampleOf(row)], row)
 				}
@@ -38,16 +38,16 @@ func chargeFailures(config *cb.Config, systems map[string][]*cb.Row) {
 // A bill is prompt tokens, completion tokens and dollars.
 type bill [3]float64
 
-func billOf(rows ...*cb.Row) bill {
-	completion := func(row *cb.Row) float64 { return float64(row.Metadata.CompletionTokens) }
+func billOf(rows ...*core.Row) bill {
+	completion := func(row *core.Row) float64 { return float64(row.Metadata.CompletionTokens) }
 	return bill{sum(rows, promptTokens), sum(rows, completion), sum(rows, dollars.of)}
 }
 
 // A standIn is the least that a request costs where it failed: what another system paid for that example, and more if
 // this one is dearer than that on the rest. Where none replied, it is the mean of this one's replies.
 type standIn struct {
-	own    []*cb.Row // those with a reply
-	others map[string][]*cb.Row
+	own    []*core.Row // those with a reply
+	others map[string][]*core.Row
 	rates  map[string]bill // this system's bill over another's, and under "" its mean
 }
 
@@ -72,7 +72,7 @@ func (s standIn) rate(other string) bill {
 }
 
 // charge returns a copy of row with its stand-in. BilledUSD and TotalTokens stay as they were billed.
-func (s standIn) charge(row, other *cb.Row) *cb.Row {
+func (s standIn) charge(row, other *core.Row) *core.Row {
 	least := s.rate("")
 	if other != nil {
 		rate, paid := s.rate(other.System), billOf(other)

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 const (
@@ -27,7 +27,7 @@ type pools struct {
 // once draws each pool once, which gives the sample itself.
 func (p pools) once() []float64 { return slices.Repeat([]float64{1}, p.count) }
 
-func (p pools) lookUp(rows []*cb.Row) []int {
+func (p pools) lookUp(rows []*core.Row) []int {
 	poolOf := make([]int, len(rows))
 	for i, row := range rows {
 		poolOf[i] = p.of[exampleOf(row)]
@@ -46,7 +46,7 @@ func share(contenders []contender) pools {
 	}
 	for i := range contenders {
 		c := &contenders[i]
-		c.shared = where(c.scored, func(row *cb.Row) bool { return holders[exampleOf(row)] == len(contenders) })
+		c.shared = where(c.scored, func(row *core.Row) bool { return holders[exampleOf(row)] == len(contenders) })
 		c.dead = !slices.ContainsFunc(c.shared, replied)
 	}
 	if len(contenders) == 0 {
@@ -68,7 +68,7 @@ func share(contenders []contender) pools {
 	return p
 }
 
-func groupHash(row *cb.Row) uint64 {
+func groupHash(row *core.Row) uint64 {
 	id := row.Dataset + "\x00" + row.ExampleID
 	if row.Group != "" {
 		id = "\x01" + row.Group
@@ -102,9 +102,9 @@ func (c *contender) axis(figure string, s scorer, p pools) (value axis, varies b
 }
 
 // newAxis returns nil for a figure that it cannot work out from rows.
-func newAxis(figure string, s scorer, rows []*cb.Row, p pools) axis {
+func newAxis(figure string, s scorer, rows []*core.Row, p pools) axis {
 	poolOf := p.lookUp(rows)
-	total := func(value func(*cb.Row) float64) axis {
+	total := func(value func(*core.Row) float64) axis {
 		sums := make([]float64, p.count)
 		for i, row := range rows {
 			sums[poolOf[i]] += value(row)
@@ -116,8 +116,8 @@ func newAxis(figure string, s scorer, rows []*cb.Row, p pools) axis {
 			return total
 		}
 	}
-	mean := func(value func(*cb.Row) float64) axis {
-		values, n := total(value), total(func(*cb.Row) float64 { return 1 })
+	mean := func(value func(*core.Row) float64) axis {
+		values, n := total(value), total(func(*core.Row) float64 { return 1 })
 		return func(times []float64) float64 { return values(times) / n(times) }
 	}
 	cost := func(c currency) axis {
@@ -137,14 +137,14 @@ func newAxis(figure string, s scorer, rows []*cb.Row, p pools) axis {
 	case "usd_per_pass":
 		return cost(dollars)
 	case "latency_median":
-		return medianLatency(where(rows, timed), total(func(row *cb.Row) float64 { return oneIf(timed(row)) }), p)
+		return medianLatency(where(rows, timed), total(func(row *core.Row) float64 { return oneIf(timed(row)) }), p)
 	}
 	return nil
 }
 
 // medianLatency sorts rows once, and for each resample walks them as far as the middle of the n that it drew.
-func medianLatency(rows []*cb.Row, n axis, p pools) axis {
-	slices.SortFunc(rows, func(a, b *cb.Row) int { return cmp.Compare(*a.Latency, *b.Latency) })
+func medianLatency(rows []*core.Row, n axis, p pools) axis {
+	slices.SortFunc(rows, func(a, b *core.Row) int { return cmp.Compare(*a.Latency, *b.Latency) })
 	poolOf := p.lookUp(rows)
 	return func(times []float64) float64 {
 		half, seen, lower := n(times)/2, 0.0, -1

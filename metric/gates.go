@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // Gates returns a sentence for each way in which a result, summarized by [Standard], fails its MaxDrop, MinCompression
@@ -13,7 +13,7 @@ import (
 // an incomplete run, a baseline that cannot do the task, calls that were not counted, or prompts that a server cut.
 //
 // In a result that is set against an earlier one, MaxDrop is a gate on that change.
-func Gates(r *cb.Result) (failures []string) {
+func Gates(r *core.Result) (failures []string) {
 	if !r.Config.Gated() {
 		return nil
 	}
@@ -41,12 +41,12 @@ func Gates(r *cb.Result) (failures []string) {
 	return failures
 }
 
-func dropFailures(comparisons []cb.Comparison, margin float64) (failures []string) {
+func dropFailures(comparisons []core.Comparison, margin float64) (failures []string) {
 	if len(comparisons) == 0 {
 		return []string{"--max-drop has nothing to compare: it needs two sets of scores on the same examples"}
 	}
 	for _, c := range comparisons {
-		if c.Verdict == cb.Better || c.Verdict == cb.WithinMargin {
+		if c.Verdict == core.Better || c.Verdict == core.WithinMargin {
 			continue
 		}
 		reason := fmt.Sprintf("its delta is unknown, as it shares no scored example with %s", c.Baseline)
@@ -62,7 +62,7 @@ func dropFailures(comparisons []cb.Comparison, margin float64) (failures []strin
 	return failures
 }
 
-func changeFailures(r *cb.Result) (failures []string) {
+func changeFailures(r *core.Result) (failures []string) {
 	against := r.Against
 	for _, system := range r.Config.Systems {
 		if slices.Contains(against.Unpaired, system.Name) {
@@ -70,7 +70,7 @@ func changeFailures(r *cb.Result) (failures []string) {
 				"give it the earlier --name, or accept a run that has it", system.Name, against.Margin))
 		}
 	}
-	var comparisons []cb.Comparison
+	var comparisons []core.Comparison
 	for _, c := range against.Changes {
 		if c.Doubt != "" {
 			failures = append(failures, "no gate passes, as "+c.Doubt)
@@ -82,7 +82,7 @@ func changeFailures(r *cb.Result) (failures []string) {
 	return append(failures, dropFailures(comparisons, against.Margin)...)
 }
 
-func savingFailures(comparisons []cb.Comparison, e evidence, least float64) (failures []string) {
+func savingFailures(comparisons []core.Comparison, e evidence, least float64) (failures []string) {
 	if len(comparisons) == 0 {
 		return []string{"--min-saving has nothing to compare: it needs a baseline and another system"}
 	}
@@ -103,7 +103,7 @@ func savingFailures(comparisons []cb.Comparison, e evidence, least float64) (fai
 	return failures
 }
 
-func compressionFailures(r *cb.Result, least float64) (failures []string) {
+func compressionFailures(r *core.Result, least float64) (failures []string) {
 	checked := slices.DeleteFunc(slices.Clone(r.Config.Systems), r.Config.MeantAsBaseline)
 	if len(checked) == 0 {
 		return []string{"--min-compression has nothing to check: it needs a system other than the baseline"}

@@ -3,7 +3,7 @@ package metric
 import (
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/metric/internal/stats"
 )
 
@@ -11,9 +11,9 @@ import (
 // ttft_median and ttft_p95. Failures and overflows are left out: a quick refusal is not a quick answer.
 type Latency struct{}
 
-// Summarize implements [cb.Metric].
-func (Latency) Summarize(r *cb.Result) {
-	summarize(r, func(rows []*cb.Row) cb.Figures {
+// Summarize implements [core.Metric].
+func (Latency) Summarize(r *core.Result) {
+	summarize(r, func(rows []*core.Row) core.Figures {
 		var latencies, firstTokens []float64
 		var total float64
 		for _, row := range where(rows, timed) {
@@ -25,7 +25,7 @@ func (Latency) Summarize(r *cb.Result) {
 		}
 		slices.Sort(latencies)
 		slices.Sort(firstTokens)
-		figures := cb.Figures{
+		figures := core.Figures{
 			"latency_mean":   total / float64(len(latencies)),
 			"latency_median": stats.Quantile(latencies, 0.5),
 			"latency_p95":    stats.Quantile(latencies, 0.95),
@@ -38,4 +38,4 @@ func (Latency) Summarize(r *cb.Result) {
 	})
 }
 
-func timed(row *cb.Row) bool { return row.Latency != nil && replied(row) }
+func timed(row *core.Row) bool { return row.Latency != nil && replied(row) }

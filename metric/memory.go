@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // Memory adds figures for each memory layer: the histories that it was given, their adds, ingest_usd and ingest_seconds
@@ -15,9 +15,9 @@ import (
 // the cheaper. That is infinite if its questions are no cheaper.
 type Memory struct{}
 
-// Summarize implements [cb.Metric].
-func (Memory) Summarize(r *cb.Result) {
-	if !slices.ContainsFunc(r.Config.Systems, func(p cb.Profile) bool { return p.Kind.Remembers() }) {
+// Summarize implements [core.Metric].
+func (Memory) Summarize(r *core.Result) {
+	if !slices.ContainsFunc(r.Config.Systems, func(p core.Profile) bool { return p.Kind.Remembers() }) {
 		return
 	}
 	systems := r.BySystem() // as they were billed, with no stand-in for a failure
@@ -29,11 +29,11 @@ func (Memory) Summarize(r *cb.Result) {
 		rows, figures := inOrder(systems[system.Name]), r.Summary[system.Name]
 		bearers := where(rows, bearsIngest)
 		figures["histories"] = float64(len(bearers))
-		figures["adds"] = sum(bearers, func(row *cb.Row) float64 { return float64(row.Metadata.Ingest.Adds) })
-		figures["ingest_seconds"] = sum(bearers, func(row *cb.Row) float64 { return row.Metadata.Ingest.Seconds })
+		figures["adds"] = sum(bearers, func(row *core.Row) float64 { return float64(row.Metadata.Ingest.Adds) })
+		figures["ingest_seconds"] = sum(bearers, func(row *core.Row) float64 { return row.Metadata.Ingest.Seconds })
 		figures["empty_adds"] = unknown
-		if told := where(bearers, func(row *cb.Row) bool { return row.Metadata.Ingest.EmptyAdds != nil }); len(told) > 0 {
-			figures["empty_adds"] = sum(told, func(row *cb.Row) float64 { return float64(*row.Metadata.Ingest.EmptyAdds) })
+		if told := where(bearers, func(row *core.Row) bool { return row.Metadata.Ingest.EmptyAdds != nil }); len(told) > 0 {
+			figures["empty_adds"] = sum(told, func(row *core.Row) float64 { return float64(*row.Metadata.Ingest.EmptyAdds) })
 		}
 		partial := slices.ContainsFunc(rows, uncounted)
 		if figures["ingest_usd"] = sum(bearers, ingestUSD); partial && figures["ingest_usd"] == 0 {
@@ -49,9 +49,9 @@ func (Memory) Summarize(r *cb.Result) {
 
 // breakEven goes by the mean history, among the questions that both sides answered. The baseline pays its own cost for
 // the first question, and for later ones has the history in the cache.
-func breakEven(rows, baseline []*cb.Row) (cached, questions float64) {
+func breakEven(rows, baseline []*core.Row) (cached, questions float64) {
 	ours, theirs := newReference(baseline).pair(rows, replied)
-	cached, asked := mean(theirs, func(row *cb.Row) float64 { return price(row.CachedUSD, 1) }), mean(ours, questionUSD)
+	cached, asked := mean(theirs, func(row *core.Row) float64 { return price(row.CachedUSD, 1) }), mean(ours, questionUSD)
 	if asked >= cached {
 		return cached, math.Inf(1)
 	}
@@ -59,7 +59,7 @@ func breakEven(rows, baseline []*cb.Row) (cached, questions float64) {
 		group  string
 		repeat int
 	}
-	openers := map[history]*cb.Row{}
+	openers := map[history]*core.Row{}
 	for _, row := range slices.Backward(where(baseline, replied)) {
 		openers[history{row.Group, row.Repeat}] = row
 	}
@@ -75,13 +75,13 @@ func breakEven(rows, baseline []*cb.Row) (cached, questions float64) {
 	return cached, max(1, 2+math.Floor(dearer/histories/(cached-asked)))
 }
 
-func bearsIngest(row *cb.Row) bool { return row.Metadata.Ingest != nil }
+func bearsIngest(row *core.Row) bool { return row.Metadata.Ingest != nil }
 
-func ingestUSD(row *cb.Row) float64 {
-	if !slices.ContainsFunc(row.Metadata.Charges, func(c cb.Charge) bool { return c.Ingest }) {
+func ingestUSD(row *core.Row) float64 {
+	if !slices.ContainsFunc(row.Metadata.Charges, func(c core.Charge) bool { return c.Ingest }) {
 		return 0
 	}
 	return price(row.IngestUSD, 1)
 }
 
-func questionUSD(row *cb.Row) float64 { return price(row.CostUSD, 1) - ingestUSD(row) }
+func questionUSD(row *core.Row) float64 { return price(row.CostUSD, 1) - ingestUSD(row) }

@@ -11,14 +11,14 @@ import (
 	"math"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/metric/internal/stats"
 )
 
-// Standard returns all the built-in metrics, which follow the result's [cb.Analysis]. The breakdown appears only for
+// Standard returns all the built-in metrics, which follow the result's [core.Analysis]. The breakdown appears only for
 // two or more datasets, and ranks, comparisons and a recommendation only for two or more systems.
-func Standard() []cb.Metric {
-	return []cb.Metric{
+func Standard() []core.Metric {
+	return []core.Metric{
 		Counts{}, MeanScore{}, PassRate{}, CompressionRatio{}, AnswerRetention{}, CostOfPass{}, Spending{}, Steps{}, Latency{},
 		Memory{}, PerCategoryBreakdown{}, breakdownIfSeveral{}, Pareto{}, Compare{},
 	}
@@ -30,7 +30,7 @@ const tolerance = 1e-9
 var unknown = math.NaN()
 
 // summarize adds to each system's summary what figures makes of its rows.
-func summarize(r *cb.Result, figures func(rows []*cb.Row) cb.Figures) {
+func summarize(r *core.Result, figures func(rows []*core.Row) core.Figures) {
 	for system, rows := range bySystem(r) {
 		maps.Copy(r.Summary[system], figures(rows))
 	}
@@ -38,8 +38,8 @@ func summarize(r *cb.Result, figures func(rows []*cb.Row) cb.Figures) {
 
 // bySystem returns each system's rows in the order of asking, so that sums round alike however the rows are stored.
 // Those that failed have a [standIn] for their bill.
-func bySystem(r *cb.Result) map[string][]*cb.Row {
-	systems := map[string][]*cb.Row{}
+func bySystem(r *core.Result) map[string][]*core.Row {
+	systems := map[string][]*core.Row{}
 	for system, rows := range r.BySystem() {
 		systems[system] = inOrder(rows)
 	}
@@ -47,12 +47,12 @@ func bySystem(r *cb.Result) map[string][]*cb.Row {
 	return systems
 }
 
-func inOrder(rows []cb.Row) []*cb.Row {
-	ordered := make([]*cb.Row, len(rows))
+func inOrder(rows []core.Row) []*core.Row {
+	ordered := make([]*core.Row, len(rows))
 	for i := range rows {
 		ordered[i] = &rows[i]
 	}
-	slices.SortFunc(ordered, func(a, b *cb.Row) int {
+	slices.SortFunc(ordered, func(a, b *core.Row) int {
 		if a.Position != b.Position {
 			return cmp.Compare(a.Position, b.Position)
 		}
@@ -64,11 +64,11 @@ func inOrder(rows []cb.Row) []*cb.Row {
 // A name identifies an example, whose id is unique only within its dataset.
 type name struct{ dataset, id string }
 
-func exampleOf(row *cb.Row) name { return name{row.Dataset, row.ExampleID} }
+func exampleOf(row *core.Row) name { return name{row.Dataset, row.ExampleID} }
 
 // units sums the value of each row into one unit for each group, in order of first appearance. A row with no group is
 // a unit by itself.
-func units(rows []*cb.Row, value func(i int) stats.Unit) []stats.Unit {
+func units(rows []*core.Row, value func(i int) stats.Unit) []stats.Unit {
 	all, groups := make([]stats.Unit, 0, len(rows)), map[string]int{}
 	for i, row := range rows {
 		unit := value(i)
@@ -86,13 +86,13 @@ func units(rows []*cb.Row, value func(i int) stats.Unit) []stats.Unit {
 }
 
 // sampleOf gathers a value from 0 to 1 of each row.
-func sampleOf(rows []*cb.Row, config *cb.Config, value func(*cb.Row) float64) stats.Sample {
+func sampleOf(rows []*core.Row, config *core.Config, value func(*core.Row) float64) stats.Sample {
 	one := func(i int) stats.Unit { return stats.Unit{Sum: value(rows[i]), Size: 1} }
 	return stats.Sample{Units: units(rows, one), Max: 1, Sequential: config.Sequential, Largest: float64(config.LargestGroup)}
 }
 
-func where(rows []*cb.Row, keep func(*cb.Row) bool) []*cb.Row {
-	kept := make([]*cb.Row, 0, len(rows))
+func where(rows []*core.Row, keep func(*core.Row) bool) []*core.Row {
+	kept := make([]*core.Row, 0, len(rows))
 	for _, row := range rows {
 		if keep(row) {
 			kept = append(kept, row)
@@ -101,18 +101,18 @@ func where(rows []*cb.Row, keep func(*cb.Row) bool) []*cb.Row {
 	return kept
 }
 
-func sum(rows []*cb.Row, value func(*cb.Row) float64) (total float64) {
+func sum(rows []*core.Row, value func(*core.Row) float64) (total float64) {
 	for _, row := range rows {
 		total += value(row)
 	}
 	return total
 }
 
-func count(rows []*cb.Row, match func(*cb.Row) bool) float64 {
-	return sum(rows, func(row *cb.Row) float64 { return oneIf(match(row)) })
+func count(rows []*core.Row, match func(*core.Row) bool) float64 {
+	return sum(rows, func(row *core.Row) float64 { return oneIf(match(row)) })
 }
 
-func mean(rows []*cb.Row, value func(*cb.Row) float64) float64 {
+func mean(rows []*core.Row, value func(*core.Row) float64) float64 {
 	return sum(rows, value) / float64(len(rows))
 }
 
@@ -123,8 +123,8 @@ func oneIf(condition bool) float64 {
 	return 0
 }
 
-func found(finding cb.Finding) func(*cb.Row) bool {
-	return func(row *cb.Row) bool { return slices.Contains(row.Findings, finding) }
+func found(finding core.Finding) func(*core.Row) bool {
+	return func(row *core.Row) bool { return slices.Contains(row.Findings, finding) }
 }
 
 // pointer is nil for a figure that is not a finite number.
@@ -135,13 +135,13 @@ func pointer(figure float64) *float64 {
 	return &figure
 }
 
-func failed(row *cb.Row) bool { return row.Outcome == cb.Failed || row.Error != "" }
+func failed(row *core.Row) bool { return row.Outcome == core.Failed || row.Error != "" }
 
-func allFailed(rows []*cb.Row) bool {
+func allFailed(rows []*core.Row) bool {
 	return len(rows) > 0 && count(rows, failed) == float64(len(rows))
 }
 
-func overflowed(row *cb.Row) bool { return row.Outcome == cb.Overflow }
+func overflowed(row *core.Row) bool { return row.Outcome == core.Overflow }
 
 // replied reports whether the request went through: it neither failed nor overflowed.
-func replied(row *cb.Row) bool { return !failed(row) && !overflowed(row) }
+func replied(row *core.Row) bool { return !failed(row) && !overflowed(row) }

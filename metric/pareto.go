@@ -5,11 +5,11 @@ import (
 	"math"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // Pareto adds pareto_rank, for two or more systems, and frontier_share, the share of paired resamples in which a
-// system has rank 1. Quality is mean_score unless set, and Cost is [cb.Result.CostAxis]. A system
+// system has rank 1. Quality is mean_score unless set, and Cost is [core.Result.CostAxis]. A system
 // with calls that were not counted has no rank.
 //
 // The figures mean_score (or score), pass_rate, cost_of_pass, usd_per_pass and latency (the median) are worked out on
@@ -19,7 +19,7 @@ type Pareto struct{ Quality, Cost string }
 
 // ParetoRanks gives each system 1 plus the number of systems that dominate it: that have at least its quality and at
 // most its cost, and differ in one. Ties share a rank. A system with either figure unknown is left out.
-func ParetoRanks(summary map[string]cb.Figures, quality, cost string) map[string]int {
+func ParetoRanks(summary map[string]core.Figures, quality, cost string) map[string]int {
 	var systems []string
 	var points []point
 	for system, figures := range summary {
@@ -37,7 +37,7 @@ func ParetoRanks(summary map[string]cb.Figures, quality, cost string) map[string
 
 var aliases = map[string]string{"score": "mean_score", "latency": "latency_median"}
 
-func keyOf(figures cb.Figures, figure string) string {
+func keyOf(figures core.Figures, figure string) string {
 	if _, ok := figures[figure]; ok {
 		return figure
 	}
@@ -67,8 +67,8 @@ func order(a, b float64) int {
 	return cmp.Compare(a, b)
 }
 
-// Summarize implements [cb.Metric].
-func (m Pareto) Summarize(r *cb.Result) {
+// Summarize implements [core.Metric].
+func (m Pareto) Summarize(r *core.Result) {
 	if len(r.Config.Systems) < 2 {
 		return
 	}
@@ -110,8 +110,8 @@ func (m Pareto) Summarize(r *cb.Result) {
 
 // A contender is a system with scores, which can therefore be ranked.
 type contender struct {
-	figures        cb.Figures
-	scored, shared []*cb.Row
+	figures        core.Figures
+	scored, shared []*core.Row
 	dead           bool // every shared request failed or overflowed
 	quality, cost  axis
 }

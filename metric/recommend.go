@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/words"
 )
 
@@ -18,16 +18,16 @@ const (
 
 // An adviser picks among the systems that seem to cost less than the baseline.
 type adviser struct {
-	*cb.Result
+	*core.Result
 	evidence
 	baseline string
 	// sound has those whose evidence a gate would take, and doubted the rest. Both have the cheapest first.
 	sound, doubted []contest
 }
 
-func recommend(r *cb.Result, e evidence, contests []contest) *cb.Recommendation {
+func recommend(r *core.Result, e evidence, contests []contest) *core.Recommendation {
 	a := adviser{Result: r, evidence: e, baseline: r.Config.BaselineName()}
-	keep := &cb.Recommendation{System: a.baseline}
+	keep := &core.Recommendation{System: a.baseline}
 	if r.Config.Incomplete != "" {
 		keep.Reason = "The run is incomplete, so it shows nothing yet."
 		return keep
@@ -43,7 +43,7 @@ func recommend(r *cb.Result, e evidence, contests []contest) *cb.Recommendation 
 	slices.SortStableFunc(contests, func(a, b contest) int { return cmp.Compare(b.seeming(), a.seeming()) })
 	for _, c := range contests {
 		switch {
-		case c.seeming() <= negligible, c.Verdict == cb.AllFailed, c.N > 0 && *c.High < -r.Config.Margin():
+		case c.seeming() <= negligible, c.Verdict == core.AllFailed, c.N > 0 && *c.High < -r.Config.Margin():
 		case a.objection(c) != "":
 			a.doubted = append(a.doubted, c)
 		default:
@@ -62,7 +62,9 @@ func (c contest) seeming() float64 { return *cmp.Or(c.CostSaving, c.TokenSaving,
 
 func (a adviser) objection(c contest) string {
 	// The offline model takes what a provider would not.
-	refused := func(row *cb.Row) bool { return found(cb.FoundResultParted)(row) || found(cb.FoundSignedChanged)(row) }
+	refused := func(row *core.Row) bool {
+		return found(core.FoundResultParted)(row) || found(core.FoundSignedChanged)(row)
+	}
 	if a.OfflineNote() != "" && slices.ContainsFunc(a.systems[c.System], refused) {
 		return "providers refuse some of its requests"
 	}
@@ -70,10 +72,10 @@ func (a adviser) objection(c contest) string {
 }
 
 // scored recommends the cheapest system whose intervals are clear even when they allow for its being picked from many.
-func (a adviser) scored() *cb.Recommendation {
+func (a adviser) scored() *core.Recommendation {
 	margin := a.Config.Margin()
 	claim := fmt.Sprintf("shown both to keep the score of %s, within %g, and to cost less", a.baseline, margin)
-	advice, saved := &cb.Recommendation{System: a.baseline, Reason: "No system is " + claim + "."}, 0.0
+	advice, saved := &core.Recommendation{System: a.baseline, Reason: "No system is " + claim + "."}, 0.0
 	var next string
 	for _, c := range a.sound {
 		c.gains.Rivals, c.costs.Rivals = len(a.sound), len(a.sound)
@@ -102,8 +104,8 @@ func (a adviser) saves(c contest) string {
 		text += ", or " + words.Roughly(spend**c.CostSaving) + " a month"
 	}
 	if base := a.systems[a.baseline]; slices.ContainsFunc(base, overflowed) {
-		examples := func(of func(*cb.Row) bool) string {
-			return words.Count(int(count(base, func(row *cb.Row) bool { return row.Repeat == 0 && of(row) })), "example")
+		examples := func(of func(*core.Row) bool) string {
+			return words.Count(int(count(base, func(row *core.Row) bool { return row.Repeat == 0 && of(row) })), "example")
 		}
 		text += fmt.Sprintf(", on the %s that %s answered. It also pays for the %s that did not fit %[2]s",
 			examples(replied), a.baseline, examples(overflowed))
@@ -131,7 +133,7 @@ func (a adviser) unsettled(c contest) string {
 	usd := 0.0
 	for _, system := range []string{a.baseline, c.System} {
 		rows := a.systems[system]
-		judged := sum(rows, func(row *cb.Row) float64 { return *cmp.Or(row.Metadata.JudgeUSD, new(0.0)) })
+		judged := sum(rows, func(row *core.Row) float64 { return *cmp.Or(row.Metadata.JudgeUSD, new(0.0)) })
 		usd += (sum(rows, dollars.of) + judged) / float64(len(rows)) * float64(examples*max(a.Config.Repeats, 1))
 	}
 	return text + fmt.Sprintf(outcome+", for about %s with the baseline.",

@@ -3,7 +3,7 @@ package metric
 import (
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/metric/internal/stats"
 )
 
@@ -15,8 +15,8 @@ type Referee struct {
 	open     []candidate
 }
 
-// Begin implements [cb.Referee].
-func (ref *Referee) Begin(config cb.Config) {
+// Begin implements [core.Referee].
+func (ref *Referee) Begin(config core.Config) {
 	*ref = Referee{baseline: config.BaselineName()}
 	for _, system := range config.Systems {
 		if system.Name != ref.baseline {
@@ -25,7 +25,7 @@ func (ref *Referee) Begin(config cb.Config) {
 	}
 }
 
-func monitor(config *cb.Config) *stats.Monitor {
+func monitor(config *core.Config) *stats.Monitor {
 	return stats.NewMonitor(-config.Margin(), float64(config.LargestGroup), len(config.Systems)-1)
 }
 
@@ -34,11 +34,11 @@ type candidate struct {
 	monitor *stats.Monitor
 }
 
-// Observe implements [cb.Referee].
-func (ref *Referee) Observe(rows []cb.Row) (settled []string) {
+// Observe implements [core.Referee].
+func (ref *Referee) Observe(rows []core.Row) (settled []string) {
 	ordered := inOrder(rows)
-	of := func(system string) []*cb.Row {
-		return where(ordered, func(row *cb.Row) bool { return row.System == system })
+	of := func(system string) []*core.Row {
+		return where(ordered, func(row *core.Row) bool { return row.System == system })
 	}
 	base := newReference(of(ref.baseline))
 	ref.open = slices.DeleteFunc(ref.open, func(c candidate) bool {

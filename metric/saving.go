@@ -3,20 +3,20 @@ package metric
 import (
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/metric/internal/stats"
 )
 
 // A measure sets a system's bill for one example, as the Sum, against the baseline's, as the Size. It is not ok for a
 // pair that tells nothing.
-type measure func(ours, theirs *cb.Row) (_ stats.Unit, ok bool)
+type measure func(ours, theirs *core.Row) (_ stats.Unit, ok bool)
 
-func inDollars(ours, theirs *cb.Row) (stats.Unit, bool) {
+func inDollars(ours, theirs *core.Row) (stats.Unit, bool) {
 	return stats.Unit{Sum: dollars.of(ours), Size: dollars.of(theirs)}, true
 }
 
 // inTokens takes the provider's count of both prompts where they were not counted alike.
-func inTokens(ours, theirs *cb.Row) (stats.Unit, bool) {
+func inTokens(ours, theirs *core.Row) (stats.Unit, bool) {
 	if counted(ours) && counted(theirs) && ours.TokenSource == theirs.TokenSource {
 		return stats.Unit{Sum: outputTokens(ours), Size: outputTokens(theirs)}, true
 	}
@@ -25,8 +25,8 @@ func inTokens(ours, theirs *cb.Row) (stats.Unit, bool) {
 }
 
 // bills gathers the examples that the baseline answered. It is empty unless the system answered one, and was billed.
-func (base reference) bills(rows []*cb.Row, measure measure) stats.Sample {
-	var paired []*cb.Row
+func (base reference) bills(rows []*core.Row, measure measure) stats.Sample {
+	var paired []*core.Row
 	var pairs []stats.Unit
 	for _, row := range rows {
 		if other := base[exampleOf(row)]; other != nil && replied(other) {
@@ -35,7 +35,7 @@ func (base reference) bills(rows []*cb.Row, measure measure) stats.Sample {
 			}
 		}
 	}
-	if !slices.ContainsFunc(paired, func(row *cb.Row) bool { return replied(row) && billed(row) }) {
+	if !slices.ContainsFunc(paired, func(row *core.Row) bool { return replied(row) && billed(row) }) {
 		return stats.Sample{}
 	}
 	return stats.Sample{Units: units(paired, func(i int) stats.Unit { return pairs[i] })}
@@ -50,8 +50,8 @@ func saving(bills stats.Sample) (share, low, high *float64) {
 }
 
 // savings are a comparison's as figures.
-func savings(c cb.Comparison, monthlySpend float64) cb.Figures {
-	figures := cb.Figures{}
+func savings(c core.Comparison, monthlySpend float64) core.Figures {
+	figures := core.Figures{}
 	add := func(name string, scale float64, share, low, high *float64) {
 		for suffix, value := range map[string]*float64{"": share, "_low": low, "_high": high} {
 			if figures[name+suffix] = unknown; value != nil {

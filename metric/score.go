@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // A scorer reads one score from rows, and judges it by a pass mark.
@@ -13,28 +13,28 @@ type scorer struct {
 	mark  float64
 }
 
-func newScorer(r *cb.Result, field string, threshold *float64) scorer {
+func newScorer(r *core.Result, field string, threshold *float64) scorer {
 	return scorer{field, *cmp.Or(threshold, new(r.Config.PassMark()))}
 }
 
-func (s scorer) has(row *cb.Row) bool {
+func (s scorer) has(row *core.Row) bool {
 	_, ok := row.Score(s.field)
 	return ok
 }
 
-func (s scorer) score(row *cb.Row) float64 {
+func (s scorer) score(row *core.Row) float64 {
 	score, _ := row.Score(s.field)
 	return score
 }
 
 // pass is 1 for a row that passes, and else 0.
-func (s scorer) pass(row *cb.Row) float64 {
+func (s scorer) pass(row *core.Row) float64 {
 	return oneIf(!failed(row) && s.score(row) >= s.mark-tolerance)
 }
 
 // scored returns the rows that belong in score figures. Where a system gave replies and none could be scored, there
 // are none: the zeros of its failures alone would pass for its score.
-func (s scorer) scored(rows []*cb.Row) []*cb.Row {
+func (s scorer) scored(rows []*core.Row) []*core.Row {
 	scored := where(rows, s.has)
 	if !slices.ContainsFunc(scored, replied) && slices.ContainsFunc(rows, replied) {
 		return nil
@@ -46,22 +46,22 @@ func (s scorer) scored(rows []*cb.Row) []*cb.Row {
 // filtered, refused, unoffered_tool and score_errors.
 type Counts struct{}
 
-// Summarize implements [cb.Metric].
-func (Counts) Summarize(r *cb.Result) {
-	summarize(r, func(rows []*cb.Row) cb.Figures {
+// Summarize implements [core.Metric].
+func (Counts) Summarize(r *core.Result) {
+	summarize(r, func(rows []*core.Row) core.Figures {
 		var main scorer
-		return cb.Figures{
+		return core.Figures{
 			"n":              float64(len(rows)),
 			"scored":         float64(len(main.scored(rows))),
-			"unscored":       count(rows, func(row *cb.Row) bool { return !failed(row) && !main.has(row) }),
+			"unscored":       count(rows, func(row *core.Row) bool { return !failed(row) && !main.has(row) }),
 			"errors":         count(rows, failed),
 			"overflows":      count(rows, overflowed),
-			"truncated":      count(rows, func(row *cb.Row) bool { return row.Outcome == cb.Truncated }),
-			"max_steps":      count(rows, func(row *cb.Row) bool { return row.Outcome == cb.OutOfSteps }),
-			"filtered":       count(rows, found(cb.FoundFiltered)),
-			"refused":        count(rows, found(cb.FoundRefused)),
-			"unoffered_tool": count(rows, found(cb.FoundUnofferedTool)),
-			"score_errors":   count(rows, func(row *cb.Row) bool { return row.ScoreError != "" }),
+			"truncated":      count(rows, func(row *core.Row) bool { return row.Outcome == core.Truncated }),
+			"max_steps":      count(rows, func(row *core.Row) bool { return row.Outcome == core.OutOfSteps }),
+			"filtered":       count(rows, found(core.FoundFiltered)),
+			"refused":        count(rows, found(core.FoundRefused)),
+			"unoffered_tool": count(rows, found(core.FoundUnofferedTool)),
+			"score_errors":   count(rows, func(row *core.Row) bool { return row.ScoreError != "" }),
 		}
 	})
 }
@@ -69,13 +69,13 @@ func (Counts) Summarize(r *cb.Result) {
 // MeanScore adds mean_score and its interval. A failed request counts as 0, and an unscored row is left out.
 type MeanScore struct{ Field string }
 
-// Summarize implements [cb.Metric].
-func (m MeanScore) Summarize(r *cb.Result) {
+// Summarize implements [core.Metric].
+func (m MeanScore) Summarize(r *core.Result) {
 	s := scorer{field: m.Field}
-	summarize(r, func(rows []*cb.Row) cb.Figures {
+	summarize(r, func(rows []*core.Row) core.Figures {
 		scores := sampleOf(s.scored(rows), &r.Config, s.score)
 		low, high := scores.Interval()
-		return cb.Figures{"mean_score": scores.Mean(), "mean_score_low": low, "mean_score_high": high}
+		return core.Figures{"mean_score": scores.Mean(), "mean_score_low": low, "mean_score_high": high}
 	})
 }
 
@@ -85,21 +85,21 @@ type PassRate struct {
 	Threshold *float64
 }
 
-// Summarize implements [cb.Metric].
-func (m PassRate) Summarize(r *cb.Result) {
+// Summarize implements [core.Metric].
+func (m PassRate) Summarize(r *core.Result) {
 	s := newScorer(r, m.Field, m.Threshold)
-	summarize(r, func(rows []*cb.Row) cb.Figures {
+	summarize(r, func(rows []*core.Row) core.Figures {
 		rows = s.scored(rows)
 		passes := sampleOf(rows, &r.Config, s.pass)
 		low, high := passes.Interval()
-		return cb.Figures{
+		return core.Figures{
 			"pass_rate": passes.Mean(), "pass_rate_low": low, "pass_rate_high": high, "num_passing": s.passing(rows),
 		}
 	})
 }
 
 // passing counts the passes among scored rows. With no such rows it is unknown.
-func (s scorer) passing(scored []*cb.Row) float64 {
+func (s scorer) passing(scored []*core.Row) float64 {
 	if len(scored) == 0 {
 		return unknown
 	}
@@ -109,21 +109,21 @@ func (s scorer) passing(scored []*cb.Row) float64 {
 // PerDatasetBreakdown adds dataset:NAME, the mean score on each dataset.
 type PerDatasetBreakdown struct{ Field string }
 
-// Summarize implements [cb.Metric].
-func (m PerDatasetBreakdown) Summarize(r *cb.Result) {
-	scorer{field: m.Field}.breakDown(r, "dataset:", func(row *cb.Row) string { return row.Dataset })
+// Summarize implements [core.Metric].
+func (m PerDatasetBreakdown) Summarize(r *core.Result) {
+	scorer{field: m.Field}.breakDown(r, "dataset:", func(row *core.Row) string { return row.Dataset })
 }
 
 // PerCategoryBreakdown adds category:NAME, the mean score on each type of question, for datasets that have types.
 type PerCategoryBreakdown struct{ Field string }
 
-// Summarize implements [cb.Metric].
-func (m PerCategoryBreakdown) Summarize(r *cb.Result) {
-	scorer{field: m.Field}.breakDown(r, "category:", func(row *cb.Row) string { return row.Category })
+// Summarize implements [core.Metric].
+func (m PerCategoryBreakdown) Summarize(r *core.Result) {
+	scorer{field: m.Field}.breakDown(r, "category:", func(row *core.Row) string { return row.Category })
 }
 
 // breakDown adds the mean score of each part that rows name.
-func (s scorer) breakDown(r *cb.Result, prefix string, partOf func(*cb.Row) string) {
+func (s scorer) breakDown(r *core.Result, prefix string, partOf func(*core.Row) string) {
 	parts := map[string]bool{}
 	for i := range r.Rows {
 		parts[partOf(&r.Rows[i])] = true
@@ -131,8 +131,8 @@ func (s scorer) breakDown(r *cb.Result, prefix string, partOf func(*cb.Row) stri
 	if delete(parts, ""); len(parts) == 0 {
 		return
 	}
-	summarize(r, func(rows []*cb.Row) cb.Figures {
-		byPart, figures := map[string][]*cb.Row{}, cb.Figures{}
+	summarize(r, func(rows []*core.Row) core.Figures {
+		byPart, figures := map[string][]*core.Row{}, core.Figures{}
 		for _, row := range rows {
 			byPart[partOf(row)] = append(byPart[partOf(row)], row)
 		}
@@ -145,7 +145,7 @@ func (s scorer) breakDown(r *cb.Result, prefix string, partOf func(*cb.Row) stri
 
 type breakdownIfSeveral struct{}
 
-func (breakdownIfSeveral) Summarize(r *cb.Result) {
+func (breakdownIfSeveral) Summarize(r *core.Result) {
 	for i := range r.Rows {
 		if r.Rows[i].Dataset != r.Rows[0].Dataset {
 			PerDatasetBreakdown{}.Summarize(r)

@@ -122,3 +122,13 @@ func (m Message) Equal(other Message) bool {
 	a, b := string(m.AppendJSON(nil)), string(other.AppendJSON(nil))
 	return a == b || canonical(a) == canonical(b)
 }
+
+// LastAsked returns the index of the last message in which the user speaks, or -1.
+func LastAsked(messages []Message) int {
+	for i, m := range slices.Backward(messages) {
+		if m.Role == "user" && !m.Has(Result) {
+			return i
+		}
+	}
+	return -1
+}

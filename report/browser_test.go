@@ -16,7 +16,7 @@ import (
 	"github.com/chromedp/cdproto/systeminfo"
 	"github.com/chromedp/chromedp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/need"
 	"contextbench/report"
 )
@@ -104,7 +104,7 @@ func (t tab) await(expression string) {
 }
 
 // open shows the page of r in a window of the given width.
-func (t tab) open(r *cb.Result, width int64) (address string) {
+func (t tab) open(r *core.Result, width int64) (address string) {
 	t.Helper()
 	address, _ = saved(t, r)
 	t.do(chromedp.EmulateViewport(width, 700), chromedp.Navigate(address))
@@ -123,7 +123,7 @@ func (t tab) cpuSeconds() (seconds float64) {
 	return seconds
 }
 
-func saved(t testing.TB, r *cb.Result) (address string, size int64) {
+func saved(t testing.TB, r *core.Result) (address string, size int64) {
 	path := filepath.Join(t.TempDir(), "report.html")
 	if err := report.Save(path, r); err != nil {
 		t.Fatal(err)

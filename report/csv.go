@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/printable"
 	"contextbench/report/internal/brief"
 )
@@ -21,10 +21,10 @@ const maxCell = 32_000
 
 type csvColumn struct {
 	name string
-	cell func(*cb.Row) string
+	cell func(*core.Row) string
 }
 
-func writeCSV(w io.Writer, r *cb.Result) error {
+func writeCSV(w io.Writer, r *core.Result) error {
 	if _, err := io.WriteString(w, "\ufeff"); err != nil { // without it, Excel does not read UTF-8
 		return err
 	}
@@ -37,7 +37,7 @@ func writeCSV(w io.Writer, r *cb.Result) error {
 		return err
 	}
 	gated := brief.Gated(r)
-	var row cb.Row
+	var row core.Row
 	for _, row = range r.Rows {
 		if gated[brief.KeyOf(&row)] {
 			row = brief.WithoutText(row)
@@ -53,49 +53,49 @@ func writeCSV(w io.Writer, r *cb.Result) error {
 	return out.Error()
 }
 
-func csvColumns(r *cb.Result) []csvColumn {
+func csvColumns(r *core.Result) []csvColumn {
 	first := []csvColumn{
-		{"system", func(row *cb.Row) string { return textCell(row.System) }},
-		{"dataset", func(row *cb.Row) string { return textCell(row.Dataset) }},
-		{"example_id", func(row *cb.Row) string { return textCell(row.ExampleID) }},
-		{"group", func(row *cb.Row) string { return textCell(row.Group) }},
-		{"outcome", func(row *cb.Row) string { return textCell(string(row.Outcome)) }},
-		{"score_field", func(row *cb.Row) string { return textCell(row.ScoreField) }},
+		{"system", func(row *core.Row) string { return textCell(row.System) }},
+		{"dataset", func(row *core.Row) string { return textCell(row.Dataset) }},
+		{"example_id", func(row *core.Row) string { return textCell(row.ExampleID) }},
+		{"group", func(row *core.Row) string { return textCell(row.Group) }},
+		{"outcome", func(row *core.Row) string { return textCell(string(row.Outcome)) }},
+		{"score_field", func(row *core.Row) string { return textCell(row.ScoreField) }},
 		{"score", scoreCell("")},
 	}
 	last := []csvColumn{
-		{"input_tokens", func(row *cb.Row) string { return strconv.Itoa(row.InputTokens) }},
-		{"output_tokens", func(row *cb.Row) string { return optional(row.OutputTokens, strconv.Itoa) }},
-		{"token_source", func(row *cb.Row) string { return textCell(string(row.TokenSource)) }},
-		{"answer_retained", func(row *cb.Row) string { return optional(row.Retained, strconv.FormatBool) }},
-		{"prompt_tokens", billCell(func(m *cb.Metadata) int { return m.PromptTokens })},
-		{"completion_tokens", billCell(func(m *cb.Metadata) int { return m.CompletionTokens })},
-		{"total_tokens", billCell((*cb.Metadata).Total)},
-		{"cache_read_tokens", billCell(func(m *cb.Metadata) int { return m.CacheReadTokens })},
-		{"cache_write_tokens", billCell(func(m *cb.Metadata) int { return m.CacheWriteTokens })},
-		{"usage_estimated", func(row *cb.Row) string { return strconv.FormatBool(row.Metadata.Estimated) }},
-		{"cost_usd", func(row *cb.Row) string { return optional(row.CostUSD, decimal) }},
-		{"latency", func(row *cb.Row) string { return optional(row.Latency, decimal) }},
-		{"ttft", func(row *cb.Row) string { return optional(row.FirstToken, decimal) }},
+		{"input_tokens", func(row *core.Row) string { return strconv.Itoa(row.InputTokens) }},
+		{"output_tokens", func(row *core.Row) string { return optional(row.OutputTokens, strconv.Itoa) }},
+		{"token_source", func(row *core.Row) string { return textCell(string(row.TokenSource)) }},
+		{"answer_retained", func(row *core.Row) string { return optional(row.Retained, strconv.FormatBool) }},
+		{"prompt_tokens", billCell(func(m *core.Metadata) int { return m.PromptTokens })},
+		{"completion_tokens", billCell(func(m *core.Metadata) int { return m.CompletionTokens })},
+		{"total_tokens", billCell((*core.Metadata).Total)},
+		{"cache_read_tokens", billCell(func(m *core.Metadata) int { return m.CacheReadTokens })},
+		{"cache_write_tokens", billCell(func(m *core.Metadata) int { return m.CacheWriteTokens })},
+		{"usage_estimated", func(row *core.Row) string { return strconv.FormatBool(row.Metadata.Estimated) }},
+		{"cost_usd", func(row *core.Row) string { return optional(row.CostUSD, decimal) }},
+		{"latency", func(row *core.Row) string { return optional(row.Latency, decimal) }},
+		{"ttft", func(row *core.Row) string { return optional(row.FirstToken, decimal) }},
 		{"findings", findingsCell},
-		{"unscored", func(row *cb.Row) string { return textCell(row.Unscored) }},
-		{"score_error", func(row *cb.Row) string { return textCell(row.ScoreError) }},
-		{"error", func(row *cb.Row) string { return textCell(row.Error) }},
-		{"response", func(row *cb.Row) string { return textCell(brief.Reply(row)) }},
-		{"category", func(row *cb.Row) string { return textCell(row.Category) }},
-		{"step", func(row *cb.Row) string { return strconv.Itoa(row.Step) }},
-		{"repeat", func(row *cb.Row) string { return strconv.Itoa(row.Repeat) }},
-		{"requests", func(row *cb.Row) string { return strconv.Itoa(row.Metadata.Requests) }},
-		{"billed_usd", func(row *cb.Row) string { return optional(row.BilledUSD, decimal) }},
-		{"logged_usd", func(row *cb.Row) string { return optional(row.LoggedUSD, decimal) }},
-		{"ingest_usd", func(row *cb.Row) string { return optional(row.IngestUSD, decimal) }},
-		{"own_cache_read_tokens", billCell(func(m *cb.Metadata) int { return m.OwnCacheReadTokens })},
-		{"peak_tokens", func(row *cb.Row) string { return unlessZero(row.Metadata.PeakTokens, strconv.Itoa) }},
-		{"retrieval_rounds", func(row *cb.Row) string { return strconv.Itoa(row.Metadata.Rounds) }},
-		{"retrieval_tokens", func(row *cb.Row) string { return strconv.Itoa(row.Metadata.RoundTokens) }},
-		{"uncounted", func(row *cb.Row) string { return textCell(strings.Join(row.Metadata.Uncounted, "; ")) }},
-		{"reused", func(row *cb.Row) string { return strconv.Itoa(row.Reused) }},
-		{"stored", func(row *cb.Row) string { return unlessZero(row.Stored, timestamp) }},
+		{"unscored", func(row *core.Row) string { return textCell(row.Unscored) }},
+		{"score_error", func(row *core.Row) string { return textCell(row.ScoreError) }},
+		{"error", func(row *core.Row) string { return textCell(row.Error) }},
+		{"response", func(row *core.Row) string { return textCell(brief.Reply(row)) }},
+		{"category", func(row *core.Row) string { return textCell(row.Category) }},
+		{"step", func(row *core.Row) string { return strconv.Itoa(row.Step) }},
+		{"repeat", func(row *core.Row) string { return strconv.Itoa(row.Repeat) }},
+		{"requests", func(row *core.Row) string { return strconv.Itoa(row.Metadata.Requests) }},
+		{"billed_usd", func(row *core.Row) string { return optional(row.BilledUSD, decimal) }},
+		{"logged_usd", func(row *core.Row) string { return optional(row.LoggedUSD, decimal) }},
+		{"ingest_usd", func(row *core.Row) string { return optional(row.IngestUSD, decimal) }},
+		{"own_cache_read_tokens", billCell(func(m *core.Metadata) int { return m.OwnCacheReadTokens })},
+		{"peak_tokens", func(row *core.Row) string { return unlessZero(row.Metadata.PeakTokens, strconv.Itoa) }},
+		{"retrieval_rounds", func(row *core.Row) string { return strconv.Itoa(row.Metadata.Rounds) }},
+		{"retrieval_tokens", func(row *core.Row) string { return strconv.Itoa(row.Metadata.RoundTokens) }},
+		{"uncounted", func(row *core.Row) string { return textCell(strings.Join(row.Metadata.Uncounted, "; ")) }},
+		{"reused", func(row *core.Row) string { return strconv.Itoa(row.Reused) }},
+		{"stored", func(row *core.Row) string { return unlessZero(row.Stored, timestamp) }},
 	}
 	fixed := slices.Concat(first, last)
 	for _, field := range scoreFields(r.Rows) {
@@ -108,7 +108,7 @@ func csvColumns(r *cb.Result) []csvColumn {
 	return append(first, last...)
 }
 
-func scoreFields(rows []cb.Row) []string {
+func scoreFields(rows []core.Row) []string {
 	fields := map[string]bool{}
 	for i := range rows {
 		for field := range rows[i].Scores {
@@ -118,13 +118,13 @@ func scoreFields(rows []cb.Row) []string {
 			fields[field] = true
 		}
 	}
-	delete(fields, cb.AnyScore)
+	delete(fields, core.AnyScore)
 	return slices.Sorted(maps.Keys(fields))
 }
 
 // scoreCell counts a failed request as 0, so that a column's average is the report's mean.
-func scoreCell(field string) func(*cb.Row) string {
-	return func(row *cb.Row) string {
+func scoreCell(field string) func(*core.Row) string {
+	return func(row *core.Row) string {
 		if score, ok := row.Score(field); ok {
 			return decimal(score)
 		}
@@ -133,16 +133,16 @@ func scoreCell(field string) func(*cb.Row) string {
 }
 
 // billCell is empty where no model answered and nothing is known to have been billed.
-func billCell(part func(*cb.Metadata) int) func(*cb.Row) string {
-	return func(row *cb.Row) string {
-		if row.Metadata.Total() == 0 && (row.Outcome == cb.Failed || row.Outcome == cb.Unanswered) {
+func billCell(part func(*core.Metadata) int) func(*core.Row) string {
+	return func(row *core.Row) string {
+		if row.Metadata.Total() == 0 && (row.Outcome == core.Failed || row.Outcome == core.Unanswered) {
 			return ""
 		}
 		return strconv.Itoa(part(&row.Metadata))
 	}
 }
 
-func findingsCell(row *cb.Row) string {
+func findingsCell(row *core.Row) string {
 	var names []string
 	for _, finding := range row.Findings {
 		names = append(names, string(finding))

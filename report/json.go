@@ -6,17 +6,17 @@ import (
 	"encoding/json"
 	"fmt"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // writeJSON indents the figures, which people read, and then streams the rows and examples, one to a line.
-func writeJSON(w *bufio.Writer, r *cb.Result) error {
+func writeJSON(w *bufio.Writer, r *core.Result) error {
 	var head bytes.Buffer
 	encoder := json.NewEncoder(&head)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	err := encoder.Encode(struct {
-		*cb.Result
+		*core.Result
 		// These hide the result's fields of the same names.
 		Rows     any `json:"rows,omitempty"`
 		Examples any `json:"examples,omitempty"`

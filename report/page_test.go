@@ -10,7 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/printable"
 	"contextbench/report/internal/brief"
 )
@@ -137,7 +137,7 @@ func TestPageIsBounded(t *testing.T) {
 
 // BenchmarkOpenPage times a page of 100,000 rows, from navigating to it until its examples are listed.
 func BenchmarkOpenPage(b *testing.B) {
-	for name, r := range map[string]*cb.Result{
+	for name, r := range map[string]*core.Result{
 		"short": large(4, "Shelf 9000"), "long": large(4, strings.Repeat("Let me think about the maps. ", 200)),
 		"single": large(1, "Shelf 9000"), "steps": inSteps(large(4, "Shelf 9000")),
 	} {
@@ -160,8 +160,8 @@ func BenchmarkOpenPage(b *testing.B) {
 // The page has all that the brief says, whatever fields that gains.
 func TestPageShowsTheBrief(t *testing.T) {
 	troubled := troubled()
-	troubled.Against = &cb.Against{Changes: []cb.Change{{Comparison: ordinary().Comparisons[0]}}}
-	for _, r := range []*cb.Result{ordinary(), troubled} {
+	troubled.Against = &core.Against{Changes: []core.Change{{Comparison: ordinary().Comparisons[0]}}}
+	for _, r := range []*core.Result{ordinary(), troubled} {
 		page := html.UnescapeString(strings.ReplaceAll(render(t, "html", r), "<wbr>", ""))
 		var check func(v reflect.Value)
 		check = func(v reflect.Value) {
@@ -187,7 +187,7 @@ func TestPageShowsTheBrief(t *testing.T) {
 
 func TestASystemWhoseRequestsAllFailed(t *testing.T) {
 	r := ordinary()
-	r.Comparisons[1].Verdict = cb.AllFailed
+	r.Comparisons[1].Verdict = core.AllFailed
 	if page := render(t, "html", r); !strings.Contains(page, `"badge">failed<`) || strings.Contains(page, `"badge">worse<`) {
 		t.Error("it is not called failed")
 	}

@@ -10,24 +10,24 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // crowd has 15 systems, whose points are near or equal, and of which five have long names.
-func crowd() *cb.Result {
-	r := &cb.Result{Summary: map[string]cb.Figures{}}
+func crowd() *core.Result {
+	r := &core.Result{Summary: map[string]core.Figures{}}
 	for i := range 15 {
 		name := fmt.Sprint("bm25:0.", 125*(i+1))
 		if i < 5 {
 			name = fmt.Sprint("acme-context-compressor-production:keep=0.", 1250+i, ",mode=fast")
 		}
-		r.Config.Systems = append(r.Config.Systems, cb.Profile{Name: name})
-		r.Summary[name] = cb.Figures{
+		r.Config.Systems = append(r.Config.Systems, core.Profile{Name: name})
+		r.Summary[name] = core.Figures{
 			"mean_score": 0.9 - float64(i/3*(i/3))/40, "cost_of_pass": float64(1000 - 15*(i/2)), "pareto_rank": 1,
 			"dataset:a": 0.5, "dataset:b": 0.25,
 		}
 		for _, dataset := range []string{"a", "b"} {
-			r.Rows = append(r.Rows, cb.Row{System: name, Dataset: dataset, ExampleID: "1", ScoreField: "f1"})
+			r.Rows = append(r.Rows, core.Row{System: name, Dataset: dataset, ExampleID: "1", ScoreField: "f1"})
 		}
 	}
 	return r
@@ -67,8 +67,8 @@ func namesEverySystem(page tab) {
 
 func TestSystemsThatAreNotPlotted(t *testing.T) {
 	r := crowd()
-	r.Config.Systems = append(r.Config.Systems, cb.Profile{Name: "none"}, cb.Profile{Name: "דחיסה 2"})
-	r.Summary["none"], r.Summary["דחיסה 2"] = cb.Figures{"mean_score": 0, "cost_of_pass": math.Inf(1)}, cb.Figures{"cost_of_pass": 1}
+	r.Config.Systems = append(r.Config.Systems, core.Profile{Name: "none"}, core.Profile{Name: "דחיסה 2"})
+	r.Summary["none"], r.Summary["דחיסה 2"] = core.Figures{"mean_score": 0, "cost_of_pass": math.Inf(1)}, core.Figures{"cost_of_pass": 1}
 	page := render(t, "html", r)
 	for _, want := range []string{"The system “none” is not plotted, as its cost_of_pass is inf.", "“\u2068דחיסה 2\u2069” is not plotted, as its mean_score"} {
 		if !strings.Contains(page, want) {
@@ -84,11 +84,11 @@ func TestWhichPointsAreJoined(t *testing.T) {
 		"p:m=a,k=2 p:m=a,k=1 p:m=b,k=2 p:m=b,k=1":   "2-1 4-3",
 		"p:w=1,k=1 p:w=1,k=2 p:w=2,k=1 p:w=2,k=2 q": "1-2 3-4",
 	} {
-		r := &cb.Result{Summary: map[string]cb.Figures{}}
+		r := &core.Result{Summary: map[string]core.Figures{}}
 		for i, name := range strings.Fields(names) {
 			series, _, _ := strings.Cut(name, ":")
-			r.Config.Systems = append(r.Config.Systems, cb.Profile{Name: name, Series: series})
-			r.Summary[name] = cb.Figures{"mean_score": 0.5, "cost_of_pass": float64(i + 1)}
+			r.Config.Systems = append(r.Config.Systems, core.Profile{Name: name, Series: series})
+			r.Summary[name] = core.Figures{"mean_score": 0.5, "cost_of_pass": float64(i + 1)}
 		}
 		page, joined := render(t, "html", r), []string{}
 		system := map[string]int{}
@@ -105,15 +105,15 @@ func TestWhichPointsAreJoined(t *testing.T) {
 }
 
 func TestSweepsAndFrontier(t *testing.T) {
-	r := &cb.Result{Summary: map[string]cb.Figures{}}
+	r := &core.Result{Summary: map[string]core.Figures{}}
 	for _, p := range []struct {
 		method, keep      string
 		score, cost, rank float64
 	}{{"bm25", "0.5", 1, 600, 1}, {"bm25", "0.1", 0, 200, 1}, {"middle", "0.5", 0.5, 950, 3}, {"bm25", "0.25", 0.5, 400, 1}} {
 		name := p.method + ":" + p.keep
-		r.Summary[name] = cb.Figures{"mean_score": p.score, "cost_of_pass": p.cost, "pareto_rank": p.rank}
+		r.Summary[name] = core.Figures{"mean_score": p.score, "cost_of_pass": p.cost, "pareto_rank": p.rank}
 		r.Config.Systems = append(r.Config.Systems,
-			cb.Profile{Name: name, Kind: cb.KindReducer, Settings: map[string]string{"reducer": p.method, "keep": p.keep}})
+			core.Profile{Name: name, Kind: core.KindReducer, Settings: map[string]string{"reducer": p.method, "keep": p.keep}})
 	}
 	page := render(t, "html", r)
 	for text, want := range map[string]int{

@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/report/internal/page"
 )
 
@@ -21,7 +21,7 @@ import (
 var Formats = []string{"table", "json", "html", "csv"}
 
 // Write renders r in one of [Formats].
-func Write(w io.Writer, format string, r *cb.Result) error {
+func Write(w io.Writer, format string, r *core.Result) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	var err error
 	switch format {
@@ -34,7 +34,7 @@ func Write(w io.Writer, format string, r *cb.Result) error {
 	case "csv":
 		err = writeCSV(out, r)
 	default:
-		err = cb.BadInput("unknown report format %q: use one of %s", format, strings.Join(Formats, ", "))
+		err = core.BadInput("unknown report format %q: use one of %s", format, strings.Join(Formats, ", "))
 	}
 	if err != nil {
 		return err
@@ -54,13 +54,13 @@ func FormatOf(path string) (string, error) {
 	case ".md", ".txt":
 		return "table", nil
 	}
-	return "", cb.BadInput("cannot tell the format of %q: end its name in .json, .html, .csv, .md or .txt", path)
+	return "", core.BadInput("cannot tell the format of %q: end its name in .json, .html, .csv, .md or .txt", path)
 }
 
 // Save writes r in the format of path's extension. The file is replaced in one step, or else left as it was.
 // A new file gets the usual permissions, an existing one keeps its own, and a symbolic link is followed.
-// A [cb.Result.Private] one is for its owner alone, in either case.
-func Save(path string, r *cb.Result) error {
+// A [core.Result.Private] one is for its owner alone, in either case.
+func Save(path string, r *core.Result) error {
 	format, err := FormatOf(path)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/report"
 )
 
@@ -37,7 +37,7 @@ func TestJSONIsTheResult(t *testing.T) {
 
 func TestEveryFormatTakesAnyResult(t *testing.T) {
 	for _, format := range report.Formats {
-		for _, r := range []*cb.Result{{}, ordinary(), troubled(), evaluated(t)} {
+		for _, r := range []*core.Result{{}, ordinary(), troubled(), evaluated(t)} {
 			out := render(t, format, r)
 			if out == "" || format != "json" && strings.ContainsAny(out, "\x1b\u202e") || strings.Contains(out, "NaN") {
 				t.Errorf("%s is empty, or has a control character or NaN:\n%.2000s", format, out)
@@ -59,12 +59,12 @@ func TestWriteErrors(t *testing.T) {
 			t.Errorf("%s: got %v", format, err)
 		}
 	}
-	if err := report.Write(io.Discard, "xml", ordinary()); !errors.Is(err, cb.ErrBadInput) {
+	if err := report.Write(io.Discard, "xml", ordinary()); !errors.Is(err, core.ErrBadInput) {
 		t.Errorf("xml: got %v", err)
 	}
 }
 
-func records(t *testing.T, r *cb.Result) (rows []map[string]string) {
+func records(t *testing.T, r *core.Result) (rows []map[string]string) {
 	t.Helper()
 	text, marked := strings.CutPrefix(render(t, "csv", r), "\ufeff")
 	lines, err := csv.NewReader(strings.NewReader(text)).ReadAll()
@@ -82,9 +82,9 @@ func records(t *testing.T, r *cb.Result) (rows []map[string]string) {
 }
 
 func TestCSV(t *testing.T) {
-	rows := records(t, &cb.Result{Rows: []cb.Row{
+	rows := records(t, &core.Result{Rows: []core.Row{
 		{System: "=a", ScoreField: "f1", Scores: map[string]float64{"f1": 0.25, "@gain": -1e-7, "latency": 1}, Latency: new(2.5)},
-		{Outcome: cb.Failed, Error: "no", ScoreField: "f1", Forfeited: []string{"f1", cb.AnyScore}},
+		{Outcome: core.Failed, Error: "no", ScoreField: "f1", Forfeited: []string{"f1", core.AnyScore}},
 		{Unscored: "no reference", Response: strings.Repeat("é\x00", 40_000)},
 	}})
 	for i, want := range []map[string]string{
@@ -105,7 +105,7 @@ func TestCSV(t *testing.T) {
 		"=1+1": "'=1+1", " @SUM(A1)": "' @SUM(A1)", "-2+3": "'-2+3", "+cmd": "'+cmd", "\tx": "'\tx", "\r=1": "'\n=1", "＝1": "'＝1",
 		"-12.5": "-12.5", "a, \"b\"\n=c": "a, \"b\"\n=c",
 	} {
-		if got := records(t, &cb.Result{Rows: []cb.Row{{Response: reply}}})[0]["response"]; got != want {
+		if got := records(t, &core.Result{Rows: []core.Row{{Response: reply}}})[0]["response"]; got != want {
 			t.Errorf("%q became %q, want %q", reply, got, want)
 		}
 	}
@@ -114,7 +114,7 @@ func TestCSV(t *testing.T) {
 func TestGatedTextStaysOut(t *testing.T) {
 	r := evaluated(t)
 	// The gated example is the only one to fail, and keeps text that a run would not have kept.
-	r.Rows = slices.DeleteFunc(r.Rows, func(row cb.Row) bool { return row.Dataset == "towns" && row.Error != "" })
+	r.Rows = slices.DeleteFunc(r.Rows, func(row core.Row) bool { return row.Dataset == "towns" && row.Error != "" })
 	last := &r.Examples[len(r.Examples)-1]
 	last.Question, last.References = "classified", []string{"classified"}
 	last.Transcripts = transcript("classified", "head", "classified")
@@ -130,7 +130,7 @@ func TestFormatOf(t *testing.T) {
 	for path, want := range map[string]string{
 		"a.JSON": "json", "a.b/c.Html": "html", "a.htm": "html", "a.csv": "csv", "a.md": "table", "a.TXT": "table", "a.pdf": "", "json": "",
 	} {
-		if got, err := report.FormatOf(path); got != want || errors.Is(err, cb.ErrBadInput) != (want == "") {
+		if got, err := report.FormatOf(path); got != want || errors.Is(err, core.ErrBadInput) != (want == "") {
 			t.Errorf("%s: got %q, %v", path, got, err)
 		}
 	}

@@ -6,14 +6,14 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/report/internal/brief"
 )
 
 // Widths in columns: past maxWidth a further table is split, and past textWidth a sentence is wrapped.
 const maxWidth, textWidth = 120, 100
 
-func table(r *cb.Result) string {
+func table(r *core.Result) string {
 	w, d := &strings.Builder{}, brief.Of(r, brief.Private)
 	w.WriteString("# Evaluation Results\n\n")
 	for _, paragraph := range append([]string{d.Conclusion}, d.Warnings...) {

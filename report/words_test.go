@@ -6,23 +6,23 @@ import (
 	"testing"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/metric"
 )
 
 // paired is a run of baseline and s on 3 conversations of 4 steps. s costs half, and edit may change any row.
-func paired(edit func(r *cb.Result, row *cb.Row)) *cb.Result {
-	r := &cb.Result{Config: cb.Config{NumExamples: 12, Datasets: []cb.DatasetInfo{{Name: "d"}}}}
-	r.Config.Systems = []cb.Profile{{Name: "baseline", Kind: cb.KindDirect}, {Name: "s", Kind: cb.KindMetered}}
+func paired(edit func(r *core.Result, row *core.Row)) *core.Result {
+	r := &core.Result{Config: core.Config{NumExamples: 12, Datasets: []core.DatasetInfo{{Name: "d"}}}}
+	r.Config.Systems = []core.Profile{{Name: "baseline", Kind: core.KindDirect}, {Name: "s", Kind: core.KindMetered}}
 	for s, system := range r.Config.Systems {
 		for i := range 12 {
-			usage := cb.Usage{PromptTokens: 1000 >> s}
-			row := cb.Row{
-				System: system.Name, Dataset: "d", ExampleID: fmt.Sprint(i), Position: i, Group: fmt.Sprint(i / 4), Outcome: cb.Answered,
+			usage := core.Usage{PromptTokens: 1000 >> s}
+			row := core.Row{
+				System: system.Name, Dataset: "d", ExampleID: fmt.Sprint(i), Position: i, Group: fmt.Sprint(i / 4), Outcome: core.Answered,
 				ScoreField: "f1", Scores: map[string]float64{"f1": 1, "contains": 1}, Latency: new(1.0),
-				InputTokens: 1000, OutputTokens: new(usage.PromptTokens), TokenSource: cb.SourceMeasured,
+				InputTokens: 1000, OutputTokens: new(usage.PromptTokens), TokenSource: core.SourceMeasured,
 				CostUSD: new(1 / float64(s+1)), BilledUSD: new(1 / float64(s+1)),
-				Metadata: cb.Metadata{Usage: usage, Requests: 1, Charges: []cb.Charge{{Model: "m"}}},
+				Metadata: core.Metadata{Usage: usage, Requests: 1, Charges: []core.Charge{{Model: "m"}}},
 			}
 			edit(r, &row)
 			r.Rows = append(r.Rows, row)
@@ -32,36 +32,36 @@ func paired(edit func(r *cb.Result, row *cb.Row)) *cb.Result {
 	return r
 }
 
-func logged(usd float64, tokens int) func(*cb.Result, *cb.Row) {
-	return func(_ *cb.Result, row *cb.Row) {
-		row.Step, row.LoggedUSD, row.Metadata.Logged = row.Position%4+1, &usd, []cb.Charge{{Usage: cb.Usage{PromptTokens: tokens}}}
+func logged(usd float64, tokens int) func(*core.Result, *core.Row) {
+	return func(_ *core.Result, row *core.Row) {
+		row.Step, row.LoggedUSD, row.Metadata.Logged = row.Position%4+1, &usd, []core.Charge{{Usage: core.Usage{PromptTokens: tokens}}}
 	}
 }
 
-func replay(loggedUSD float64) *cb.Result {
-	return paired(func(r *cb.Result, row *cb.Row) {
+func replay(loggedUSD float64) *core.Result {
+	return paired(func(r *core.Result, row *core.Row) {
 		logged(loggedUSD, 1000)(r, row)
-		row.Scores, row.Unscored, row.Retained = nil, cb.Replayed, new(true)
+		row.Scores, row.Unscored, row.Retained = nil, core.Replayed, new(true)
 		r.Config.Systems[0].Settings = map[string]string{"url": "offline"}
 		if row.System == "s" && row.Step > 2 {
-			row.Findings = []cb.Finding{cb.FoundHistoryRewritten}
+			row.Findings = []core.Finding{core.FoundHistoryRewritten}
 		}
 	})
 }
 
 func TestWhatTheReportSays(t *testing.T) {
-	ours := func(edit func(*cb.Row)) *cb.Result {
-		return paired(func(_ *cb.Result, row *cb.Row) {
+	ours := func(edit func(*core.Row)) *core.Result {
+		return paired(func(_ *core.Result, row *core.Row) {
 			if row.System == "s" {
 				edit(row)
 			}
 		})
 	}
 	for name, c := range map[string]struct {
-		*cb.Result
+		*core.Result
 		says, omits []string
 	}{
-		"plain": {ours(func(*cb.Row) {}), []string{"Answered by m."}, []string{"Findings", "reused", "billed_usd", "far longer"}},
+		"plain": {ours(func(*core.Row) {}), []string{"Answered by m."}, []string{"Findings", "reused", "billed_usd", "far longer"}},
 		"a replay": {replay(1.05), []string{
 			"| System | cost_usd | cost_saving | 95% interval | cache_hit_rate | compression_ratio | answer_retention |",
 			"your logs cost $12.60; the replayed baseline costs $12.00", "cannot show extra steps", "Try s with a model",
@@ -70,40 +70,40 @@ func TestWhatTheReportSays(t *testing.T) {
 		"a replay unlike its bill":   {replay(1.25), []string{"20% away from the bill"}, nil},
 		"logs that lack their front": {paired(logged(2, 3000)), []string{"Savings are overstated", "only 33%"}, []string{"your logs cost"}},
 		"whole logs":                 {paired(logged(1, 1050)), nil, []string{"overstated"}},
-		"a closed loop": {paired(func(r *cb.Result, row *cb.Row) {
+		"a closed loop": {paired(func(r *core.Result, row *core.Row) {
 			r.Config.Datasets[0].Loop, row.Metadata.Requests, row.Metadata.PeakTokens = true, 6, 400
 			if row.System == "s" && row.Position < 2 {
-				row.Outcome, row.Findings = cb.OutOfSteps, []cb.Finding{cb.FoundResultParted}
-				row.FoundAt = map[cb.Finding]int{cb.FoundResultParted: 4 + row.Position}
+				row.Outcome, row.Findings = core.OutOfSteps, []core.Finding{core.FoundResultParted}
+				row.FoundAt = map[core.Finding]int{core.FoundResultParted: 4 + row.Position}
 			}
 		}), []string{
 			"| mean_score | usd_per_pass | cost_saving | mean_steps | peak_tokens | cache_hit_rate |", "| 6.0 | 400 |",
 			"reached --max-steps 50 on 2 of 12", "(first at step 4). Providers refuse",
 		}, nil},
 		"retrieval": {
-			ours(func(row *cb.Row) {
+			ours(func(row *core.Row) {
 				row.OutputTokens, row.Metadata.Rounds, row.Metadata.RoundTokens = new(1500), 1, 1200
 			}),
 			[]string{"removed 70% of the prompt tokens in its first calls, and 12 retrieval rounds added back 120%"}, []string{"removed nothing"},
 		},
-		"long replies":  {ours(func(row *cb.Row) { row.Scores["f1"] = 0.2 }), []string{"--score-field contains"}, nil},
-		"wrong replies": {ours(func(row *cb.Row) { row.Scores = map[string]float64{"f1": 0.2, "contains": 0} }), nil, []string{"far longer"}},
+		"long replies":  {ours(func(row *core.Row) { row.Scores["f1"] = 0.2 }), []string{"--score-field contains"}, nil},
+		"wrong replies": {ours(func(row *core.Row) { row.Scores = map[string]float64{"f1": 0.2, "contains": 0} }), nil, []string{"far longer"}},
 		"a cut prompt": {
-			ours(func(row *cb.Row) { row.Findings = []cb.Finding{cb.FoundPromptCut} }), []string{"inconclusive: the server cut prompts"}, nil,
+			ours(func(row *core.Row) { row.Findings = []core.Finding{core.FoundPromptCut} }), []string{"inconclusive: the server cut prompts"}, nil,
 		},
-		"a fallback behind a proxy": {paired(func(r *cb.Result, row *cb.Row) {
-			if r.Config.Systems[1].Kind = cb.KindProxy; row.System == "s" {
+		"a fallback behind a proxy": {paired(func(r *core.Result, row *core.Row) {
+			if r.Config.Systems[1].Kind = core.KindProxy; row.System == "s" {
 				row.Metadata.Charges[0].Served = "large"
 			}
 		}), []string{"s: reports 50% fewer", "--meter would measure", "Answered by m for baseline; large for s.", "one of models"}, nil},
 		"stored replies": {
-			ours(func(row *cb.Row) {
+			ours(func(row *core.Row) {
 				row.Reused, row.Stored = 1, time.Date(2026, 5, 1+row.Position, 9, 0, 0, 0, time.UTC)
 			}),
 			[]string{"12 stored replies were reused, from 2026-05-01 09:00 to 2026-05-12 09:00 UTC: 12 of s."}, nil,
 		},
 		"a month": {
-			paired(func(r *cb.Result, _ *cb.Row) { r.Config.MonthlySpend = 9000 }), []string{"50% cheaper, or $4,500 a month ($"}, nil,
+			paired(func(r *core.Result, _ *core.Row) { r.Config.MonthlySpend = 9000 }), []string{"50% cheaper, or $4,500 a month ($"}, nil,
 		},
 	} {
 		table := unwrapped(t, c.Result)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // settings are values that two runs must agree on, by the name that a message gives them.
@@ -41,7 +41,7 @@ func disagreement(what string, a, b given) error {
 		}
 		return strconv.Quote(value)
 	}
-	return cb.BadInput("cannot merge: %s is %s in run %d and %s in run %d", what, show(a.value), a.run, show(b.value), b.run)
+	return core.BadInput("cannot merge: %s is %s in run %d and %s in run %d", what, show(a.value), a.run, show(b.value), b.run)
 }
 
 // checkSettings refuses runs whose rows would not mean the same.
@@ -56,20 +56,20 @@ func checkSettings(parts []part) error {
 	for _, p := range parts {
 		c := &p.Config
 		s := settings{
-			"--context-as":    string(cmp.Or(c.ContextAs, cb.AsSystem)),
+			"--context-as":    string(cmp.Or(c.ContextAs, core.AsSystem)),
 			"--system-prompt": c.SystemPrompt,
 			"--score-field":   c.ScoreField,
 			"--stop-early":    strconv.FormatBool(c.Sequential),
 			"--no-text":       strconv.FormatBool(c.NoText),
 			"--repeats":       strconv.Itoa(max(c.Repeats, 1)),
 		}
-		if slices.ContainsFunc(c.Datasets, func(d cb.DatasetInfo) bool { return d.Loop }) {
-			s["--max-steps"] = strconv.Itoa(cmp.Or(c.MaxSteps, cb.DefaultMaxSteps))
+		if slices.ContainsFunc(c.Datasets, func(d core.DatasetInfo) bool { return d.Loop }) {
+			s["--max-steps"] = strconv.Itoa(cmp.Or(c.MaxSteps, core.DefaultMaxSteps))
 		}
 		for name, value := range c.Scoring { // a run lacks those of evaluators that its examples did not need
 			s["the scoring setting "+name] = value
 		}
-		if slices.ContainsFunc(p.Rows, func(row cb.Row) bool { return row.ScoreField == "agreement" }) {
+		if slices.ContainsFunc(p.Rows, func(row core.Row) bool { return row.ScoreField == "agreement" }) {
 			s["the baseline that agreement was scored against"] = c.BaselineName()
 		}
 		for _, system := range c.Systems {
@@ -99,19 +99,19 @@ func joined(a, b map[string]string) map[string]string {
 }
 
 // mergeConfigs describes all the parts together. Its notes tell of the differences that do not forbid a merge.
-func mergeConfigs(parts []part) (merged cb.Config, notes []string) {
+func mergeConfigs(parts []part) (merged core.Config, notes []string) {
 	merged = parts[0].Config
 	merged.Systems, merged.Datasets, merged.Shard = nil, nil, nil
 	var versions, prices []string
 	for _, p := range parts {
 		c := &p.Config
 		for _, system := range c.Systems {
-			if !slices.ContainsFunc(merged.Systems, func(known cb.Profile) bool { return known.Name == system.Name }) {
+			if !slices.ContainsFunc(merged.Systems, func(known core.Profile) bool { return known.Name == system.Name }) {
 				merged.Systems = append(merged.Systems, system)
 			}
 		}
 		for _, dataset := range c.Datasets {
-			if i := slices.IndexFunc(merged.Datasets, func(known cb.DatasetInfo) bool { return sameSample(known, dataset) }); i < 0 {
+			if i := slices.IndexFunc(merged.Datasets, func(known core.DatasetInfo) bool { return sameSample(known, dataset) }); i < 0 {
 				merged.Datasets = append(merged.Datasets, dataset)
 			} else if dataset.Sensitive {
 				merged.Datasets[i].Sensitive = true
@@ -141,7 +141,7 @@ func mergeConfigs(parts []part) (merged cb.Config, notes []string) {
 }
 
 // sameSample ignores the source: one file may lie at another path on another machine.
-func sameSample(a, b cb.DatasetInfo) bool {
+func sameSample(a, b core.DatasetInfo) bool {
 	return a.Name == b.Name && a.Examples == b.Examples && a.Digest == b.Digest
 }
 

@@ -14,27 +14,27 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
-// Load reads a run that was saved as JSON, in UTF-8 or, with a byte order mark, UTF-16. Its error is [cb.ErrBadInput].
+// Load reads a run that was saved as JSON, in UTF-8 or, with a byte order mark, UTF-16. Its error is [core.ErrBadInput].
 // JSON has no infinity, so an infinite figure reads as unknown until the result is summarized again.
-func Load(path string) (*cb.Result, error) {
+func Load(path string) (*core.Result, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, cb.BadInput("cannot read the saved run: %w", err)
+		return nil, core.BadInput("cannot read the saved run: %w", err)
 	}
 	defer file.Close()
 	result, err := decode(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	if err != nil {
-		return nil, cb.BadInput("%s: %w", path, err)
+		return nil, core.BadInput("%s: %w", path, err)
 	}
 	return result, nil
 }
 
-func decode(text io.Reader) (*cb.Result, error) {
+func decode(text io.Reader) (*core.Result, error) {
 	const notARun = "this is not a saved run; make one with --save RUN.json"
-	var result cb.Result
+	var result core.Result
 	decoder := json.NewDecoder(text)
 	err := decoder.Decode(&result)
 	syntax, malformed := errors.AsType[*json.SyntaxError](err)
@@ -43,9 +43,9 @@ func decode(text io.Reader) (*cb.Result, error) {
 	switch {
 	case unreadable:
 		return nil, err
-	case result.FormatVersion > cb.FormatVersion:
+	case result.FormatVersion > core.FormatVersion:
 		return nil, fmt.Errorf("the run has format version %d, and this context-bench reads up to %d; use a newer one",
-			result.FormatVersion, cb.FormatVersion)
+			result.FormatVersion, core.FormatVersion)
 	case errors.Is(err, io.EOF):
 		return nil, errors.New("the file is empty; save the run again")
 	case errors.Is(err, io.ErrUnexpectedEOF):
@@ -70,8 +70,8 @@ func decode(text io.Reader) (*cb.Result, error) {
 }
 
 // upgrade fills in what format version 1 lacks. It knew only the usage as billed, which has to stand for the cost.
-func upgrade(r *cb.Result) {
-	r.FormatVersion, r.Config.AsBilled = cb.FormatVersion, true
+func upgrade(r *core.Result) {
+	r.FormatVersion, r.Config.AsBilled = core.FormatVersion, true
 	for i := range r.Rows {
 		row := &r.Rows[i]
 		row.BilledUSD, row.Metadata.OwnCacheReadTokens = row.CostUSD, row.Metadata.CacheReadTokens
@@ -79,7 +79,7 @@ func upgrade(r *cb.Result) {
 }
 
 // validate checks what figures and merging rely on.
-func validate(r *cb.Result) error {
+func validate(r *core.Result) error {
 	if len(r.Config.Systems) == 0 {
 		return errors.New("its config names no system")
 	}
@@ -112,6 +112,6 @@ func validate(r *cb.Result) error {
 
 type example struct{ dataset, id string }
 
-func exampleOf(row *cb.Row) example { return example{row.Dataset, row.ExampleID} }
+func exampleOf(row *core.Row) example { return example{row.Dataset, row.ExampleID} }
 
 func (e example) String() string { return fmt.Sprintf("example %q of %s", e.id, e.dataset) }

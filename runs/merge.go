@@ -6,12 +6,12 @@ import (
 	"reflect"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // A part is one of the runs being merged.
 type part struct {
-	*cb.Result
+	*core.Result
 	number int // its place among the arguments, from 1
 	sample int // the same for parts with the same datasets
 }
@@ -21,28 +21,28 @@ type part struct {
 // and scores, comes from the first. So does each setting of the Analysis.
 //
 // Runs that disagree on a system, the prompt, the scoring or an example are refused, as is a missing or repeated
-// shard. The error is [cb.ErrBadInput], and numbers the runs from 1.
-func Merge(results ...*cb.Result) (*cb.Result, error) {
+// shard. The error is [core.ErrBadInput], and numbers the runs from 1.
+func Merge(results ...*core.Result) (*core.Result, error) {
 	if len(results) == 0 {
-		return nil, cb.BadInput("there is no run to merge")
+		return nil, core.BadInput("there is no run to merge")
 	}
 	parts := make([]part, len(results))
 	for i, r := range results {
-		parts[i] = part{r, i + 1, slices.IndexFunc(results, func(other *cb.Result) bool {
+		parts[i] = part{r, i + 1, slices.IndexFunc(results, func(other *core.Result) bool {
 			return slices.EqualFunc(r.Config.Datasets, other.Config.Datasets, sameSample)
 		})}
 	}
 	if err := cmp.Or(checkSettings(parts), checkShards(parts)); err != nil {
 		return nil, err
 	}
-	merged := &cb.Result{FormatVersion: cb.FormatVersion}
+	merged := &core.Result{FormatVersion: core.FormatVersion}
 	merged.Config, merged.Notes = mergeConfigs(parts)
 	entries, err := gather(parts)
 	if err != nil {
 		return nil, err
 	}
 	if !number(entries) && merged.Config.Sequential {
-		return nil, cb.BadInput("cannot merge: runs with --stop-early must have asked the same examples in the same order; " +
+		return nil, core.BadInput("cannot merge: runs with --stop-early must have asked the same examples in the same order; " +
 			"give them the same datasets, -n and --seed")
 	}
 	lay(merged, entries)
@@ -55,8 +55,8 @@ type entry struct {
 	example
 	position, sample int  // in the first part that has it
 	moved            bool // another part has it at another position
-	rows             []held[cb.Row]
-	info             held[cb.ExampleInfo]
+	rows             []held[core.Row]
+	info             held[core.ExampleInfo]
 }
 
 // held is a value with the number of the run that it came from.
@@ -93,14 +93,14 @@ func gather(parts []part) (entries []*entry, err error) {
 	return entries, nil
 }
 
-func (e *entry) addInfo(info *cb.ExampleInfo, run int) error {
+func (e *entry) addInfo(info *core.ExampleInfo, run int) error {
 	if e.info.value == nil {
-		e.info = held[cb.ExampleInfo]{info, run}
+		e.info = held[core.ExampleInfo]{info, run}
 		return nil
 	}
 	both := *e.info.value
 	if both.Digest != info.Digest {
-		return cb.BadInput("cannot merge: the data differs, as %s has another prompt or other references in run %d than "+
+		return core.BadInput("cannot merge: the data differs, as %s has another prompt or other references in run %d than "+
 			"in run %d; if these are different examples, give them different ids or dataset names", e.example, run, e.info.run)
 	}
 	both.TooLong = both.TooLong || info.TooLong
@@ -111,7 +111,7 @@ func (e *entry) addInfo(info *cb.ExampleInfo, run int) error {
 	return nil
 }
 
-func (e *entry) addRow(row *cb.Row, run int) error {
+func (e *entry) addRow(row *core.Row, run int) error {
 	if len(e.rows) > 0 {
 		switch first := e.rows[0]; {
 		case first.value.Group != row.Group:
@@ -128,20 +128,20 @@ func (e *entry) addRow(row *cb.Row, run int) error {
 		if reflect.DeepEqual(essence(*known.value), essence(*row)) {
 			return nil
 		}
-		return cb.BadInput("cannot merge: runs %d and %d have different results for %q on %s; "+
+		return core.BadInput("cannot merge: runs %d and %d have different results for %q on %s; "+
 			"run with one --cache-dir so that they share replies, or give the systems different names",
 			known.run, run, row.System, e.example)
 	}
-	e.rows = append(e.rows, held[cb.Row]{row, run})
+	e.rows = append(e.rows, held[core.Row]{row, run})
 	return nil
 }
 
 // essence keeps of a row only what does not depend on the clock, the prices, the store, the provider's cache or the
 // other systems of its run.
-func essence(row cb.Row) cb.Row {
-	usage := cb.Usage{PromptTokens: row.Metadata.PromptTokens, CompletionTokens: row.Metadata.CompletionTokens}
-	return cb.Row{
-		Outcome: row.Outcome, Response: row.Response, ToolCalls: row.ToolCalls, Scores: row.Scores, Metadata: cb.Metadata{Usage: usage},
+func essence(row core.Row) core.Row {
+	usage := core.Usage{PromptTokens: row.Metadata.PromptTokens, CompletionTokens: row.Metadata.CompletionTokens}
+	return core.Row{
+		Outcome: row.Outcome, Response: row.Response, ToolCalls: row.ToolCalls, Scores: row.Scores, Metadata: core.Metadata{Usage: usage},
 	}
 }
 
@@ -163,8 +163,8 @@ func number(entries []*entry) (agreed bool) {
 }
 
 // lay copies the entries into r's rows and examples.
-func lay(r *cb.Result, entries []*entry) {
-	r.Config.NumExamples, r.Examples = len(entries), make([]cb.ExampleInfo, 0, len(entries))
+func lay(r *core.Result, entries []*entry) {
+	r.Config.NumExamples, r.Examples = len(entries), make([]core.ExampleInfo, 0, len(entries))
 	total := 0
 	for _, e := range entries {
 		total += len(e.rows)
@@ -174,7 +174,7 @@ func lay(r *cb.Result, entries []*entry) {
 			r.Examples = append(r.Examples, info)
 		}
 	}
-	r.Rows = make([]cb.Row, 0, total)
+	r.Rows = make([]core.Row, 0, total)
 	for _, system := range r.Config.Systems {
 		for _, e := range entries {
 			for _, row := range e.rows {

@@ -9,13 +9,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/metric"
 	"contextbench/prompt"
 	"contextbench/runs"
 )
 
-func merge(t *testing.T, results ...*cb.Result) *cb.Result {
+func merge(t *testing.T, results ...*core.Result) *core.Result {
 	t.Helper()
 	before := encode(t, results)
 	merged, err := runs.Merge(results...)
@@ -43,7 +43,7 @@ func TestMergeGivesTheSingleRun(t *testing.T) {
 		"shards of each dataset": {{hotel, shard(1, 2)}, {school, shard(0, 2)}, {hotel, shard(0, 2)}, {school, shard(1, 2)}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var results []*cb.Result
+			var results []*core.Result
 			for _, changes := range parts {
 				results = append(results, evaluate(t, changes...))
 			}
@@ -68,7 +68,7 @@ func TestMergeJoinsOverlappingExamples(t *testing.T) {
 // Beside a proxy the baseline is counted by the provider, and beside reducers alone by us.
 func TestMergeTakesABaselineThatWasCountedInTwoWays(t *testing.T) {
 	baseline, proxy := system("baseline"), system("proxy")
-	baseline.profile.Kind, proxy.profile.Kind = cb.KindDirect, cb.KindProxy
+	baseline.profile.Kind, proxy.profile.Kind = core.KindDirect, core.KindProxy
 	first, second := evaluate(t, systems(baseline, proxy)), evaluate(t, systems(baseline, system("a")))
 	if cmp.Equal(first.BySystem()["baseline"], second.BySystem()["baseline"]) {
 		t.Fatal("both runs count the baseline alike")
@@ -90,23 +90,23 @@ func TestMergeKeepsWhatAReaderMustKnow(t *testing.T) {
 }
 
 func TestMergeRefuses(t *testing.T) {
-	altered := func(alter func(*cutter)) *cb.Result {
+	altered := func(alter func(*cutter)) *core.Result {
 		a := system("a")
 		alter(&a)
 		return evaluate(t, systems(a))
 	}
-	edited := func(edit func(*cb.Result)) *cb.Result {
+	edited := func(edit func(*core.Result)) *core.Result {
 		r := evaluate(t, systems(system("c")))
 		edit(r)
 		return r
 	}
-	judged := func(model string) *cb.Result {
-		return edited(func(r *cb.Result) { r.Config.Scoring = map[string]string{"judge": model} })
+	judged := func(model string) *core.Result {
+		return edited(func(r *core.Result) { r.Config.Scoring = map[string]string{"judge": model} })
 	}
-	agreeing := func(r *cb.Result) { r.Rows[0].ScoreField = "agreement" }
-	whole, logged, fewer := evaluate(t), evaluate(t), func(r *cb.Run) { r.MaxExamples = 5 }
+	agreeing := func(r *core.Result) { r.Rows[0].ScoreField = "agreement" }
+	whole, logged, fewer := evaluate(t), evaluate(t), func(r *core.Run) { r.MaxExamples = 5 }
 	agreeing(logged)
-	for want, results := range map[string][]*cb.Result{
+	for want, results := range map[string][]*core.Result{
 		"no run": nil,
 		`the model of "a" is "gpt-4o-mini" in run 1 and "gpt-4o" in run 2`: {
 			whole, altered(func(c *cutter) { c.profile.Model = "gpt-4o" }),
@@ -115,16 +115,16 @@ func TestMergeRefuses(t *testing.T) {
 			whole, altered(func(c *cutter) { c.profile.Settings = map[string]string{"temperature": "1"} }),
 		},
 		`different results for "a"`:   {whole, altered(func(c *cutter) { c.mood = "other" })},
-		"--context-as":                {whole, evaluate(t, func(r *cb.Run) { r.ContextAs = cb.AsTool })},
-		"--system-prompt":             {whole, evaluate(t, func(r *cb.Run) { r.SystemPrompt = "Be brief." })},
-		"--score-field":               {whole, evaluate(t, func(r *cb.Run) { r.ScoreField = "spoke" })},
+		"--context-as":                {whole, evaluate(t, func(r *core.Run) { r.ContextAs = core.AsTool })},
+		"--system-prompt":             {whole, evaluate(t, func(r *core.Run) { r.SystemPrompt = "Be brief." })},
+		"--score-field":               {whole, evaluate(t, func(r *core.Run) { r.ScoreField = "spoke" })},
 		"--stop-early is":             {whole, evaluate(t, stopEarly)},
-		"in the same order":           {evaluate(t, stopEarly), evaluate(t, stopEarly, func(r *cb.Run) { r.Seed = new(int64(7)) })},
+		"in the same order":           {evaluate(t, stopEarly), evaluate(t, stopEarly, func(r *core.Run) { r.Seed = new(int64(7)) })},
 		`judge is "x" in run 2`:       {whole, judged("x"), judged("y")},
 		"agreement was scored":        {logged, edited(agreeing)},
-		`as example "3" of hotel`:     {whole, edited(func(r *cb.Result) { r.Examples[3].Digest = "other" })},
-		"the group of":                {whole, edited(func(r *cb.Result) { r.Rows[3].Group = "" })},
-		"the main score of":           {whole, edited(func(r *cb.Result) { r.Rows[3].ScoreField = "spoke" })},
+		`as example "3" of hotel`:     {whole, edited(func(r *core.Result) { r.Examples[3].Digest = "other" })},
+		"the group of":                {whole, edited(func(r *core.Result) { r.Rows[3].Group = "" })},
+		"the main score of":           {whole, edited(func(r *core.Result) { r.Rows[3].ScoreField = "spoke" })},
 		`shard 1/2 of "a" is missing`: {evaluate(t, shard(0, 2))},
 		`shard 1/2 of "b" is missing`: {evaluate(t, shard(0, 2)), evaluate(t, shard(1, 2), systems(system("a")))},
 		"shard 0/2 is repeated":       {evaluate(t, shard(0, 2)), evaluate(t, shard(1, 2)), evaluate(t, shard(0, 2))},
@@ -140,26 +140,26 @@ func TestMergeIgnoresTheStoreAndTheProvidersCache(t *testing.T) {
 	cold, warm := evaluate(t), evaluate(t)
 	for i := range warm.Rows {
 		row := &warm.Rows[i]
-		row.Reused, row.Stored, row.BilledUSD, row.Findings = 1, time.Now(), new(0.0), []cb.Finding{cb.FoundSharedCache}
+		row.Reused, row.Stored, row.BilledUSD, row.Findings = 1, time.Now(), new(0.0), []core.Finding{core.FoundSharedCache}
 		row.Metadata.CacheReadTokens, row.Metadata.Charges = 10, nil
 	}
 	checkSame(t, merge(t, cold, warm), cold)
 }
 
 func TestShardedConversationsMerge(t *testing.T) {
-	var steps []cb.Example
+	var steps []core.Example
 	for conversation, length := range []int{3, 1, 4} {
-		var history []cb.Message
+		var history []core.Message
 		for step := 1; step <= length; step++ {
 			history = append(history, prompt.NewMessage("user", fmt.Sprint("turn ", conversation, step)))
-			steps = append(steps, cb.Example{
+			steps = append(steps, core.Example{
 				Group: fmt.Sprint(conversation), Step: step, Messages: slices.Clone(history), MainScores: []string{"length"},
 			})
 		}
 	}
-	logs := datasets(cb.NewDataset("logs", steps...))
+	logs := datasets(core.NewDataset("logs", steps...))
 	for _, count := range []int{2, 4} { // one of the four is empty
-		var parts []*cb.Result
+		var parts []*core.Result
 		for index := range count {
 			part, err := load(t, encode(t, evaluate(t, logs, shard(index, count))))
 			if err != nil {

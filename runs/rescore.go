@@ -5,19 +5,19 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // Rescore makes a stored score the main one of every row. A row without it becomes unscored. If a dataset has other
-// scores but not this one, r is left as it was, and the [cb.ErrBadInput] names those that it has.
-func Rescore(r *cb.Result, field string) error {
+// scores but not this one, r is left as it was, and the [core.ErrBadInput] names those that it has.
+func Rescore(r *core.Result, field string) error {
 	stored := storedFields(r.Rows)
 	if len(stored) == 0 {
-		return cb.BadInput("cannot score by %q: the run has no scores", field)
+		return core.BadInput("cannot score by %q: the run has no scores", field)
 	}
 	for _, dataset := range slices.Sorted(maps.Keys(stored)) {
 		if !stored[dataset][field] {
-			return cb.BadInput("the run has no score %q for %s; use one of %s, or run again with --score-field",
+			return core.BadInput("the run has no score %q for %s; use one of %s, or run again with --score-field",
 				field, dataset, strings.Join(slices.Sorted(maps.Keys(stored[dataset])), ", "))
 		}
 	}
@@ -26,7 +26,7 @@ func Rescore(r *cb.Result, field string) error {
 		row.ScoreField = field
 		if _, ok := row.Score(field); ok {
 			row.Unscored = ""
-		} else if row.Unscored == "" && row.Outcome != cb.Failed {
+		} else if row.Unscored == "" && row.Outcome != core.Failed {
 			row.Unscored = "the run stored no " + field
 		}
 	}
@@ -36,7 +36,7 @@ func Rescore(r *cb.Result, field string) error {
 }
 
 // storedFields returns the names of the scores of each dataset that has any.
-func storedFields(rows []cb.Row) map[string]map[string]bool {
+func storedFields(rows []core.Row) map[string]map[string]bool {
 	stored := map[string]map[string]bool{}
 	add := func(dataset, field string) {
 		if stored[dataset] == nil {
@@ -49,7 +49,7 @@ func storedFields(rows []cb.Row) map[string]map[string]bool {
 			add(rows[i].Dataset, field)
 		}
 		for _, field := range rows[i].Forfeited {
-			if field != cb.AnyScore {
+			if field != core.AnyScore {
 				add(rows[i].Dataset, field)
 			}
 		}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // checkShards refuses a system whose shards of one sample are not all there exactly once.
@@ -29,15 +29,15 @@ func checkSet(p part, system string, parts []part) error {
 	for _, other := range parts {
 		shard := other.Config.Shard
 		switch {
-		case shard == nil || !slices.ContainsFunc(other.Config.Systems, func(s cb.Profile) bool { return s.Name == system }):
+		case shard == nil || !slices.ContainsFunc(other.Config.Systems, func(s core.Profile) bool { return s.Name == system }):
 		case other.sample != p.sample:
 			hint = fmt.Sprintf("; run %d is a shard of other data: %s against %s in run %d (were -n and --seed the same?)",
 				other.number, describe(other.Config.Datasets), describe(p.Config.Datasets), p.number)
 		case shard.Count != count:
-			return cb.BadInput("cannot merge: run %d is one of %d shards, and run %d one of %d",
+			return core.BadInput("cannot merge: run %d is one of %d shards, and run %d one of %d",
 				p.number, count, other.number, shard.Count)
 		case runOf[shard.Index] != 0:
-			return cb.BadInput("cannot merge: shard %d/%d is repeated, in runs %d and %d",
+			return core.BadInput("cannot merge: shard %d/%d is repeated, in runs %d and %d",
 				shard.Index, count, runOf[shard.Index], other.number)
 		default:
 			runOf[shard.Index] = other.number
@@ -45,14 +45,14 @@ func checkSet(p part, system string, parts []part) error {
 	}
 	for index := range count {
 		if runOf[index] == 0 {
-			return cb.BadInput("cannot merge: shard %d/%d of %q is missing (%d of %d were given)%s",
+			return core.BadInput("cannot merge: shard %d/%d of %q is missing (%d of %d were given)%s",
 				index, count, system, len(runOf), count, hint)
 		}
 	}
 	return nil
 }
 
-func describe(datasets []cb.DatasetInfo) string {
+func describe(datasets []core.DatasetInfo) string {
 	var texts []string
 	for _, d := range datasets {
 		texts = append(texts, fmt.Sprintf("%s (%d examples, digest %.8s)", d.Name, d.Examples, d.Digest))

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/rewrite"
 )
 
@@ -23,9 +23,9 @@ type Command struct {
 
 // StartCommand starts a program, whose command is split into words as a shell would. It has timeout (0 means five
 // minutes) to start reading, and again for each request once those before it are answered. With a nil upstream, a
-// rewritten prompt gives [cb.Unanswered]. Call Close when done.
-func StartCommand(ctx context.Context, name, command string, upstream cb.System, timeout time.Duration) (*Command, error) {
-	c := &Command{front: newFront(name, cb.KindCommand, nil, upstream)}
+// rewritten prompt gives [core.Unanswered]. Call Close when done.
+func StartCommand(ctx context.Context, name, command string, upstream core.System, timeout time.Duration) (*Command, error) {
+	c := &Command{front: newFront(name, core.KindCommand, nil, upstream)}
 	var err error
 	if c.keeper, err = startKeeper(ctx, &c.profile, command, upstream, timeout); err != nil {
 		return nil, err
@@ -34,18 +34,18 @@ func StartCommand(ctx context.Context, name, command string, upstream cb.System,
 }
 
 // Process hands the request to the program, and what that makes of it to the upstream.
-func (c *Command) Process(ctx context.Context, request cb.Request) (cb.Reply, error) {
+func (c *Command) Process(ctx context.Context, request core.Request) (core.Reply, error) {
 	var response *string
 	bill := c.keeper.meter.open(ctx, request)
 	line, took, err := c.keeper.ask(ctx, func(id string) any { return rewrite.Show(id, request) })
 	if err == nil {
 		request, response, err = readOutput(line, request)
 	}
-	var reply cb.Reply
+	var reply core.Reply
 	switch bill.close(response); {
 	case err != nil:
 	case response != nil:
-		reply = cb.Reply{Text: *response, Latency: took}
+		reply = core.Reply{Text: *response, Latency: took}
 	default:
 		reply, err = c.forward(ctx, request, took)
 	}

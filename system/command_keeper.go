@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/process"
 	"contextbench/internal/secret"
 )
@@ -34,7 +34,7 @@ type keeper struct {
 }
 
 // startKeeper starts the command of a system, and adds it to that system's profile.
-func startKeeper(ctx context.Context, profile *cb.Profile, command string, upstream cb.System, timeout time.Duration) (*keeper, error) {
+func startKeeper(ctx context.Context, profile *core.Profile, command string, upstream core.System, timeout time.Duration) (*keeper, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func startKeeper(ctx context.Context, profile *cb.Profile, command string, upstr
 func (k *keeper) close() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.err = cb.Fatal("%s has been closed", k.name)
+	k.err = core.Fatal("%s has been closed", k.name)
 	k.program.close()
 	k.meter.close()
 }
@@ -107,15 +107,15 @@ func (k *keeper) mend(ctx context.Context, p *program) error {
 	}
 	switch {
 	case !k.replied && errors.Is(failure, errNotReading):
-		k.err = cb.Fatal("%s cannot start: %w", k.name, failure)
+		k.err = core.Fatal("%s cannot start: %w", k.name, failure)
 		return k.err
 	case k.falseStarts == maxFalseStarts:
-		k.err = cb.Fatal("%s failed %d times and has never replied: %w", k.name, maxFalseStarts, failure)
+		k.err = core.Fatal("%s failed %d times and has never replied: %w", k.name, maxFalseStarts, failure)
 		return k.err
 	}
 	next, err := startProgram(k.command, k.secrets, k.meter.env, k.timeout)
 	if err != nil {
-		k.err = cb.Fatal("%s: %s, after %w", k.name, err.Error(), failure) // by now err is no longer bad input
+		k.err = core.Fatal("%s: %s, after %w", k.name, err.Error(), failure) // by now err is no longer bad input
 		return k.err
 	}
 	k.program = next
@@ -123,7 +123,7 @@ func (k *keeper) mend(ctx context.Context, p *program) error {
 	if !k.replied && k.falseStarts == 1 && errors.Is(failure, errEnded) {
 		select {
 		case <-next.process.Done():
-			k.err = cb.Fatal("%s cannot start: %w", k.name, next.process.Err())
+			k.err = core.Fatal("%s cannot start: %w", k.name, next.process.Err())
 		case <-time.After(p.lifetime*3/2 + 500*time.Millisecond):
 		case <-ctx.Done():
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/rewrite"
 	"contextbench/internal/secret"
 )
@@ -49,7 +49,7 @@ func reportedError(line []byte, secrets secret.Set) error {
 }
 
 // readOutput returns the request as the program's line rewrites it, or else the program's own response.
-func readOutput(line []byte, request cb.Request) (rewritten cb.Request, response *string, err error) {
+func readOutput(line []byte, request core.Request) (rewritten core.Request, response *string, err error) {
 	changes, err := rewrite.Read(line)
 	switch {
 	case err != nil:

@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/system"
 )
 
@@ -76,7 +76,7 @@ func init() {
 	os.Exit(0)
 }
 
-func startScripted(t *testing.T, start string, upstream cb.System, timeout time.Duration) *system.Command {
+func startScripted(t *testing.T, start string, upstream core.System, timeout time.Duration) *system.Command {
 	t.Helper()
 	command := fmt.Sprintf(`%s=%s GORACE=atexit_sleep_ms=0 "%s"`, scriptedVariable, start, os.Args[0])
 	c, err := system.StartCommand(t.Context(), "scripted", command, upstream, timeout)
@@ -94,8 +94,8 @@ func askTogether(t *testing.T, c *system.Command, questions ...string) []error {
 	for i, question := range questions {
 		group.Go(func() {
 			own := strings.Repeat(fmt.Sprint(i, " "), 20_000) // together they overfill a pipe
-			var reply cb.Reply
-			reply, errs[i] = c.Process(t.Context(), cb.Request{ExampleID: "same", Context: own, Question: question})
+			var reply core.Reply
+			reply, errs[i] = c.Process(t.Context(), core.Request{ExampleID: "same", Context: own, Question: question})
 			if errs[i] == nil && reply.Text != own {
 				t.Errorf("request %d got the reply %.20q", i, reply.Text)
 			}
@@ -106,7 +106,7 @@ func askTogether(t *testing.T, c *system.Command, questions ...string) []error {
 }
 
 func TestCommandInput(t *testing.T) {
-	request := cb.Request{Context: "a <b>\n", Question: "show", ContextAs: cb.AsUser, Tools: json.RawMessage("[\n{}\n]")}
+	request := core.Request{Context: "a <b>\n", Question: "show", ContextAs: core.AsUser, Tools: json.RawMessage("[\n{}\n]")}
 	reply, err := startScripted(t, "plain", nil, 0).Process(t.Context(), request)
 	want := `{"id":"1","context":"a <b>\n","question":"show",` +
 		`"messages":[{"content":"a <b>\n\n\nshow","role":"user"}],"tools":[{}]}`
@@ -135,15 +135,15 @@ func TestCommandOutput(t *testing.T) {
 		{question: `only {"messages":[{"content":"x"}]}`, err: "no role"},
 		{question: `only {"messages":[]}`, err: "empty"},
 	} {
-		for _, placement := range []cb.Placement{cb.AsSystem, cb.AsTool} {
-			reply, err := c.Process(t.Context(), cb.Request{Context: "long", Question: test.question, ContextAs: placement})
+		for _, placement := range []core.Placement{core.AsSystem, core.AsTool} {
+			reply, err := c.Process(t.Context(), core.Request{Context: "long", Question: test.question, ContextAs: placement})
 			if (err == nil) != (test.err == "") || err != nil && !strings.Contains(err.Error(), test.err) {
 				t.Errorf("%s: error %v, want %q", test.question, err, test.err)
 			}
 			var first string
-			if reply.Outcome == cb.Unanswered {
+			if reply.Outcome == core.Unanswered {
 				messages := reply.Forwarded[0].Messages
-				first = messages[map[cb.Placement]int{cb.AsTool: len(messages) - 1}[placement]].Text()
+				first = messages[map[core.Placement]int{core.AsTool: len(messages) - 1}[placement]].Text()
 			}
 			if first != test.first || reply.Text != test.response {
 				t.Errorf("%s, as %s: forwarded %q and answered %q", test.question, placement, first, reply.Text)
@@ -158,7 +158,7 @@ func TestCommandChangesTools(t *testing.T) {
 	for question, want := range map[string]string{
 		`echo {}`: tools, `only {"context":"x"}`: tools, `echo {"tools":[{}]}`: `[{}]`, `echo {"tools":[]}`: "",
 	} {
-		reply, err := c.Process(t.Context(), cb.Request{Question: question, Tools: json.RawMessage(tools)})
+		reply, err := c.Process(t.Context(), core.Request{Question: question, Tools: json.RawMessage(tools)})
 		if err != nil || string(reply.Forwarded[0].Tools) != want {
 			t.Errorf("%s: got %+v, %v", question, reply, err)
 		}
@@ -183,7 +183,7 @@ func TestCommandFailureCostsOneExample(t *testing.T) {
 			c := startScripted(t, "plain", nil, 2*time.Second)
 			errs := askTogether(t, c, "ok", "ok", "ok", question, "ok", "ok", "ok")
 			for _, text := range want {
-				if err := errs[3]; err == nil || errors.Is(err, cb.ErrFatal) || !strings.Contains(err.Error(), text) {
+				if err := errs[3]; err == nil || errors.Is(err, core.ErrFatal) || !strings.Contains(err.Error(), text) {
 					t.Errorf("got %v, want an error with %q", err, text)
 				}
 			}
@@ -205,13 +205,13 @@ func TestCommandTimeoutLeavesOutQueueing(t *testing.T) {
 
 func TestCommandThatCannotStart(t *testing.T) {
 	t.Parallel()
-	if _, err := system.StartCommand(t.Context(), "x", "./no-such-program", nil, 0); !errors.Is(err, cb.ErrBadInput) {
+	if _, err := system.StartCommand(t.Context(), "x", "./no-such-program", nil, 0); !errors.Is(err, core.ErrBadInput) {
 		t.Errorf("a missing program: %v", err)
 	}
 	for start, want := range map[string]string{"broken": "no module named torch", "deaf": "read none of its input"} {
 		c := startScripted(t, start, nil, 2*time.Second)
-		_, err := c.Process(t.Context(), cb.Request{Context: strings.Repeat("x", 1<<20), Question: "ok"})
-		if !errors.Is(err, cb.ErrFatal) || !strings.Contains(err.Error(), want) {
+		_, err := c.Process(t.Context(), core.Request{Context: strings.Repeat("x", 1<<20), Question: "ok"})
+		if !errors.Is(err, core.ErrFatal) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", start, err)
 		}
 	}
@@ -222,7 +222,7 @@ func TestCommandThatNeverReplies(t *testing.T) {
 	c := startScripted(t, "plain", nil, 0)
 	var fatal []bool
 	for range 11 {
-		fatal = append(fatal, errors.Is(askTogether(t, c, "crash")[0], cb.ErrFatal))
+		fatal = append(fatal, errors.Is(askTogether(t, c, "crash")[0], core.ErrFatal))
 	}
 	if diff := cmp.Diff(append(make([]bool, 9), true, true), fatal); diff != "" {
 		t.Error(diff)
@@ -231,7 +231,7 @@ func TestCommandThatNeverReplies(t *testing.T) {
 
 func TestCommandLatencyLeavesOutStartUp(t *testing.T) {
 	t.Parallel()
-	request := cb.Request{Question: "ok"}
+	request := core.Request{Question: "ok"}
 	if runtime.GOOS != "linux" {
 		request.Context = strings.Repeat("x", 1<<18)
 	}
@@ -247,14 +247,14 @@ func TestCommandOutlivesCancelledRequest(t *testing.T) {
 	c := startScripted(t, "plain", nil, 0)
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	if _, err := c.Process(ctx, cb.Request{Question: "swap"}); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := c.Process(ctx, core.Request{Question: "swap"}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 	if err := errors.Join(askTogether(t, c, "swap")[0], askTogether(t, c, "ok")[0]); err != nil {
 		t.Errorf("the late reply was taken for stray output: %v", err)
 	}
 	c.Close()
-	if err := askTogether(t, c, "ok")[0]; !errors.Is(err, cb.ErrFatal) {
+	if err := askTogether(t, c, "ok")[0]; !errors.Is(err, core.ErrFatal) {
 		t.Errorf("after Close: %v", err)
 	}
 }
@@ -266,7 +266,7 @@ func TestCommandIsNotGivenTheKey(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	reply, err := startScripted(t, "plain", upstream, 0).Process(t.Context(), cb.Request{Question: "environment"})
+	reply, err := startScripted(t, "plain", upstream, 0).Process(t.Context(), core.Request{Question: "environment"})
 	if err != nil || strings.Contains(reply.Text, key) || !strings.Contains(reply.Text, scriptedVariable) {
 		t.Errorf("the key is inherited: %t; error %v", strings.Contains(reply.Text, key), err)
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/endpoint"
 	"contextbench/internal/process"
 )
@@ -26,12 +26,12 @@ type Launched struct {
 // words as a shell would, and inherits no key variable. The endpoints are as for [Meter.Proxy]; proxy.URL is ignored.
 func (m *Meter) Launch(ctx context.Context, name, command string, proxy, upstream Endpoint) (*Launched, error) {
 	if !strings.Contains(command, "{port}") {
-		return nil, cb.BadInput("the command for %s needs {port} where it takes the port to listen on, "+
+		return nil, core.BadInput("the command for %s needs {port} where it takes the port to listen on, "+
 			"and {upstream} where it takes the model's URL", name)
 	}
 	port, err := freePort()
 	if err != nil {
-		return nil, cb.Fatal("finding a port for %s: %w", name, err)
+		return nil, core.Fatal("finding a port for %s: %w", name, err)
 	}
 	addr := net.JoinHostPort("127.0.0.1", port)
 	proxy.URL, proxy.Identity = "http://"+addr, "launched"
@@ -82,9 +82,9 @@ func (l *Launched) awaitListener(ctx context.Context, addr string) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-l.process.Done():
-			return cb.Fatal("%s ended before it listened: %w", l.Name(), l.process.Err())
+			return core.Fatal("%s ended before it listened: %w", l.Name(), l.process.Err())
 		case <-deadline:
-			return cb.Fatal("%s did not listen on %s within %v; its last output:\n%s",
+			return core.Fatal("%s did not listen on %s within %v; its last output:\n%s",
 				l.Name(), addr, launchTimeout, l.process.Output())
 		}
 	}
@@ -94,10 +94,10 @@ func (l *Launched) awaitListener(ctx context.Context, addr string) error {
 func (l *Launched) Name() string { return l.proxy.Name() }
 
 // Profile identifies l by its command and its real upstream, never by a port.
-func (l *Launched) Profile() cb.Profile { return l.proxy.Profile() }
+func (l *Launched) Profile() core.Profile { return l.proxy.Profile() }
 
-// Process is [Proxy.Process]. Once the process has ended, the error is [cb.ErrFatal] and shows its last output.
-func (l *Launched) Process(ctx context.Context, request cb.Request) (cb.Reply, error) {
+// Process is [Proxy.Process]. Once the process has ended, the error is [core.ErrFatal] and shows its last output.
+func (l *Launched) Process(ctx context.Context, request core.Request) (core.Reply, error) {
 	asking, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
@@ -115,7 +115,7 @@ func (l *Launched) Process(ctx context.Context, request cb.Request) (cb.Reply, e
 		}
 	}
 	if ended := l.process.Err(); err != nil && ended != nil {
-		return reply, cb.Fatal("%s ended during the run: %w", l.Name(), ended)
+		return reply, core.Fatal("%s ended during the run: %w", l.Name(), ended)
 	}
 	return reply, err
 }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/system"
 )
 
@@ -53,14 +53,14 @@ func launch(ctx context.Context, t *testing.T, mode, upstream string) (*system.L
 
 func TestLaunchedProxyIsMetered(t *testing.T) {
 	upstream, header := recordHeaders(t)
-	var profiles []cb.Profile
+	var profiles []core.Profile
 	for range 2 {
 		*header = nil
 		launched, err := launch(t.Context(), t, "relays", upstream)
 		if err != nil || *header != nil {
 			t.Fatalf("%v; sent while starting: %v", err, *header)
 		}
-		reply, err := launched.Process(t.Context(), cb.Request{Question: "Why?"})
+		reply, err := launched.Process(t.Context(), core.Request{Question: "Why?"})
 		if err != nil || len(reply.Forwarded) != 1 || header.Get("Authorization") != "Bearer made-up-key" {
 			t.Errorf("got %+v, %v; the upstream got %v", reply, err, header)
 		}
@@ -78,15 +78,15 @@ func TestLaunchedProxyThatDies(t *testing.T) {
 	t.Setenv("ODD_NAME", "made-up-key")
 	upstream, _ := recordHeaders(t)
 	_, err := launch(t.Context(), t, "stillborn", upstream)
-	if !errors.Is(err, cb.ErrFatal) || !strings.Contains(err.Error(), "no such option; my key is []") {
+	if !errors.Is(err, core.ErrFatal) || !strings.Contains(err.Error(), "no such option; my key is []") {
 		t.Errorf("at the start: %v", err)
 	}
 	launched, err := launch(t.Context(), t, "crashes", upstream)
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = launched.Process(t.Context(), cb.Request{Question: "Why?"})
-	if !errors.Is(err, cb.ErrFatal) || !strings.Contains(err.Error(), "out of memory") {
+	_, err = launched.Process(t.Context(), core.Request{Question: "Why?"})
+	if !errors.Is(err, core.ErrFatal) || !strings.Contains(err.Error(), "out of memory") {
 		t.Errorf("during the run: %v", err)
 	}
 }
@@ -102,7 +102,7 @@ func TestLaunchCanBeInterrupted(t *testing.T) {
 
 func TestLaunchNeedsAPort(t *testing.T) {
 	_, err := startMeter(t).Launch(t.Context(), "p", "proxy --port 7878", system.Endpoint{}, system.Endpoint{})
-	if !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), "{port}") {
+	if !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), "{port}") {
 		t.Errorf("got %v", err)
 	}
 }

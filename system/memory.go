@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -56,9 +56,9 @@ type Layer struct {
 	served map[string]bool // the models that have answered it; guarded by turn
 }
 
-// NewMemory returns a system of [cb.KindMemory], which shows upstream up to the given tokens of memories (0 means
+// NewMemory returns a system of [core.KindMemory], which shows upstream up to the given tokens of memories (0 means
 // [DefaultMemoryTokens]). A store knows it only by name, so give a changed memory a new one. Call Close when done.
-func NewMemory(ctx context.Context, name string, memory Memory, upstream cb.System, tokens int) (*Layer, error) {
+func NewMemory(ctx context.Context, name string, memory Memory, upstream core.System, tokens int) (*Layer, error) {
 	l, err := newLayer(name, upstream, tokens)
 	if err != nil {
 		return nil, err
@@ -74,31 +74,31 @@ func NewMemory(ctx context.Context, name string, memory Memory, upstream cb.Syst
 	}
 	if err := metered.Connect(ctx, l.meter.relay.URL()+"/v1", l.meter.ticket); err != nil {
 		l.meter.close()
-		return nil, cb.BadInput("%s cannot connect to the meter: %w", name, err)
+		return nil, core.BadInput("%s cannot connect to the meter: %w", name, err)
 	}
 	return l, nil
 }
 
-func newLayer(name string, upstream cb.System, tokens int) (*Layer, error) {
+func newLayer(name string, upstream core.System, tokens int) (*Layer, error) {
 	if upstream == nil || tokens < 0 {
-		return nil, cb.BadInput("the memory layer %s needs an upstream, and a number of tokens that is not negative", name)
+		return nil, core.BadInput("the memory layer %s needs an upstream, and a number of tokens that is not negative", name)
 	}
 	tokens = cmp.Or(tokens, DefaultMemoryTokens)
 	return &Layer{
-		front:  newFront(name, cb.KindMemory, map[string]string{"memory_tokens": strconv.Itoa(tokens)}, upstream),
+		front:  newFront(name, core.KindMemory, map[string]string{"memory_tokens": strconv.Itoa(tokens)}, upstream),
 		tokens: tokens, turn: make(chan struct{}, 1), served: map[string]bool{},
 	}, nil
 }
 
-// Process carries out the request's [cb.MemoryStep]. Waiting for the memory's turn is no part of the latency.
-func (l *Layer) Process(ctx context.Context, request cb.Request) (cb.Reply, error) {
+// Process carries out the request's [core.MemoryStep]. Waiting for the memory's turn is no part of the latency.
+func (l *Layer) Process(ctx context.Context, request core.Request) (core.Reply, error) {
 	if request.Memory == nil {
-		return cb.Reply{}, fmt.Errorf("%s is a memory layer, and was given no history", l.Name())
+		return core.Reply{}, fmt.Errorf("%s is a memory layer, and was given no history", l.Name())
 	}
 	select {
 	case l.turn <- struct{}{}:
 	case <-ctx.Done():
-		return cb.Reply{}, ctx.Err()
+		return core.Reply{}, ctx.Err()
 	}
 	bill, start := l.meter.open(ctx, request), time.Now()
 	memories, reply, err := l.step(ctx, request)
@@ -109,22 +109,22 @@ func (l *Layer) Process(ctx context.Context, request cb.Request) (cb.Reply, erro
 	bill.close(nil)
 	err = l.explain(bill.calls, err)
 	<-l.turn
-	if err == nil && request.Memory.Op == cb.MemorySearch {
+	if err == nil && request.Memory.Op == core.MemorySearch {
 		reply, err = l.forward(ctx, recalling(request, memories, l.tokens), reply.Latency)
 	}
 	return bill.onto(reply), err
 }
 
-func (l *Layer) step(ctx context.Context, request cb.Request) (memories []string, reply cb.Reply, err error) {
+func (l *Layer) step(ctx context.Context, request core.Request) (memories []string, reply core.Reply, err error) {
 	switch step := request.Memory; step.Op {
-	case cb.MemoryAdd:
+	case core.MemoryAdd:
 		var stored int
 		if stored, err = l.memory.Add(ctx, step.Scope, plain(request.History), step.Time); stored >= 0 {
 			reply.StoredNothing = new(stored == 0)
 		}
-	case cb.MemorySearch:
+	case core.MemorySearch:
 		memories, err = l.memory.Search(ctx, step.Scope, step.Query)
-	case cb.MemoryEnd:
+	case core.MemoryEnd:
 		if ender, ok := l.memory.(interface {
 			End(ctx context.Context, scope string) error
 		}); ok {
@@ -136,19 +136,19 @@ func (l *Layer) step(ctx context.Context, request cb.Request) (memories []string
 
 // explain returns the error of a step that made calls. If it wants a model of a provider that the upstream is not, the
 // run stops, even where the memory carries on without it.
-func (l *Layer) explain(calls []cb.Call, err error) error {
+func (l *Layer) explain(calls []core.Call, err error) error {
 	for _, call := range calls {
 		l.served[call.Model] = l.served[call.Model] || !call.Refused
 	}
 	for _, call := range calls {
 		foreign := (call.API == prompt.Messages) != (l.profile.API == prompt.Messages)
-		if l.served[call.Model] || errors.Is(err, cb.ErrFatal) {
+		if l.served[call.Model] || errors.Is(err, core.ErrFatal) {
 			continue
 		}
 		cause := fmt.Sprintf("%s called the model %q, and the upstream refused. A layer's calls all go to the upstream: "+
 			"give it models that are served there, or a key and URL of its own, which leaves its cost partial", l.Name(), call.Model)
 		if foreign {
-			return cb.Fatal("%s", cause)
+			return core.Fatal("%s", cause)
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", cause, err)
 		}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // StartMemory is [NewMemory] for a program, which is started as by [StartCommand]. It reads a line of JSON for each
@@ -19,7 +19,7 @@ import (
 //
 // A reply with an "error" fails the request. So does the program's end, after which it is started again and given anew
 // the other histories that are still needed.
-func StartMemory(ctx context.Context, name, command string, upstream cb.System, tokens int, timeout time.Duration) (*Layer, error) {
+func StartMemory(ctx context.Context, name, command string, upstream core.System, tokens int, timeout time.Duration) (*Layer, error) {
 	l, err := newLayer(name, upstream, tokens)
 	if err != nil {
 		return nil, err
@@ -46,13 +46,13 @@ func (p *memoryProgram) Add(ctx context.Context, scope string, turns []Turn, dat
 		request["time"] = date.Format(time.RFC3339)
 	}
 	reply := struct{ Stored int }{Untold}
-	err := p.call(ctx, cb.MemoryAdd, scope, request, &reply)
+	err := p.call(ctx, core.MemoryAdd, scope, request, &reply)
 	return reply.Stored, err
 }
 
 func (p *memoryProgram) Search(ctx context.Context, scope, query string) ([]string, error) {
 	var reply struct{ Memories []string }
-	err := p.call(ctx, cb.MemorySearch, scope, map[string]any{"query": query}, &reply)
+	err := p.call(ctx, core.MemorySearch, scope, map[string]any{"query": query}, &reply)
 	if err == nil && reply.Memories == nil {
 		err = errors.New(`the program's reply to a search lacks "memories", a list of texts that may be empty`)
 	}
@@ -61,13 +61,13 @@ func (p *memoryProgram) Search(ctx context.Context, scope, query string) ([]stri
 
 func (p *memoryProgram) End(ctx context.Context, scope string) error {
 	defer delete(p.scopes, scope)
-	return p.call(ctx, cb.MemoryEnd, scope, map[string]any{}, new(struct{}))
+	return p.call(ctx, core.MemoryEnd, scope, map[string]any{}, new(struct{}))
 }
 
-func (p *memoryProgram) call(ctx context.Context, op cb.MemoryOp, scope string, request map[string]any, reply any) error {
+func (p *memoryProgram) call(ctx context.Context, op core.MemoryOp, scope string, request map[string]any, reply any) error {
 	life, err := p.current()
 	if holder, known := p.scopes[scope]; err == nil && known && holder != life {
-		err = cb.ErrForgotten
+		err = core.ErrForgotten
 	}
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (p *memoryProgram) call(ctx context.Context, op cb.MemoryOp, scope string, 
 		return request
 	})
 	if p.took = took; errors.Is(err, errAskAgain) {
-		return cb.ErrForgotten
+		return core.ErrForgotten
 	} else if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/tokens"
 )
 
@@ -15,7 +15,7 @@ const memoriesHeading = "What you remember of earlier conversations and document
 
 // recalling returns the one prompt that all layers are judged by. Up to budget tokens of memories take the place of the
 // context and the past messages. Instructions stay.
-func recalling(request cb.Request, memories []string, budget int) cb.Request {
+func recalling(request core.Request, memories []string, budget int) core.Request {
 	var list strings.Builder
 	for _, memory := range memories {
 		if memory = strings.TrimSpace(memory); memory != "" {
@@ -28,13 +28,13 @@ func recalling(request cb.Request, memories []string, budget int) cb.Request {
 	encoding, _ := tokens.ForModel(request.Model)
 	request.Context = memoriesHeading + cmp.Or(strings.TrimSpace(encoding.Head(list.String(), budget)), "(nothing)")
 	past, asked := request.History[:request.Memory.Past], request.History[request.Memory.Past:]
-	instructions := slices.DeleteFunc(slices.Clone(past), func(m cb.Message) bool { return !m.Instructs() })
+	instructions := slices.DeleteFunc(slices.Clone(past), func(m core.Message) bool { return !m.Instructs() })
 	request.History, request.Memory = append(instructions, asked...), nil
 	return request
 }
 
 // plain returns the words, tool calls and tool results of messages.
-func plain(messages []cb.Message) []Turn {
+func plain(messages []core.Message) []Turn {
 	turns := make([]Turn, len(messages))
 	for i, m := range messages {
 		text := m.Text()

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/endpoint"
 	"contextbench/system/internal/meter"
 )
@@ -44,7 +44,7 @@ func (m *Meter) Proxy(name string, proxy, upstream Endpoint) (*Proxy, error) {
 	proxy.API = cmp.Or(proxy.api(), upstream.api())
 	proxy.KeyHint = "check that the proxy's upstream is the meter, " + m.URL() +
 		"; a gateway that wants a key of its own needs that key's variable named for it in a --config file"
-	p, err := newProxy(name, cb.KindMetered, proxy, false)
+	p, err := newProxy(name, core.KindMetered, proxy, false)
 	if err != nil {
 		return nil, err
 	}

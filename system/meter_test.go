@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/system"
 )
 
@@ -32,7 +32,7 @@ func TestMeteredProxyGetsNoCredentialOfTheUpstream(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := proxy.Process(t.Context(), cb.Request{Question: "Why?"}); err != nil {
+		if _, err := proxy.Process(t.Context(), core.Request{Question: "Why?"}); err != nil {
 			t.Fatal(err)
 		}
 		if strings.Contains(fmt.Sprint(header), "hunter2") || header.Get("X-Mode") != "on" ||

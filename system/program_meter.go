@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/endpoint"
 	"contextbench/internal/process"
 	"contextbench/internal/relay"
@@ -21,7 +21,7 @@ type programMeter struct {
 }
 
 // meterProgram starts a meter for a command, if upstream is an endpoint. Call close when the program has ended.
-func meterProgram(command string, upstream cb.System) (m programMeter, err error) {
+func meterProgram(command string, upstream core.System) (m programMeter, err error) {
 	model := endpointOf(upstream)
 	if model == nil {
 		return m, nil
@@ -42,7 +42,7 @@ func meterProgram(command string, upstream cb.System) (m programMeter, err error
 }
 
 // endpointOf returns where the model behind a system is, or nil.
-func endpointOf(upstream cb.System) *endpoint.Endpoint {
+func endpointOf(upstream core.System) *endpoint.Endpoint {
 	switch s := upstream.(type) {
 	case *Launched:
 		return endpointOf(s.proxy)
@@ -59,11 +59,11 @@ func endpointOf(upstream cb.System) *endpoint.Endpoint {
 type programBill struct {
 	tab    *meter.Tab
 	unseen string
-	calls  []cb.Call
+	calls  []core.Call
 }
 
 // open begins a bill, before the program is handed the request.
-func (m programMeter) open(ctx context.Context, request cb.Request) *programBill {
+func (m programMeter) open(ctx context.Context, request core.Request) *programBill {
 	b := &programBill{unseen: m.unseen}
 	if m.route != nil {
 		b.tab = m.route.Open(ctx, request)
@@ -79,21 +79,21 @@ func (b *programBill) close(response *string) {
 }
 
 // onto returns reply with a closed bill's calls before its own, which are those that we made for it.
-func (b *programBill) onto(reply cb.Reply) cb.Reply {
-	ours := len(reply.Forwarded) > 0 && !slices.ContainsFunc(reply.Forwarded, func(c cb.Call) bool { return c.Answered })
+func (b *programBill) onto(reply core.Reply) core.Reply {
+	ours := len(reply.Forwarded) > 0 && !slices.ContainsFunc(reply.Forwarded, func(c core.Call) bool { return c.Answered })
 	if reply.Forwarded = slices.Concat(b.calls, reply.Forwarded); ours {
 		reply.Forwarded[len(reply.Forwarded)-1].Answered = true
 	}
 	if b.unseen != "" {
 		if len(reply.Forwarded) == 0 {
-			reply.Forwarded = []cb.Call{{}}
+			reply.Forwarded = []core.Call{{}}
 		}
 		reply.Forwarded[0].Uncounted = b.unseen
 	}
 	return reply
 }
 
-// settle is [cb.Settler.Settle].
+// settle is [core.Settler.Settle].
 func (m programMeter) settle(ctx context.Context) {
 	if m.route != nil {
 		m.route.Settle(ctx)

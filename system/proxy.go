@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/endpoint"
 	"contextbench/prompt"
 	"contextbench/system/internal/meter"
@@ -66,7 +66,7 @@ func (e Endpoint) api() prompt.API { return cmp.Or(e.API, endpoint.DefaultAPI(e.
 
 // A Proxy is a system behind an [Endpoint].
 type Proxy struct {
-	profile cb.Profile
+	profile core.Profile
 	server  *endpoint.Endpoint
 	client  *endpoint.Client
 	route   *meter.Route // nil unless it is metered
@@ -74,15 +74,15 @@ type Proxy struct {
 
 // NewProxy returns a system for an endpoint that may change the prompt on its way to the model. It sends nothing yet.
 func NewProxy(name string, e Endpoint) (*Proxy, error) {
-	return newProxy(name, cb.KindProxy, e, true)
+	return newProxy(name, core.KindProxy, e, true)
 }
 
 // NewDirect returns a system for the model itself. It sends nothing yet.
 func NewDirect(name string, e Endpoint) (*Proxy, error) {
-	return newProxy(name, cb.KindDirect, e, true)
+	return newProxy(name, core.KindDirect, e, true)
 }
 
-func newProxy(name string, kind cb.Kind, e Endpoint, ambient bool) (*Proxy, error) {
+func newProxy(name string, kind core.Kind, e Endpoint, ambient bool) (*Proxy, error) {
 	server, err := e.open(ambient)
 	if err != nil {
 		return nil, err
@@ -101,10 +101,10 @@ func newProxy(name string, kind cb.Kind, e Endpoint, ambient bool) (*Proxy, erro
 func (p *Proxy) Name() string { return p.profile.Name }
 
 // Profile returns all that decides p's replies. Keys, the timeout and the retries are no part of it.
-func (p *Proxy) Profile() cb.Profile { return p.profile }
+func (p *Proxy) Profile() core.Profile { return p.profile }
 
 // Process sends the request, and retries as [Endpoint.Retries] allows.
-func (p *Proxy) Process(ctx context.Context, request cb.Request) (cb.Reply, error) {
+func (p *Proxy) Process(ctx context.Context, request core.Request) (core.Reply, error) {
 	if p.route != nil {
 		return p.route.Complete(ctx, p.client, request)
 	}

@@ -11,15 +11,15 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/endpoint"
 	"contextbench/internal/process"
 	"contextbench/internal/secret"
 	"contextbench/prompt"
 )
 
-func profile(name string, kind cb.Kind, e Endpoint, server *endpoint.Endpoint) cb.Profile {
-	p := cb.Profile{
+func profile(name string, kind core.Kind, e Endpoint, server *endpoint.Endpoint) core.Profile {
+	p := core.Profile{
 		Name: name, Kind: kind, Model: cmp.Or(e.Model, e.FallbackModel), Fallback: e.Model == "",
 		SystemPrompt: e.SystemPrompt, Settings: map[string]string{},
 	}
@@ -44,7 +44,7 @@ func profile(name string, kind cb.Kind, e Endpoint, server *endpoint.Endpoint) c
 
 // addAddress adds a URL and the names of headers to p's settings. The query and the headers' values may be secret, so
 // they are private, and credentials are left out altogether.
-func addAddress(p *cb.Profile, urlSetting, headerSetting string, e Endpoint, server *endpoint.Endpoint) {
+func addAddress(p *core.Profile, urlSetting, headerSetting string, e Endpoint, server *endpoint.Endpoint) {
 	p.Settings[urlSetting] = cmp.Or(e.Identity, server.Root())
 	query, header := server.Base.Query(), url.Values(maps.Clone(server.Header))
 	for _, fields := range []url.Values{query, header} {
@@ -58,14 +58,14 @@ func addAddress(p *cb.Profile, urlSetting, headerSetting string, e Endpoint, ser
 }
 
 // addMasked adds a setting that may hold a key. Masking may hide more than keys, so the whole value is private too.
-func addMasked(p *cb.Profile, setting, value string, secrets secret.Set) {
+func addMasked(p *core.Profile, setting, value string, secrets secret.Set) {
 	value = secrets.Scrub(value)
 	p.Settings[setting] = secret.Mask(value)
 	p.Private += fmt.Sprintf("%s %q\n", setting, value)
 }
 
 // addCommand adds a command, without the credentials that it sets.
-func addCommand(p *cb.Profile, command string, secrets secret.Set) {
+func addCommand(p *core.Profile, command string, secrets secret.Set) {
 	addMasked(p, "command", command, secrets)
 	p.Settings["command"] = secrets.With(process.Secrets(command)).Hide(command)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/bfcl"
 	"contextbench/internal/mockprovider"
 	"contextbench/prompt"
@@ -20,9 +20,9 @@ func TestAStrictProviderTakesEveryPromptInEveryProtocol(t *testing.T) {
 		t.Fatal(err)
 	}
 	filler := strings.Repeat("The kite is red. Bees make honey.\n", 100)
-	history := []cb.Message{prompt.NewMessage("system", "Be brief."), prompt.NewMessage("user", filler)}
+	history := []core.Message{prompt.NewMessage("system", "Be brief."), prompt.NewMessage("user", filler)}
 	for i := range 4 {
-		call := cb.ToolCall{ID: fmt.Sprint("call", i), Type: "function", Function: cb.FunctionCall{Name: "math_hypot", Arguments: `{"x":3}`}}
+		call := core.ToolCall{ID: fmt.Sprint("call", i), Type: "function", Function: core.FunctionCall{Name: "math_hypot", Arguments: `{"x":3}`}}
 		history = append(history, prompt.NewReply("Looking.", call), prompt.NewResult(call.ID, filler))
 	}
 	provider := mockprovider.New(mockprovider.Options{})
@@ -39,8 +39,8 @@ func TestAStrictProviderTakesEveryPromptInEveryProtocol(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for _, placement := range []cb.Placement{cb.AsSystem, cb.AsUser, cb.AsTool} {
-				for name, request := range map[string]cb.Request{
+			for _, placement := range []core.Placement{core.AsSystem, core.AsUser, core.AsTool} {
+				for name, request := range map[string]core.Request{
 					"question":     {Context: filler, Question: "What is red?"},
 					"tools":        {Context: filler, Question: "What is red?", Tools: tools},
 					"conversation": {History: history, Tools: tools, Mark: prompt.ShortMark},

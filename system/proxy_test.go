@@ -11,12 +11,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/system"
 )
 
 func TestProxyIdentity(t *testing.T) {
-	identity := func(change func(*system.Endpoint)) cb.Profile {
+	identity := func(change func(*system.Endpoint)) core.Profile {
 		e := system.Endpoint{
 			URL: "https://host.test?v=hunter2", Model: "m", APIKey: "hunter2-key",
 			ExtraBody: []byte(`{"seed":1,"api_key":"hunter2"}`),
@@ -76,7 +76,7 @@ func TestProxyOnLoopbackGetsTheDefaultKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer proxy.Close()
-	reply, err := proxy.Process(t.Context(), cb.Request{Question: "Why?"})
+	reply, err := proxy.Process(t.Context(), core.Request{Question: "Why?"})
 	if err != nil || reply.Text != "ok" || header.Get("Authorization") != "Bearer made-up" {
 		t.Errorf("got %+v, %v, after sending %v", reply, err, header)
 	}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/tokens"
 )
 
@@ -39,10 +39,10 @@ func ParseReducers(spec string) ([]Reduction, error) {
 			r.Keep, err = strconv.ParseFloat(strings.TrimSpace(share), 64)
 		}
 		if err != nil || !r.valid() {
-			return nil, cb.BadInput("reducer %q: %s", spec, reducerUsage)
+			return nil, core.BadInput("reducer %q: %s", spec, reducerUsage)
 		}
 		if slices.Contains(reductions, r) {
-			return nil, cb.BadInput("reducer %q names %s twice", spec, r)
+			return nil, core.BadInput("reducer %q names %s twice", spec, r)
 		}
 		reductions = append(reductions, r)
 	}
@@ -74,24 +74,24 @@ func (r Reduction) String() string {
 func (r Reduction) share() string { return strconv.FormatFloat(r.Keep, 'f', -1, 64) }
 
 // NewReducer returns a system that shortens each request's context and history, and then asks upstream. It counts
-// with the tokenizer of upstream's model. With a nil upstream the reply is [cb.Unanswered].
-func NewReducer(r Reduction, upstream cb.System) cb.System {
-	f := newFront(r.String(), cb.KindReducer, map[string]string{"reducer": r.Method, "keep": r.share()}, upstream)
+// with the tokenizer of upstream's model. With a nil upstream the reply is [core.Unanswered].
+func NewReducer(r Reduction, upstream core.System) core.System {
+	f := newFront(r.String(), core.KindReducer, map[string]string{"reducer": r.Method, "keep": r.share()}, upstream)
 	encoding, _ := tokens.ForModel(f.profile.Model)
-	apply := func(request cb.Request) cb.Request { return r.apply(encoding, request) }
+	apply := func(request core.Request) core.Request { return r.apply(encoding, request) }
 	if method := resultMethods[r.Method]; method != nil {
 		change := method(int(r.Keep), encoding)
-		apply = func(request cb.Request) cb.Request { return withResults(request, change) }
+		apply = func(request core.Request) core.Request { return withResults(request, change) }
 	}
-	return rewriter{f, func(_ context.Context, request cb.Request) (cb.Request, error) {
+	return rewriter{f, func(_ context.Context, request core.Request) (core.Request, error) {
 		if !r.valid() {
-			return request, cb.Fatal("reducer %q: %s", r, reducerUsage)
+			return request, core.Fatal("reducer %q: %s", r, reducerUsage)
 		}
 		return apply(request), nil
 	}}.system()
 }
 
-func (r Reduction) apply(encoding *tokens.Encoding, request cb.Request) cb.Request {
+func (r Reduction) apply(encoding *tokens.Encoding, request core.Request) core.Request {
 	texts, query := reducible(request)
 	total := 0
 	for _, text := range texts {

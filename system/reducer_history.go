@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -13,7 +13,7 @@ const elided = "..."
 
 // edit returns request with each part of its history and follow-ups replaced by what change makes of it. Change is given
 // the parts in order, with the place of their message in the two lists together. It drops a part by returning false.
-func edit(request cb.Request, change func(at int, m cb.Message, p prompt.Part) (prompt.Part, bool)) cb.Request {
+func edit(request core.Request, change func(at int, m core.Message, p prompt.Part) (prompt.Part, bool)) core.Request {
 	messages, split := slices.Concat(request.History, request.FollowUps), len(request.History)
 	for at, m := range messages {
 		parts := make([]prompt.Part, 0, len(m.Parts))
@@ -33,7 +33,7 @@ type history struct {
 	current, length int // the place of the user turn that is to be answered, and the length of the request's History
 }
 
-func historyOf(request cb.Request) history {
+func historyOf(request core.Request) history {
 	h := history{len(request.History), len(request.History)}
 	if request.Question == "" {
 		for h.current--; h.current >= 0 && !opensExchange(request.History[h.current]); h.current-- {
@@ -43,16 +43,16 @@ func historyOf(request cb.Request) history {
 }
 
 // opensExchange reports whether m is the user's own turn, and not the tool results that Messages sends in that role.
-func opensExchange(m cb.Message) bool {
+func opensExchange(m core.Message) bool {
 	return m.Role == "user" && m.Has(prompt.Text) && !m.Has(prompt.Result)
 }
 
-func (h history) reducible(at int, m cb.Message, p prompt.Part) bool {
+func (h history) reducible(at int, m core.Message, p prompt.Part) bool {
 	return p.Kind() == prompt.Result || p.Kind() == prompt.Text && at < h.length && at != h.current && !m.Instructs()
 }
 
 // reducible returns the texts that a reducer may cut, the context first, and the user's words that say what to keep.
-func reducible(request cb.Request) (texts []string, query string) {
+func reducible(request core.Request) (texts []string, query string) {
 	texts, query = []string{request.Context}, request.Question
 	h := historyOf(request)
 	for at, m := range slices.Concat(request.History, request.FollowUps) {
@@ -70,11 +70,11 @@ func reducible(request cb.Request) (texts []string, query string) {
 
 // withTexts puts what is left of the reducible texts back. An old exchange, from one user turn to the next, goes
 // altogether if none of its text is left. Any other message stays, so roles still alternate and calls have results.
-func withTexts(request cb.Request, kept []string) cb.Request {
+func withTexts(request core.Request, kept []string) core.Request {
 	h, old := historyOf(request), request.History
 	request.Context, kept = kept[0], kept[1:]
 	spoken := map[int]bool{} // the messages that have text left
-	request = edit(request, func(at int, m cb.Message, p prompt.Part) (prompt.Part, bool) {
+	request = edit(request, func(at int, m core.Message, p prompt.Part) (prompt.Part, bool) {
 		if !h.reducible(at, m, p) {
 			return p, true
 		}
@@ -86,7 +86,7 @@ func withTexts(request cb.Request, kept []string) cb.Request {
 		spare := p.Kind() == prompt.Text && p.Mark() == prompt.Unmarked && m.Has(prompt.Call)
 		return p.WithText(elided), !spare
 	})
-	var left []cb.Message
+	var left []core.Message
 	for start, end := 0, 0; start < len(old); start = end {
 		gone := start < h.current && !spoken[start]
 		for end++; end < len(old) && !opensExchange(old[end]); end++ {

@@ -3,7 +3,7 @@ package system
 import (
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/memo"
 	"contextbench/internal/tokens"
 	"contextbench/prompt"
@@ -45,8 +45,8 @@ func capEach(limit int, encoding *tokens.Encoding) func(string, int, int) string
 }
 
 // withResults applies change to each tool result of request, the context included if it is sent as one.
-func withResults(request cb.Request, change func(text string, i, n int) string) cb.Request {
-	results := func(messages []cb.Message) (n int) {
+func withResults(request core.Request, change func(text string, i, n int) string) core.Request {
+	results := func(messages []core.Message) (n int) {
 		for _, p := range (prompt.Prompt{Messages: messages}).Parts() {
 			if p.Kind() == prompt.Result {
 				n++
@@ -59,7 +59,7 @@ func withResults(request cb.Request, change func(text string, i, n int) string) 
 	if asResult {
 		request.Context = change(request.Context, before, n)
 	}
-	return edit(request, func(_ int, _ cb.Message, p prompt.Part) (prompt.Part, bool) {
+	return edit(request, func(_ int, _ core.Message, p prompt.Part) (prompt.Part, bool) {
 		if p.Kind() != prompt.Result {
 			return p, true
 		}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/tokens"
 	"contextbench/prompt"
 	"contextbench/system"
@@ -34,17 +34,17 @@ func TestParseReducers(t *testing.T) {
 		"", "bm25", "bm25:", "bm25:0", "bm25:50", "bm25:-1", "bm25:NaN", "bm25:0.1,", "bm25:0,5", "bm25:0.1,0.10",
 		"none:0.5", "none,0.5", "zip:0.5", "0.5",
 	} {
-		if got, err := system.ParseReducers(spec); !errors.Is(err, cb.ErrBadInput) {
+		if got, err := system.ParseReducers(spec); !errors.Is(err, core.ErrBadInput) {
 			t.Errorf("%q: got %v, %v", spec, got, err)
 		}
 	}
 }
 
 // reduced returns the prompt that a reducer forwards.
-func reduced(t testing.TB, method string, keep float64, request cb.Request) []cb.Message {
+func reduced(t testing.TB, method string, keep float64, request core.Request) []core.Message {
 	t.Helper()
 	reply, err := system.NewReducer(system.Reduction{Method: method, Keep: keep}, nil).Process(t.Context(), request)
-	if err != nil || reply.Outcome != cb.Unanswered {
+	if err != nil || reply.Outcome != core.Unanswered {
 		t.Fatalf("got %+v, %v", reply, err)
 	}
 	return reply.Forwarded[0].Messages
@@ -85,7 +85,7 @@ func TestReducersKeepTheirShare(t *testing.T) {
 		for kind, text := range haystacks(items) {
 			for _, method := range []string{"truncate", "middle", "bm25"} {
 				for _, keep := range []float64{0.1, 0.25, 0.9, 0.999, 1} {
-					kept := reduced(t, method, keep, cb.Request{Context: text, Question: "Which zebra, or 斑马?"})[0].Text()
+					kept := reduced(t, method, keep, core.Request{Context: text, Question: "Which zebra, or 斑马?"})[0].Text()
 					name := fmt.Sprintf("%s:%v of %d %s", method, keep, items, kind)
 					got, want := float64(count(kept)), math.Round(keep*float64(count(text)))
 					if got > want || got < want*0.99-3 || !utf8.ValidString(kept) || keep == 1 && kept != text {
@@ -110,7 +110,7 @@ func TestReducersKeepTheirShare(t *testing.T) {
 func TestBM25KeepsOrder(t *testing.T) {
 	filler := strings.Repeat("Nothing much happened on that day at all.\n\n", 100)
 	text := filler + "One zebra came first.\n\n" + filler + "A zebra met a zebra and a lion.\n\n" + filler
-	kept := reduced(t, "bm25", 0.2, cb.Request{Context: text, Question: "zebra lion"})[0].Text()
+	kept := reduced(t, "bm25", 0.2, core.Request{Context: text, Question: "zebra lion"})[0].Text()
 	if first := strings.Index(kept, "One zebra"); first < 0 || first > strings.Index(kept, "a lion") {
 		t.Errorf("kept %q", kept)
 	}
@@ -118,10 +118,10 @@ func TestBM25KeepsOrder(t *testing.T) {
 
 func TestReducersOnConversations(t *testing.T) {
 	text := haystacks(100)
-	call := func(id string) cb.Message {
-		return prompt.NewReply("", cb.ToolCall{ID: id, Type: "function"})
+	call := func(id string) core.Message {
+		return prompt.NewReply("", core.ToolCall{ID: id, Type: "function"})
 	}
-	history := []cb.Message{
+	history := []core.Message{
 		prompt.NewMessage("system", "Be brief."),
 		prompt.NewMessage("user", text["chinese"]), prompt.NewMessage("assistant", "Noted."),
 		prompt.NewMessage("user", "Read the logs."), call("a"), prompt.NewResult("a", text["logs"]),
@@ -129,7 +129,7 @@ func TestReducersOnConversations(t *testing.T) {
 		prompt.NewMessage("user", "How long did zebra take?"), call("b"), prompt.NewResult("b", text["chinese"]),
 	}
 	original := fmt.Sprint(history)
-	size := func(messages []cb.Message) (n float64) {
+	size := func(messages []core.Message) (n float64) {
 		for _, m := range messages {
 			n += float64(tokens.O200K().Count(m.Text()))
 		}
@@ -146,7 +146,7 @@ func TestReducersOnConversations(t *testing.T) {
 		{"middle", 0.2, "s u a u a t", false},
 		{"bm25", 0.2, "s u a u a t a u a t", true},
 	} {
-		messages := reduced(t, test.method, test.keep, cb.Request{History: history})
+		messages := reduced(t, test.method, test.keep, core.Request{History: history})
 		var roles []string
 		answer := false
 		for _, m := range messages {
@@ -172,12 +172,12 @@ func TestReducersOnConversations(t *testing.T) {
 }
 
 func TestReducerKeepsImagesAndCacheMarks(t *testing.T) {
-	var m cb.Message
+	var m core.Message
 	if err := json.Unmarshal([]byte(`{"role":"user","content":[{"type":"text","text":"one two"},{"type":"image_url"},
 		{"type":"text","text":" three four","cache_control":{}}]}`), &m); err != nil {
 		t.Fatal(err)
 	}
-	got := reduced(t, "truncate", 0.75, cb.Request{History: []cb.Message{m}, Question: "Well?"})[0]
+	got := reduced(t, "truncate", 0.75, core.Request{History: []core.Message{m}, Question: "Well?"})[0]
 	want := `[{"type":"text","text":"one two"},{"type":"image_url"},{"type":"text","text":" three","cache_control":{}}]`
 	if content := string(got.AppendContent(nil)); content != want {
 		t.Errorf("got %s", content)
@@ -185,36 +185,36 @@ func TestReducerKeepsImagesAndCacheMarks(t *testing.T) {
 }
 
 func TestNoneLeavesAUserTurn(t *testing.T) {
-	for request, want := range map[*cb.Request]string{
-		{Context: "a text", Question: "Well?", ContextAs: cb.AsTool}: "Well?", {Context: "a text"}: "...",
+	for request, want := range map[*core.Request]string{
+		{Context: "a text", Question: "Well?", ContextAs: core.AsTool}: "Well?", {Context: "a text"}: "...",
 	} {
-		if diff := cmp.Diff([]cb.Message{prompt.NewMessage("user", want)}, reduced(t, "none", 0, *request)); diff != "" {
+		if diff := cmp.Diff([]core.Message{prompt.NewMessage("user", want)}, reduced(t, "none", 0, *request)); diff != "" {
 			t.Error(diff)
 		}
 	}
 }
 
 func TestRewriterReportsTheCall(t *testing.T) {
-	usage := &cb.Usage{PromptTokens: 9, CompletionTokens: 1}
-	shorten := func(_ context.Context, r cb.Request) (cb.Request, error) {
+	usage := &core.Usage{PromptTokens: 9, CompletionTokens: 1}
+	shorten := func(_ context.Context, r core.Request) (core.Request, error) {
 		time.Sleep(time.Millisecond)
 		r.Context = "short"
 		return r, nil
 	}
-	for _, answer := range []cb.Reply{
+	for _, answer := range []core.Reply{
 		{Text: "42", Usage: usage, Latency: time.Hour, FirstToken: time.Minute},
-		{Outcome: cb.Overflow, Latency: time.Hour},
+		{Outcome: core.Overflow, Latency: time.Hour},
 	} {
-		var asked []cb.Message
-		upstream := cb.SystemFunc("model", func(_ context.Context, r cb.Request) (cb.Reply, error) {
+		var asked []core.Message
+		upstream := core.SystemFunc("model", func(_ context.Context, r core.Request) (core.Reply, error) {
 			asked = r.Messages()
 			return answer, nil
 		})
-		reply, err := system.Rewriter("mine", shorten, upstream).Process(t.Context(), cb.Request{Context: "long", Question: "?"})
+		reply, err := system.Rewriter("mine", shorten, upstream).Process(t.Context(), core.Request{Context: "long", Question: "?"})
 		if err != nil || reply.Text != answer.Text || reply.Outcome != answer.Outcome || asked[0].Text() != "short" {
 			t.Fatalf("got %+v, %v", reply, err)
 		}
-		want := []cb.Call{{Messages: asked, Usage: answer.Usage, Refused: answer.Outcome == cb.Overflow}}
+		want := []core.Call{{Messages: asked, Usage: answer.Usage, Refused: answer.Outcome == core.Overflow}}
 		if diff := cmp.Diff(want, reply.Forwarded); diff != "" {
 			t.Error(diff)
 		}
@@ -229,9 +229,9 @@ func TestReducerProfileIncludesTheUpstream(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := cb.ProfileOf(system.NewReducer(system.Reduction{Method: "bm25", Keep: 0.1}, upstream))
-	want := cb.Profile{
-		Name: "bm25:0.1", Kind: cb.KindReducer, Model: "gpt-4", Private: upstream.Profile().Private,
+	got := core.ProfileOf(system.NewReducer(system.Reduction{Method: "bm25", Keep: 0.1}, upstream))
+	want := core.Profile{
+		Name: "bm25:0.1", Kind: core.KindReducer, Model: "gpt-4", Private: upstream.Profile().Private,
 		Settings: map[string]string{"reducer": "bm25", "keep": "0.1", "url": upstream.Profile().Settings["url"]},
 	}
 	if diff := cmp.Diff(want, got); diff != "" || upstream.Profile().Settings["reducer"] != "" {
@@ -240,7 +240,7 @@ func TestReducerProfileIncludesTheUpstream(t *testing.T) {
 }
 
 func BenchmarkReducers(b *testing.B) {
-	request := cb.Request{Context: haystacks(12_000)["prose"], Question: "How often was the zebra counted?"}
+	request := core.Request{Context: haystacks(12_000)["prose"], Question: "How often was the zebra counted?"}
 	for _, method := range []string{"truncate", "middle", "bm25"} {
 		b.Run(method, func(b *testing.B) {
 			b.SetBytes(int64(len(request.Context)))

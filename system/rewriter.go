@@ -7,52 +7,52 @@ import (
 	"maps"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // Rewriter makes a system from a function that changes the request, such as a compressor. The changed request goes to
-// upstream. With a nil upstream the reply is [cb.Unanswered], which still measures compression.
+// upstream. With a nil upstream the reply is [core.Unanswered], which still measures compression.
 //
 // The function is called from several goroutines at once, and must copy a slice of the request before changing it.
 // A store knows it only by name, so give a changed function a new one.
-func Rewriter(name string, rewrite func(context.Context, cb.Request) (cb.Request, error), upstream cb.System) cb.System {
-	return rewriter{newFront(name, cb.KindCommand, nil, upstream), rewrite}.system()
+func Rewriter(name string, rewrite func(context.Context, core.Request) (core.Request, error), upstream core.System) core.System {
+	return rewriter{newFront(name, core.KindCommand, nil, upstream), rewrite}.system()
 }
 
 // system returns r without its profile, and so without a store, if nothing says what decides its upstream's replies.
-func (r rewriter) system() cb.System {
-	if _, profiled := r.upstream.(cb.Profiled); r.upstream != nil && !profiled {
-		return struct{ cb.Settler }{r}
+func (r rewriter) system() core.System {
+	if _, profiled := r.upstream.(core.Profiled); r.upstream != nil && !profiled {
+		return struct{ core.Settler }{r}
 	}
 	return r
 }
 
 type rewriter struct {
 	front
-	rewrite func(context.Context, cb.Request) (cb.Request, error)
+	rewrite func(context.Context, core.Request) (core.Request, error)
 }
 
-func (r rewriter) Process(ctx context.Context, request cb.Request) (cb.Reply, error) {
+func (r rewriter) Process(ctx context.Context, request core.Request) (core.Reply, error) {
 	start := time.Now()
 	request, err := r.rewrite(ctx, request)
 	if err != nil {
-		return cb.Reply{}, err
+		return core.Reply{}, err
 	}
 	return r.forward(ctx, request, time.Since(start))
 }
 
 // A front is what reducers, commands and rewriters share: they stand before an upstream, and know what they send it.
 type front struct {
-	profile  cb.Profile
-	upstream cb.System // may be nil
+	profile  core.Profile
+	upstream core.System // may be nil
 }
 
 // newFront builds on the upstream's profile, since the upstream decides the replies too.
-func newFront(name string, kind cb.Kind, settings map[string]string, upstream cb.System) front {
-	var profile cb.Profile
+func newFront(name string, kind core.Kind, settings map[string]string, upstream core.System) front {
+	var profile core.Profile
 	all := map[string]string{}
 	if upstream != nil {
-		profile = cb.ProfileOf(upstream)
+		profile = core.ProfileOf(upstream)
 		maps.Copy(all, profile.Settings)
 		if len(all) == 0 {
 			all["upstream"] = profile.Name // nothing else identifies it
@@ -72,38 +72,38 @@ func newFront(name string, kind cb.Kind, settings map[string]string, upstream cb
 func (f front) Name() string { return f.profile.Name }
 
 // Profile identifies the system together with its upstream.
-func (f front) Profile() cb.Profile { return f.profile }
+func (f front) Profile() core.Profile { return f.profile }
 
 // Settle waits for the calls that the upstream makes after its replies.
 func (f front) Settle(ctx context.Context) {
-	if settler, ok := f.upstream.(cb.Settler); ok {
+	if settler, ok := f.upstream.(core.Settler); ok {
 		settler.Settle(ctx)
 	}
 }
 
 // forward asks the upstream a request that took the given time to rewrite.
-func (f front) forward(ctx context.Context, request cb.Request, took time.Duration) (cb.Reply, error) {
+func (f front) forward(ctx context.Context, request core.Request, took time.Duration) (core.Reply, error) {
 	sent, err := request.Prompt()
 	if err != nil {
-		return cb.Reply{}, err
+		return core.Reply{}, err
 	}
 	if len(sent.Messages) == 0 {
-		return cb.Reply{}, errors.New("the rewritten prompt is empty")
+		return core.Reply{}, errors.New("the rewritten prompt is empty")
 	}
 	if f.upstream == nil {
-		return cb.Reply{Outcome: cb.Unanswered, Forwarded: []cb.Call{cb.NewCall(sent)}, Latency: took}, nil
+		return core.Reply{Outcome: core.Unanswered, Forwarded: []core.Call{core.NewCall(sent)}, Latency: took}, nil
 	}
 	start := time.Now()
 	reply, err := f.upstream.Process(ctx, request)
 	if err != nil {
-		return cb.Reply{Forwarded: reply.Forwarded}, err
+		return core.Reply{Forwarded: reply.Forwarded}, err
 	}
 	reply.Latency = took + cmp.Or(reply.Latency, time.Since(start))
 	if reply.FirstToken > 0 {
 		reply.FirstToken += took
 	}
 	if len(reply.Forwarded) == 0 { // or else the upstream has seen further than we can
-		reply.Forwarded = []cb.Call{reply.AsCall(sent)}
+		reply.Forwarded = []core.Call{reply.AsCall(sent)}
 	}
 	return reply, nil
 }

@@ -6,23 +6,23 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator"
 	"contextbench/internal/text"
 )
 
 // BBH gives accuracy: the reply's final answer is the target of BIG-Bench Hard. A letter, a label and a number are
 // read as in other datasets. A list of words or a run of brackets must be the final answer as it stands.
-func BBH() cb.Evaluator { return bbh{accuracy(finalAnswer, isTarget)} }
+func BBH() core.Evaluator { return bbh{accuracy(finalAnswer, isTarget)} }
 
-type bbh struct{ cb.Evaluator }
+type bbh struct{ core.Evaluator }
 
 var (
 	labelTarget  = regexp.MustCompile(`^(?i:yes|no|true|false|valid|invalid)$`)
 	numberTarget = regexp.MustCompile(`^-?[0-9]+$`)
 )
 
-func (b bbh) Score(ctx context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+func (b bbh) Score(ctx context.Context, example core.Example, answer core.Answer) (core.Score, error) {
 	reader := b.Evaluator
 	switch {
 	case example.CorrectLetter != "":

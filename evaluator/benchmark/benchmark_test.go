@@ -5,14 +5,14 @@ import (
 	"math"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator"
 )
 
 func TestScorers(t *testing.T) {
 	const classes = `["City","Other location","location","Country"]`
 	for _, test := range []struct {
-		scorer                   cb.Evaluator
+		scorer                   core.Evaluator
 		reply, reference, detail string
 		want                     float64
 	}{
@@ -77,9 +77,9 @@ func TestScorers(t *testing.T) {
 		{FileLocalisation(), "a/b.py\na/c.py\nd.py", "a/b.py", "", 0.5},
 		{FileLocalisation(), "b.py", "a/b.py", "", 0},
 	} {
-		example := cb.Example{Answers: []string{test.reference}, Detail: json.RawMessage(test.detail)}
+		example := core.Example{Answers: []string{test.reference}, Detail: json.RawMessage(test.detail)}
 		field := test.scorer.Fields(example)[0]
-		score, err := test.scorer.Score(t.Context(), example, cb.Answer{Reply: cb.Reply{Text: test.reply}})
+		score, err := test.scorer.Score(t.Context(), example, core.Answer{Reply: core.Reply{Text: test.reply}})
 		if got, ok := score.Values[field]; err != nil || !ok || math.Abs(got-test.want) > 1e-9 {
 			t.Errorf("%s of %q against %q is %v (%v), want %v", field, test.reply, test.reference, score.Values, err, test.want)
 		}
@@ -87,9 +87,9 @@ func TestScorers(t *testing.T) {
 }
 
 func TestBBHReadsLetters(t *testing.T) {
-	example := cb.Example{Answers: []string{"(A)"}, Choices: []string{"left", "right"}, CorrectLetter: "A"}
+	example := core.Example{Answers: []string{"(A)"}, Choices: []string{"left", "right"}, CorrectLetter: "A"}
 	for reply, want := range map[string]float64{"Not (B).\nAnswer: A": 1, "(A) left": 1, "Answer: (B)": 0} {
-		score, err := BBH().Score(t.Context(), example, cb.Answer{Reply: cb.Reply{Text: reply}})
+		score, err := BBH().Score(t.Context(), example, core.Answer{Reply: core.Reply{Text: reply}})
 		if got, ok := score.Values["accuracy"]; err != nil || !ok || got != want {
 			t.Errorf("%q scores %v (%v), want %v", reply, score.Values, err, want)
 		}

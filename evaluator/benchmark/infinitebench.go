@@ -6,13 +6,13 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator/internal/rouge"
 	"contextbench/internal/text"
 )
 
 // FirstDigits is right if the reply's first run of digits is the reference, leading zeros included.
-func FirstDigits() cb.Evaluator {
+func FirstDigits() core.Evaluator {
 	return accuracy(digitRun.FindString, func(answer, reference string) bool { return answer == reference })
 }
 
@@ -22,10 +22,10 @@ var (
 )
 
 // FirstNumber is right if the reply's first number equals the reference.
-func FirstNumber() cb.Evaluator { return accuracy(decimal.FindString, sameNumber) }
+func FirstNumber() core.Evaluator { return accuracy(decimal.FindString, sameNumber) }
 
 // LastWord is right if the reply's last word is the reference's number.
-func LastWord() cb.Evaluator {
+func LastWord() core.Evaluator {
 	return accuracy(func(reply string) string {
 		words := wordsWithout(reply, ".`'\":*")
 		if len(words) == 0 {
@@ -36,7 +36,7 @@ func LastWord() cb.Evaluator {
 }
 
 // WholeWord is right if the reference is one of the reply's words.
-func WholeWord() cb.Evaluator {
+func WholeWord() core.Evaluator {
 	return accuracy(nil, func(answer, reference string) bool {
 		return slices.Contains(wordsWithout(answer, ":\"'.,?!{}`*"), reference)
 	})
@@ -54,8 +54,8 @@ func sameNumber(a, b string) bool {
 }
 
 // PrefixShare gives prefix_share: how far into the reference's list of integers the reply gets without a mistake.
-func PrefixShare() cb.Evaluator {
-	return scorer{"prefix_share", nil, func(_ cb.Example, answer, reference string) float64 {
+func PrefixShare() core.Evaluator {
+	return scorer{"prefix_share", nil, func(_ core.Example, answer, reference string) float64 {
 		want := integer.FindAllString(reference, -1)
 		got, right := integer.FindAllString(answer, len(want)), 0
 		for right < len(got) && sameNumber(got[right], want[right]) {
@@ -66,8 +66,8 @@ func PrefixShare() cb.Evaluator {
 }
 
 // RougeLsum gives rouge_lsum_f1: Google's summary-level ROUGE-L, unstemmed, for which each line is a sentence.
-func RougeLsum() cb.Evaluator {
-	return scorer{"rouge_lsum_f1", nil, func(_ cb.Example, answer, reference string) float64 {
+func RougeLsum() core.Evaluator {
+	return scorer{"rouge_lsum_f1", nil, func(_ core.Example, answer, reference string) float64 {
 		var got [][]string
 		unused, gotWords, wantWords, hits := map[string]int{}, 0, 0, 0
 		for line := range strings.Lines(answer) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator/internal/porter"
 	"contextbench/internal/text"
 )
@@ -12,8 +12,8 @@ import (
 // LoCoMo gives locomo_f1, token F1 over stems. Example.Detail is the question's category as a JSON string.
 // A "multi-hop" reference is a list, of which each part is scored by the reply's best part. An "adversarial" question
 // is answered rightly by saying that the conversation does not tell.
-func LoCoMo() cb.Evaluator {
-	return scorer{"locomo_f1", nil, func(example cb.Example, answer, reference string) float64 {
+func LoCoMo() core.Evaluator {
+	return scorer{"locomo_f1", nil, func(example core.Example, answer, reference string) float64 {
 		switch detail[string](example) {
 		case "adversarial":
 			answer = strings.ToLower(answer)

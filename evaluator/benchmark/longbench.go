@@ -9,16 +9,16 @@ import (
 
 	"github.com/pmezard/go-difflib/difflib"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/text"
 )
 
 // FirstLine shows evaluator only the first line of each reply, as LongBench does for its few-shot tasks.
-func FirstLine(evaluator cb.Evaluator) cb.Evaluator { return firstLine{evaluator} }
+func FirstLine(evaluator core.Evaluator) core.Evaluator { return firstLine{evaluator} }
 
-type firstLine struct{ cb.Evaluator }
+type firstLine struct{ core.Evaluator }
 
-func (f firstLine) Score(ctx context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+func (f firstLine) Score(ctx context.Context, example core.Example, answer core.Answer) (core.Score, error) {
 	answer.Text, _, _ = strings.Cut(strings.TrimLeft(answer.Text, "\n"), "\n")
 	return f.Evaluator.Score(ctx, example, answer)
 }
@@ -26,8 +26,8 @@ func (f firstLine) Score(ctx context.Context, example cb.Example, answer cb.Answ
 var digitRun = regexp.MustCompile(`[0-9]+`)
 
 // NumberShare gives number_share: of the numbers in the reply, the share that are the reference's.
-func NumberShare() cb.Evaluator {
-	return scorer{"number_share", nil, func(_ cb.Example, answer, reference string) float64 {
+func NumberShare() core.Evaluator {
+	return scorer{"number_share", nil, func(_ core.Example, answer, reference string) float64 {
 		numbers, want := digitRun.FindAllString(answer, -1), digitRun.FindString(reference)
 		all := len(numbers)
 		right := slices.DeleteFunc(numbers, func(number string) bool { return number != want })
@@ -37,8 +37,8 @@ func NumberShare() cb.Evaluator {
 
 // ClassMatch gives class_match: 1 over the number of classes that the reply names, if the right one is among them.
 // A class that is part of the right one's name does not count. Example.Detail is a JSON array of the classes.
-func ClassMatch() cb.Evaluator {
-	return scorer{"class_match", nil, func(example cb.Example, answer, reference string) float64 {
+func ClassMatch() core.Evaluator {
+	return scorer{"class_match", nil, func(example core.Example, answer, reference string) float64 {
 		if !strings.Contains(answer, reference) {
 			return 0
 		}
@@ -54,7 +54,7 @@ func ClassMatch() cb.Evaluator {
 
 // EditSimilarity gives edit_similarity: difflib's ratio, to a whole percent, between the reference and the reply's
 // first line that has no backtick or comment mark.
-func EditSimilarity() cb.Evaluator {
+func EditSimilarity() core.Evaluator {
 	firstCode := func(reply string) string {
 		for line := range strings.SplitSeq(strings.TrimLeft(reply, "\n"), "\n") {
 			if !strings.ContainsAny(line, "`#") && !strings.Contains(line, "//") {
@@ -63,7 +63,7 @@ func EditSimilarity() cb.Evaluator {
 		}
 		return ""
 	}
-	return scorer{"edit_similarity", firstCode, func(_ cb.Example, answer, reference string) float64 {
+	return scorer{"edit_similarity", firstCode, func(_ core.Example, answer, reference string) float64 {
 		ratio := difflib.NewMatcher(strings.Split(answer, ""), strings.Split(reference, "")).Ratio()
 		return math.RoundToEven(100*ratio) / 100
 	}}
@@ -71,17 +71,17 @@ func EditSimilarity() cb.Evaluator {
 
 // RougeL gives longbench_rouge_l, the ROUGE-L of the Python package rouge. Unlike Google's, it heeds case and
 // punctuation, compares sentence by sentence, and counts each distinct word once.
-func RougeL() cb.Evaluator {
-	return scorer{"longbench_rouge_l", nil, func(_ cb.Example, answer, reference string) float64 {
+func RougeL() core.Evaluator {
+	return scorer{"longbench_rouge_l", nil, func(_ core.Example, answer, reference string) float64 {
 		return distinctWordRouge(answer, reference)
 	}}
 }
 
 // CharacterRougeL gives character_rouge_l: [RougeL] with each character as a word. It stands in for LongBench's
 // Chinese score, which needs a dictionary to find the words.
-func CharacterRougeL() cb.Evaluator {
+func CharacterRougeL() core.Evaluator {
 	spaced := func(s string) string { return strings.Join(strings.Split(s, ""), " ") }
-	return scorer{"character_rouge_l", nil, func(_ cb.Example, answer, reference string) float64 {
+	return scorer{"character_rouge_l", nil, func(_ core.Example, answer, reference string) float64 {
 		return distinctWordRouge(spaced(answer), spaced(reference))
 	}}
 }

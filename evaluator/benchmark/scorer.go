@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // A scorer gives one score: the best that rate gives against any of the example's answers.
@@ -16,19 +16,19 @@ type scorer struct {
 	field string
 	// extract takes the answer out of a reply. With nil, the whole reply is rated.
 	extract func(reply string) string
-	rate    func(example cb.Example, answer, reference string) float64
+	rate    func(example core.Example, answer, reference string) float64
 }
 
-func (s scorer) Fields(example cb.Example) []string {
+func (s scorer) Fields(example core.Example) []string {
 	if len(example.Answers) == 0 {
 		return nil
 	}
 	return []string{s.field}
 }
 
-func (s scorer) Score(_ context.Context, example cb.Example, reply cb.Answer) (cb.Score, error) {
+func (s scorer) Score(_ context.Context, example core.Example, reply core.Answer) (core.Score, error) {
 	if len(example.Answers) == 0 {
-		return cb.Score{Unscored: "the example has no reference"}, nil
+		return core.Score{Unscored: "the example has no reference"}, nil
 	}
 	answer, extracted := reply.Text, ""
 	if s.extract != nil {
@@ -39,12 +39,12 @@ func (s scorer) Score(_ context.Context, example cb.Example, reply cb.Answer) (c
 	for _, reference := range example.Answers {
 		best = max(best, s.rate(example, answer, reference))
 	}
-	return cb.Score{Values: map[string]float64{s.field: best}, Extracted: extracted}, nil
+	return core.Score{Values: map[string]float64{s.field: best}, Extracted: extracted}, nil
 }
 
 // accuracy makes a scorer of right and wrong.
-func accuracy(extract func(string) string, right func(answer, reference string) bool) cb.Evaluator {
-	return scorer{"accuracy", extract, func(_ cb.Example, answer, reference string) float64 {
+func accuracy(extract func(string) string, right func(answer, reference string) bool) core.Evaluator {
+	return scorer{"accuracy", extract, func(_ core.Example, answer, reference string) float64 {
 		if right(answer, reference) {
 			return 1
 		}
@@ -53,7 +53,7 @@ func accuracy(extract func(string) string, right func(answer, reference string) 
 }
 
 // Name is NoLiMa's accuracy: the reply holds the character's name, in its own letter case.
-func Name() cb.Evaluator { return accuracy(nil, strings.Contains) }
+func Name() core.Evaluator { return accuracy(nil, strings.Contains) }
 
 // commonSubsequence returns the positions in a and in b of a longest common subsequence, from last to first. Which of
 // several is taken changes a score: this one keeps to the end of a for as long as it can.
@@ -85,7 +85,7 @@ func commonSubsequence(a, b []string) (positions [][2]int) {
 }
 
 // detail decodes Example.Detail, which the dataset wrote for its scorer.
-func detail[T any](example cb.Example) (value T) {
+func detail[T any](example core.Example) (value T) {
 	_ = json.Unmarshal(example.Detail, &value)
 	return value
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/text"
 )
 
@@ -17,8 +17,8 @@ var (
 
 // FileLocalisation gives file_localisation_f1: the F1 of the files that the reply names against those that the
 // reference lists, one to a line. A path may have folders in front, such as the repository's name.
-func FileLocalisation() cb.Evaluator {
-	return scorer{"file_localisation_f1", nil, func(_ cb.Example, answer, reference string) float64 {
+func FileLocalisation() core.Evaluator {
+	return scorer{"file_localisation_f1", nil, func(_ core.Example, answer, reference string) float64 {
 		want := strings.Split(reference, "\n")
 		var got []string
 		for _, path := range pathLike.FindAllString(answer, -1) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 func TestToolsKeepOrderAndFollowTheStructure(t *testing.T) {
@@ -29,14 +29,14 @@ func TestToolsKeepOrderAndFollowTheStructure(t *testing.T) {
 
 func check(t *testing.T, functions, truth string, calls ...string) error {
 	t.Helper()
-	reference, err := NewReference(cb.ExpectedCalls{Functions: []byte(functions), GroundTruth: []byte(truth)})
+	reference, err := NewReference(core.ExpectedCalls{Functions: []byte(functions), GroundTruth: []byte(truth)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	var made []cb.ToolCall
+	var made []core.ToolCall
 	for _, call := range calls {
 		name, arguments, _ := strings.Cut(call, " ")
-		made = append(made, cb.ToolCall{Function: cb.FunctionCall{Name: name, Arguments: arguments}})
+		made = append(made, core.ToolCall{Function: core.FunctionCall{Name: name, Arguments: arguments}})
 	}
 	return reference.Check(made)
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // A Reference is the calls that a reply should make.
@@ -30,7 +30,7 @@ type function struct {
 }
 
 // NewReference joins each expected call to its function's schema.
-func NewReference(calls cb.ExpectedCalls) (Reference, error) {
+func NewReference(calls core.ExpectedCalls) (Reference, error) {
 	var functions []function
 	if err := json.Unmarshal(calls.Functions, &functions); err != nil {
 		return nil, fmt.Errorf("the functions are not a list of {name, parameters}: %w", err)
@@ -60,14 +60,14 @@ func NewReference(calls cb.ExpectedCalls) (Reference, error) {
 
 // Check returns nil if calls match r, and otherwise says what is wrong with them. Each expected call takes the first
 // unused call that fits it, with no backtracking.
-func (r Reference) Check(calls []cb.ToolCall) error {
+func (r Reference) Check(calls []core.ToolCall) error {
 	if len(calls) != len(r) {
 		return fmt.Errorf("tool calls: %d made, %d expected", len(calls), len(r))
 	}
 	unused := slices.Clone(calls)
 	for _, expected := range r {
 		var nearest error
-		i := slices.IndexFunc(unused, func(call cb.ToolCall) bool {
+		i := slices.IndexFunc(unused, func(call core.ToolCall) bool {
 			if ToolName(call.Function.Name) != ToolName(expected.Name) {
 				return false
 			}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/spec"
 	"contextbench/metric"
 	"contextbench/report"
@@ -20,7 +20,7 @@ import (
 // A Host opens datasets and carries out runs. It may show their progress.
 type Host interface {
 	spec.Host
-	Evaluate(run *spec.Run) (*cb.Result, error)
+	Evaluate(run *spec.Run) (*core.Result, error)
 }
 
 // A job has exactly one of its first six fields.
@@ -59,7 +59,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, host func(progress 
 		hangUp()
 	}()
 	value, err := j.do(ctx, l, host)
-	last := outcome{Value: value, BadInput: errors.Is(err, cb.ErrBadInput), Gate: errors.Is(err, spec.ErrGate)}
+	last := outcome{Value: value, BadInput: errors.Is(err, core.ErrBadInput), Gate: errors.Is(err, spec.ErrGate)}
 	if err != nil {
 		last.Error = err.Error()
 	}
@@ -134,7 +134,7 @@ func (l *link) call(ctx context.Context, method string, index int, arguments map
 	l.waiting[id] = waiter
 	l.mu.Unlock()
 	if err := l.send(map[string]any{"id": id, "method": method, "index": index, "arguments": arguments}); err != nil {
-		return cb.Fatal("calling Python: %w", err)
+		return core.Fatal("calling Python: %w", err)
 	}
 	select {
 	case r := <-waiter:
@@ -146,7 +146,7 @@ func (l *link) call(ctx context.Context, method string, index int, arguments map
 		}
 		return nil
 	case <-l.gone:
-		return cb.Fatal("Python has gone away")
+		return core.Fatal("Python has gone away")
 	case <-ctx.Done():
 		return ctx.Err()
 	}

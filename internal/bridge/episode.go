@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -14,7 +14,7 @@ type ownEpisode struct {
 	number int
 }
 
-func (o *objects) startEpisode(ctx context.Context, example cb.Example) (cb.Episode, error) {
+func (o *objects) startEpisode(ctx context.Context, example core.Example) (core.Episode, error) {
 	record := o.record(example.Dataset, example.ID)
 	arguments := map[string]any{"record": record}
 	if record == nil {
@@ -24,7 +24,7 @@ func (o *objects) startEpisode(ctx context.Context, example cb.Example) (cb.Epis
 	return &episode, o.call(ctx, "start", 0, arguments, &episode.number)
 }
 
-func (e *ownEpisode) Next(ctx context.Context, reply cb.Reply) (next []cb.Message, _ error) {
+func (e *ownEpisode) Next(ctx context.Context, reply core.Reply) (next []core.Message, _ error) {
 	arguments := map[string]any{"reply": prompt.NewReply(reply.Text, reply.ToolCalls...)}
 	if err := e.call(ctx, "next", e.number, arguments, &next); err != nil {
 		return nil, err

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/metric"
 	"contextbench/runs"
 )
@@ -22,7 +22,7 @@ func (p part) readsMainScore() bool {
 
 // analysis takes the run's main score and threshold from the metrics. The field of MeanScore is the main score. That of
 // another metric stands in for it only where no metric would change its meaning by that.
-func analysis(metrics, evaluators []part) (a cb.Analysis) {
+func analysis(metrics, evaluators []part) (a core.Analysis) {
 	allNamed := !slices.ContainsFunc(metrics, part.readsMainScore)
 	for _, p := range metrics {
 		if p.Field != "" && p.Field != ownScore && (p.Kind == "MeanScore" || allNamed && a.ScoreField == "") {
@@ -39,7 +39,7 @@ func analysis(metrics, evaluators []part) (a cb.Analysis) {
 }
 
 // exceptions are notes on the metrics that do not use the score and threshold that a report names.
-func exceptions(metrics []part, a cb.Analysis) (notes []string) {
+func exceptions(metrics []part, a core.Analysis) (notes []string) {
 	for _, p := range metrics {
 		if p.Field != "" && p.Field != ownScore && p.Field != a.ScoreField {
 			notes = append(notes, fmt.Sprintf("%s uses the score %s.", p.Kind, p.Field))
@@ -55,7 +55,7 @@ func exceptions(metrics []part, a cb.Analysis) (notes []string) {
 // score, or else the only one there is.
 type adoptOwnScore struct{}
 
-func (adoptOwnScore) Summarize(r *cb.Result) {
+func (adoptOwnScore) Summarize(r *core.Result) {
 	fields := map[string]float64{}
 	for _, row := range r.Rows {
 		maps.Copy(fields, row.Scores)
@@ -68,11 +68,11 @@ func (adoptOwnScore) Summarize(r *cb.Result) {
 }
 
 // metrics always count failures and answer retention, which a script written for the Python tool cannot ask for.
-func (l *link) metrics(parts []part) []cb.Metric {
+func (l *link) metrics(parts []part) []core.Metric {
 	if parts == nil {
 		return metric.Standard()
 	}
-	metrics, ranks := []cb.Metric{metric.Counts{}, metric.AnswerRetention{}}, []cb.Metric{}
+	metrics, ranks := []core.Metric{metric.Counts{}, metric.AnswerRetention{}}, []core.Metric{}
 	for i, p := range parts {
 		if p.Kind == "ParetoRank" {
 			ranks = append(ranks, summaryRanks{p.Quality, p.Cost})
@@ -81,7 +81,7 @@ func (l *link) metrics(parts []part) []cb.Metric {
 		if p.Field == ownScore {
 			p.Field = "" // it is the main score, one way or the other
 		}
-		metrics = append(metrics, map[string]cb.Metric{
+		metrics = append(metrics, map[string]core.Metric{
 			"MeanScore": metric.MeanScore{Field: p.Field}, "PassRate": metric.PassRate{Field: p.Field, Threshold: p.Threshold},
 			"CostOfPass":          metric.CostOfPass{Field: p.Field, Threshold: p.Threshold},
 			"PerDatasetBreakdown": metric.PerDatasetBreakdown{Field: p.Field},
@@ -91,8 +91,8 @@ func (l *link) metrics(parts []part) []cb.Metric {
 	return append(metrics, ranks...)
 }
 
-func (l *link) ownMetric(index int) cb.MetricFunc {
-	return func(rows []cb.Row) cb.Figures {
+func (l *link) ownMetric(index int) core.MetricFunc {
+	return func(rows []core.Row) core.Figures {
 		var figures map[string]figure
 		if len(rows) == 0 || l.call(context.Background(), "compute", index, map[string]any{"rows": rows}, &figures) != nil {
 			return nil // the front end raises its own exception
@@ -105,7 +105,7 @@ func (l *link) ownMetric(index int) cb.MetricFunc {
 // Where they made none, it works them out.
 type summaryRanks metric.Pareto
 
-func (s summaryRanks) Summarize(r *cb.Result) {
+func (s summaryRanks) Summarize(r *core.Result) {
 	ranks := metric.ParetoRanks(r.Summary, s.Quality, s.Cost)
 	if len(ranks) == 0 {
 		metric.Pareto(s).Summarize(r)

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset"
 	"contextbench/internal/rewrite"
 	"contextbench/internal/spec"
@@ -57,11 +57,11 @@ type ownSystem struct {
 	*objects
 	index int
 	part
-	upstream cb.System // may be nil
+	upstream core.System // may be nil
 }
 
 func (o *objects) system(index int, p part) spec.System {
-	front := func(upstream cb.System) cb.System { return ownSystem{o, index, p, upstream} }
+	front := func(upstream core.System) core.System { return ownSystem{o, index, p, upstream} }
 	return spec.System{Kind: spec.Own, Name: p.Name, Front: front}
 }
 
@@ -70,8 +70,8 @@ func (s ownSystem) Name() string { return s.part.Name }
 // wrapsEndpoint is true of a subclass of OpenAIProxy.
 func (s ownSystem) wrapsEndpoint() bool { return s.URL != "" }
 
-func (s ownSystem) Profile() cb.Profile {
-	profile := cb.ProfileOf(system.Rewriter(s.Name(), nil, s.upstream))
+func (s ownSystem) Profile() core.Profile {
+	profile := core.ProfileOf(system.Rewriter(s.Name(), nil, s.upstream))
 	if s.wrapsEndpoint() {
 		if proxy, err := s.proxy(s.spec); err == nil { // or else each request fails, and says why
 			asked := proxy.Profile()
@@ -83,21 +83,21 @@ func (s ownSystem) Profile() cb.Profile {
 }
 
 // Knows identifies the fields of the request's record that s is given beside the prompt.
-func (s ownSystem) Knows(request cb.Request) string {
+func (s ownSystem) Knows(request core.Request) string {
 	if index := s.record(request.Dataset, request.ExampleID); index != nil {
 		return s.digests[*index]
 	}
 	return ""
 }
 
-func (s ownSystem) Process(ctx context.Context, request cb.Request) (cb.Reply, error) {
+func (s ownSystem) Process(ctx context.Context, request core.Request) (core.Reply, error) {
 	example := rewrite.Show(request.ExampleID, request)
 	if len(request.History)+len(request.FollowUps) == 0 {
 		example.Messages = nil
 	}
 	arguments := map[string]any{
 		"example": example, "record": s.record(request.Dataset, request.ExampleID), "renamed": s.spec.Fields,
-		"request": cb.Request{ContextAs: request.ContextAs},
+		"request": core.Request{ContextAs: request.ContextAs},
 	}
 	if s.wrapsEndpoint() {
 		arguments["request"] = request
@@ -107,11 +107,11 @@ func (s ownSystem) Process(ctx context.Context, request cb.Request) (cb.Reply, e
 		Seconds float64         `json:"seconds"` // as timed there, since calls may queue
 	}
 	if err := s.call(ctx, "process", s.index, arguments, &returned); err != nil {
-		return cb.Reply{}, err
+		return core.Reply{}, err
 	}
 	changes, err := rewrite.Read(returned.Changes)
 	if err != nil {
-		return cb.Reply{}, fmt.Errorf("in what process returned, %w", err)
+		return core.Reply{}, fmt.Errorf("in what process returned, %w", err)
 	}
 	reply, err := s.answer(ctx, changes, changes.Apply(request))
 	reply.Latency += time.Duration(returned.Seconds * float64(time.Second))
@@ -121,17 +121,17 @@ func (s ownSystem) Process(ctx context.Context, request cb.Request) (cb.Reply, e
 
 // answer takes the system's own response, or else asks the upstream. A system that answers for itself has shown what
 // it forwarded only if it also changed the prompt.
-func (s ownSystem) answer(ctx context.Context, changes rewrite.Changes, request cb.Request) (cb.Reply, error) {
+func (s ownSystem) answer(ctx context.Context, changes rewrite.Changes, request core.Request) (core.Reply, error) {
 	if changes.Response == nil {
-		same := func(context.Context, cb.Request) (cb.Request, error) { return request, nil }
+		same := func(context.Context, core.Request) (core.Request, error) { return request, nil }
 		return system.Rewriter(s.Name(), same, s.upstream).Process(ctx, request)
 	}
-	reply := cb.Reply{Text: *changes.Response}
+	reply := core.Reply{Text: *changes.Response}
 	if changes.OnlyAsks() {
 		return reply, nil
 	}
 	sent, err := request.Prompt()
-	reply.Forwarded = []cb.Call{cb.NewCall(sent)}
+	reply.Forwarded = []core.Call{core.NewCall(sent)}
 	return reply, err
 }
 
@@ -148,7 +148,7 @@ func (p part) proxy(s *spec.Spec) (*system.Proxy, error) {
 type asking struct {
 	Run      arguments       `json:"run"` // of the run in which the endpoint is a system, if any
 	Endpoint part            `json:"endpoint"`
-	Request  cb.Request      `json:"request"`
+	Request  core.Request    `json:"request"`
 	Changes  json.RawMessage `json:"changes"`
 }
 
@@ -163,7 +163,7 @@ func (a *asking) ask(ctx context.Context) (any, error) {
 	}
 	changes, err := rewrite.Read(a.Changes)
 	if err != nil {
-		return nil, cb.BadInput("the example's %w", err)
+		return nil, core.BadInput("the example's %w", err)
 	}
 	asked := proxy.Profile()
 	a.Request.API, a.Request.Model = cmp.Or(asked.API, prompt.Chat), asked.Model
@@ -180,11 +180,11 @@ type ownEvaluator struct {
 	index int
 }
 
-func (ownEvaluator) Fields(cb.Example) []string { return []string{cb.AnyScore} }
+func (ownEvaluator) Fields(core.Example) []string { return []string{core.AnyScore} }
 
-func (e ownEvaluator) Score(ctx context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+func (e ownEvaluator) Score(ctx context.Context, example core.Example, answer core.Answer) (core.Score, error) {
 	arguments := map[string]any{"changes": answer.Extra, "response": answer.Text}
-	if answer.Outcome == cb.Unanswered {
+	if answer.Outcome == core.Unanswered {
 		arguments["response"] = nil
 	}
 	record := e.record(example.Dataset, example.ID)
@@ -193,5 +193,5 @@ func (e ownEvaluator) Score(ctx context.Context, example cb.Example, answer cb.A
 	}
 	var scores map[string]figure
 	err := e.call(ctx, "score", e.index, arguments, &scores)
-	return cb.Score{Values: toFigures(scores)}, err
+	return core.Score{Values: toFigures(scores)}, err
 }

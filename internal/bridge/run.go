@@ -9,8 +9,9 @@ import (
 	"slices"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator"
+	"contextbench/internal/runner"
 	"contextbench/internal/spec"
 	"contextbench/metric"
 )
@@ -142,10 +143,10 @@ func (a *arguments) addObjects(s *spec.Spec, objects *objects, metrics []part) (
 		s.Episode = objects.startEpisode
 	}
 	if a.Evaluators != nil {
-		s.Evaluators = make([]cb.Evaluator, len(a.Evaluators))
+		s.Evaluators = make([]core.Evaluator, len(a.Evaluators))
 	}
 	for i, p := range a.Evaluators {
-		s.Evaluators[i] = map[string]cb.Evaluator{
+		s.Evaluators[i] = map[string]core.Evaluator{
 			"AnswerQuality": evaluator.AnswerQuality{}, "SummarizationQuality": evaluator.Summarization{},
 			"MultipleChoiceAccuracy": evaluator.MultipleChoice{}, "MathEquivalence": evaluator.Math{},
 			"CodeExecution": &evaluator.Code{Unsafe: p.Unsafe || s.Unsafe}, "NLILabelMatch": evaluator.NLI{},
@@ -160,22 +161,22 @@ func (a *arguments) addObjects(s *spec.Spec, objects *objects, metrics []part) (
 	implied := analysis(metrics, a.Evaluators)
 	open := implied.ScoreField == "" || slices.ContainsFunc(metrics, part.readsMainScore)
 	if s.ScoreField == "" && open && slices.ContainsFunc(a.Evaluators, part.isOwn) {
-		s.Metrics = []cb.Metric{adoptOwnScore{}}
+		s.Metrics = []core.Metric{adoptOwnScore{}}
 	}
 	s.Analysis, s.Metrics = s.Or(implied), append(s.Metrics, objects.metrics(metrics)...)
 	return nil
 }
 
 // estimate returns a result with no rows, whose figures say what run would send.
-func estimate(ctx context.Context, run cb.Run) (any, error) {
-	estimates, err := cb.DryRun(ctx, run)
+func estimate(ctx context.Context, run core.Run) (any, error) {
+	estimates, err := runner.DryRun(ctx, run)
 	if err != nil {
 		return nil, err
 	}
-	result := &cb.Result{FormatVersion: cb.FormatVersion, Summary: map[string]cb.Figures{}}
+	result := &core.Result{FormatVersion: core.FormatVersion, Summary: map[string]core.Figures{}}
 	for _, e := range estimates {
-		result.Config.Systems = append(result.Config.Systems, cb.Profile{Name: e.System, Model: e.Model})
-		result.Summary[e.System] = cb.Figures{
+		result.Config.Systems = append(result.Config.Systems, core.Profile{Name: e.System, Model: e.Model})
+		result.Summary[e.System] = core.Figures{
 			"requests": float64(e.Requests), "input_tokens": float64(e.InputTokens), "input_usd": *cmp.Or(e.InputUSD, new(math.NaN())),
 			"cache_read_tokens": float64(e.CacheReadTokens), "uncached_usd": *cmp.Or(e.UncachedUSD, new(math.NaN())),
 		}

@@ -4,16 +4,16 @@ import (
 	"encoding/json"
 	"strconv"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // saved is a result whose summary keeps infinity apart from unknown, as the saved format does not.
 type saved struct {
-	cb.Result
+	core.Result
 	Summary summary `json:"summary"`
 }
 
-func save(r *cb.Result) *saved {
+func save(r *core.Result) *saved {
 	s := &saved{*r, summary{}}
 	for system, figures := range r.Summary {
 		s.Summary[system] = map[string]figure{}
@@ -24,23 +24,23 @@ func save(r *cb.Result) *saved {
 	return s
 }
 
-func (s *saved) result() *cb.Result {
+func (s *saved) result() *core.Result {
 	s.Result.Summary = s.Summary.figures()
 	return &s.Result
 }
 
 type summary map[string]map[string]figure
 
-func (s summary) figures() map[string]cb.Figures {
-	all := map[string]cb.Figures{}
+func (s summary) figures() map[string]core.Figures {
+	all := map[string]core.Figures{}
 	for system, figures := range s {
 		all[system] = toFigures(figures)
 	}
 	return all
 }
 
-func toFigures(figures map[string]figure) cb.Figures {
-	converted := cb.Figures{}
+func toFigures(figures map[string]figure) core.Figures {
+	converted := core.Figures{}
 	for name, value := range figures {
 		converted[name] = float64(value)
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/bridge"
 	"contextbench/internal/spec"
 )
@@ -27,7 +27,7 @@ func (a *app) bridgeCommand() *cobra.Command {
 
 type host struct{ *app }
 
-func (h host) Evaluate(run *spec.Run) (*cb.Result, error) {
+func (h host) Evaluate(run *spec.Run) (*core.Result, error) {
 	result, err := h.evaluate(run)
 	if err != nil {
 		return result, err

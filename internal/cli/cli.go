@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/printable"
 	"contextbench/internal/recorder"
 	"contextbench/internal/spec"
@@ -65,9 +65,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	case err == nil:
 		return 0
 	case !parsed:
-		err = cb.BadInput("%w (see %s --help)", err, command.CommandPath())
+		err = core.BadInput("%w (see %s --help)", err, command.CommandPath())
 	case a.draining.Err() != nil && errors.Is(err, context.Canceled):
-		err = cb.ErrInterrupted
+		err = core.ErrInterrupted
 	}
 	a.Say("context-bench: " + strings.TrimSpace(err.Error()))
 	return exitCode(err)
@@ -75,9 +75,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 
 func exitCode(err error) int {
 	switch {
-	case errors.Is(err, cb.ErrInterrupted):
+	case errors.Is(err, core.ErrInterrupted):
 		return exitInterrupted
-	case errors.Is(err, cb.ErrBadInput):
+	case errors.Is(err, core.ErrBadInput):
 		return exitBadInput
 	case errors.Is(err, spec.ErrGate):
 		return exitGate

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset"
 	"contextbench/internal/printable"
 )
@@ -86,7 +86,7 @@ func (a *app) showDataset(spec string) error {
 	return nil
 }
 
-func (a *app) showExample(e cb.Example) {
+func (a *app) showExample(e core.Example) {
 	const shown = 1200 // characters at each end of a long part
 	part := func(title, text string) {
 		if runes := []rune(text); len(runes) > 3*shown {
@@ -101,7 +101,7 @@ func (a *app) showExample(e cb.Example) {
 		}
 	}
 	part("tools", string(e.Tools))
-	for _, m := range (cb.Request{Context: e.Context, History: e.Messages, Question: e.Question}).Messages() {
+	for _, m := range (core.Request{Context: e.Context, History: e.Messages, Question: e.Question}).Messages() {
 		text := m.Text()
 		for _, call := range m.ToolCalls() {
 			text += call.Function.String() + "\n"

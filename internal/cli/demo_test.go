@@ -6,13 +6,13 @@ import (
 	"io"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 func TestTheDemoTellsItsStoryWithAnySeed(t *testing.T) {
 	for _, seed := range []string{"0", "1", "2"} {
 		var out bytes.Buffer
-		var result cb.Result
+		var result core.Result
 		if code := Main([]string{"demo", "-n", "6", "--seed", seed, "--output", "json"}, &out, io.Discard); code != 0 {
 			t.Fatalf("exit code %d", code)
 		}

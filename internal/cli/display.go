@@ -11,7 +11,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset"
 	"contextbench/internal/printable"
 	"contextbench/internal/words"
@@ -19,7 +19,7 @@ import (
 
 // A display shows progress on stderr. Calls to it do not overlap.
 type display interface {
-	advance(cb.Progress)
+	advance(core.Progress)
 	download(dataset.Download)
 	close()
 }
@@ -31,7 +31,7 @@ func (a *app) newDisplay() display {
 	} else if file, ok := a.stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
 		return &bars{app: a, bars: map[string]*bar{}}
 	}
-	return &lines{say: say, systems: map[string]cb.Progress{}, files: map[string]bool{}}
+	return &lines{say: say, systems: map[string]core.Progress{}, files: map[string]bool{}}
 }
 
 // bars is the display for a terminal.
@@ -69,7 +69,7 @@ func (d *bars) bar(name string, total int64, counts, rate decor.Decorator) *bar 
 	return b
 }
 
-func (d *bars) advance(p cb.Progress) {
+func (d *bars) advance(p core.Progress) {
 	b := d.bars[p.System]
 	if b == nil {
 		start := time.Now()
@@ -110,15 +110,15 @@ func (d *bars) close() {
 // lines is the display for a log. It writes at most one line for each tenth of the run, and none in quick succession.
 type lines struct {
 	say     func(string)
-	systems map[string]cb.Progress
+	systems map[string]core.Progress
 	files   map[string]bool
-	sum     cb.Progress
+	sum     core.Progress
 
 	start, shown time.Time
 	tenth        int
 }
 
-func (d *lines) advance(p cb.Progress) {
+func (d *lines) advance(p core.Progress) {
 	if d.start.IsZero() {
 		d.start, d.shown = time.Now(), time.Now()
 		d.say("asking each system " + words.Count(p.Total, "example"))

@@ -10,18 +10,19 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	cb "contextbench"
+	"contextbench/core"
+	"contextbench/internal/runner"
 )
 
-func (a *app) dryRun(run cb.Run, format string) error {
-	estimates, err := cb.DryRun(a.draining, run)
+func (a *app) dryRun(run core.Run, format string) error {
+	estimates, err := runner.DryRun(a.draining, run)
 	if err != nil {
 		return err
 	}
 	if format == "json" {
 		return a.printJSON(estimates)
 	}
-	total := cb.Estimate{System: "total", InputUSD: new(0.0), UncachedUSD: new(0.0)}
+	total := core.Estimate{System: "total", InputUSD: new(0.0), UncachedUSD: new(0.0)}
 	for _, e := range estimates {
 		total.Requests, total.InputTokens = total.Requests+e.Requests, total.InputTokens+e.InputTokens
 		total.CacheReadTokens += e.CacheReadTokens

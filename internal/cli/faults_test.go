@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/need"
 	reader "contextbench/internal/offline"
 	"contextbench/runs"
@@ -79,7 +79,7 @@ func (p *process) said() string {
 }
 
 // finish checks the exit code and returns the report.
-func (b *bench) finish(p *process, code int) (result cb.Result) {
+func (b *bench) finish(p *process, code int) (result core.Result) {
 	b.t.Helper()
 	if got := exitStatus(p.Wait()); got != code {
 		b.t.Fatalf("exit code %d, want %d: %s", got, code, p.said())
@@ -175,7 +175,7 @@ func TestAnEndlessConfigIsRefused(t *testing.T) {
 	}
 }
 
-func totals(result cb.Result) string {
+func totals(result core.Result) string {
 	f := result.Summary["127.0.0.1"]
 	return fmt.Sprint(len(result.Rows), f["mean_score"], f["cost_of_pass"], f["mean_input_tokens"], f["mean_output_tokens"])
 }

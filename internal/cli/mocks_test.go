@@ -17,7 +17,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	reader "contextbench/internal/offline"
 )
 
@@ -83,8 +83,8 @@ func echo(w http.ResponseWriter, r *http.Request) {
 func halvingProxy(upstream string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var request struct {
-			Model    string       `json:"model"`
-			Messages []cb.Message `json:"messages"`
+			Model    string         `json:"model"`
+			Messages []core.Message `json:"messages"`
 		}
 		if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)

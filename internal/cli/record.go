@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/recorder"
 	"contextbench/internal/words"
 )
@@ -44,7 +44,7 @@ func (a *app) recordCommand() *cobra.Command {
 func (a *app) record(file, upstream, addr string, command []string) (err error) {
 	if len(command) > 0 {
 		if _, err := exec.LookPath(command[0]); err != nil {
-			return cb.BadInput("%w", err)
+			return core.BadInput("%w", err)
 		}
 	}
 	r, err := recorder.Start(file, upstream, addr, a.Say)

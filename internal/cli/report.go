@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/spec"
 	"contextbench/report"
 )
@@ -39,7 +39,7 @@ func (a *app) reportCommand() *cobra.Command {
 }
 
 // print writes the report to stdout. It is no failure that the reader has gone, as head does.
-func (a *app) print(result *cb.Result, format string) (whole bool, err error) {
+func (a *app) print(result *core.Result, format string) (whole bool, err error) {
 	if err = report.Write(a.stdout, format, result); errors.Is(err, syscall.EPIPE) {
 		return false, nil
 	}

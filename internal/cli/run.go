@@ -11,8 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset"
+	"contextbench/internal/runner"
 	"contextbench/internal/spec"
 	"contextbench/prompt"
 	"contextbench/report"
@@ -22,7 +23,7 @@ func (a *app) runCommand() *cobra.Command {
 	var s spec.Spec
 	command := &cobra.Command{
 		Use:     "context-bench",
-		Version: cb.Version,
+		Version: core.Version,
 		Long:    "Measure what a compression proxy, prompt compressor or memory layer saves, and what it costs in quality.",
 		Example: `  # See it work, with no key and no network
   context-bench demo
@@ -48,7 +49,7 @@ func (a *app) demoCommand() *cobra.Command {
 	s := spec.Spec{
 		Upstream: spec.System{Target: spec.Offline}, Access: spec.Access{Model: "claude-sonnet-5", API: prompt.Messages},
 		Datasets: []string{"agent-tasks"}, Reducers: []string{"bm25:0.9", "mask:1", "cap:1000"},
-		Settings: cb.Settings{MaxExamples: 200, Workers: runtime.GOMAXPROCS(0)}, // enough to show that a score has held
+		Settings: core.Settings{MaxExamples: 200, Workers: runtime.GOMAXPROCS(0)}, // enough to show that a score has held
 	}
 	command := &cobra.Command{
 		Use:     "demo",
@@ -83,7 +84,7 @@ func (a *app) run(s *spec.Spec) error {
 }
 
 // deliver writes every report of a run that it can, files first.
-func (a *app) deliver(result *cb.Result, o spec.Output) error {
+func (a *app) deliver(result *core.Result, o spec.Output) error {
 	saving := o.SaveRun(result, a.Say)
 	printed, err := a.print(result, o.Format)
 	if saving != nil || !printed && len(o.Saves) == 0 {
@@ -93,7 +94,7 @@ func (a *app) deliver(result *cb.Result, o spec.Output) error {
 }
 
 // rescue keeps a run that could not be written where the user wanted it.
-func (a *app) rescue(result *cb.Result) {
+func (a *app) rescue(result *core.Result) {
 	file, err := os.CreateTemp("", "context-bench-run-*.json")
 	if err != nil {
 		return
@@ -106,14 +107,14 @@ func (a *app) rescue(result *cb.Result) {
 }
 
 // Open opens a dataset, and shows its download.
-func (a *app) Open(name string, o dataset.Options) (cb.Dataset, error) {
+func (a *app) Open(name string, o dataset.Options) (core.Dataset, error) {
 	display := a.newDisplay()
 	defer display.close()
 	o.Progress, o.Notify = display.download, a.Say
 	return dataset.Open(a.draining, name, o)
 }
 
-func (a *app) evaluate(run *spec.Run) (*cb.Result, error) {
+func (a *app) evaluate(run *spec.Run) (*core.Result, error) {
 	display := a.newDisplay()
 	defer display.close()
 	defer context.AfterFunc(a.draining, func() {
@@ -122,7 +123,7 @@ func (a *app) evaluate(run *spec.Run) (*cb.Result, error) {
 		}
 	})()
 	run.Drain, run.Progress = a.draining.Done(), display.advance
-	result, err := cb.Evaluate(a.aborted, run.Run)
+	result, err := runner.Evaluate(a.aborted, run.Run)
 	if result != nil {
 		result.Notes = append(result.Notes, run.Notes()...)
 	}
@@ -130,7 +131,7 @@ func (a *app) evaluate(run *spec.Run) (*cb.Result, error) {
 }
 
 // failures turns failed requests and judge calls into an error that quotes the first.
-func failures(result *cb.Result) error {
+func failures(result *core.Result) error {
 	n, first := 0, ""
 	for _, row := range slices.Backward(result.Rows) {
 		if cause := row.Error + row.ScoreError; cause != "" {

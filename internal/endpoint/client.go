@@ -11,7 +11,7 @@ import (
 	"net/http"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/pace"
 	"contextbench/internal/wire"
 )
@@ -29,7 +29,7 @@ type Client struct {
 	health   health
 }
 
-// NewClient checks the options. Its errors are [cb.ErrBadInput].
+// NewClient checks the options. Its errors are [core.ErrBadInput].
 func NewClient(endpoint *Endpoint, options Options) (*Client, error) {
 	form, err := newForm(options)
 	if err != nil {
@@ -40,7 +40,7 @@ func NewClient(endpoint *Endpoint, options Options) (*Client, error) {
 
 // An Attempt is the result of sending a request once.
 type Attempt struct {
-	Reply cb.Reply
+	Reply core.Reply
 	// Fault is nil if the endpoint answered.
 	Fault *Fault
 	// ID and Header are those of the response, if there was one.
@@ -53,18 +53,18 @@ type Attempt struct {
 type Supervisor func(send func(key string) Attempt) Attempt
 
 // Complete asks until it has a reply or the retries are spent. A prompt that does not fit is a reply, with the outcome
-// [cb.Overflow]. The error is [cb.ErrFatal] if later requests would fail too. The supervisor may be nil.
-func (c *Client) Complete(ctx context.Context, request cb.Request, supervise Supervisor) (cb.Reply, error) {
+// [core.Overflow]. The error is [core.ErrFatal] if later requests would fail too. The supervisor may be nil.
+func (c *Client) Complete(ctx context.Context, request core.Request, supervise Supervisor) (core.Reply, error) {
 	if supervise == nil {
 		supervise = func(send func(string) Attempt) Attempt { return send("") }
 	}
 	out, err := c.form.encode(request)
 	if err != nil {
-		return cb.Reply{}, err
+		return core.Reply{}, err
 	}
 	for tries := c.health.begin(); ; {
 		if err := c.endpoint.AwaitPause(ctx); err != nil {
-			return cb.Reply{}, err
+			return core.Reply{}, err
 		}
 		sent := time.Now()
 		attempt := supervise(func(key string) Attempt { return c.send(ctx, out, key) })
@@ -72,34 +72,34 @@ func (c *Client) Complete(ctx context.Context, request cb.Request, supervise Sup
 		if fault == nil || fault.kind == overflow {
 			c.health.answered()
 			if fault != nil {
-				attempt.Reply.Outcome = cb.Overflow
+				attempt.Reply.Outcome = core.Overflow
 			}
 			attempt.Reply.Adapted = out.adapted
 			return attempt.Reply, nil
 		}
 		if ctx.Err() != nil {
-			return cb.Reply{}, ctx.Err()
+			return core.Reply{}, ctx.Err()
 		}
 		if field, unknown := fault.refusedField(out.fields); field != "" {
 			if unknown && c.form.adapt(out.api, field) {
 				out, err = c.form.encode(request)
 				if err := cmp.Or(err, pace.Wait(ctx, 0)); err != nil {
-					return cb.Reply{}, err
+					return core.Reply{}, err
 				}
 				continue
 			}
 			if !c.health.everAnswered() {
-				return cb.Reply{}, cb.Fatal("%w; change that setting, or leave %s out", fault, field)
+				return core.Reply{}, core.Fatal("%w; change that setting, or leave %s out", fault, field)
 			}
 		}
 		if fault.pushback() {
 			pace.Pushback(ctx, sent)
 		}
 		if err := tries.fail(fault, sent, c.retriesFor(fault)); err != nil {
-			return cb.Reply{}, err
+			return core.Reply{}, err
 		}
 		if err := pace.Wait(ctx, backoff(tries.attempts, fault.retryAfter)); err != nil {
-			return cb.Reply{}, err
+			return core.Reply{}, err
 		}
 	}
 }
@@ -141,11 +141,11 @@ func (c *Client) send(ctx context.Context, out outgoing, key string) Attempt {
 	start := time.Now()
 	response, err := e.HTTP.Do(request)
 	if err != nil {
-		return Attempt{Fault: e.Unanswered(ctx, err), Reply: cb.Reply{Latency: time.Since(start)}}
+		return Attempt{Fault: e.Unanswered(ctx, err), Reply: core.Reply{Latency: time.Since(start)}}
 	}
 	defer response.Body.Close()
 	read, fault := e.read(ctx, response)
-	attempt := Attempt{Fault: fault, ID: read.ID, Header: response.Header, Reply: cb.Reply{Latency: max(time.Since(start), 1)}}
+	attempt := Attempt{Fault: fault, ID: read.ID, Header: response.Header, Reply: core.Reply{Latency: max(time.Since(start), 1)}}
 	if fault != nil {
 		return attempt
 	}

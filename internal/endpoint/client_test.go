@@ -20,7 +20,7 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 func TestMain(m *testing.M) {
@@ -33,7 +33,7 @@ const (
 	fine    = `{"choices":[{"message":{"content":"fine"},"finish_reason":"stop"}]}`
 )
 
-var question = cb.Request{Question: "Why?"}
+var question = core.Request{Question: "Why?"}
 
 func newClient(t testing.TB, address Address, options Options) *Client {
 	t.Helper()
@@ -71,8 +71,8 @@ func events(payloads ...string) string {
 	return "data: " + strings.Join(payloads, "\n\ndata: ") + "\n\n"
 }
 
-func call(id, name, arguments string) cb.ToolCall {
-	return cb.ToolCall{ID: id, Type: "function", Function: cb.FunctionCall{Name: name, Arguments: arguments}}
+func call(id, name, arguments string) core.ToolCall {
+	return core.ToolCall{ID: id, Type: "function", Function: core.FunctionCall{Name: name, Arguments: arguments}}
 }
 
 func TestReplies(t *testing.T) {
@@ -81,43 +81,43 @@ func TestReplies(t *testing.T) {
 	const stop = `{"choices":[{"delta":{},"finish_reason":"stop"}]}`
 	for name, test := range map[string]struct {
 		body string
-		want cb.Reply
+		want core.Reply
 	}{
-		"null content": {message(`"content":null,"tool_calls":null`), cb.Reply{}},
+		"null content": {message(`"content":null,"tool_calls":null`), core.Reply{}},
 		"parts": {
 			message(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]},{"type":"text","text":"a"}]`),
-			cb.Reply{Text: "a"},
+			core.Reply{Text: "a"},
 		},
-		"reasoning": {message(`"content":"a","reasoning":"hm","reasoning_content":"hm"`), cb.Reply{Text: "a"}},
-		"refusal":   {message(`"content":null,"refusal":"no"`), cb.Reply{Extra: json.RawMessage(`{"refusal":"no"}`), Declined: cb.FoundRefused}},
-		"key":       {message(`"content":"it is ` + testKey + `"`), cb.Reply{Text: "it is ***"}},
+		"reasoning": {message(`"content":"a","reasoning":"hm","reasoning_content":"hm"`), core.Reply{Text: "a"}},
+		"refusal":   {message(`"content":null,"refusal":"no"`), core.Reply{Extra: json.RawMessage(`{"refusal":"no"}`), Declined: core.FoundRefused}},
+		"key":       {message(`"content":"it is ` + testKey + `"`), core.Reply{Text: "it is ***"}},
 		"tool calls": {
 			message(`"tool_calls":[{"id":"1","function":{"name":"f","arguments":{"a":1}}},{"function":{"name":"g"}}]`),
-			cb.Reply{ToolCalls: []cb.ToolCall{call("1", "f", `{"a":1}`), call("", "g", "")}},
+			core.Reply{ToolCalls: []core.ToolCall{call("1", "f", `{"a":1}`), call("", "g", "")}},
 		},
-		"length": {`{"choices":[{"message":{"content":""},"finish_reason":"length"}]}`, cb.Reply{Outcome: cb.Truncated}},
+		"length": {`{"choices":[{"message":{"content":""},"finish_reason":"length"}]}`, core.Reply{Outcome: core.Truncated}},
 		"window": {
-			`{"choices":[{"message":{},"finish_reason":"model_context_window_exceeded"}]}`, cb.Reply{Outcome: cb.Overflow},
+			`{"choices":[{"message":{},"finish_reason":"model_context_window_exceeded"}]}`, core.Reply{Outcome: core.Overflow},
 		},
 		"stream": {
 			": waiting\n\n" + events(delta(`"content":"a"`), delta(`"content":"b"`), stop,
 				`{"choices":[],"usage":{"prompt_tokens":5,"completion_tokens":2}}`, "[DONE]"),
-			cb.Reply{Text: "ab", Usage: &cb.Usage{PromptTokens: 5, CompletionTokens: 2}},
+			core.Reply{Text: "ab", Usage: &core.Usage{PromptTokens: 5, CompletionTokens: 2}},
 		},
 		"stream without DONE, in CRLF": {
-			strings.ReplaceAll(events(delta(`"content":"a"`), stop), "\n", "\r\n"), cb.Reply{Text: "a"},
+			strings.ReplaceAll(events(delta(`"content":"a"`), stop), "\n", "\r\n"), core.Reply{Text: "a"},
 		},
-		"event in two lines": {events("{\"choices\":\ndata: [{\"delta\":{\"content\":\"a\"}}]}", "[DONE]"), cb.Reply{Text: "a"}},
+		"event in two lines": {events("{\"choices\":\ndata: [{\"delta\":{\"content\":\"a\"}}]}", "[DONE]"), core.Reply{Text: "a"}},
 		"long event": {
 			events(delta(`"content":"`+strings.Repeat("a", 100_000)+`"`), "[DONE]"),
-			cb.Reply{Text: strings.Repeat("a", 100_000)},
+			core.Reply{Text: strings.Repeat("a", 100_000)},
 		},
 		"streamed calls": {
 			events(delta(`"tool_calls":[{"index":0,"id":"1","function":{"name":"f","arguments":"{\"a\""}}]`),
 				delta(`"tool_calls":[{"index":1,"id":"2","function":{"name":"g","arguments":"{}"}}]`),
 				delta(`"tool_calls":[{"index":0,"function":{"arguments":":1}"}}]`),
 				delta(`"tool_calls":[{"index":0,"id":"3","function":{"name":"h","arguments":"{}"}}]`), "[DONE]"),
-			cb.Reply{ToolCalls: []cb.ToolCall{call("1", "f", `{"a":1}`), call("2", "g", "{}"), call("3", "h", "{}")}},
+			core.Reply{ToolCalls: []core.ToolCall{call("1", "f", `{"a":1}`), call("2", "g", "{}"), call("3", "h", "{}")}},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -185,7 +185,7 @@ func TestBadSettings(t *testing.T) {
 		{MaxTokens: -1}, {Retries: new(-1)}, {Temperature: new(-1.0)},
 		{ExtraBody: []byte(`[1]`)}, {ExtraBody: []byte(`{`)}, {ExtraBody: []byte(`{"model":"other"}`)},
 	} {
-		if _, err := NewClient(nil, options); !errors.Is(err, cb.ErrBadInput) {
+		if _, err := NewClient(nil, options); !errors.Is(err, core.ErrBadInput) {
 			t.Errorf("%+v: %v", options, err)
 		}
 	}
@@ -242,12 +242,12 @@ func TestEncodingLosesNothing(t *testing.T) {
 		awkward := rapid.StringOf(rapid.RuneFrom([]rune("aaaa !#[]\"\\\n\r\t\x00\x1f\x7f\u00a2\u0710\u2028😀")))
 		text := rapid.OneOf(rapid.String(), awkward).Draw(t, "text")
 		type request struct {
-			Messages []cb.Message
+			Messages []core.Message
 			Tools    json.RawMessage
 		}
-		want := request{cb.Request{Context: text, Question: text + "?", ContextAs: cb.AsTool}.Messages(), []byte(`[{}]`)}
+		want := request{core.Request{Context: text, Question: text + "?", ContextAs: core.AsTool}.Messages(), []byte(`[{}]`)}
 		var got request
-		out, err := form.encode(cb.Request{History: want.Messages, Tools: want.Tools})
+		out, err := form.encode(core.Request{History: want.Messages, Tools: want.Tools})
 		if err != nil || json.Unmarshal(out.body, &got) != nil || !cmp.Equal(got, want) {
 			t.Fatalf("encoded as %s: %v", out.body, err)
 		}
@@ -258,12 +258,12 @@ func BenchmarkEncode(b *testing.B) {
 	form, _ := newForm(Options{Model: "m"})
 	for _, size := range []int{6_000, 500_000} {
 		line := "The rays of light, which differ in \"colour\", differ also in how far they bend.\n"
-		messages := cb.Request{Context: strings.Repeat(line, size/len(line)), Question: "Why?"}.Messages()
+		messages := core.Request{Context: strings.Repeat(line, size/len(line)), Question: "Why?"}.Messages()
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			b.SetBytes(int64(size))
 			b.ReportAllocs()
 			for b.Loop() {
-				_, _ = form.encode(cb.Request{History: messages})
+				_, _ = form.encode(core.Request{History: messages})
 			}
 		})
 	}

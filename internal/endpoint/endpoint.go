@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/secret"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
@@ -57,14 +57,14 @@ var (
 	controlChar = regexp.MustCompile(`[\x00-\x08\x0a-\x1f\x7f]`)
 )
 
-// NewEndpoint checks an address. Its errors are [cb.ErrBadInput].
+// NewEndpoint checks an address. Its errors are [core.ErrBadInput].
 func NewEndpoint(a Address) (*Endpoint, error) {
 	base, err := ParseBase(a.URL)
 	if err != nil {
 		return nil, err
 	}
 	if a.Timeout < 0 {
-		return nil, cb.BadInput("the timeout must be positive, not %v", a.Timeout)
+		return nil, core.BadInput("the timeout must be positive, not %v", a.Timeout)
 	}
 	e := &Endpoint{Base: base, headers: map[prompt.API]http.Header{}, Timeout: cmp.Or(a.Timeout, 5*time.Minute), HTTP: newHTTPClient()}
 	e.keyHint = cmp.Or(a.KeyHint, "name the variable that holds the right key with --api-key-env")
@@ -93,10 +93,10 @@ func NewEndpoint(a Address) (*Endpoint, error) {
 func checkHeader(header http.Header) error {
 	for name, values := range header {
 		if !headerName.MatchString(name) {
-			return cb.BadInput("a header's name has a character that HTTP forbids: write it as 'Name: value'")
+			return core.BadInput("a header's name has a character that HTTP forbids: write it as 'Name: value'")
 		}
 		if controlChar.MatchString(strings.Join(values, "")) {
-			return cb.BadInput("the key or value for the header %s has a line break or control character", name)
+			return core.BadInput("the key or value for the header %s has a line break or control character", name)
 		}
 	}
 	return nil
@@ -138,7 +138,7 @@ func ParseBase(raw string) (*url.URL, error) {
 	u, err := url.Parse(raw)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || !validPort(u.Port()) {
 		shown, _, _ := strings.Cut(raw[strings.LastIndexByte(raw, '@')+1:], "?")
-		return nil, cb.BadInput("%q is not a URL such as http://localhost:7878 or https://api.openai.com/v1", shown)
+		return nil, core.BadInput("%q is not a URL such as http://localhost:7878 or https://api.openai.com/v1", shown)
 	}
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
 	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)

@@ -8,7 +8,7 @@ import (
 
 	"contextbench/prompt"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 func TestURLForms(t *testing.T) {
@@ -44,7 +44,7 @@ func TestBadAddresses(t *testing.T) {
 		{URL: "http://localhost", Key: "hunter2\nmore"}, {URL: "http://localhost", Timeout: -1},
 		{URL: "http://localhost", Header: http.Header{"Bearer hunter2": {""}}},
 	} {
-		if _, err := NewEndpoint(address); !errors.Is(err, cb.ErrBadInput) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := NewEndpoint(address); !errors.Is(err, core.ErrBadInput) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: %v", address, err)
 		}
 	}

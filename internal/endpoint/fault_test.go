@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // piece is an event from the middle of a stream.
@@ -90,7 +90,7 @@ func TestErrorResponses(t *testing.T) {
 			got = retried
 		case err == nil:
 			got = string(reply.Outcome)
-		case errors.Is(err, cb.ErrFatal):
+		case errors.Is(err, core.ErrFatal):
 			got = fatal
 		}
 		if got != test.want {
@@ -165,7 +165,7 @@ func TestBrokenResponsesFailOneRequest(t *testing.T) {
 			}
 			_, err := client.Complete(t.Context(), question, nil)
 			fault, _ := errors.AsType[*Fault](err)
-			if fault == nil || !fault.retry || errors.Is(err, cb.ErrFatal) || !strings.Contains(err.Error(), test.text) ||
+			if fault == nil || !fault.retry || errors.Is(err, core.ErrFatal) || !strings.Contains(err.Error(), test.text) ||
 				strings.Contains(err.Error(), "private-tenant") {
 				t.Errorf("got %v, want a passing fault with %q", err, test.text)
 			}
@@ -187,7 +187,7 @@ func TestRedirects(t *testing.T) {
 	defer other.Close()
 	client := serve(t, Options{Retries: new(0)}, http.RedirectHandler(other.URL+"/x?sig=hunter2", http.StatusTemporaryRedirect).ServeHTTP)
 	_, err := client.Complete(t.Context(), question, nil)
-	if !errors.Is(err, cb.ErrFatal) || !strings.Contains(err.Error(), "redirects to "+other.URL+"/x, ") {
+	if !errors.Is(err, core.ErrFatal) || !strings.Contains(err.Error(), "redirects to "+other.URL+"/x, ") {
 		t.Errorf("got %v", err)
 	}
 
@@ -211,7 +211,7 @@ func TestUnreachableEndpointsAreFatal(t *testing.T) {
 	for _, url := range []string{closed.URL, strings.Replace(plain.URL, "http", "https", 1)} {
 		client := newClient(t, Address{URL: strings.Replace(url, "//", "//me:hunter2@", 1) + "?k=hunter2"}, Options{Retries: new(0)})
 		_, err := client.Complete(t.Context(), question, nil)
-		if !errors.Is(err, cb.ErrFatal) || !strings.Contains(err.Error(), url) || strings.Contains(err.Error(), "hunter2") {
+		if !errors.Is(err, core.ErrFatal) || !strings.Contains(err.Error(), url) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -231,7 +231,7 @@ func TestScatteredFaultsAreNotDeath(t *testing.T) {
 	for range 32 {
 		workers.Go(func() {
 			for range 50 {
-				if _, err := client.Complete(t.Context(), question, nil); errors.Is(err, cb.ErrFatal) {
+				if _, err := client.Complete(t.Context(), question, nil); errors.Is(err, core.ErrFatal) {
 					t.Error(err)
 				} else if err != nil {
 					failed.Add(1)

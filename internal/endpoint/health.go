@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/pace"
 )
 
@@ -89,12 +89,12 @@ func (t *tries) fail(fault *Fault, sent time.Time, retries int) error {
 	}
 	switch {
 	case fatal:
-		return cb.Fatal("%w; %s", fault, fault.cure)
+		return core.Fatal("%w; %s", fault, fault.cure)
 	case !spent:
 		return nil
 	}
 	if count, weight := t.record(failure{t.weight(fault, fresh), fault.refusal()}); weight >= deadly {
-		return cb.Fatal("%d requests in a row failed: %w; %s", count, fault, fault.cure)
+		return core.Fatal("%d requests in a row failed: %w; %s", count, fault, fault.cure)
 	}
 	if t.attempts > 1 {
 		return fmt.Errorf("%w (%d attempts)", fault, t.attempts)

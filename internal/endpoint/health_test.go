@@ -16,7 +16,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/pace"
 )
 
@@ -144,10 +144,10 @@ func TestDeathIsSeenSoon(t *testing.T) {
 				return test.then()
 			})
 			var err error
-			for i := 0; i < 50 && !errors.Is(err, cb.ErrFatal); i++ {
+			for i := 0; i < 50 && !errors.Is(err, core.ErrFatal); i++ {
 				_, err = client.Complete(t.Context(), question, nil)
 			}
-			if !errors.Is(err, cb.ErrFatal) || time.Since(start) > test.within {
+			if !errors.Is(err, core.ErrFatal) || time.Since(start) > test.within {
 				t.Errorf("%s: after %v: %v", name, time.Since(start), err)
 			}
 		})
@@ -185,7 +185,7 @@ func TestRandomFaultsAreNeverDeath(t *testing.T) {
 					if random.IntN(20) > 0 {
 						time.Sleep(time.Minute)
 						h.answered()
-					} else if err := tries.fail(&Fault{kind: silent}, time.Now(), 0); errors.Is(err, cb.ErrFatal) {
+					} else if err := tries.fail(&Fault{kind: silent}, time.Now(), 0); errors.Is(err, core.ErrFatal) {
 						t.Error(err)
 					}
 				}
@@ -213,7 +213,7 @@ func TestOneRefusalOverAndOverStopsTheRun(t *testing.T) {
 			return response(400, test.says(sent))
 		})
 		for stoppedAt == 0 && sent < 100 {
-			if _, err := client.Complete(t.Context(), question, nil); errors.Is(err, cb.ErrFatal) {
+			if _, err := client.Complete(t.Context(), question, nil); errors.Is(err, core.ErrFatal) {
 				stoppedAt = sent
 			}
 		}
@@ -253,7 +253,7 @@ func TestOurOwnLackOfFilesStopsTheRun(t *testing.T) {
 			return nil, &net.OpError{Op: "dial", Err: cause}
 		})
 		_, _ = client.Complete(t.Context(), question, nil)
-		if _, err := client.Complete(t.Context(), question, nil); !errors.Is(err, cb.ErrFatal) || sent != 2 || !strings.Contains(err.Error(), "ulimit") {
+		if _, err := client.Complete(t.Context(), question, nil); !errors.Is(err, core.ErrFatal) || sent != 2 || !strings.Contains(err.Error(), "ulimit") {
 			t.Errorf("after %d attempts: %v", sent, err)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
@@ -61,17 +61,17 @@ func newForm(o Options) (*form, error) {
 	f := &form{Options: o}
 	switch t := o.Temperature; {
 	case !slices.Contains([]prompt.API{"", prompt.Chat, prompt.Messages, prompt.Responses}, o.API):
-		return nil, cb.BadInput("the protocol must be chat, messages or responses, not %q", o.API)
+		return nil, core.BadInput("the protocol must be chat, messages or responses, not %q", o.API)
 	case o.MaxTokens < 0:
-		return nil, cb.BadInput("max tokens must be positive, not %d", o.MaxTokens)
+		return nil, core.BadInput("max tokens must be positive, not %d", o.MaxTokens)
 	case t != nil && (*t < 0 || math.IsNaN(*t) || math.IsInf(*t, 0)):
-		return nil, cb.BadInput("the temperature must be a number from 0 up, not %v", *t)
+		return nil, core.BadInput("the temperature must be a number from 0 up, not %v", *t)
 	case o.Retries != nil && *o.Retries < 0:
-		return nil, cb.BadInput("retries must be 0 or more, not %d", *o.Retries)
+		return nil, core.BadInput("retries must be 0 or more, not %d", *o.Retries)
 	case len(o.ExtraBody) > 0 && json.Unmarshal(o.ExtraBody, &f.extra) != nil:
-		return nil, cb.BadInput(`the extra body must be a JSON object, such as {"seed": 1}`)
+		return nil, core.BadInput(`the extra body must be a JSON object, such as {"seed": 1}`)
 	case f.extra["model"] != nil:
-		return nil, cb.BadInput("the extra body cannot set the model, which decides token counts and prices: use --model")
+		return nil, core.BadInput("the extra body cannot set the model, which decides token counts and prices: use --model")
 	}
 	return f, f.checkExtra(o.API)
 }
@@ -81,7 +81,7 @@ func (f *form) checkExtra(api prompt.API) error {
 	own := map[prompt.API][]string{prompt.Messages: {"system"}, prompt.Responses: {"input", "instructions"}}
 	for _, name := range append(own[api], "messages", "tools") {
 		if f.extra[name] != nil {
-			return cb.BadInput("the extra body cannot set %s: the prompt comes from the dataset and --system-prompt", name)
+			return core.BadInput("the extra body cannot set %s: the prompt comes from the dataset and --system-prompt", name)
 		}
 	}
 	return nil
@@ -96,8 +96,8 @@ type outgoing struct {
 	adapted []string
 }
 
-func (f *form) encode(request cb.Request) (outgoing, error) {
-	logged := cmp.Or(request.Envelope, new(cb.Envelope))
+func (f *form) encode(request core.Request) (outgoing, error) {
+	logged := cmp.Or(request.Envelope, new(core.Envelope))
 	model := cmp.Or(f.Model, logged.Model, f.FallbackModel)
 	request.API, request.Model = cmp.Or(logged.API, request.API, f.API, prompt.Chat), cmp.Or(request.Model, model)
 	p, err := request.Prompt()
@@ -120,7 +120,7 @@ func (f *form) encode(request cb.Request) (outgoing, error) {
 }
 
 // fields returns our members of a body. Params are the logged ones.
-func (f *form) fields(request cb.Request, model string, params []byte) fields {
+func (f *form) fields(request core.Request, model string, params []byte) fields {
 	api, ours := request.API, fields{}
 	set := func(name string, value any) { ours[name], _ = json.Marshal(value) } // settings, which cannot fail
 	if model != "" {

@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/need"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
@@ -22,7 +22,7 @@ import (
 
 // A recorder keeps the latest request, and gives reply in its protocol.
 type recorder struct {
-	reply  cb.Reply
+	reply  core.Reply
 	path   string
 	header http.Header
 	body   []byte
@@ -34,7 +34,7 @@ func (rec *recorder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(wire.EncodeResponse(wire.Response{Reply: rec.reply, API: wire.OfPath(rec.path)}, gjson.GetBytes(rec.body, "stream").Bool()))
 }
 
-func (rec *recorder) ask(t *testing.T, address Address, options Options, request cb.Request) cb.Reply {
+func (rec *recorder) ask(t *testing.T, address Address, options Options, request core.Request) core.Reply {
 	t.Helper()
 	server := httptest.NewServer(rec)
 	defer server.Close()
@@ -58,12 +58,12 @@ func decoded(t *testing.T, body []byte, without ...string) (value map[string]any
 }
 
 func TestEachProtocolsFields(t *testing.T) {
-	logged := func(api prompt.API, params string) *cb.Envelope {
-		return &cb.Envelope{API: api, Model: "logged", Params: []byte(params)}
+	logged := func(api prompt.API, params string) *core.Envelope {
+		return &core.Envelope{API: api, Model: "logged", Params: []byte(params)}
 	}
 	for _, test := range []struct {
 		options  Options
-		envelope *cb.Envelope
+		envelope *core.Envelope
 		want     string
 	}{
 		{Options{API: prompt.Messages, FallbackModel: "f", Stream: true}, nil, `{"max_tokens":8192,"model":"f","stream":true}`},
@@ -78,7 +78,7 @@ func TestEachProtocolsFields(t *testing.T) {
 		},
 	} {
 		var rec recorder
-		reply := rec.ask(t, Address{URL: "/v1/responses", Key: testKey}, test.options, cb.Request{Question: "Why?", Envelope: test.envelope})
+		reply := rec.ask(t, Address{URL: "/v1/responses", Key: testKey}, test.options, core.Request{Question: "Why?", Envelope: test.envelope})
 		api := test.options.API
 		if test.envelope != nil {
 			api = test.envelope.API
@@ -98,8 +98,8 @@ func TestEachProtocolsFields(t *testing.T) {
 
 func TestLoggedHeadersJoinTheUsers(t *testing.T) {
 	var rec recorder
-	envelope := &cb.Envelope{API: prompt.Messages, Headers: map[string]string{"anthropic-beta": "a", "anthropic-version": "old", "x-mode": "logged"}}
-	rec.ask(t, Address{Header: http.Header{"anthropic-beta": {"b"}, "x-mode": {"own"}}}, Options{}, cb.Request{Question: "Why?", Envelope: envelope})
+	envelope := &core.Envelope{API: prompt.Messages, Headers: map[string]string{"anthropic-beta": "a", "anthropic-version": "old", "x-mode": "logged"}}
+	rec.ask(t, Address{Header: http.Header{"anthropic-beta": {"b"}, "x-mode": {"own"}}}, Options{}, core.Request{Question: "Why?", Envelope: envelope})
 	if h := rec.header; h.Get("Anthropic-Beta") != "a,b" || h.Get("Anthropic-Version") != "old" || h.Get("X-Mode") != "own" {
 		t.Errorf("sent %v", h)
 	}
@@ -121,8 +121,8 @@ func TestRealAgentsRequestsArriveUnchanged(t *testing.T) {
 			}
 			for _, stream := range []bool{false, true} {
 				var rec recorder
-				rec.ask(t, Address{}, Options{FallbackModel: "f", Stream: stream}, cb.Request{
-					History: logged.Messages, Tools: logged.Tools, Envelope: &cb.Envelope{API: api, Model: logged.Model, Params: logged.Params},
+				rec.ask(t, Address{}, Options{FallbackModel: "f", Stream: stream}, core.Request{
+					History: logged.Messages, Tools: logged.Tools, Envelope: &core.Envelope{API: api, Model: logged.Model, Params: logged.Params},
 				})
 				if diff := cmp.Diff(decoded(t, []byte(body.Raw), "stream"), decoded(t, rec.body, "stream")); diff != "" || wire.OfPath(rec.path) != api {
 					t.Errorf("%s went to %s: %s", filepath.Base(file), rec.path, diff)
@@ -151,7 +151,7 @@ func TestAModelWithoutReasoningIsNotAskedForIt(t *testing.T) {
 
 func TestAMissingRouteIsNamed(t *testing.T) {
 	_, err := serve(t, Options{API: prompt.Responses}, respond(404, `{"detail":"Not Found"}`)).Complete(t.Context(), question, nil)
-	if !errors.Is(err, cb.ErrFatal) || !strings.Contains(err.Error(), "/v1/responses answered 404") ||
+	if !errors.Is(err, core.ErrFatal) || !strings.Contains(err.Error(), "/v1/responses answered 404") ||
 		!strings.Contains(err.Error(), "no route for the protocol responses") {
 		t.Errorf("got %v", err)
 	}
@@ -168,8 +168,8 @@ func TestScrubbingHidesKeysAndSparesAnswers(t *testing.T) {
 		{"sk-made-up-0123456789", "KEY=sk-made-up-0123456789", true},
 	} {
 		for _, api := range protocols {
-			rec := recorder{reply: cb.Reply{Text: test.key, ToolCalls: []cb.ToolCall{call("1", "f", `{"a":"`+test.key+`"}`)}}}
-			reply := rec.ask(t, Address{Key: test.key}, Options{API: api, Stream: true}, cb.Request{Context: test.context, Question: "Which?"})
+			rec := recorder{reply: core.Reply{Text: test.key, ToolCalls: []core.ToolCall{call("1", "f", `{"a":"`+test.key+`"}`)}}}
+			reply := rec.ask(t, Address{Key: test.key}, Options{API: api, Stream: true}, core.Request{Context: test.context, Question: "Which?"})
 			if stored, _ := json.Marshal(reply); strings.Contains(string(stored), test.key) == test.hidden || (reply.Text == test.key) == test.hidden {
 				t.Errorf("%s, key %s: stored %s", api, test.key, stored)
 			}

@@ -7,7 +7,7 @@ import (
 	"io"
 	"net/http"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/secret"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
@@ -51,7 +51,7 @@ func (e *Endpoint) Bill(response *http.Response, body []byte) (wire.Response, *F
 }
 
 // scrubbed returns a reply without the secrets.
-func scrubbed(reply cb.Reply, secrets secret.Set) cb.Reply {
+func scrubbed(reply core.Reply, secrets secret.Set) core.Reply {
 	if len(secrets) == 0 {
 		return reply
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/promptcache"
 	"contextbench/internal/tokens"
 	"contextbench/internal/wire"
@@ -33,11 +33,11 @@ func (m *Model) complete(c call) (wire.Response, error) {
 	reply := replyTo(c.Prompt, past.Reply)
 	encoding, _ := tokens.ForModel(c.Model)
 	if limit := outputLimit(c.Prompt); past.Reply == nil && limit > 0 && encoding.Count(reply.Text) > limit {
-		reply.Text, reply.Outcome = encoding.Head(reply.Text, limit), cb.Truncated
+		reply.Text, reply.Outcome = encoding.Head(reply.Text, limit), core.Truncated
 	}
 
 	now := time.Now()
-	usage := cb.Usage{PromptTokens: past.Size(c.Count(c.Model)), CompletionTokens: outputTokens(c.Model, reply)}
+	usage := core.Usage{PromptTokens: past.Size(c.Count(c.Model)), CompletionTokens: outputTokens(c.Model, reply)}
 	cache, _ := m.caches.LoadOrStore(c.cache, new(promptcache.Cache))
 	split := cache.(*promptcache.Cache).Use(promptcache.Call{
 		Model: c.Model, Prompt: c.Prompt, Rules: rules, Time: cmp.Or(past.Time, now),
@@ -46,17 +46,17 @@ func (m *Model) complete(c call) (wire.Response, error) {
 	})
 	usage.CacheReadTokens, usage.CacheWriteTokens, usage.LongCacheWriteTokens = split.Read, split.Write, split.LongWrite
 	reply.Usage = &usage
-	reply.Receipt = cb.Receipt{Model: c.Model, Tier: reply.Receipt.Tier, Time: now, Writes: rules.Scheme != promptcache.AnyPrefix}
+	reply.Receipt = core.Receipt{Model: c.Model, Tier: reply.Receipt.Tier, Time: now, Writes: rules.Scheme != promptcache.AnyPrefix}
 	return wire.Response{Reply: reply, API: c.API, ID: fmt.Sprintf("%soffline%d", idPrefixes[c.API], m.calls.Add(1))}, nil
 }
 
 // replyTo chooses what the model says. Logged is nil, unless a logged step is being replayed.
-func replyTo(p prompt.Prompt, logged *cb.Reply) cb.Reply {
+func replyTo(p prompt.Prompt, logged *core.Reply) core.Reply {
 	if logged == nil {
 		if text, calls, ok := act(p); ok {
-			return cb.Reply{Text: text, ToolCalls: calls}
+			return core.Reply{Text: text, ToolCalls: calls}
 		}
-		return cb.Reply{Text: answer(p.Messages)}
+		return core.Reply{Text: answer(p.Messages)}
 	}
 	reply := *logged
 	if reply.Text == "" && len(reply.ToolCalls)+len(reply.Messages) == 0 {
@@ -66,7 +66,7 @@ func replyTo(p prompt.Prompt, logged *cb.Reply) cb.Reply {
 }
 
 // outputTokens returns those that a reply was billed, if it is from a log, and else our count.
-func outputTokens(model string, reply cb.Reply) int {
+func outputTokens(model string, reply core.Reply) int {
 	if reply.Usage != nil {
 		return reply.Usage.CompletionTokens
 	}

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset"
 )
 
@@ -22,7 +22,7 @@ func TestScoreFollowsRetention(t *testing.T) {
 			want := example.Answers[0]
 			half := example.Context[:strings.LastIndex(example.Context[:len(example.Context)/2], " ")]
 			for _, context := range []string{example.Context, half} {
-				got := answer(cb.Request{Context: context, Question: example.Question}.Messages())
+				got := answer(core.Request{Context: context, Question: example.Question}.Messages())
 				if present := strings.Contains(context, want); (got == want) != present {
 					t.Errorf("%s %s: got %q for %q, which is present: %t", name, example.ID, got, want, present)
 				}

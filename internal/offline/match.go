@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/bm25"
 	"contextbench/prompt"
 )
@@ -20,7 +20,7 @@ const (
 )
 
 // answer finds the sentence that best matches the question, and returns what that adds to the question.
-func answer(messages []cb.Message) string {
+func answer(messages []core.Message) string {
 	question, material := findQuestion(messages)
 	var sentences []string
 	for _, text := range material {
@@ -48,8 +48,8 @@ func answer(messages []cb.Message) string {
 }
 
 // findQuestion returns the question and the texts in which to look for its answer.
-func findQuestion(messages []cb.Message) (question string, material []string) {
-	messages = slices.DeleteFunc(slices.Clone(messages), func(m cb.Message) bool { return m.Text() == "" })
+func findQuestion(messages []core.Message) (question string, material []string) {
+	messages = slices.DeleteFunc(slices.Clone(messages), func(m core.Message) bool { return m.Text() == "" })
 	at := len(messages) - 1
 	for at > 0 && (messages[at].Role != "user" || !messages[at].Has(prompt.Text)) { // on Messages, results are the user's too
 		at--

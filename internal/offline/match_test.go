@@ -6,7 +6,7 @@ import (
 
 	"contextbench/prompt"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 const (
@@ -27,8 +27,8 @@ func TestAnswers(t *testing.T) {
 		{"10:00 job=wash status=ok\n10:01 job=dry took=3s status=late\n", "What was the status of job dry?", "late"},
 		{"Ada Quill\nAda Quill, a much loved painter, was born in Port Ellen.", "Where was Ada Quill born?", "Port Ellen"},
 	} {
-		for _, placement := range []cb.Placement{cb.AsSystem, cb.AsUser, cb.AsTool} {
-			messages := cb.Request{Context: test.context, Question: test.question, ContextAs: placement}.Messages()
+		for _, placement := range []core.Placement{core.AsSystem, core.AsUser, core.AsTool} {
+			messages := core.Request{Context: test.context, Question: test.question, ContextAs: placement}.Messages()
 			for _, roles := range []string{"as sent", "all user"} {
 				got := answer(messages)
 				if wrong, negated := strings.CutPrefix(test.want, "not "); (got == wrong) == negated {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/carry"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
@@ -38,12 +38,12 @@ func newClient(t testing.TB) client {
 }
 
 // during returns c as a system has it while it works on a logged request.
-func (c client) during(request cb.Request, logged cb.Logged) client {
+func (c client) during(request core.Request, logged core.Logged) client {
 	c.ctx = carry.With(carry.With(c.ctx, &logged), request)
 	return c
 }
 
-func (c client) ask(request cb.Request, fields string) (wire.Response, error) {
+func (c client) ask(request core.Request, fields string) (wire.Response, error) {
 	c.Helper()
 	p, err := request.Prompt()
 	if err != nil {
@@ -60,7 +60,7 @@ func (c client) ask(request cb.Request, fields string) (wire.Response, error) {
 	return wire.ReadResponse(response.Body)
 }
 
-func (c client) must(request cb.Request, fields string) wire.Response {
+func (c client) must(request core.Request, fields string) wire.Response {
 	c.Helper()
 	response, err := c.ask(request, fields)
 	if err != nil {
@@ -69,7 +69,7 @@ func (c client) must(request cb.Request, fields string) wire.Response {
 	return response
 }
 
-func count(request cb.Request) int {
+func count(request core.Request) int {
 	p, _ := request.Prompt()
 	return p.Count(request.Model)
 }
@@ -77,16 +77,16 @@ func count(request cb.Request) int {
 func TestEveryProtocolAndPlacementIsAnswered(t *testing.T) {
 	c := newClient(t)
 	for _, api := range protocols {
-		for _, placement := range []cb.Placement{cb.AsSystem, cb.AsUser, cb.AsTool} {
-			request := cb.Request{API: api, Model: "gpt-4", Context: vaults, Question: vaultQuestion, ContextAs: placement}
+		for _, placement := range []core.Placement{core.AsSystem, core.AsUser, core.AsTool} {
+			request := core.Request{API: api, Model: "gpt-4", Context: vaults, Question: vaultQuestion, ContextAs: placement}
 			for _, fields := range []string{``, `,"stream":true`} {
-				got, want := c.must(request, fields), cb.Usage{PromptTokens: count(request), CompletionTokens: 2}
+				got, want := c.must(request, fields), core.Usage{PromptTokens: count(request), CompletionTokens: 2}
 				if got.Text != "48213" || got.API != api || got.Outcome != "" || *got.Usage != want || got.Receipt.Model != "gpt-4" {
 					t.Errorf("%s %s %s: got %+v", api, placement, fields, got)
 				}
 			}
 			limit := cmp.Or(map[prompt.API]string{prompt.Responses: "max_output_tokens"}[api], "max_tokens")
-			if got := c.must(request, `,"`+limit+`":1`); got.Text != "482" || got.Outcome != cb.Truncated {
+			if got := c.must(request, `,"`+limit+`":1`); got.Text != "482" || got.Outcome != core.Truncated {
 				t.Errorf("%s: got %+v", api, got)
 			}
 		}
@@ -138,14 +138,14 @@ var long = strings.Repeat("one two three four ", 1250) // 5,000 tokens
 
 func TestEachProvidersCacheIsBilled(t *testing.T) {
 	for _, test := range []struct {
-		request     cb.Request
+		request     core.Request
 		write, read int
 		writes      bool
 	}{
-		{cb.Request{Model: "gpt-4o"}, 0, 4992, false},
-		{cb.Request{Model: "gpt-5.6", API: prompt.Responses}, 5011, 5011, true},
-		{cb.Request{Model: "claude-haiku-4-5", API: prompt.Messages}, 0, 0, true},
-		{cb.Request{Model: "claude-haiku-4-5", API: prompt.Messages, Mark: prompt.LongMark}, 5011, 5011, true},
+		{core.Request{Model: "gpt-4o"}, 0, 4992, false},
+		{core.Request{Model: "gpt-5.6", API: prompt.Responses}, 5011, 5011, true},
+		{core.Request{Model: "claude-haiku-4-5", API: prompt.Messages}, 0, 0, true},
+		{core.Request{Model: "claude-haiku-4-5", API: prompt.Messages, Mark: prompt.LongMark}, 5011, 5011, true},
 	} {
 		c := newClient(t)
 		test.request.Context, test.request.Question = long, "Why?"
@@ -161,9 +161,9 @@ func TestEachProvidersCacheIsBilled(t *testing.T) {
 }
 
 func TestAFifthMarkIsRefused(t *testing.T) {
-	marked := cb.Message{Role: "user", Parts: []prompt.Part{prompt.NewText("a").WithMark(prompt.ShortMark)}}
+	marked := core.Message{Role: "user", Parts: []prompt.Part{prompt.NewText("a").WithMark(prompt.ShortMark)}}
 	const tool = `{"name":"f","input_schema":{},"cache_control":{"type":"ephemeral"}}`
-	request := cb.Request{API: prompt.Messages, History: []cb.Message{marked, marked}, Tools: json.RawMessage("[" + tool + "," + tool + "]")}
+	request := core.Request{API: prompt.Messages, History: []core.Message{marked, marked}, Tools: json.RawMessage("[" + tool + "," + tool + "]")}
 	c := newClient(t)
 	c.must(request, "")
 	if _, err := c.ask(request, `,"cache_control":{"type":"ephemeral"}`); !strings.Contains(fmt.Sprintf("%#v", err), "this has 5") {
@@ -171,24 +171,24 @@ func TestAFifthMarkIsRefused(t *testing.T) {
 	}
 }
 
-func agentStep(api prompt.API) cb.Request {
-	read := func(id string) cb.Message {
-		return prompt.NewReply("", cb.ToolCall{ID: id, Type: "function", Function: cb.FunctionCall{Name: "read", Arguments: "{}"}})
+func agentStep(api prompt.API) core.Request {
+	read := func(id string) core.Message {
+		return prompt.NewReply("", core.ToolCall{ID: id, Type: "function", Function: core.FunctionCall{Name: "read", Arguments: "{}"}})
 	}
-	return cb.Request{API: api, Model: "claude-sonnet-4-5", Mark: prompt.ShortMark, History: []cb.Message{
+	return core.Request{API: api, Model: "claude-sonnet-4-5", Mark: prompt.ShortMark, History: []core.Message{
 		prompt.NewMessage("system", "You mend code."), prompt.NewMessage("user", "Mend it."),
 		read("a"), prompt.NewResult("a", long), read("b"), prompt.NewResult("b", "short"),
 	}}
 }
 
-var loggedReply = &cb.Reply{
-	Text: "Next.", ToolCalls: []cb.ToolCall{{ID: "c", Type: "function", Function: cb.FunctionCall{Name: "edit", Arguments: `{"a":1}`}}},
-	Usage: &cb.Usage{PromptTokens: 1, CompletionTokens: 321}, Receipt: cb.Receipt{Model: "as-logged", Tier: "flex", USD: new(9.0)},
+var loggedReply = &core.Reply{
+	Text: "Next.", ToolCalls: []core.ToolCall{{ID: "c", Type: "function", Function: core.FunctionCall{Name: "edit", Arguments: `{"a":1}`}}},
+	Usage: &core.Usage{PromptTokens: 1, CompletionTokens: 321}, Receipt: core.Receipt{Model: "as-logged", Tier: "flex", USD: new(9.0)},
 }
 
 func TestAStepGetsItsLoggedReply(t *testing.T) {
 	for _, api := range protocols {
-		request, logged := agentStep(api), cb.Logged{Reply: loggedReply, Hidden: 2000, Scale: 1.25}
+		request, logged := agentStep(api), core.Logged{Reply: loggedReply, Hidden: 2000, Scale: 1.25}
 		got := newClient(t).during(request, logged).must(request, `,"max_tokens":1`)
 		if got.Text != "Next." || got.ToolCalls[0].Function != loggedReply.ToolCalls[0].Function || got.Usage.CompletionTokens != 321 ||
 			got.Usage.PromptTokens != logged.Size(count(request)) || got.Receipt.Tier != "flex" ||
@@ -202,7 +202,7 @@ func TestTheCacheRunsOnTheLoggedTimes(t *testing.T) {
 	c, request, start := newClient(t), agentStep(prompt.Messages), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	size := 2000 + count(request) - prompt.Framing
 	for _, step := range []struct{ minute, warm, read int }{{0, 1500, 1500}, {4, 0, size}, {8, 0, size}, {14, 0, 0}} {
-		logged := cb.Logged{Reply: new(cb.Reply), Hidden: 2000, Warm: step.warm, Time: start.Add(time.Duration(step.minute) * time.Minute)}
+		logged := core.Logged{Reply: new(core.Reply), Hidden: 2000, Warm: step.warm, Time: start.Add(time.Duration(step.minute) * time.Minute)}
 		got := c.during(request, logged).must(request, "")
 		if got.Usage.CacheReadTokens != step.read || got.Usage.CacheWriteTokens != size-step.read || got.Text != "Done." {
 			t.Errorf("%+v: %q, %+v", step, got.Text, got.Usage)
@@ -213,25 +213,25 @@ func TestTheCacheRunsOnTheLoggedTimes(t *testing.T) {
 func TestSideCallsGetNothingOfTheLog(t *testing.T) {
 	asked := agentStep(prompt.Chat)
 	history, model := asked.History, asked.Model
-	user := func(text string) cb.Message { return prompt.NewMessage("user", text) }
+	user := func(text string) core.Message { return prompt.NewMessage("user", text) }
 	summarize := prompt.NewMessage("system", "Summarize.")
 	for name, test := range map[string]struct {
 		model    string
-		messages []cb.Message
+		messages []core.Message
 		forwards bool
 	}{
 		"routed to another model": {"other", history, true},
-		"trimmed and compressed":  {model, []cb.Message{user("Summary."), history[4], history[5].WithText("s")}, true},
+		"trimmed and compressed":  {model, []core.Message{user("Summary."), history[4], history[5].WithText("s")}, true},
 		"with a reminder":         {model, append(history[:6:6], user("Be brief.")), true},
-		"flattened":               {model, []cb.Message{user("a"), user("b"), user("c"), user("d"), user("e"), user("f")}, true},
-		"replaced by a summary":   {model, []cb.Message{history[0], user("So far: little.")}, true},
-		"a summary":               {model, []cb.Message{summarize, user("user: Mend it. " + long)}, false},
+		"flattened":               {model, []core.Message{user("a"), user("b"), user("c"), user("d"), user("e"), user("f")}, true},
+		"replaced by a summary":   {model, []core.Message{history[0], user("So far: little.")}, true},
+		"a summary":               {model, []core.Message{summarize, user("user: Mend it. " + long)}, false},
 		"a summary of old turns":  {model, append(history[:4:4], user("Summarize.")), false},
 		"another model's summary": {"other", append(history[:6:6], user("Summarize.")), false},
-		"another model's extract": {"other", []cb.Message{summarize, user("short")}, false},
+		"another model's extract": {"other", []core.Message{summarize, user("short")}, false},
 	} {
-		call := cb.Request{Model: test.model, History: test.messages}
-		got := newClient(t).during(asked, cb.Logged{Reply: loggedReply, Hidden: 2000}).must(call, "")
+		call := core.Request{Model: test.model, History: test.messages}
+		got := newClient(t).during(asked, core.Logged{Reply: loggedReply, Hidden: 2000}).must(call, "")
 		if (got.Text == "Next.") != test.forwards || (got.Usage.PromptTokens > count(call)) != test.forwards {
 			t.Errorf("%s: %q, %+v", name, got.Text, got.Usage)
 		}
@@ -242,12 +242,12 @@ func BenchmarkStep(b *testing.B) {
 	request := agentStep(prompt.Messages)
 	for i := range 150 {
 		id := fmt.Sprint("call", i)
-		call := cb.ToolCall{ID: id, Type: "function", Function: cb.FunctionCall{Name: "read", Arguments: "{}"}}
+		call := core.ToolCall{ID: id, Type: "function", Function: core.FunctionCall{Name: "read", Arguments: "{}"}}
 		request.History = append(request.History, prompt.NewReply("", call), prompt.NewResult(id, id+long[:1800]))
 	}
 	p, _ := request.Prompt()
 	body, model := wire.EncodeRequest(p, nil), new(Model)
-	c := call{step: &step{request, &cb.Logged{Reply: loggedReply}}}
+	c := call{step: &step{request, &core.Logged{Reply: loggedReply}}}
 	b.SetBytes(int64(len(body)))
 	b.ReportAllocs()
 	for b.Loop() {

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/secret"
 )
 
@@ -46,16 +46,16 @@ type Process struct {
 }
 
 // Start splits command into words as a shell would, with no expansion, and runs it. Leading NAME=VALUE words set
-// variables. A command that cannot be started is [cb.ErrBadInput]. Call Stop when done, even if it has ended.
+// variables. A command that cannot be started is [core.ErrBadInput]. Call Stop when done, even if it has ended.
 func Start(command string, options Options) (*Process, error) {
 	p := &Process{secrets: options.Secrets.With(Secrets(command)), done: make(chan struct{})}
 	words, err := split(command)
 	if err != nil {
-		return nil, cb.BadInput("cannot read the command %q: %w", p.secrets.Hide(command), err)
+		return nil, core.BadInput("cannot read the command %q: %w", p.secrets.Hide(command), err)
 	}
 	program := slices.IndexFunc(words, func(word string) bool { return !assignment.MatchString(word) })
 	if program < 0 {
-		return nil, cb.BadInput("the command %q names no program", p.secrets.Hide(command))
+		return nil, core.BadInput("the command %q names no program", p.secrets.Hide(command))
 	}
 	cmd := exec.Command(words[program], words[program+1:]...)
 	cmd.Env = slices.Concat(environment(options.Secrets), options.Env, words[:program])
@@ -75,7 +75,7 @@ func Start(command string, options Options) (*Process, error) {
 	}
 	if p.group, err = startGroup(cmd); err != nil {
 		p.closePipes()
-		return nil, cb.BadInput("cannot start %q: %w (no shell runs it: for cd, pipes or $VARIABLES use sh -c '...')",
+		return nil, core.BadInput("cannot start %q: %w (no shell runs it: for cd, pipes or $VARIABLES use sh -c '...')",
 			p.secrets.Hide(command), err)
 	}
 	go func() {

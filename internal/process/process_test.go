@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/need"
 	"contextbench/internal/secret"
 )
@@ -59,7 +59,7 @@ func TestErrShowsTheLastOutput(t *testing.T) {
 func TestBadCommands(t *testing.T) {
 	for _, command := range []string{"", "A=b", "echo 'open", "no-such-program --api-key hunter2"} {
 		_, err := Start(command, Options{Pipes: true})
-		if !errors.Is(err, cb.ErrBadInput) || strings.Contains(err.Error(), "hunter2") {
+		if !errors.Is(err, core.ErrBadInput) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: %v", command, err)
 		}
 	}

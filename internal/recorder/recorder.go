@@ -16,7 +16,7 @@ import (
 	"sync"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/endpoint"
 	"contextbench/internal/recording"
 	"contextbench/internal/relay"
@@ -54,7 +54,7 @@ func Start(path, upstream, addr string, warn func(string)) (*Recorder, error) {
 	}
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
-		return nil, cb.BadInput("%w; choose another --host or --port", err)
+		return nil, core.BadInput("%w; choose another --host or --port", err)
 	}
 	own := *listener.Addr().(*net.TCPAddr)
 	if own.IP.IsUnspecified() {
@@ -68,7 +68,7 @@ func Start(path, upstream, addr string, warn func(string)) (*Recorder, error) {
 	}
 	if err != nil {
 		listener.Close()
-		return nil, cb.BadInput("%w", err)
+		return nil, core.BadInput("%w", err)
 	}
 	r.stop = relay.Serve(listener, r.serve)
 	return r, nil

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/term"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/process"
 	"contextbench/internal/relay"
 )
@@ -34,7 +34,7 @@ func (r *Recorder) Run(words []string, stdout, stderr io.Writer) error {
 	}
 	defer signal.Stop(signals)
 	if err := program.Start(); err != nil {
-		return cb.BadInput("%w", err)
+		return core.BadInput("%w", err)
 	}
 	ended := make(chan error)
 	go func() { ended <- program.Wait() }()

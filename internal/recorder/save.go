@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/recording"
 	"contextbench/internal/relay"
 	"contextbench/internal/secret"
@@ -68,14 +68,14 @@ func matching(header http.Header, wanted func(name string) bool, secrets secret.
 }
 
 // scrubbed works on the whole reply, since a stream may have split a key.
-func scrubbed(reply cb.Reply, secrets secret.Set) cb.Reply {
+func scrubbed(reply core.Reply, secrets secret.Set) core.Reply {
 	text, _ := json.Marshal(reply) // it was read from JSON
 	if !secrets.In(string(text)) {
 		return reply
 	}
-	var clean cb.Reply
+	var clean core.Reply
 	if json.Unmarshal([]byte(secrets.Scrub(string(text))), &clean) != nil {
-		return cb.Reply{Usage: reply.Usage, Receipt: reply.Receipt}
+		return core.Reply{Usage: reply.Usage, Receipt: reply.Receipt}
 	}
 	return clean
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
@@ -43,7 +43,7 @@ type Call struct {
 	// Request has no messages if the body could not be read.
 	Request wire.Request `json:"-"`
 	// Reply has the usage and the receipt. It may have those even beside an Error.
-	Reply cb.Reply `json:"reply"`
+	Reply core.Reply `json:"reply"`
 	// Error says why no whole reply came.
 	Error string `json:"error,omitempty"`
 }

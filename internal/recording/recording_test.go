@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
@@ -33,7 +33,7 @@ func callOf(texts ...string) Call {
 	}
 	return Call{
 		Time: time.Unix(1e9, 0), Path: "/messages", Headers: map[string]string{"anthropic-beta": "b"}, Request: request,
-		Reply: cb.Reply{Text: "<ok>", Usage: &cb.Usage{PromptTokens: 3}},
+		Reply: core.Reply{Text: "<ok>", Usage: &core.Usage{PromptTokens: 3}},
 	}
 }
 

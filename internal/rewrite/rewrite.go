@@ -10,7 +10,7 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -26,7 +26,7 @@ type Input struct {
 }
 
 // Show returns request as a rewriter sees it, under the given id.
-func Show(id string, request cb.Request) Input {
+func Show(id string, request core.Request) Input {
 	input := Input{ID: id, Context: request.Context, Question: request.Question, Tools: request.Tools}
 	for _, m := range request.Messages() {
 		input.Messages = append(input.Messages, m.AppendJSON(nil))
@@ -42,7 +42,7 @@ type Changes struct {
 	// Response is the rewriter's own answer.
 	Response          *string
 	context, question *string
-	messages          []cb.Message
+	messages          []core.Message
 	tools             []json.RawMessage
 }
 
@@ -61,7 +61,7 @@ func Read(object []byte) (c Changes, err error) {
 	read("question", "a string", &c.question)
 	read("messages", "a list of messages", &c.messages)
 	read("tools", "a list", &c.tools)
-	if slices.ContainsFunc(c.messages, func(m cb.Message) bool { return m.Role == "" }) {
+	if slices.ContainsFunc(c.messages, func(m core.Message) bool { return m.Role == "" }) {
 		err = cmp.Or(err, errors.New(`"messages" holds one that has no role`))
 	}
 	return c, err
@@ -77,8 +77,8 @@ func (c Changes) OnlyAsks() bool { return c.context == nil && c.messages == nil 
 
 // Apply returns request with its prompt changed, and all else as it was. Many rewriters change one field and return
 // the whole input, so messages or tools that are as they were shown say nothing.
-func (c Changes) Apply(request cb.Request) cb.Request {
-	if c.messages != nil && !slices.EqualFunc(c.messages, request.Messages(), cb.Message.Equal) {
+func (c Changes) Apply(request core.Request) core.Request {
+	if c.messages != nil && !slices.EqualFunc(c.messages, request.Messages(), core.Message.Equal) {
 		request.SystemPrompt, request.Context, request.Question, request.FollowUps = "", "", "", nil
 		request.History = c.messages
 	} else {

@@ -5,15 +5,15 @@ import (
 	"reflect"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
 func TestARewriteChangesOnlyThePrompt(t *testing.T) {
-	logged := cb.Request{
+	logged := core.Request{
 		Dataset: "d", ExampleID: "1", API: prompt.Responses, Model: "m", Mark: prompt.LongMark, SystemPrompt: "Be brief.",
-		History: []cb.Message{prompt.NewMessage("user", "Hi")}, Tools: json.RawMessage(`[{"name": "a"}, {"name": "b"}]`),
-		Envelope: &cb.Envelope{API: prompt.Responses, Params: json.RawMessage(`{"store":false}`)},
+		History: []core.Message{prompt.NewMessage("user", "Hi")}, Tools: json.RawMessage(`[{"name": "a"}, {"name": "b"}]`),
+		Envelope: &core.Envelope{API: prompt.Responses, Params: json.RawMessage(`{"store":false}`)},
 	}
 	shown := Show("7", logged)
 	whole, err := json.Marshal(shown)

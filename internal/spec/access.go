@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator"
 	"contextbench/prompt"
 	"contextbench/system"
@@ -63,7 +63,7 @@ func (s *Spec) Endpoint(of System) (e system.Endpoint, err error) {
 	for _, header := range a.headers {
 		name, value, found := strings.Cut(header, ":")
 		if !found {
-			return e, cb.BadInput("--header must have the form 'Name: value'") // it may be a key, so it is not quoted
+			return e, core.BadInput("--header must have the form 'Name: value'") // it may be a key, so it is not quoted
 		}
 		e.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
@@ -72,7 +72,7 @@ func (s *Spec) Endpoint(of System) (e system.Endpoint, err error) {
 }
 
 // Judge returns the evaluator that asks model. It shares only time-outs and retries with the systems under test.
-func (s *Spec) Judge(model System) (_ cb.Evaluator, err error) {
+func (s *Spec) Judge(model System) (_ core.Evaluator, err error) {
 	e := system.Endpoint{
 		URL: model.Target, Model: cmp.Or(model.Model, system.DefaultModel),
 		Timeout: cmp.Or(model.Timeout, s.Timeout), Retries: cmp.Or(model.Retries, s.Retries),
@@ -111,7 +111,7 @@ func (s *Spec) key(flag string, a Access, usualHint string) (key, hint string, e
 		return key, "check the key in " + a.keyEnv + ", or name another variable with " + flag, nil
 	}
 	if !regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`).MatchString(a.keyEnv) { // it may be the key itself
-		return "", "", cb.BadInput("%s takes the name of a variable that is set, such as MY_KEY, and not the key", flag)
+		return "", "", core.BadInput("%s takes the name of a variable that is set, such as MY_KEY, and not the key", flag)
 	}
-	return "", "", cb.BadInput("%s names %s, which is not set or is empty", flag, a.keyEnv)
+	return "", "", core.BadInput("%s names %s, which is not set or is empty", flag, a.keyEnv)
 }

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/report"
 	"contextbench/runs"
 )
 
 // SaveRun is [Output.Save] for a run that has just ended. One that fell short never replaces a fuller one: its
 // reports are saved beside those, as NAME.incomplete.EXT.
-func (o *Output) SaveRun(result *cb.Result, say func(string)) error {
+func (o *Output) SaveRun(result *core.Result, say func(string)) error {
 	safe := *o
 	if result.Config.Incomplete != "" || mostlyFailed(result) {
 		for n := 1; holdMore(safe.Saves, result); n++ {
@@ -28,7 +28,7 @@ func (o *Output) SaveRun(result *cb.Result, say func(string)) error {
 }
 
 // mostlyFailed reports whether most requests of some system did.
-func mostlyFailed(r *cb.Result) bool {
+func mostlyFailed(r *core.Result) bool {
 	lead := map[string]int{} // of failures over replies
 	for i := range r.Rows {
 		if row := &r.Rows[i]; row.Error != "" {
@@ -37,11 +37,11 @@ func mostlyFailed(r *cb.Result) bool {
 			lead[row.System]--
 		}
 	}
-	return slices.ContainsFunc(r.Config.Systems, func(s cb.Profile) bool { return lead[s.Name] > 0 })
+	return slices.ContainsFunc(r.Config.Systems, func(s core.Profile) bool { return lead[s.Name] > 0 })
 }
 
 // replies counts the rows that did not fail.
-func replies(r *cb.Result) (n int) {
+func replies(r *core.Result) (n int) {
 	for i := range r.Rows {
 		if r.Rows[i].Error == "" {
 			n++
@@ -52,7 +52,7 @@ func replies(r *cb.Result) (n int) {
 
 // holdMore reports whether any of paths may hold a fuller run than result. Only JSON can be read back, so another
 // format may, unless it was saved together with a run that is no fuller.
-func holdMore(paths []string, result *cb.Result) bool {
+func holdMore(paths []string, result *core.Result) bool {
 	var unknown, vouched bool
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || info.Size() == 0 {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 const maxConfigBytes = 4 << 20
@@ -24,7 +24,7 @@ func (s *Spec) ReadConfig(flags *pflag.FlagSet) error {
 	}
 	root, err := parseConfig(s.config)
 	if err != nil {
-		return cb.BadInput("%s: %w", s.config, err)
+		return core.BadInput("%s: %w", s.config, err)
 	}
 	given := map[string]bool{}
 	flags.VisitAll(func(flag *pflag.Flag) { given[flag.Name] = flag.Changed })
@@ -52,7 +52,7 @@ func (s *Spec) ReadConfig(flags *pflag.FlagSet) error {
 		return set(flag, value)
 	})
 	if err != nil {
-		return cb.BadInput("%s, %w", s.config, err)
+		return core.BadInput("%s, %w", s.config, err)
 	}
 	for _, one := range listed {
 		if one.Access = fromFlags.over(one.Access); given["system-prompt"] {

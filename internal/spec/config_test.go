@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 func TestASystemsOwnSettings(t *testing.T) {
@@ -57,7 +57,7 @@ func TestConfigsThatAreRefused(t *testing.T) {
 		"systems:\n  - {model: m}":     "line 2: a system needs one of",
 		"systems: [{url: a, exec: b}]": "has only one of",
 	} {
-		if _, _, err := read(t, config); !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), want) {
+		if _, _, err := read(t, config); !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %s", config, err, want)
 		}
 	}

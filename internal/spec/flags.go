@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/system"
 )
 
@@ -103,7 +103,7 @@ func (a *Access) flags(flags *pflag.FlagSet) {
 
 func (s *Spec) requestFlags(flags *pflag.FlagSet) {
 	s.flags(flags)
-	flags.StringVar((*string)(&s.ContextAs), "context-as", string(cb.AsSystem), "`PLACE` of the context: system, user or tool")
+	flags.StringVar((*string)(&s.ContextAs), "context-as", string(core.AsSystem), "`PLACE` of the context: system, user or tool")
 	flags.StringVar(&s.SystemPrompt, "system-prompt", "", "`TEXT` of a system message")
 	parsed(flags, &s.temperature, "temperature", "sampling temperature `T` (default: the endpoint's)", optional(number))
 	parsed(flags, &s.maxTokens, "max-tokens", "limit each reply to `N` tokens", atLeast(1))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator"
 )
 
@@ -68,7 +68,7 @@ func TestIgnoredArgumentsReachAgreement(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !slices.ContainsFunc(run.Evaluators, func(e cb.Evaluator) bool {
+	if !slices.ContainsFunc(run.Evaluators, func(e core.Evaluator) bool {
 		agreement, ok := e.(evaluator.Agreement)
 		return ok && slices.Equal(agreement.IgnoreArgs, []string{"timeout", "note"})
 	}) {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // A Keyword is an argument of a Python function that stands for a flag. Its Value is text, a list or a dict.
@@ -27,7 +27,7 @@ func SetKeywords(flags *pflag.FlagSet, keywords []Keyword) error {
 		mapping.Content = append(mapping.Content, nodeOf(keyword.Name), nodeOf(keyword.Value))
 	}
 	if err := fill(flags, mapping); err != nil {
-		return cb.BadInput("%w", err)
+		return core.BadInput("%w", err)
 	}
 	return nil
 }

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/system"
 )
 
 // maxSystems is more than a report can show, and keeps a slip from starting thousands of programs.
 const maxSystems = 200
 
-var errTooMany = cb.BadInput("a run may have up to %d systems, with each point of a --sweep as one", maxSystems)
+var errTooMany = core.BadInput("a run may have up to %d systems, with each point of a --sweep as one", maxSystems)
 
 // A System is one that the user asked for.
 type System struct {
@@ -27,7 +27,7 @@ type System struct {
 	// KeyHint says how to give it a key, where that is not by a flag.
 	KeyHint string
 	// Front makes a system of the kind [Own]. The upstream is nil if the run has none.
-	Front func(upstream cb.System) cb.System
+	Front func(upstream core.System) core.System
 	// Memory is the layer of an [OwnMemory].
 	Memory system.Memory
 }
@@ -54,7 +54,7 @@ const (
 var commandKinds = []Kind{launch, program, memory}
 
 func (s System) isCommand() bool  { return slices.Contains(commandKinds, s.Kind) }
-func (s System) isBaseline() bool { return cb.Profile{Name: s.Name}.NamedBaseline() }
+func (s System) isBaseline() bool { return core.Profile{Name: s.Name}.NamedBaseline() }
 
 func has(lineup []System, kinds ...Kind) bool {
 	return slices.ContainsFunc(lineup, func(s System) bool { return slices.Contains(kinds, s.Kind) })
@@ -64,12 +64,12 @@ func has(lineup []System, kinds ...Kind) bool {
 func (s *Spec) lineup() ([]System, error) {
 	lineup := slices.Clone(s.systems)
 	if len(s.names) > len(lineup) {
-		return nil, cb.BadInput("there are more --name flags (%d) than --proxy, --launch, --exec and --memory flags (%d); "+
+		return nil, core.BadInput("there are more --name flags (%d) than --proxy, --launch, --exec and --memory flags (%d); "+
 			"the baseline and reducers name themselves", len(s.names), len(lineup))
 	}
 	for i, name := range s.names {
 		if lineup[i].Name = name; strings.TrimSpace(name) == "" {
-			return nil, cb.BadInput("--name cannot be empty")
+			return nil, core.BadInput("--name cannot be empty")
 		}
 	}
 	for _, target := range s.Reducers {
@@ -114,28 +114,28 @@ func (s *Spec) checkLineup(lineup []System) error {
 	alone := s.Upstream.Target == ""
 	switch {
 	case len(lineup) == 0:
-		return cb.BadInput("there is nothing to benchmark: give --proxy URL or --upstream URL, or try context-bench demo")
+		return core.BadInput("there is nothing to benchmark: give --proxy URL or --upstream URL, or try context-bench demo")
 	case len(lineup) > maxSystems:
 		return errTooMany
 	case alone && has(lineup, reducer):
-		return cb.BadInput("--reducer" + cure)
+		return core.BadInput("--reducer" + cure)
 	case alone && has(lineup, launch):
-		return cb.BadInput("--launch" + cure)
+		return core.BadInput("--launch" + cure)
 	case alone && has(lineup, memory, OwnMemory):
-		return cb.BadInput("--memory" + cure)
+		return core.BadInput("--memory" + cure)
 	case s.memoryTokens > 0 && !has(lineup, memory, OwnMemory):
-		return cb.BadInput("--memory-tokens has nothing to limit: give --memory CMD")
+		return core.BadInput("--memory-tokens has nothing to limit: give --memory CMD")
 	case alone && s.meter != "":
-		return cb.BadInput("--meter" + cure)
+		return core.BadInput("--meter" + cure)
 	case s.meter != "" && !has(lineup, Proxy, launch):
-		return cb.BadInput("--meter has nothing to measure: give --proxy URL, and point that proxy at http://%s", s.meter)
+		return core.BadInput("--meter has nothing to measure: give --proxy URL, and point that proxy at http://%s", s.meter)
 	case s.NoiseFloor && s.Baseline == "" && !slices.ContainsFunc(lineup, System.isBaseline):
-		return cb.BadInput("--noise-floor needs a baseline: give --upstream or --baseline")
+		return core.BadInput("--noise-floor needs a baseline: give --upstream or --baseline")
 	}
 	names := make([]string, len(lineup))
 	for i, one := range lineup {
 		if names[i] = one.Name; slices.Contains(names[:i], one.Name) {
-			return cb.BadInput("two systems are named %q; give each its own name", one.Name)
+			return core.BadInput("two systems are named %q; give each its own name", one.Name)
 		}
 	}
 	return s.checkAnalysis(names)

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/endpoint"
 )
 
@@ -31,8 +31,8 @@ func since(text string) (time.Time, error) {
 
 // sayWhereLogsGo names the servers that will be sent text from logs. One on this machine may well pass it on, unless
 // the offline model stands behind it.
-func (s *Spec) sayWhereLogsGo(host Host, datasets []cb.Dataset, lineup []System) {
-	if s.DryRun || !slices.ContainsFunc(datasets, func(d cb.Dataset) bool { return d.Sensitive }) {
+func (s *Spec) sayWhereLogsGo(host Host, datasets []core.Dataset, lineup []System) {
+	if s.DryRun || !slices.ContainsFunc(datasets, func(d core.Dataset) bool { return d.Sensitive }) {
 		return
 	}
 	offline := strings.EqualFold(s.Upstream.Target, Offline)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset"
 	"contextbench/internal/secret"
 	"contextbench/internal/words"
@@ -21,34 +21,34 @@ import (
 
 func (s *Spec) loopFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.mcp, "mcp", "", "let the model call the tools of the MCP server `CMD`, for real")
-	parsed(flags, &s.MaxSteps, "max-steps", fmt.Sprintf("score a task 0 after `N` replies with no answer (default %d)", cb.DefaultMaxSteps), atLeast(1))
+	parsed(flags, &s.MaxSteps, "max-steps", fmt.Sprintf("score a task 0 after `N` replies with no answer (default %d)", core.DefaultMaxSteps), atLeast(1))
 }
 
 // Loops reports whether s makes a closed loop of every record, which then needs no context.
 func (s *Spec) Loops() bool { return s.mcp != "" || s.Episode != nil }
 
 // closeLoops gives the datasets the user's tools, if there are any, and says what follows from that.
-func (s *Spec) closeLoops(ctx context.Context, host Host, datasets []cb.Dataset) (err error) {
+func (s *Spec) closeLoops(ctx context.Context, host Host, datasets []core.Dataset) (err error) {
 	switch {
 	case s.mcp != "" && s.Episode != nil:
-		return cb.BadInput("mcp and episode each give the tools of a closed loop: choose one")
+		return core.BadInput("mcp and episode each give the tools of a closed loop: choose one")
 	case s.mcp != "":
 		err = s.serveTools(ctx, host, datasets)
 	case s.Episode != nil:
 		for i, d := range datasets {
 			if datasets[i].Start = s.Episode; d.Start != nil {
-				return cb.BadInput("%s is a closed loop already: give it a run without an episode", d.Name)
+				return core.BadInput("%s is a closed loop already: give it a run without an episode", d.Name)
 			}
 		}
 	}
-	if err == nil && s.DryRun && slices.ContainsFunc(datasets, func(d cb.Dataset) bool { return d.Start != nil }) {
+	if err == nil && s.DryRun && slices.ContainsFunc(datasets, func(d core.Dataset) bool { return d.Start != nil }) {
 		host.Say(fmt.Sprintf("a dry run counts only the first request of each task: a closed loop makes up to %d, each longer than "+
-			"the last, so try -n 3 or set --budget", cmp.Or(s.MaxSteps, cb.DefaultMaxSteps)))
+			"the last, so try -n 3 or set --budget", cmp.Or(s.MaxSteps, core.DefaultMaxSteps)))
 	}
 	return err
 }
 
-func (s *Spec) serveTools(ctx context.Context, host Host, datasets []cb.Dataset) (err error) {
+func (s *Spec) serveTools(ctx context.Context, host Host, datasets []core.Dataset) (err error) {
 	server := dataset.MCP{Command: s.mcp, Timeout: s.Timeout, Secrets: slices.Collect(maps.Values(s.keys))}
 	for _, variable := range defaultKeys {
 		server.Secrets = append(server.Secrets, os.Getenv(variable))

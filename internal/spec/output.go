@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset"
 	"contextbench/metric"
 	"contextbench/report"
@@ -16,7 +16,7 @@ import (
 
 // Output is what a run shares with a [Report] on saved runs.
 type Output struct {
-	cb.Analysis
+	core.Analysis
 	// Format is that of the report on standard output.
 	Format string
 	Saves  []string
@@ -24,7 +24,7 @@ type Output struct {
 }
 
 // Shown returns result as reports are to show it.
-func (o *Output) Shown(result *cb.Result) *cb.Result {
+func (o *Output) Shown(result *core.Result) *core.Result {
 	if !o.noText {
 		return result
 	}
@@ -32,7 +32,7 @@ func (o *Output) Shown(result *cb.Result) *cb.Result {
 }
 
 // withoutText keeps the names of the built-in datasets.
-func withoutText(result *cb.Result) *cb.Result {
+func withoutText(result *core.Result) *core.Result {
 	var public []string
 	for _, d := range result.Config.Datasets {
 		if _, _, err := dataset.Find(d.Name); err == nil {
@@ -44,7 +44,7 @@ func withoutText(result *cb.Result) *cb.Result {
 
 func (o *Output) checkAnalysis(systems []string) error {
 	if !slices.Contains([]string{"", "cost_of_pass", "usd_per_pass", "latency", "latency_median"}, o.ParetoCost) {
-		return cb.BadInput("--pareto-cost %q is not a cost axis; use cost_of_pass, usd_per_pass or latency", o.ParetoCost)
+		return core.BadInput("--pareto-cost %q is not a cost axis; use cost_of_pass, usd_per_pass or latency", o.ParetoCost)
 	}
 	return o.Check(systems)
 }
@@ -52,11 +52,11 @@ func (o *Output) checkAnalysis(systems []string) error {
 // checkOutput finds out, before anything is paid for, that the report can be written and replaces none of inputs.
 func (o *Output) checkOutput(inputs []string) error {
 	if !slices.Contains(report.Formats, o.Format) {
-		return cb.BadInput("--output must be one of %s, not %q", strings.Join(report.Formats, ", "), o.Format)
+		return core.BadInput("--output must be one of %s, not %q", strings.Join(report.Formats, ", "), o.Format)
 	}
 	for _, path := range o.Saves {
 		if err := checkSave(path, inputs); err != nil {
-			return cb.BadInput("--save %s: %w", path, err)
+			return core.BadInput("--save %s: %w", path, err)
 		}
 	}
 	return nil
@@ -84,7 +84,7 @@ func checkSave(path string, inputs []string) error {
 }
 
 // Save writes every report that it can.
-func (o *Output) Save(result *cb.Result, say func(string)) (err error) {
+func (o *Output) Save(result *core.Result, say func(string)) (err error) {
 	for _, path := range o.Saves {
 		if failed := report.Save(path, result); failed != nil {
 			err = errors.Join(err, fmt.Errorf("--save %s: %w", path, failed))
@@ -99,7 +99,7 @@ func (o *Output) Save(result *cb.Result, say func(string)) (err error) {
 var ErrGate = errors.New("gate failed")
 
 // Gates returns an [ErrGate] unless result, summarized by [metric.Standard], passes its gates.
-func Gates(result *cb.Result) error {
+func Gates(result *core.Result) error {
 	if failed := metric.Gates(result); len(failed) > 0 {
 		return fmt.Errorf("%w: %s", ErrGate, strings.Join(failed, "\n"))
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/metric"
 	"contextbench/runs"
 )
@@ -36,9 +36,9 @@ func (r *Report) Groups() []Group {
 }
 
 // Load merges and summarizes saved runs. Settings that r lacks stay as the runs had them.
-func (r *Report) Load(paths []string) (*cb.Result, error) {
+func (r *Report) Load(paths []string) (*core.Result, error) {
 	if r.model != "" && r.price == "" {
-		return nil, cb.BadInput("--model only says which model --price is for")
+		return nil, core.BadInput("--model only says which model --price is for")
 	}
 	if err := r.checkOutput(slices.Concat(paths, r.against, []string{r.priceFile})); err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func (r *Report) Load(paths []string) (*cb.Result, error) {
 	asked := r.Analysis
 	if r.against != nil { // --max-drop is then the margin of the change, which a single system has too
 		asked.MaxDrop = nil
-		if err := (cb.Analysis{MaxDrop: r.MaxDrop}).Check([]string{"now", "before"}); err != nil {
+		if err := (core.Analysis{MaxDrop: r.MaxDrop}).Check([]string{"now", "before"}); err != nil {
 			return nil, err
 		}
 	}
@@ -73,8 +73,8 @@ func (r *Report) Load(paths []string) (*cb.Result, error) {
 }
 
 // merge joins saved runs, with the main score and the prices that r asks for.
-func (r *Report) merge(paths []string) (_ *cb.Result, err error) {
-	saved := make([]*cb.Result, len(paths))
+func (r *Report) merge(paths []string) (_ *core.Result, err error) {
+	saved := make([]*core.Result, len(paths))
 	for i, path := range paths {
 		if saved[i], err = runs.Load(path); err != nil {
 			return nil, err
@@ -93,20 +93,20 @@ func (r *Report) merge(paths []string) (_ *cb.Result, err error) {
 	return runs.Merge(saved...)
 }
 
-func (r *Report) reprice(result *cb.Result) error {
+func (r *Report) reprice(result *core.Result) error {
 	table, err := r.prices(r.model)
 	if err != nil {
 		return err
 	}
 	if err := table.Name(askedFor(result, result.Config.BaselineName())...); err != nil {
-		return cb.BadInput("%w", err)
+		return core.BadInput("%w", err)
 	}
 	result.Price(table)
 	return nil
 }
 
 // askedFor lists the models that a system's calls asked for, or else the one of its profile.
-func askedFor(result *cb.Result, system string) (models []string) {
+func askedFor(result *core.Result, system string) (models []string) {
 	for _, row := range result.BySystem()[system] {
 		for _, charge := range row.Metadata.Charges {
 			if !slices.Contains(models, charge.Model) {
@@ -116,12 +116,12 @@ func askedFor(result *cb.Result, system string) (models []string) {
 	}
 	if models == nil {
 		systems := result.Config.Systems
-		return []string{systems[max(0, slices.IndexFunc(systems, func(p cb.Profile) bool { return p.Name == system }))].Model}
+		return []string{systems[max(0, slices.IndexFunc(systems, func(p core.Profile) bool { return p.Name == system }))].Model}
 	}
 	return models
 }
 
-func (r *Report) setAgainst(result *cb.Result) (*cb.Against, error) {
+func (r *Report) setAgainst(result *core.Result) (*core.Against, error) {
 	earlier, err := r.merge(r.against)
 	if err != nil {
 		return nil, err
@@ -131,14 +131,14 @@ func (r *Report) setAgainst(result *cb.Result) (*cb.Against, error) {
 	}
 	against := metric.Against(result, earlier, *cmp.Or(r.MaxDrop, new(result.Config.Margin())))
 	if len(against.Changes) == 0 {
-		return nil, cb.BadInput("--against: the runs have no system of the same name with the same example and main score; " +
+		return nil, core.BadInput("--against: the runs have no system of the same name with the same example and main score; " +
 			"were --name, the datasets, --seed and --score-field the same?")
 	}
 	return against, nil
 }
 
 // Gates applies the gates that r asks for. One that the run had still sets the margin, but decides nothing now.
-func (r *Report) Gates(result *cb.Result) error {
+func (r *Report) Gates(result *core.Result) error {
 	gated := *result
 	gated.Config.MaxDrop, gated.Config.MinCompression, gated.Config.MinSaving = r.MaxDrop, r.MinCompression, r.MinSaving
 	return Gates(&gated)

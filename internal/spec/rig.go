@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/system"
 )
 
@@ -44,7 +44,7 @@ func (r *rig) Notes() (notes []string) {
 	return notes
 }
 
-func (r *rig) start(ctx context.Context, lineup []System) (systems []cb.System, err error) {
+func (r *rig) start(ctx context.Context, lineup []System) (systems []core.System, err error) {
 	if strings.EqualFold(r.spec.Upstream.Target, Offline) {
 		if r.offline, err = system.StartOffline(""); err != nil {
 			return nil, err
@@ -80,15 +80,15 @@ func (r *rig) start(ctx context.Context, lineup []System) (systems []cb.System, 
 }
 
 // A standIn takes a memory layer's place in a dry run, which asks it nothing.
-type standIn struct{ cb.System }
+type standIn struct{ core.System }
 
-func (s standIn) Profile() cb.Profile {
-	p := cb.ProfileOf(s.System)
-	p.Kind = cb.KindMemory
+func (s standIn) Profile() core.Profile {
+	p := core.ProfileOf(s.System)
+	p.Kind = core.KindMemory
 	return p
 }
 
-func (r *rig) system(ctx context.Context, s System) (cb.System, error) {
+func (r *rig) system(ctx context.Context, s System) (core.System, error) {
 	if r.spec.DryRun && (s.Kind == memory || s.Kind == OwnMemory) {
 		s.Kind = program
 		model, err := r.system(ctx, s)
@@ -127,7 +127,7 @@ func (r *rig) system(ctx context.Context, s System) (cb.System, error) {
 }
 
 // proxy returns a system that is an endpoint of its own, behind the meter if that was asked for.
-func (r *rig) proxy(ctx context.Context, s System) (cb.System, error) {
+func (r *rig) proxy(ctx context.Context, s System) (core.System, error) {
 	own, err := r.spec.Endpoint(s)
 	if err != nil {
 		return nil, err
@@ -148,7 +148,7 @@ func (r *rig) proxy(ctx context.Context, s System) (cb.System, error) {
 }
 
 // model returns the upstream as s asks it, or nil if the run has none.
-func (r *rig) model(s System) (cb.System, error) {
+func (r *rig) model(s System) (core.System, error) {
 	if r.spec.Upstream.Target == "" {
 		return nil, nil
 	}
@@ -172,20 +172,20 @@ func (r *rig) upstream(s System) (system.Endpoint, error) {
 
 // labelled gives a system what only the line-up knows of it.
 type labelled struct {
-	cb.System
+	core.System
 	as System
 }
 
 func (l labelled) Name() string { return l.as.Name }
 
-func (l labelled) Profile() cb.Profile {
-	profile := cb.ProfileOf(l.System)
+func (l labelled) Profile() core.Profile {
+	profile := core.ProfileOf(l.System)
 	profile.Series, profile.Files = l.as.series, l.as.files
 	return profile
 }
 
 func (l labelled) Settle(ctx context.Context) {
-	if settler, ok := l.System.(cb.Settler); ok {
+	if settler, ok := l.System.(core.Settler); ok {
 		settler.Settle(ctx)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset"
 	"contextbench/evaluator"
 	"contextbench/metric"
@@ -32,7 +32,7 @@ type Spec struct {
 	since    time.Time
 	mcp      string
 	// Episode, if set, makes every example a closed loop. Only Python has one.
-	Episode func(context.Context, cb.Example) (cb.Episode, error)
+	Episode func(context.Context, core.Example) (core.Episode, error)
 
 	Access
 	temperature *float64
@@ -40,8 +40,8 @@ type Spec struct {
 	stream      bool
 
 	// Evaluators and Metrics, unless nil, replace the standard ones.
-	Evaluators []cb.Evaluator
-	Metrics    []cb.Metric
+	Evaluators []core.Evaluator
+	Metrics    []core.Metric
 	judge      System
 	ignoreArgs []string
 	Unsafe     bool
@@ -55,21 +55,21 @@ type Spec struct {
 
 	keys map[string]string // by variable
 
-	cb.Settings
+	core.Settings
 	Output
 }
 
 // A Host is the front end's part in starting a run.
 type Host interface {
 	// Open opens a dataset, and may show its download.
-	Open(name string, o dataset.Options) (cb.Dataset, error)
+	Open(name string, o dataset.Options) (core.Dataset, error)
 	// Say tells the user something.
 	Say(message string)
 }
 
-// A Run is ready for [cb.Evaluate], or for [cb.DryRun] if that was asked for. Call Close when done.
+// A Run is ready for [runner.Evaluate], or for [runner.DryRun] if that was asked for. Call Close when done.
 type Run struct {
-	cb.Run
+	core.Run
 	*rig
 }
 
@@ -117,24 +117,24 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 func (s *Spec) check() error {
 	switch {
 	case len(s.Datasets) == 0:
-		return cb.BadInput("--dataset is required: a file, or one of the names that context-bench datasets lists")
+		return core.BadInput("--dataset is required: a file, or one of the names that context-bench datasets lists")
 	case len(s.refresh) > 0 && s.cacheDir == "":
-		return cb.BadInput("--refresh needs --cache-dir: without a store every system is asked afresh")
+		return core.BadInput("--refresh needs --cache-dir: without a store every system is asked afresh")
 	case s.judge.Target == "" && (s.judge.keyEnv != "" || s.judge.Model != "" && s.judge.Model != system.DefaultModel):
-		return cb.BadInput("--judge-model and --judge-api-key-env need --judge-url")
+		return core.BadInput("--judge-model and --judge-api-key-env need --judge-url")
 	}
 	return s.checkOutput(append([]string{s.config, s.priceFile}, s.Datasets...))
 }
 
 // newRun sets up all of a run that needs nothing opened or started.
-func (s *Spec) newRun(lineup []System) (run cb.Run, err error) {
-	run = cb.Run{
+func (s *Spec) newRun(lineup []System) (run core.Run, err error) {
+	run = core.Run{
 		Evaluators: s.Evaluators, Metrics: s.Metrics, Settings: s.Settings, Analysis: s.Analysis,
 		CacheDir: s.cacheDir, Refresh: s.refresh,
 	}
 	if s.Evaluators == nil {
 		run.Evaluators = evaluator.Standard(&evaluator.Code{Unsafe: s.Unsafe})
-		var agreement cb.Evaluator = evaluator.Agreement{IgnoreArgs: s.ignoreArgs}
+		var agreement core.Evaluator = evaluator.Agreement{IgnoreArgs: s.ignoreArgs}
 		if s.Baseline == "" && !slices.ContainsFunc(lineup, System.isBaseline) {
 			agreement = withLoggedReplies{agreement.(evaluator.Agreement)}
 		}
@@ -161,23 +161,23 @@ func (s *Spec) newRun(lineup []System) (run cb.Run, err error) {
 type pricing struct{ price, priceFile string }
 
 // prices lays them over the list prices, with --price as that of model, or of the one that is asked for.
-func (p *pricing) prices(model string) (*cb.Prices, error) {
-	table := cb.ListPrices()
+func (p *pricing) prices(model string) (*core.Prices, error) {
+	table := core.ListPrices()
 	if p.priceFile != "" {
 		if err := table.Load(p.priceFile); err != nil {
-			return nil, cb.BadInput("--prices: %w", err)
+			return nil, core.BadInput("--prices: %w", err)
 		}
 	}
 	if p.price != "" {
 		if err := table.Set(model, p.price); err != nil {
-			return nil, cb.BadInput("--price: %w", err)
+			return nil, core.BadInput("--price: %w", err)
 		}
 	}
 	return table, nil
 }
 
 // tellApart calls datasets that share a name, such as a/dev.jsonl and b/dev.jsonl, by what the user typed.
-func tellApart(datasets []cb.Dataset, typed []string) {
+func tellApart(datasets []core.Dataset, typed []string) {
 	count := map[string]int{}
 	for _, d := range datasets {
 		count[d.Name]++
@@ -192,7 +192,7 @@ func tellApart(datasets []cb.Dataset, typed []string) {
 // withLoggedReplies is agreement in a run that has no baseline to agree with.
 type withLoggedReplies struct{ evaluator.Agreement }
 
-func (w withLoggedReplies) Fields(example cb.Example) []string {
+func (w withLoggedReplies) Fields(example core.Example) []string {
 	if example.Logged == nil || example.Logged.Reply == nil {
 		return nil
 	}

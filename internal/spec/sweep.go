@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/process"
 )
 
@@ -50,7 +50,7 @@ func (s *Spec) addSweep(text string) error {
 func (s *Spec) expand(lineup []System) (expanded []System, err error) {
 	for _, w := range s.sweeps {
 		if !slices.ContainsFunc(lineup, w.fills) {
-			return nil, cb.BadInput("--sweep %s has nothing to fill: put %s in a command", w.name, w.placeholder())
+			return nil, core.BadInput("--sweep %s has nothing to fill: put %s in a command", w.name, w.placeholder())
 		}
 	}
 	for _, family := range lineup {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -84,7 +84,7 @@ const maxWorkers = 10_000
 
 func workers(text string) (int, error) {
 	if strings.EqualFold(text, "auto") {
-		return cb.AutoWorkers, nil
+		return core.AutoWorkers, nil
 	}
 	n, err := atLeast(1)(text)
 	if err != nil || n > maxWorkers {
@@ -105,14 +105,14 @@ func duration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-func shard(text string) (*cb.Shard, error) {
+func shard(text string) (*core.Shard, error) {
 	k, n, _ := strings.Cut(text, "/")
 	index, indexErr := strconv.Atoi(k)
 	count, countErr := strconv.Atoi(n)
 	if indexErr != nil || countErr != nil || index < 0 || index >= count {
 		return nil, errors.New("want K/N with K from 0 to N-1, such as 0/4")
 	}
-	return &cb.Shard{Index: index, Count: count}, nil
+	return &core.Shard{Index: index, Count: count}, nil
 }
 
 func object(text string) (members map[string]json.RawMessage, err error) {

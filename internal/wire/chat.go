@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -22,7 +22,7 @@ type chatDecoder struct {
 }
 
 type partialCall struct {
-	cb.ToolCall
+	core.ToolCall
 	arguments strings.Builder
 }
 
@@ -100,7 +100,7 @@ func (d *chatDecoder) extendCall(r *reading, piece members) {
 	}
 }
 
-func (d *chatDecoder) reply(*reading) (reply cb.Reply, err error) {
+func (d *chatDecoder) reply(*reading) (reply core.Reply, err error) {
 	if !d.chosen {
 		return reply, Unfinished("sent a reply with no choices")
 	}
@@ -114,7 +114,7 @@ func (d *chatDecoder) reply(*reading) (reply cb.Reply, err error) {
 		turn := prompt.NewReply(reply.Text, reply.ToolCalls...)
 		turn.Extra = reasoning
 		turn, err = prompt.ParseMessage(string(turn.AppendJSON(nil)))
-		reply.Messages = []cb.Message{turn}
+		reply.Messages = []core.Message{turn}
 	}
 	return reply, err
 }

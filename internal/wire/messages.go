@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -61,7 +61,7 @@ func (d *messagesDecoder) add(r *reading, payload members) error {
 	return nil
 }
 
-func (d *messagesDecoder) reply(*reading) (reply cb.Reply, _ error) {
+func (d *messagesDecoder) reply(*reading) (reply core.Reply, _ error) {
 	var blocks []json.RawMessage
 	for _, block := range d.blocks {
 		blocks = block.appendTo(blocks)
@@ -89,7 +89,7 @@ func (d *messagesDecoder) reply(*reading) (reply cb.Reply, _ error) {
 	if err != nil {
 		return reply, err
 	}
-	return cb.Reply{Text: text.String(), ToolCalls: turn.ToolCalls(), Messages: []cb.Message{turn}}, nil
+	return core.Reply{Text: text.String(), ToolCalls: turn.ToolCalls(), Messages: []core.Message{turn}}, nil
 }
 
 // A partialBlock is a JSON object whose strings grow as a stream goes on.

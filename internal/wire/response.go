@@ -11,13 +11,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
 // A Response is the body of a model's answer.
 type Response struct {
-	cb.Reply
+	core.Reply
 	ID string
 	// API is the protocol that the body was in. It is empty for embeddings, which have only usage.
 	API prompt.API
@@ -63,7 +63,7 @@ type members = map[string]gjson.Result
 // A decoder gathers one protocol's reply from a whole body, or from the events of a stream.
 type decoder interface {
 	add(r *reading, payload members) error
-	reply(r *reading) (cb.Reply, error)
+	reply(r *reading) (core.Reply, error)
 }
 
 // A reading is what the protocols' responses have in common.
@@ -165,7 +165,7 @@ func (r *reading) response(err error) (Response, error) {
 		}
 	}
 	if err != nil {
-		response.Reply = cb.Reply{}
+		response.Reply = core.Reply{}
 	}
 	response.Usage, response.Receipt = r.usage.billed()
 	response.Receipt.Model = strings.Clone(r.model)
@@ -174,18 +174,18 @@ func (r *reading) response(err error) (Response, error) {
 }
 
 // setStop reads the reason for which a model stopped, in the words of any provider.
-func setStop(reply *cb.Reply, reason string) error {
+func setStop(reply *core.Reply, reason string) error {
 	word, _, _ := strings.Cut(strings.ToLower(reason), ":") // Gemini adds a category
 	switch word {
 	case "length", "max_tokens", "model_length", "max_output_tokens", "incomplete", "pause_turn", "compaction":
-		reply.Outcome = cb.Truncated
+		reply.Outcome = core.Truncated
 	case "model_context_window_exceeded":
-		reply.Outcome = cb.Overflow
+		reply.Outcome = core.Overflow
 	case "content_filter", "content_filtered", "safety", "recitation", "prohibited_content", "blocklist", "spii", "sensitive",
 		"guardrail_intervened":
-		reply.Declined = cb.FoundFiltered
+		reply.Declined = core.FoundFiltered
 	case "refusal":
-		reply.Declined = cb.FoundRefused
+		reply.Declined = core.FoundRefused
 	case "error", "failed", "network_error", "insufficient_system_resource", "abort", "aborted", "cancelled", "canceled",
 		"timeout", "server_timeout", "queued", "in_progress":
 		return Unfinished("failed while it wrote the reply (its finish reason is " + word + ")")
@@ -194,9 +194,9 @@ func setStop(reply *cb.Reply, reason string) error {
 }
 
 // setRefusal keeps the words of a refusal where they can be seen, but are not scored.
-func setRefusal(reply *cb.Reply, words string) {
+func setRefusal(reply *core.Reply, words string) {
 	if words != "" {
-		reply.Declined = cb.FoundRefused
+		reply.Declined = core.FoundRefused
 		reply.Extra, _ = json.Marshal(map[string]string{"refusal": words}) // of strings, which cannot fail
 	}
 }

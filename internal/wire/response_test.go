@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/mockprovider"
 	"contextbench/prompt"
 )
@@ -21,11 +21,11 @@ func stream(payloads ...string) string {
 	return "data: " + strings.Join(payloads, "\n\ndata: ") + "\n\n"
 }
 
-func call(id, typ, name, arguments string) cb.ToolCall {
-	return cb.ToolCall{ID: id, Type: typ, Function: cb.FunctionCall{Name: name, Arguments: arguments}}
+func call(id, typ, name, arguments string) core.ToolCall {
+	return core.ToolCall{ID: id, Type: typ, Function: core.FunctionCall{Name: name, Arguments: arguments}}
 }
 
-func turn(messages ...string) (parsed []cb.Message) {
+func turn(messages ...string) (parsed []core.Message) {
 	for _, raw := range messages {
 		m, err := prompt.ParseMessage(raw)
 		if err != nil {
@@ -58,17 +58,17 @@ func TestReplies(t *testing.T) {
 	const chatCall = `"tool_calls":[{"id":"1","type":"function","function":{"name":"f","arguments":"{}"}}]`
 	for name, test := range map[string]struct {
 		body string
-		want cb.Reply
+		want core.Reply
 	}{
-		"chat, filtered": {`{"choices":[{"message":{},"finish_reason":"content_filter: SAFETY"}]}`, cb.Reply{Declined: cb.FoundFiltered}},
+		"chat, filtered": {`{"choices":[{"message":{},"finish_reason":"content_filter: SAFETY"}]}`, core.Reply{Declined: core.FoundFiltered}},
 		"chat, custom call": {
 			`{"choices":[{"message":{"tool_calls":[{"id":"1","type":"custom","custom":{"name":"patch","input":"+x"}}]}}]}`,
-			cb.Reply{ToolCalls: []cb.ToolCall{call("1", "custom", "patch", "+x")}},
+			core.Reply{ToolCalls: []core.ToolCall{call("1", "custom", "patch", "+x")}},
 		},
 		"chat, reasoning that must go back": {
 			stream(chunk(`"reasoning_content":"h","reasoning_details":[{"type":"t","index":0,"text":"h"}]`),
 				chunk(`"reasoning_content":"m","reasoning_details":[{"type":"t","index":0,"text":"m","signature":"s"}]`), chunk(chatCall), done),
-			cb.Reply{ToolCalls: []cb.ToolCall{call("1", "function", "f", "{}")}, Messages: turn(`{"role":"assistant","content":null,` + chatCall +
+			core.Reply{ToolCalls: []core.ToolCall{call("1", "function", "f", "{}")}, Messages: turn(`{"role":"assistant","content":null,` + chatCall +
 				`,"reasoning_content":"hm","reasoning_details":[{"type":"t","index":0,"text":"hm","signature":"s"}]}`)},
 		},
 		"Messages, streamed": {
@@ -78,28 +78,28 @@ func TestReplies(t *testing.T) {
 				start("2", `{"type":"text","text":""}`), delta("2", `"text":"a"`), delta("2", `"citation":{"n":1}`), start("3", `{"type":"text","text":""}`),
 				start("4", `{"type":"tool_use","id":"1","name":"f","input":{}}`), delta("4", `"partial_json":"{\"a\""`), delta("4", `"partial_json":":1}"`),
 				`{"type":"message_delta","delta":{"stop_reason":"max_tokens"},"usage":{"input_tokens":null,"output_tokens":7}}`, `{"type":"message_stop"}`),
-			cb.Reply{
-				Text: "a", ToolCalls: []cb.ToolCall{call("1", "function", "f", `{"a":1}`)}, Outcome: cb.Truncated,
-				Usage: &cb.Usage{PromptTokens: 10, CompletionTokens: 7, CacheReadTokens: 1}, Receipt: cb.Receipt{Model: "m"},
+			core.Reply{
+				Text: "a", ToolCalls: []core.ToolCall{call("1", "function", "f", `{"a":1}`)}, Outcome: core.Truncated,
+				Usage: &core.Usage{PromptTokens: 10, CompletionTokens: 7, CacheReadTokens: 1}, Receipt: core.Receipt{Model: "m"},
 				Messages: turn(`{"role":"assistant","content":[` + thinking + `,{"type":"compaction","content":"so far"},` +
 					`{"type":"text","text":"a","citations":[{"n":1}]},` + toolUse + `]}`),
 			},
 		},
-		"Messages, refused": {`{"type":"message","content":[],"stop_reason":"refusal"}`, cb.Reply{Declined: cb.FoundRefused}},
+		"Messages, refused": {`{"type":"message","content":[],"stop_reason":"refusal"}`, core.Reply{Declined: core.FoundRefused}},
 		"Responses, phases": {
 			`{"status":"completed","service_tier":"flex","output":[` + reasoning + `,` + commentary + `,` + final + `]}`,
-			cb.Reply{Text: "Oslo", Messages: turn(reasoning, commentary, final), Receipt: cb.Receipt{Tier: "flex"}},
+			core.Reply{Text: "Oslo", Messages: turn(reasoning, commentary, final), Receipt: core.Receipt{Tier: "flex"}},
 		},
 		"Responses, items only in events": {
 			stream(item(commentary), item(customCall), `{"type":"response.completed","response":{"output":[]}}`),
-			cb.Reply{Text: "Looking.", ToolCalls: []cb.ToolCall{call("1", "custom", "patch", "+x")}, Messages: turn(commentary, customCall)},
+			core.Reply{Text: "Looking.", ToolCalls: []core.ToolCall{call("1", "custom", "patch", "+x")}, Messages: turn(commentary, customCall)},
 		},
-		"Responses, refused": {`{"output":[` + refusal + `]}`, cb.Reply{Declined: cb.FoundRefused, Extra: []byte(`{"refusal":"no"}`), Messages: turn(refusal)}},
+		"Responses, refused": {`{"output":[` + refusal + `]}`, core.Reply{Declined: core.FoundRefused, Extra: []byte(`{"refusal":"no"}`), Messages: turn(refusal)}},
 		"compaction": {
 			`{"object":"response.compaction","output":[],"usage":{"input_tokens":9,"output_tokens":2}}`,
-			cb.Reply{Usage: &cb.Usage{PromptTokens: 9, CompletionTokens: 2}},
+			core.Reply{Usage: &core.Usage{PromptTokens: 9, CompletionTokens: 2}},
 		},
-		"embeddings": {`{"data":[{"embedding":[1]}],"usage":{"total_tokens":4}}`, cb.Reply{Usage: &cb.Usage{PromptTokens: 4}}},
+		"embeddings": {`{"data":[{"embedding":[1]}],"usage":{"total_tokens":4}}`, core.Reply{Usage: &core.Usage{PromptTokens: 4}}},
 	} {
 		got, err := ParseResponse([]byte(test.body))
 		if diff := cmp.Diff(test.want, got.Reply); diff != "" || err != nil {
@@ -109,17 +109,17 @@ func TestReplies(t *testing.T) {
 }
 
 func TestUsage(t *testing.T) {
-	billed := func(prompt, completion, read, write, long int) *cb.Usage {
-		return &cb.Usage{
+	billed := func(prompt, completion, read, write, long int) *core.Usage {
+		return &core.Usage{
 			PromptTokens: prompt, CompletionTokens: completion,
 			CacheReadTokens: read, CacheWriteTokens: write, LongCacheWriteTokens: long,
 		}
 	}
 	const plain, input = `"prompt_tokens":100,"completion_tokens":5`, `"input_tokens":100,"output_tokens":5`
-	writes := cb.Receipt{Writes: true}
+	writes := core.Receipt{Writes: true}
 	for fields, want := range map[string]struct {
-		usage   *cb.Usage
-		receipt cb.Receipt
+		usage   *core.Usage
+		receipt core.Receipt
 	}{
 		``: {}, `"prompt_tokens":0,"completion_tokens":0`: {}, `"prompt_tokens":100`: {}, `"total_tokens":100`: {}, `"prompt_tokens":"many"`: {},
 
@@ -141,12 +141,12 @@ func TestUsage(t *testing.T) {
 		plain + `,"prompt_tokens_details":{"cache_creation_tokens":30,` +
 			`"cache_creation_token_details":{"ephemeral_1h_input_tokens":20}}`: {billed(100, 5, 0, 30, 20), writes},
 
-		plain + `,"cost":0.5`: {billed(100, 5, 0, 0, 0), cb.Receipt{USD: new(0.5)}},
-		plain + `,"cost":0.5,"is_byok":true,"cost_details":{"upstream_inference_cost":2}`: {billed(100, 5, 0, 0, 0), cb.Receipt{USD: new(2.5)}},
-		input + `,"service_tier":"standard","speed":"fast"`:                               {billed(100, 5, 0, 0, 0), cb.Receipt{Tier: "fast"}},
-		input + `,"service_tier":"batch","speed":"standard"`:                              {billed(100, 5, 0, 0, 0), cb.Receipt{Tier: "batch"}},
+		plain + `,"cost":0.5`: {billed(100, 5, 0, 0, 0), core.Receipt{USD: new(0.5)}},
+		plain + `,"cost":0.5,"is_byok":true,"cost_details":{"upstream_inference_cost":2}`: {billed(100, 5, 0, 0, 0), core.Receipt{USD: new(2.5)}},
+		input + `,"service_tier":"standard","speed":"fast"`:                               {billed(100, 5, 0, 0, 0), core.Receipt{Tier: "fast"}},
+		input + `,"service_tier":"batch","speed":"standard"`:                              {billed(100, 5, 0, 0, 0), core.Receipt{Tier: "batch"}},
 		input + `,"iterations":[{"type":"compaction","model":"m","input_tokens":900,"output_tokens":30},{"type":"message",` + input + `}]`: {
-			billed(1000, 35, 0, 0, 0), cb.Receipt{Passes: []cb.Pass{{Model: "m", Usage: *billed(900, 30, 0, 0, 0)}, {Usage: *billed(100, 5, 0, 0, 0)}}},
+			billed(1000, 35, 0, 0, 0), core.Receipt{Passes: []core.Pass{{Model: "m", Usage: *billed(900, 30, 0, 0, 0)}, {Usage: *billed(100, 5, 0, 0, 0)}}},
 		},
 	} {
 		usage, receipt := ParseUsage([]byte("{" + fields + "}"))
@@ -157,19 +157,19 @@ func TestUsage(t *testing.T) {
 }
 
 func TestWhatIsWrittenIsReadBack(t *testing.T) {
-	usage := &cb.Usage{PromptTokens: 100, CompletionTokens: 5, CacheReadTokens: 60, CacheWriteTokens: 30, LongCacheWriteTokens: 20}
-	calls := []cb.ToolCall{call("1", "function", "f", `{"a":1}`), call("2", "function", "g", `{}`)}
-	own := map[prompt.API]cb.Reply{
-		prompt.Chat:      {ToolCalls: []cb.ToolCall{call("1", "custom", "patch", "+x")}},
+	usage := &core.Usage{PromptTokens: 100, CompletionTokens: 5, CacheReadTokens: 60, CacheWriteTokens: 30, LongCacheWriteTokens: 20}
+	calls := []core.ToolCall{call("1", "function", "f", `{"a":1}`), call("2", "function", "g", `{}`)}
+	own := map[prompt.API]core.Reply{
+		prompt.Chat:      {ToolCalls: []core.ToolCall{call("1", "custom", "patch", "+x")}},
 		prompt.Messages:  {ToolCalls: calls[:1], Messages: turn(`{"role":"assistant","content":[` + thinking + ",\n" + toolUse + `]}`)},
-		prompt.Responses: {Text: "Oslo", ToolCalls: []cb.ToolCall{call("1", "custom", "patch", "+x")}, Messages: turn(reasoning, commentary, customCall, final)},
+		prompt.Responses: {Text: "Oslo", ToolCalls: []core.ToolCall{call("1", "custom", "patch", "+x")}, Messages: turn(reasoning, commentary, customCall, final)},
 	}
 	for _, api := range protocols {
-		for _, reply := range []cb.Reply{
-			{}, {Text: "a \"b\"\n<c>", ToolCalls: calls}, {Text: "a", Outcome: cb.Truncated}, {Outcome: cb.Overflow},
-			{Declined: cb.FoundRefused}, own[api], own[prompt.Messages],
+		for _, reply := range []core.Reply{
+			{}, {Text: "a \"b\"\n<c>", ToolCalls: calls}, {Text: "a", Outcome: core.Truncated}, {Outcome: core.Overflow},
+			{Declined: core.FoundRefused}, own[api], own[prompt.Messages],
 		} {
-			reply.Usage, reply.Receipt = usage, cb.Receipt{Model: "m", Tier: "flex", Writes: true}
+			reply.Usage, reply.Receipt = usage, core.Receipt{Model: "m", Tier: "flex", Writes: true}
 			ignored := []string{"Began", "Reply.Extra"}
 			if reply.Messages == nil || !cmp.Equal(reply.Messages, own[api].Messages) {
 				ignored = append(ignored, "Reply.Messages")
@@ -187,7 +187,7 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 
 func TestAStreamThatIsCutAnywhereIsNoReply(t *testing.T) {
 	for _, api := range []prompt.API{prompt.Messages, prompt.Responses} {
-		whole := strings.TrimSpace(string(EncodeResponse(Response{API: api, Reply: cb.Reply{Text: "a"}}, true)))
+		whole := strings.TrimSpace(string(EncodeResponse(Response{API: api, Reply: core.Reply{Text: "a"}}, true)))
 		for end := range len(whole) {
 			for _, after := range []string{"", "\n\n" + stream(done)} {
 				if got, err := ParseResponse([]byte(whole[:end] + after)); err == nil || got.Text != "" {
@@ -217,7 +217,7 @@ func TestAConversationMatchesTheProvidersLedger(t *testing.T) {
 				}
 				return reply
 			}})
-			request := cb.Request{
+			request := core.Request{
 				API: api, Mark: prompt.LongMark, Context: strings.Repeat("word ", 2000), Question: "Why?",
 				Tools: []byte(`[{"type":"function","function":{"name":"f","parameters":{"type":"object"}}}]`),
 			}
@@ -236,7 +236,7 @@ func TestAConversationMatchesTheProvidersLedger(t *testing.T) {
 					t.Fatalf("%s, step %d: %+v, %v, %#v", api, step, got, err, readErr)
 				}
 				billed := provider.Ledger()[step].Usage
-				want := cb.Usage{
+				want := core.Usage{
 					PromptTokens: billed.PromptTokens(), CompletionTokens: billed.Output, CacheReadTokens: billed.Read,
 					CacheWriteTokens: billed.Write + billed.LongWrite, LongCacheWriteTokens: billed.LongWrite,
 				}
@@ -251,7 +251,7 @@ func TestAConversationMatchesTheProvidersLedger(t *testing.T) {
 
 func FuzzResponse(f *testing.F) {
 	for _, api := range protocols {
-		f.Add(EncodeResponse(Response{API: api, Reply: cb.Reply{Text: "a", ToolCalls: []cb.ToolCall{call("1", "function", "f", "{}")}}}, true))
+		f.Add(EncodeResponse(Response{API: api, Reply: core.Reply{Text: "a", ToolCalls: []core.ToolCall{call("1", "function", "f", "{}")}}}, true))
 	}
 	f.Add([]byte(`{"content":[1,null,{"type":"tool_use"}],"output":[{"type":"x"}],"usage":{"iterations":[3,4]}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -37,7 +37,7 @@ func (d *responsesDecoder) add(r *reading, payload members) error {
 	return nil
 }
 
-func (d *responsesDecoder) reply(*reading) (reply cb.Reply, _ error) {
+func (d *responsesDecoder) reply(*reading) (reply core.Reply, _ error) {
 	var answers, comments []string
 	var refusal string
 	for _, item := range d.items {

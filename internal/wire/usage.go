@@ -7,11 +7,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // ParseUsage reads a usage object of any protocol. The usage is nil if it is unknown, and the receipt has no Model.
-func ParseUsage(object []byte) (*cb.Usage, cb.Receipt) {
+func ParseUsage(object []byte) (*core.Usage, core.Receipt) {
 	var u usage
 	u.update(gjson.ParseBytes(object))
 	return u.billed()
@@ -74,8 +74,8 @@ var (
 )
 
 // billed returns nil unless both sides are known. No prompt has 0 tokens: servers that do not count report that.
-func (u usage) billed() (*cb.Usage, cb.Receipt) {
-	receipt := cb.Receipt{Tier: strings.Clone(cmp.Or(u["service_tier"].Str, u["speed"].Str))}
+func (u usage) billed() (*core.Usage, core.Receipt) {
+	receipt := core.Receipt{Tier: strings.Clone(cmp.Or(u["service_tier"].Str, u["speed"].Str))}
 	if speed := u["speed"].Str; speed != "" && speed != "standard" {
 		receipt.Tier = strings.Clone(speed)
 	}
@@ -88,10 +88,10 @@ func (u usage) billed() (*cb.Usage, cb.Receipt) {
 	}
 	total, known := u.counts()
 	if iterations := u["iterations"].Array(); len(iterations) > 1 || len(iterations) == 1 && iterations[0].Get("type").Str != "message" {
-		total, known = cb.Usage{}, true
+		total, known = core.Usage{}, true
 		for _, iteration := range iterations {
 			pass, ok := usage(iteration.Map()).counts()
-			receipt.Passes = append(receipt.Passes, cb.Pass{Model: strings.Clone(iteration.Get("model").Str), Usage: pass})
+			receipt.Passes = append(receipt.Passes, core.Pass{Model: strings.Clone(iteration.Get("model").Str), Usage: pass})
 			total.Add(pass)
 			known = known && ok
 		}
@@ -103,7 +103,7 @@ func (u usage) billed() (*cb.Usage, cb.Receipt) {
 	return &total, receipt
 }
 
-func (u usage) counts() (_ cb.Usage, known bool) {
+func (u usage) counts() (_ core.Usage, known bool) {
 	number := func(paths ...string) float64 {
 		n, _ := u.most(paths...)
 		return n
@@ -120,7 +120,7 @@ func (u usage) counts() (_ cb.Usage, known bool) {
 	completion = max(completion, total-prompt) // the total shows thinking that the completion's count leaves out
 	read := min(number(readPaths...), prompt)
 	write := min(number(writePaths...), prompt-read)
-	return cb.Usage{
+	return core.Usage{
 		PromptTokens: int(prompt), CompletionTokens: int(completion), CacheReadTokens: int(read),
 		CacheWriteTokens: int(write), LongCacheWriteTokens: int(min(number(longWritePaths...), write)),
 	}, (stated || total >= prompt) && prompt+completion <= 1e12

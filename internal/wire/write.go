@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -84,15 +84,15 @@ func (r Response) turn() (turn []gjson.Result) {
 // stops are a protocol's words for why a model stopped.
 type stops struct{ ended, called, truncated, overflow, filtered, refused string }
 
-func (s stops) of(reply cb.Reply) string {
+func (s stops) of(reply core.Reply) string {
 	switch {
-	case reply.Outcome == cb.Truncated:
+	case reply.Outcome == core.Truncated:
 		return s.truncated
-	case reply.Outcome == cb.Overflow:
+	case reply.Outcome == core.Overflow:
 		return s.overflow
-	case reply.Declined == cb.FoundFiltered:
+	case reply.Declined == core.FoundFiltered:
 		return s.filtered
-	case reply.Declined == cb.FoundRefused:
+	case reply.Declined == core.FoundRefused:
 		return s.refused
 	case len(reply.ToolCalls) > 0:
 		return s.called
@@ -102,7 +102,7 @@ func (s stops) of(reply cb.Reply) string {
 
 // refusal returns the words of a refusal, for the protocols that give them a place of their own.
 func (r Response) refusal() string {
-	if r.Declined != cb.FoundRefused {
+	if r.Declined != core.FoundRefused {
 		return ""
 	}
 	return cmp.Or(gjson.GetBytes(r.Extra, "refusal").Str, "The model refused.")

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // code asks about one function of a Python module: in turn its signature, which an outline keeps, and its body,
 // which an outline drops.
-func (g *generator) code(size int) cb.Example {
+func (g *generator) code(size int) core.Example {
 	function := func() string { return g.expand("<action>_<state>_<noun>", nil) }
 	name, answer := g.reserve(function), g.reserve(g.number)
 	slot, question := "limit", "What is the default limit of the function %s?"
@@ -23,7 +23,7 @@ func (g *generator) code(size int) cb.Example {
 		}
 		return g.function(own)
 	})
-	return cb.Example{
+	return core.Example{
 		Context:  context,
 		Question: fmt.Sprintf(question, name) + " Reply with the number alone.",
 		Answers:  []string{answer},

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/tokens"
 )
 
@@ -26,7 +26,7 @@ const (
 // A Set is a kind of example.
 type Set struct {
 	name  string
-	write func(g *generator, size int) cb.Example
+	write func(g *generator, size int) core.Example
 }
 
 // The sets.
@@ -42,7 +42,7 @@ var (
 func (s Set) Name() string { return s.name }
 
 // Example writes the example at index, counted from 0, with a context of about size tokens.
-func (s Set) Example(size int, seed uint64, index int) cb.Example {
+func (s Set) Example(size int, seed uint64, index int) core.Example {
 	// Steps of the golden ratio leave the depths of any run of examples evenly spread.
 	_, depth := math.Modf(source("depth", seed).Float64() + float64(index)*math.Phi)
 	g := &generator{Rand: source(s.name, seed, index), index: index, depth: depth, reserved: map[string]bool{}}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/need"
 	"contextbench/internal/text"
 	"contextbench/internal/tokens"
@@ -24,7 +24,7 @@ import (
 var sets = []Set{Needle, JSONRecords, Logs, Code, AgentTrace}
 
 // material is the context, or the tool results of a conversation.
-func material(e cb.Example) string {
+func material(e core.Example) string {
 	all := e.Context
 	for _, m := range e.Messages {
 		if m.Role == "tool" {
@@ -45,7 +45,7 @@ var solvers = map[*regexp.Regexp]string{
 }
 
 // solve answers from the prompt alone, with every answer that fits.
-func solve(t *testing.T, e cb.Example) (answers []string) {
+func solve(t *testing.T, e core.Example) (answers []string) {
 	for question, pattern := range solvers {
 		if key := question.FindStringSubmatch(e.Question); key != nil {
 			for _, match := range regexp.MustCompile(fmt.Sprintf(pattern, key[1])).FindAllStringSubmatch(material(e), -1) {
@@ -82,7 +82,7 @@ func TestOneAnswerInTheContext(t *testing.T) {
 				if size == MinSize {
 					continue
 				}
-				if got := cb.CountPrompt("gpt-4o", cb.Request{Context: e.Context, History: e.Messages}.Messages(), e.Tools); got < size*9/10 || got > size*11/10 {
+				if got := core.CountPrompt("gpt-4o", core.Request{Context: e.Context, History: e.Messages}.Messages(), e.Tools); got < size*9/10 || got > size*11/10 {
 					t.Errorf("%s: %d tokens", name, got)
 				}
 				if !counted {

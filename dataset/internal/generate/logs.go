@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // logs asks about one line of a service log: in turn a failure, which log filters tend to keep, and a routine line,
 // which they tend to drop.
-func (g *generator) logs(size int) cb.Example {
+func (g *generator) logs(size int) core.Example {
 	const (
 		failure = "ERROR <service> request <id> failed with error code <number> because <fault>"
 		routine = "INFO <service> request <id> was assigned ticket <number> in queue <noun>-<few>"
@@ -34,7 +34,7 @@ func (g *generator) logs(size int) cb.Example {
 		now = now.Add(time.Duration(g.IntN(4000)) * time.Millisecond)
 		return now.Format("2006-01-02T15:04:05.000Z ") + g.expand(template, own) + "\n"
 	})
-	return cb.Example{
+	return core.Example{
 		Context:  context,
 		Question: fmt.Sprintf(question, id) + " Reply with the number alone.",
 		Answers:  []string{answer},

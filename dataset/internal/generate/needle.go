@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 var (
@@ -13,7 +13,7 @@ var (
 )
 
 // needle hides one sentence in prose, among decoys of the same form about other names.
-func (g *generator) needle(size int) cb.Example {
+func (g *generator) needle(size int) core.Example {
 	fact, place := g.pick(needleFacts), g.pick(needlePlaces)
 	name, answer := g.reserve(g.name), g.reserve(g.number)
 	const statement = "The %s for the %s %s is %s."
@@ -37,7 +37,7 @@ func (g *generator) needle(size int) cb.Example {
 		left = g.between(2, 5)
 		return "\n\n" + sentence
 	})
-	return cb.Example{
+	return core.Example{
 		Context:  context,
 		Question: fmt.Sprintf("What is the %s for the %s %s? Reply with the number alone.", fact, name, place),
 		Answers:  []string{answer},

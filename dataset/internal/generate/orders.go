@@ -5,11 +5,11 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // orders asks for a count in every fourth example, and otherwise for one record's field.
-func (g *generator) orders(size int) cb.Example {
+func (g *generator) orders(size int) core.Example {
 	if g.index%4 == 3 {
 		return g.countOrders(size)
 	}
@@ -28,7 +28,7 @@ func (g *generator) order(id, tracking, status string) string {
 
 func asArray(records string) string { return "[\n" + strings.TrimSuffix(records, ",") + "\n]" }
 
-func (g *generator) findOrder(size int) cb.Example {
+func (g *generator) findOrder(size int) core.Example {
 	id, answer := g.reserve(g.orderID), g.reserve(g.tracking)
 	records, depth := g.fill(size, func(target bool) string {
 		if target {
@@ -36,7 +36,7 @@ func (g *generator) findOrder(size int) cb.Example {
 		}
 		return g.order(g.fresh(g.orderID), g.fresh(g.tracking), g.pick(statuses))
 	})
-	return cb.Example{
+	return core.Example{
 		Context:  asArray(records),
 		Question: fmt.Sprintf("What is the tracking value of order %s? Reply with the value alone.", id),
 		Answers:  []string{answer},
@@ -45,7 +45,7 @@ func (g *generator) findOrder(size int) cb.Example {
 }
 
 // countOrders scatters about 2 to 20 records of one status, however many there are in all.
-func (g *generator) countOrders(size int) cb.Example {
+func (g *generator) countOrders(size int) core.Example {
 	const recordTokens, most = 55, 99
 	status := g.reserve(func() string { return g.pick(statuses) })
 	chance := min(float64(g.between(2, 20))*recordTokens/float64(size), g.Float64()/2+0.25)
@@ -57,7 +57,7 @@ func (g *generator) countOrders(size int) cb.Example {
 		}
 		return g.order(g.orderID(), g.tracking(), g.fresh(func() string { return g.pick(statuses) }))
 	})
-	return cb.Example{
+	return core.Example{
 		Context:  asArray(records),
 		Question: fmt.Sprintf("How many orders have the status %q? Reply with the number alone, in digits.", status),
 		Answers:  []string{strconv.Itoa(count)},

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/tokens"
 	"contextbench/prompt"
 )
@@ -13,7 +13,7 @@ import (
 type tool struct {
 	name, description, parameter string
 	argument                     string // a template
-	result                       func(g *generator, size int) cb.Example
+	result                       func(g *generator, size int) core.Example
 }
 
 var tools = []tool{
@@ -35,7 +35,7 @@ func toolSchemas() string {
 
 // trace writes a conversation of tool calls, and asks about any result but the last. A replay sends every prefix, so
 // a larger size makes the results longer, and the calls stay few.
-func (g *generator) trace(size int) cb.Example {
+func (g *generator) trace(size int) core.Example {
 	const fixedTokens, callTokens = 250, 30 // the schemas and the opening; one call
 	steps := min(max(size/1000, 3), 8)
 	resultSize := (size-fixedTokens)/steps - callTokens
@@ -46,7 +46,7 @@ func (g *generator) trace(size int) cb.Example {
 	g.depth, g.index = place-float64(target), g.index/len(tools)
 	asked := targetTool.result(g, resultSize)
 
-	messages := []cb.Message{
+	messages := []core.Message{
 		prompt.NewMessage("system", "You are an operations assistant. Use the tools to gather what the user needs."),
 		prompt.NewMessage("user", g.expand("Gather the notes, orders, logs and code of the <service> service.", nil)),
 	}
@@ -57,7 +57,7 @@ func (g *generator) trace(size int) cb.Example {
 			t, g.depth = tools[g.IntN(len(tools))], g.Float64()
 			result = t.result(g, resultSize)
 		}
-		call := cb.ToolCall{ID: g.hex(9), Type: "function", Function: cb.FunctionCall{
+		call := core.ToolCall{ID: g.hex(9), Type: "function", Function: core.FunctionCall{
 			Name: t.name, Arguments: fmt.Sprintf("{%q: %q}", t.parameter, g.expand(t.argument, nil)),
 		}}
 		messages = append(messages,
@@ -69,7 +69,7 @@ func (g *generator) trace(size int) cb.Example {
 		}
 		total += count
 	}
-	return cb.Example{
+	return core.Example{
 		Messages: append(messages, prompt.NewMessage("assistant", "I have gathered it. What do you need to know?")),
 		Question: asked.Question + " Do not call a tool.",
 		Tools:    []byte(toolSchemas()),

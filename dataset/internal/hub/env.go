@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 const (
@@ -36,7 +36,7 @@ func FromEnv() (*Client, error) {
 	if value := os.Getenv("HF_HUB_DOWNLOAD_TIMEOUT"); value != "" {
 		seconds, err := strconv.Atoi(value)
 		if err != nil || seconds <= 0 {
-			return nil, cb.BadInput("HF_HUB_DOWNLOAD_TIMEOUT is %q: give a whole number of seconds", value)
+			return nil, core.BadInput("HF_HUB_DOWNLOAD_TIMEOUT is %q: give a whole number of seconds", value)
 		}
 		c.stall = time.Duration(seconds) * time.Second
 	}
@@ -44,7 +44,7 @@ func FromEnv() (*Client, error) {
 	xdg := pathOf("XDG_CACHE_HOME")
 	if c.cache = xdg; xdg == "" {
 		if c.cache, err = os.UserCacheDir(); err != nil {
-			return nil, cb.BadInput("no folder to keep datasets in: set XDG_CACHE_HOME (%w)", err)
+			return nil, core.BadInput("no folder to keep datasets in: set XDG_CACHE_HOME (%w)", err)
 		}
 	}
 	c.cache = filepath.Join(c.cache, "context-bench", "hub")
@@ -64,7 +64,7 @@ func FromEnv() (*Client, error) {
 func baseURL(variable, fallback string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimRight(cmp.Or(strings.TrimSpace(os.Getenv(variable)), fallback), "/"))
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, cb.BadInput("%s must be a URL that starts with http:// or https://", variable)
+		return nil, core.BadInput("%s must be a URL that starts with http:// or https://", variable)
 	}
 	return u, nil
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // A Repo is a repository at one revision. It has a Pin, a Branch or both.
@@ -83,7 +83,7 @@ func (c *Client) Fetch(ctx context.Context, file File, progress Progress) (Copy,
 	case ctx.Err() != nil:
 		return Copy{}, ctx.Err()
 	}
-	return Copy{}, cb.Fatal("downloading %s from %s: %w", file.Path, file.Repo.Name, err)
+	return Copy{}, core.Fatal("downloading %s from %s: %w", file.Path, file.Repo.Name, err)
 }
 
 var errOffline = errors.New("it is not in the cache, and HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set: " +

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/hub/hubtest"
 )
 
@@ -136,7 +136,7 @@ func mustHold(t *testing.T, c *Client, file File, want string) Copy {
 func mustFail(t *testing.T, c *Client, file File, words ...string) string {
 	t.Helper()
 	_, err := c.Fetch(t.Context(), file, nil)
-	if !errors.Is(err, cb.ErrFatal) {
+	if !errors.Is(err, core.ErrFatal) {
 		t.Fatalf("got %v, want a fatal error", err)
 	}
 	for _, word := range words {
@@ -455,7 +455,7 @@ func TestBadSettings(t *testing.T) {
 	for name, value := range map[string]string{"HF_ENDPOINT": "mirror.invalid", "HF_HUB_DOWNLOAD_TIMEOUT": "soon"} {
 		newRig(t, hubtest.Options{})
 		t.Setenv(name, value)
-		if _, err := FromEnv(); !errors.Is(err, cb.ErrBadInput) || !strings.Contains(err.Error(), name) {
+		if _, err := FromEnv(); !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s=%s gave %v", name, value, err)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // Success is the score of a task: 1 if every part of the answer is right, and otherwise 0.
@@ -23,14 +23,14 @@ type field struct {
 // Checker gives [Success].
 type Checker struct{}
 
-// Fields implements [cb.Evaluator].
-func (Checker) Fields(cb.Example) []string { return []string{Success} }
+// Fields implements [core.Evaluator].
+func (Checker) Fields(core.Example) []string { return []string{Success} }
 
-// Score implements [cb.Evaluator].
-func (Checker) Score(_ context.Context, example cb.Example, answer cb.Answer) (cb.Score, error) {
+// Score implements [core.Evaluator].
+func (Checker) Score(_ context.Context, example core.Example, answer core.Answer) (core.Score, error) {
 	d, err := detailOf(example)
 	if err != nil {
-		return cb.Score{}, err
+		return core.Score{}, err
 	}
 	t, _ := d.task()
 	reply, success, read := plain.Replace(answer.Text), 1.0, []string{}
@@ -41,7 +41,7 @@ func (Checker) Score(_ context.Context, example cb.Example, answer cb.Answer) (c
 		}
 		read = append(read, f.label+": "+strings.Join(given, ", "))
 	}
-	return cb.Score{Values: map[string]float64{Success: success}, Extracted: strings.Join(read, "; ")}, nil
+	return core.Score{Values: map[string]float64{Success: success}, Extracted: strings.Join(read, "; ")}, nil
 }
 
 var (

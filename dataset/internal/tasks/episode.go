@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -24,7 +24,7 @@ type episode struct {
 }
 
 // Start begins the task that example stands for.
-func Start(_ context.Context, example cb.Example) (cb.Episode, error) {
+func Start(_ context.Context, example core.Example) (core.Episode, error) {
 	d, err := detailOf(example)
 	if err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func Start(_ context.Context, example cb.Example) (cb.Episode, error) {
 	return &episode{t, facts, d.Size, map[string][]string{}}, nil
 }
 
-func (e *episode) Next(_ context.Context, reply cb.Reply) (results []cb.Message, _ error) {
+func (e *episode) Next(_ context.Context, reply core.Reply) (results []core.Message, _ error) {
 	for _, call := range reply.ToolCalls {
 		results = append(results, prompt.NewResult(call.ID, e.run(call.Function)))
 	}
@@ -43,7 +43,7 @@ func (e *episode) Next(_ context.Context, reply cb.Reply) (results []cb.Message,
 func (*episode) Close() error { return nil }
 
 // run answers any call, and tells a mistaken one how to do better.
-func (e *episode) run(call cb.FunctionCall) string {
+func (e *episode) run(call core.FunctionCall) string {
 	t, known := e.find(call.Name)
 	if !known {
 		return e.unknown(call.Name)

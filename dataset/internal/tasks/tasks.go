@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -53,7 +53,7 @@ func (d detail) task() (task, *dice) {
 }
 
 // Example returns the task at index, counted from 0.
-func (s Set) Example(index int) cb.Example {
+func (s Set) Example(index int) core.Example {
 	d := detail{s, index}
 	t, facts := d.task()
 	var form, answer []string
@@ -61,17 +61,17 @@ func (s Set) Example(index int) cb.Example {
 		form, answer = append(form, f.label+": <"+f.hint+">"), append(answer, f.label+": "+strings.Join(f.values, ", "))
 	}
 	encoded, _ := json.Marshal(d) // numbers cannot fail
-	return cb.Example{
+	return core.Example{
 		ID: kinds[index%len(kinds)].name + "-" + strconv.Itoa(index+1),
 		// Proxies keep a conversation's state under its system prompt, so each task has its own.
-		Messages: []cb.Message{prompt.NewMessage("system", fmt.Sprintf("%s\n\nWorkspace: %08x", instructions, facts.Uint32()))},
+		Messages: []core.Message{prompt.NewMessage("system", fmt.Sprintf("%s\n\nWorkspace: %08x", instructions, facts.Uint32()))},
 		Question: t.opening + "\n\nEnd your reply with these lines:\n" + strings.Join(form, "\n"),
 		Tools:    schemas(t.tools), Answers: []string{strings.Join(answer, "\n")},
 		Detail: encoded, MainScores: []string{Success},
 	}
 }
 
-func detailOf(example cb.Example) (d detail, err error) {
+func detailOf(example core.Example) (d detail, err error) {
 	if err := json.Unmarshal(example.Detail, &d); err != nil || d.Size < MinSize || d.Index < 0 {
 		return d, fmt.Errorf("%s is not one of the agent tasks", cmp.Or(example.ID, "the example"))
 	}

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/tokens"
 )
 
-func start(t *testing.T, example cb.Example) *episode {
+func start(t *testing.T, example core.Example) *episode {
 	t.Helper()
 	e, err := Start(t.Context(), example)
 	if err != nil {
@@ -20,13 +20,13 @@ func start(t *testing.T, example cb.Example) *episode {
 	return e.(*episode)
 }
 
-func rightCall(t tool) cb.FunctionCall {
+func rightCall(t tool) core.FunctionCall {
 	arguments := map[string]string{}
 	for _, p := range t.params {
 		arguments[p.name] = p.right
 	}
 	encoded, _ := json.Marshal(arguments)
-	return cb.FunctionCall{Name: t.name, Arguments: string(encoded)}
+	return core.FunctionCall{Name: t.name, Arguments: string(encoded)}
 }
 
 func solve(e *episode) (results []string) {
@@ -97,7 +97,7 @@ func TestToolsTellAMistakenCallWhatToDo(t *testing.T) {
 		{"search_output", `{"tool": "read_file", "words": "def"}`, "more entries match"},
 		{"search_output", `{"tool": "read_file", "words": "def zebra"}`, "No entry"},
 	} {
-		if got := e.run(cb.FunctionCall{Name: step[0], Arguments: step[1]}); !strings.Contains(got, step[2]) {
+		if got := e.run(core.FunctionCall{Name: step[0], Arguments: step[1]}); !strings.Contains(got, step[2]) {
 			t.Errorf("%s(%s) = %.200q, want %q", step[0], step[1], got, step[2])
 		}
 	}

@@ -14,13 +14,13 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/process"
 	"contextbench/internal/secret"
 	"contextbench/prompt"
 )
 
-// A Server is a running MCP server, and a [cb.Episode] that lasts until a reply calls no tool.
+// A Server is a running MCP server, and a [core.Episode] that lasts until a reply calls no tool.
 type Server struct {
 	// Tools are those that may be called, in OpenAI's form. At first they are all that the server has.
 	Tools json.RawMessage
@@ -40,7 +40,7 @@ func Start(ctx context.Context, command string, timeout time.Duration, secrets s
 	}
 	s := &Server{process: running, timeout: timeout, secrets: secrets.With(process.Secrets(command))}
 	err = s.within(ctx, func(ctx context.Context) (err error) {
-		client := mcp.NewClient(&mcp.Implementation{Name: "context-bench", Version: cb.Version},
+		client := mcp.NewClient(&mcp.Implementation{Name: "context-bench", Version: core.Version},
 			&mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}}) // no roots, which would replace a server's own folders
 		if s.session, err = client.Connect(ctx, &mcp.IOTransport{Reader: running.Stdout, Writer: running.Stdin}, nil); err != nil {
 			return err
@@ -83,7 +83,7 @@ func (s *Server) failure(ctx context.Context, task string, err error) error {
 }
 
 // Next runs the calls of reply in order. What the server refuses goes to the model as a result.
-func (s *Server) Next(ctx context.Context, reply cb.Reply) (results []cb.Message, _ error) {
+func (s *Server) Next(ctx context.Context, reply core.Reply) (results []core.Message, _ error) {
 	for _, call := range reply.ToolCalls {
 		text, err := s.run(ctx, call.Function)
 		if err != nil {
@@ -94,7 +94,7 @@ func (s *Server) Next(ctx context.Context, reply cb.Reply) (results []cb.Message
 	return results, nil
 }
 
-func (s *Server) run(ctx context.Context, call cb.FunctionCall) (text string, err error) {
+func (s *Server) run(ctx context.Context, call core.FunctionCall) (text string, err error) {
 	if offered := (prompt.Prompt{Tools: s.Tools}).ToolNames(); !slices.Contains(offered, call.Name) {
 		return fmt.Sprintf("Error: there is no tool named %.80q. The tools are %s.", call.Name, strings.Join(offered, ", ")), nil
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/secret"
 	"contextbench/prompt"
 )
@@ -77,7 +77,7 @@ func started(t *testing.T) *Server {
 }
 
 func call(t *testing.T, s *Server, name, arguments string) (string, error) {
-	results, err := s.Next(t.Context(), cb.Reply{ToolCalls: []cb.ToolCall{{ID: "c", Function: cb.FunctionCall{Name: name, Arguments: arguments}}}})
+	results, err := s.Next(t.Context(), core.Reply{ToolCalls: []core.ToolCall{{ID: "c", Function: core.FunctionCall{Name: name, Arguments: arguments}}}})
 	if err != nil {
 		return "", err
 	}
@@ -117,7 +117,7 @@ func TestCallsGetResultsAndEachServerHasItsOwnState(t *testing.T) {
 func TestAServerThatDiesOrHangsIsAnError(t *testing.T) {
 	check := func(err error, want string) {
 		t.Helper()
-		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, cb.ErrFatal) {
+		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, core.ErrFatal) {
 			t.Errorf("err = %v, want one for a single task with %q", err, want)
 		}
 	}

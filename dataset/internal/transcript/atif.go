@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -27,7 +27,7 @@ func (r *reader) readATIF(f File) error {
 func (r *reader) addTrajectory(o object) error {
 	steps := o["steps"].Array()
 	model := cmp.Or(o["agent"].Get("model_name").Str, o["steps"].Get(`#(model_name!="").model_name`).Str)
-	envelope := cb.Envelope{API: prompt.Chat}
+	envelope := core.Envelope{API: prompt.Chat}
 	if strings.Contains(model, "claude") {
 		envelope.API, envelope.Params = prompt.Messages, json.RawMessage(claudeParams)
 	}
@@ -95,17 +95,17 @@ func (r *reader) addTrajectory(o object) error {
 	return nil
 }
 
-func atifReply(s object, text, model string) cb.Reply {
-	reply := cb.Reply{Text: text, Receipt: cb.Receipt{Model: strings.Clone(model)}}
+func atifReply(s object, text, model string) core.Reply {
+	reply := core.Reply{Text: text, Receipt: core.Receipt{Model: strings.Clone(model)}}
 	for i, call := range s["tool_calls"].Array() {
-		reply.ToolCalls = append(reply.ToolCalls, cb.ToolCall{
+		reply.ToolCalls = append(reply.ToolCalls, core.ToolCall{
 			ID: cmp.Or(call.Get("tool_call_id").Str, fmt.Sprintf("call_%s_%d", s["step_id"], i)), Type: "function",
-			Function: cb.FunctionCall{Name: call.Get("function_name").Str, Arguments: cmp.Or(call.Get("arguments|@ugly").String(), "{}")},
+			Function: core.FunctionCall{Name: call.Get("function_name").Str, Arguments: cmp.Or(call.Get("arguments|@ugly").String(), "{}")},
 		})
 	}
 	count := func(path string) int { return int(s["metrics"].Get(path).Int()) }
 	if count("prompt_tokens") > 0 {
-		reply.Usage = &cb.Usage{
+		reply.Usage = &core.Usage{
 			PromptTokens: count("prompt_tokens"), CompletionTokens: count("completion_tokens"), CacheReadTokens: count("cached_tokens"),
 			CacheWriteTokens:     count("extra.cache_creation_input_tokens"),
 			LongCacheWriteTokens: count("extra.cache_creation.ephemeral_1h_input_tokens"),
@@ -118,7 +118,7 @@ func atifReply(s object, text, model string) cb.Reply {
 }
 
 // atifResults returns a result for each call, and then what else was observed. A result need not name its call.
-func atifResults(calls []cb.ToolCall, observation gjson.Result) (messages []prompt.Message) {
+func atifResults(calls []core.ToolCall, observation gjson.Result) (messages []prompt.Message) {
 	left := observation.Get("results").Array()
 	for _, call := range calls {
 		text := lostResult

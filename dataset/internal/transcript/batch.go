@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
@@ -32,7 +32,7 @@ func (r *reader) readBatch(f File) error {
 		if id := o["custom_id"].String(); o["params"].IsObject() {
 			b.Request, err = wire.DecodeRequest(prompt.Messages, []byte(o["params"].Raw))
 		} else if b, err = bodyOf(o); errors.Is(err, errOtherPath) {
-			r.skip(otherPaths, cb.Reply{}, time.Time{})
+			r.skip(otherPaths, core.Reply{}, time.Time{})
 			added[strings.Clone(id)] = nil
 			return nil
 		}

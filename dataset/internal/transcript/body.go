@@ -10,7 +10,7 @@ import (
 	"github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/dataset/internal/records"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
@@ -21,14 +21,14 @@ type Body struct {
 	wire.Request
 	Headers map[string]string
 	// Reply is the assistant's turn that the record ended with, or nil.
-	Reply *cb.Reply
+	Reply *core.Reply
 	// Unsent names the record's members that are not of the request.
 	Unsent []string
 }
 
 // Envelope returns what the request has besides its messages and tools.
-func (b Body) Envelope() *cb.Envelope {
-	return &cb.Envelope{API: b.API, Model: b.Model, Params: b.Params, Headers: b.Headers}
+func (b Body) Envelope() *core.Envelope {
+	return &core.Envelope{API: b.API, Model: b.Model, Params: b.Params, Headers: b.Headers}
 }
 
 // telling are the members that only a request has. The other parameters have names that people also give their columns.
@@ -177,13 +177,13 @@ func bodyOf(o object) (b Body, err error) {
 	// A last turn of the assistant is the reply, but on Messages mere words there are the start that it is to continue.
 	if last := len(b.Messages) - 1; last > 0 && api != prompt.Responses && b.Messages[last].Role == "assistant" &&
 		(api == prompt.Chat || b.Messages[last].Has(prompt.Call) || o["replay"].Bool()) {
-		b.Messages, b.Reply = b.Messages[:last], new(cb.ReplyOf(b.Messages[last]))
+		b.Messages, b.Reply = b.Messages[:last], new(core.ReplyOf(b.Messages[last]))
 	}
 	return b, nil
 }
 
 // replyOf returns as much of a logged response as can be read, which may be only its usage, or nothing.
-func replyOf(response string) cb.Reply {
+func replyOf(response string) core.Reply {
 	read, _ := wire.ParseResponse([]byte(response))
 	return read.Reply
 }

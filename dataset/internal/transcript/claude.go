@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/sjson"
 	"github.com/zeebo/xxh3"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -42,7 +42,7 @@ type claudeCall struct {
 	thread    *thread
 	file      *claudeFile
 	side      bool // of a side chain
-	usage     cb.Usage
+	usage     core.Usage
 	// turn is the reply as a message, and results are the lines that answer its calls, on whatever branch.
 	reply, turn piece
 	results     []*claudeLine
@@ -56,7 +56,7 @@ type claudeCall struct {
 type compaction struct {
 	thread *thread
 	time   time.Time
-	reply  cb.Reply
+	reply  core.Reply
 }
 
 // A claudeFile is what is needed while one file is read.
@@ -150,9 +150,9 @@ func (r *reader) addClaudeLine(file *claudeFile, o object) {
 	case o["subtype"].Str == "compact_boundary":
 		metadata := o["compactMetadata"]
 		line.parentID, file.kept = 0, append(file.kept, keptHistory{len(file.lines) - 1, metadata})
-		guess := cb.Reply{Receipt: cb.Receipt{Model: file.model}}
+		guess := core.Reply{Receipt: core.Receipt{Model: file.model}}
 		if n := int(metadata.Get("preTokens").Int()); n > 0 {
-			guess.Usage = &cb.Usage{PromptTokens: n, CacheReadTokens: n}
+			guess.Usage = &core.Usage{PromptTokens: n, CacheReadTokens: n}
 		}
 		r.claude.compactions[strings.Clone(o["uuid"].Str)] = compaction{file.thread(o), line.time, guess}
 	}

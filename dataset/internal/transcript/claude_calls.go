@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -56,7 +56,7 @@ func (r *reader) endClaude() {
 			conversations[t] = r.begin(call.id, true)
 		}
 		c := conversations[t]
-		envelope := cb.Envelope{API: prompt.Messages, Model: call.model, Params: json.RawMessage(claudeParams)}
+		envelope := core.Envelope{API: prompt.Messages, Model: call.model, Params: json.RawMessage(claudeParams)}
 		c.steps = append(c.steps, step{history: call.history, envelope: r.keepJSON(envelope), reply: call.reply, time: call.sent})
 		c.Toolless = c.Toolless || len(call.results) > 0
 	}
@@ -85,7 +85,7 @@ func (r *reader) rebuild(call *claudeCall) {
 	}
 	call.visited = true
 	before, lines := r.walk(call)
-	var made []cb.ToolCall
+	var made []core.ToolCall
 	if before != nil {
 		r.rebuild(before)
 		call.thread.join(before.thread)
@@ -145,12 +145,12 @@ func (c *claudeCall) follows(other *claudeCall) bool {
 
 // userTurn joins lines: first a result for each call that was made, then the rest. Of a line that is marked with a
 // call, which is from another branch, only results are taken.
-func (r *reader) userTurn(made []cb.ToolCall, lines []*claudeLine) prompt.Message {
+func (r *reader) userTurn(made []core.ToolCall, lines []*claudeLine) prompt.Message {
 	results, found := make([]prompt.Part, len(made)), make([]bool, len(made))
 	var rest []prompt.Part
 	for _, line := range lines {
 		for _, part := range r.message(line.said).Parts {
-			i := slices.IndexFunc(made, func(call cb.ToolCall) bool { return part.Kind() == prompt.Result && call.ID == part.ID() })
+			i := slices.IndexFunc(made, func(call core.ToolCall) bool { return part.Kind() == prompt.Result && call.ID == part.ID() })
 			if i < 0 && part.Kind() == prompt.Result { // a provider refuses a result without its call
 				part = prompt.NewText(part.Text())
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
@@ -31,16 +31,16 @@ type rollout struct {
 	ready   time.Time           // when the latest input came
 	fronted map[history]history // see instructed
 
-	call    *codexCall // the latest, until it is added
-	usage   *cb.Usage  // that came with no call to take it
-	records bool       // each call is followed by a token_usage_record
+	call    *codexCall  // the latest, until it is added
+	usage   *core.Usage // that came with no call to take it
+	records bool        // each call is followed by a token_usage_record
 }
 
 type codexCall struct {
 	step
 	model             string
 	items             []prompt.Message
-	usage             *cb.Usage
+	usage             *core.Usage
 	ended             bool
 	partial, switched bool    // as the session was when it began
 	after             history // with its items
@@ -180,7 +180,7 @@ func (s *rollout) instructed(h history) history {
 // addUsage gives a usage to the latest call or, since some versions log it before the items, keeps it for the next.
 func (s *rollout) addUsage(logged gjson.Result) {
 	count := func(name string) int { return int(logged.Get(name).Int()) }
-	usage := &cb.Usage{
+	usage := &core.Usage{
 		PromptTokens: count("input_tokens"), CompletionTokens: count("output_tokens"),
 		CacheReadTokens: count("cached_input_tokens"), CacheWriteTokens: count("cache_write_input_tokens"),
 	}
@@ -197,7 +197,7 @@ func (s *rollout) addUsage(logged gjson.Result) {
 func (s *rollout) dropUsage(why string) {
 	if s.usage != nil {
 		s.run = s.newRun().add(s.session, s.history, s.usage, s.ready.UnixNano())
-		s.skip(why, cb.Reply{Usage: s.usage, Receipt: cb.Receipt{Model: strings.Clone(s.model)}}, s.ready)
+		s.skip(why, core.Reply{Usage: s.usage, Receipt: core.Receipt{Model: strings.Clone(s.model)}}, s.ready)
 	}
 	s.usage = nil
 }
@@ -220,11 +220,11 @@ func (s *rollout) flush() {
 	for h := s.nodes[call.after].before; h > call.history; h = s.nodes[h].before { // a copy may end within the reply
 		s.seen[inSession{h, own.session}] = true
 	}
-	reply := cb.ReplyOf(call.items...)
+	reply := core.ReplyOf(call.items...)
 	reply.Usage, reply.Receipt.Model = call.usage, cmp.Or(call.model, s.model)
 	if call.partial {
 		s.run = nil // it is no copy
-		s.skip(orphaned, cb.Reply{Usage: call.usage, Receipt: cb.Receipt{Model: strings.Clone(reply.Receipt.Model)}}, call.time)
+		s.skip(orphaned, core.Reply{Usage: call.usage, Receipt: core.Receipt{Model: strings.Clone(reply.Receipt.Model)}}, call.time)
 		return
 	}
 	if s.conversation == nil {
@@ -234,7 +234,7 @@ func (s *rollout) flush() {
 		call.history = s.instructed(call.history)
 	}
 	call.reply = s.keepJSON(reply)
-	call.envelope = s.keepJSON(cb.Envelope{API: prompt.Responses, Model: reply.Receipt.Model, Params: json.RawMessage(codexParams)})
+	call.envelope = s.keepJSON(core.Envelope{API: prompt.Responses, Model: reply.Receipt.Model, Params: json.RawMessage(codexParams)})
 	c := s.conversation
 	c.steps, c.Toolless = append(c.steps, call.step), c.Toolless || call.switched || !s.schemas && len(reply.ToolCalls) > 0
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/promptcache"
 	"contextbench/internal/tokens"
 	"contextbench/prompt"
@@ -17,10 +17,10 @@ const leastScale, mostScale = 1.0 / 3, 3
 
 // A sample is a step whose usage is known.
 type sample struct {
-	*cb.Logged
+	*core.Logged
 	prompt prompt.Prompt
 	model  string
-	usage  cb.Usage
+	usage  core.Usage
 	// count is ours of the prompt, and images is the number of those in it, and of other files that we cannot count.
 	count, images int
 	parent        *sample // whose prompt this one begins with
@@ -42,7 +42,7 @@ func (s *stretch) at(place int) float64 { return s.base + float64(place)*s.xy/ma
 // A prompt's size is taken for scale × our count, plus unseen tokens: those at the front, and those that pile up in the
 // history, such as reminders and sealed thinking. The cache is left to the provider's rules, but for what was there at
 // the start, and for occasional misses that those rules do not explain.
-func fit(steps []cb.Example, parents []int, rebuilt bool) {
+func fit(steps []core.Example, parents []int, rebuilt bool) {
 	mark(steps, rebuilt)
 	samples := sampled(steps, parents)
 	if len(samples) == 0 {
@@ -97,7 +97,7 @@ func fit(steps []cb.Example, parents []int, rebuilt bool) {
 }
 
 // mark sets the marks that a rebuilt request has lost: for an hour if the log shows such writes.
-func mark(steps []cb.Example, rebuilt bool) {
+func mark(steps []core.Example, rebuilt bool) {
 	if !rebuilt || steps[0].Envelope.API != prompt.Messages {
 		return
 	}
@@ -116,7 +116,7 @@ func mark(steps []cb.Example, rebuilt bool) {
 	}
 }
 
-func sampled(steps []cb.Example, parents []int) (samples []*sample) {
+func sampled(steps []core.Example, parents []int) (samples []*sample) {
 	nearest := make([]*sample, len(steps)) // the step itself, or the one with a usage that it continues
 	for i, step := range steps {
 		if parents[i] >= 0 {

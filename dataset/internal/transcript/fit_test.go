@@ -7,25 +7,25 @@ import (
 	"testing"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
 // fitted fits twelve steps, a minute apart, that were billed 5,000 tokens in front, 1.3 for each of ours, and what
 // change makes of that.
-func fitted(change func(i int, step *cb.Example, usage *cb.Usage)) []cb.Example {
+func fitted(change func(i int, step *core.Example, usage *core.Usage)) []core.Example {
 	var (
-		steps   []cb.Example
+		steps   []core.Example
 		parents []int
 		history []prompt.Message
 		cached  int
 	)
 	for i := range 12 {
 		history = append(history, prompt.NewMessage("user", strings.Repeat(fmt.Sprint("word ", i, " "), 200+300*(i%3))))
-		usage := &cb.Usage{PromptTokens: 5000 + 13*prompt.Prompt{Messages: history}.Count("claude")/10, CacheReadTokens: cached}
-		step := cb.Example{
-			Messages: history, Envelope: &cb.Envelope{API: prompt.Messages, Model: "claude"},
-			Logged: &cb.Logged{Time: noon.Add(time.Duration(i) * time.Minute), Reply: &cb.Reply{Usage: usage}},
+		usage := &core.Usage{PromptTokens: 5000 + 13*prompt.Prompt{Messages: history}.Count("claude")/10, CacheReadTokens: cached}
+		step := core.Example{
+			Messages: history, Envelope: &core.Envelope{API: prompt.Messages, Model: "claude"},
+			Logged: &core.Logged{Time: noon.Add(time.Duration(i) * time.Minute), Reply: &core.Reply{Usage: usage}},
 		}
 		change(i, &step, usage)
 		cached, usage.CacheWriteTokens = usage.PromptTokens, usage.PromptTokens-usage.CacheReadTokens
@@ -41,7 +41,7 @@ func TestUnseenTokensAreNotTakenForTheScale(t *testing.T) {
 		"one reminder":  func(i int) int { return 900 * min(i/6, 1) },
 		"one odd usage": func(i int) int { return map[int]int{4: 900_000}[i] },
 	} {
-		steps := fitted(func(i int, _ *cb.Example, u *cb.Usage) {
+		steps := fitted(func(i int, _ *core.Example, u *core.Usage) {
 			u.PromptTokens += unseen(i)
 			u.CacheReadTokens = min(u.CacheReadTokens, u.PromptTokens)
 		})
@@ -57,7 +57,7 @@ func TestUnseenTokensAreNotTakenForTheScale(t *testing.T) {
 
 func TestOnlyOccasionalMissesAreFollowed(t *testing.T) {
 	lost := func(misses func(i int) bool, pause time.Duration) (at []int) {
-		steps := fitted(func(i int, step *cb.Example, u *cb.Usage) {
+		steps := fitted(func(i int, step *core.Example, u *core.Usage) {
 			if misses(i) {
 				u.CacheReadTokens, step.Logged.Time = min(u.CacheReadTokens, 4000), step.Logged.Time.Add(pause)
 			}
@@ -76,7 +76,7 @@ func TestOnlyOccasionalMissesAreFollowed(t *testing.T) {
 }
 
 func TestMarksAreThoseThatTheLogShows(t *testing.T) {
-	steps := fitted(func(i int, _ *cb.Example, u *cb.Usage) {
+	steps := fitted(func(i int, _ *core.Example, u *core.Usage) {
 		if i < 6 {
 			u.LongCacheWriteTokens = u.PromptTokens - u.CacheReadTokens
 		}

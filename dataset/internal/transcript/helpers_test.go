@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -40,7 +40,7 @@ func readFolder(t *testing.T, dir string) *Log {
 
 func lines(all ...string) string { return strings.Join(all, "\n") + "\n" }
 
-func stepsOf(t *testing.T, log *Log) (all []cb.Example) {
+func stepsOf(t *testing.T, log *Log) (all []core.Example) {
 	t.Helper()
 	for _, c := range log.Conversations {
 		steps, err := log.Steps(c)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
@@ -32,7 +32,7 @@ func (r *reader) readLiteLLM(f File) error {
 		request, err := wire.DecodeRequest(api, []byte(text))
 		switch typ := o["call_type"].Str; {
 		case strings.EqualFold(o["cache_hit"].String(), "true"):
-			r.skip("calls that LiteLLM answered from its own cache", cb.Reply{Receipt: cb.Receipt{USD: new(0.0)}}, at)
+			r.skip("calls that LiteLLM answered from its own cache", core.Reply{Receipt: core.Receipt{USD: new(0.0)}}, at)
 		case o["status"].Str == "failure":
 			r.skip(failed, reply, at)
 		case typ != "" && !strings.Contains(typ, "completion") && !strings.Contains(typ, "messages") && !strings.Contains(typ, "responses"):
@@ -92,17 +92,17 @@ func liteBody(o object) (prompt.API, object) {
 }
 
 // liteReply takes the usage from the reply, or else from the row, whose prompt_tokens include the cache's.
-func liteReply(o object) cb.Reply {
+func liteReply(o object) core.Reply {
 	response := unwrap(o["response"])
 	reply := replyOf(response.Raw)
 	if isCut(response.Raw) {
-		reply = cb.Reply{Usage: reply.Usage, Receipt: reply.Receipt}
+		reply = core.Reply{Usage: reply.Usage, Receipt: reply.Receipt}
 	}
 	if usage := unwrap(o["metadata"]).Get("usage_object"); reply.Usage == nil && usage.IsObject() {
 		reply.Usage, _ = wire.ParseUsage([]byte(usage.Raw))
 	}
 	if n := int(o["prompt_tokens"].Int()); reply.Usage == nil && n > 0 {
-		reply.Usage = &cb.Usage{PromptTokens: n, CompletionTokens: int(o["completion_tokens"].Int())}
+		reply.Usage = &core.Usage{PromptTokens: n, CompletionTokens: int(o["completion_tokens"].Int())}
 	}
 	reply.Receipt.Model = strings.Clone(cmp.Or(reply.Receipt.Model, withoutProvider(o["model"].Str)))
 	if usd := first(o, "response_cost", "spend").Num; usd > 0 {

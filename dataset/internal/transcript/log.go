@@ -14,7 +14,7 @@ import (
 	"github.com/segmentio/encoding/json"
 	"github.com/zeebo/xxh3"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/spool"
 	"contextbench/prompt"
 )
@@ -62,8 +62,8 @@ type Skip struct {
 	// Why names such calls in the plural, as in "failed calls".
 	Why string
 	// Usage is nil if the log does not say.
-	Usage   *cb.Usage
-	Receipt cb.Receipt
+	Usage   *core.Usage
+	Receipt core.Receipt
 	run     *run
 }
 
@@ -165,7 +165,7 @@ func (l *Log) begin(identity string, rebuilt bool) *Conversation {
 func label(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
 
 // skip counts a call of the current run.
-func (r *reader) skip(why string, reply cb.Reply, at time.Time) {
+func (r *reader) skip(why string, reply core.Reply, at time.Time) {
 	reply.Receipt.Time = cmp.Or(reply.Receipt.Time, at)
 	r.Skipped = append(r.Skipped, Skip{why, reply.Usage, reply.Receipt, r.run})
 }

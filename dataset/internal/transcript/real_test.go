@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/need"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
@@ -45,7 +45,7 @@ func readFile(t *testing.T, path string) (log *Log) {
 
 func TestRealClaudeLogsHaveTheirKnownTotals(t *testing.T) {
 	names := []string{"calls", "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "of_which_1h", "output_tokens"}
-	totals := func(steps []cb.Example) (sums [6]int) {
+	totals := func(steps []core.Example) (sums [6]int) {
 		for _, step := range steps {
 			u := step.Logged.Reply.Usage
 			for i, n := range []int{1, u.PromptTokens - u.CacheReadTokens - u.CacheWriteTokens, u.CacheReadTokens, u.CacheWriteTokens, u.LongCacheWriteTokens, u.CompletionTokens} {

@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/recording"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
@@ -117,11 +117,11 @@ func (r *reader) readBodies(f File) error {
 		}
 		if !isBody(o) || isWrapped(o) && !body.IsObject() {
 			if o["model"].Exists() {
-				r.skip("lines that name a model and hold no request of a known protocol", cb.Reply{}, at)
+				r.skip("lines that name a model and hold no request of a known protocol", core.Reply{}, at)
 			}
 			return nil
 		}
-		var reply cb.Reply
+		var reply core.Reply
 		if o["method"].Str == "WS" {
 			if body.Get("previous_response_id").Str != "" || body.Get("generate").Raw == "false" || !body.Get("input").Exists() {
 				r.skip("WebSocket frames that build on a history which only the provider holds", reply, at)

@@ -9,29 +9,29 @@ import (
 	"github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
 
 // Steps returns the examples of a conversation, which share their messages. They are steps if the log is traffic.
 // It must not be called by several goroutines at once.
-func (l *Log) Steps(c *Conversation) ([]cb.Example, error) {
-	examples := make([]cb.Example, len(c.steps))
-	lists, tools, envelopes := map[history][]prompt.Message{}, map[piece]json.RawMessage{}, map[piece]*cb.Envelope{}
+func (l *Log) Steps(c *Conversation) ([]core.Example, error) {
+	examples := make([]core.Example, len(c.steps))
+	lists, tools, envelopes := map[history][]prompt.Message{}, map[piece]json.RawMessage{}, map[piece]*core.Envelope{}
 	messages := map[piece]prompt.Message{}
 	for i, s := range slices.Backward(c.steps) { // a later step's list begins with an earlier one's
-		e := cb.Example{ID: cmp.Or(s.id, c.ID+"#"+strconv.Itoa(i+1)), Logged: &cb.Logged{Time: s.time}}
+		e := core.Example{ID: cmp.Or(s.id, c.ID+"#"+strconv.Itoa(i+1)), Logged: &core.Logged{Time: s.time}}
 		if l.traffic {
 			e.Group, e.Step = c.ID, i+1
 		}
 		if envelopes[s.envelope] == nil {
-			envelopes[s.envelope] = decode[cb.Envelope](l, s.envelope)
+			envelopes[s.envelope] = decode[core.Envelope](l, s.envelope)
 		}
 		if tools[s.tools] == nil && s.tools != 0 {
 			tools[s.tools] = json.RawMessage(l.text(s.tools))
 		}
-		e.Envelope, e.Tools, e.Logged.Reply = envelopes[s.envelope], tools[s.tools], decode[cb.Reply](l, s.reply)
+		e.Envelope, e.Tools, e.Logged.Reply = envelopes[s.envelope], tools[s.tools], decode[core.Reply](l, s.reply)
 		if l.err != nil {
 			return nil, l.err
 		}
@@ -64,7 +64,7 @@ func (l *Log) isTraffic(c *Conversation) bool {
 	if c.Rebuilt || c.Len() > 1 {
 		return true
 	}
-	reply := decode[cb.Reply](l, c.steps[0].reply)
+	reply := decode[core.Reply](l, c.steps[0].reply)
 	return reply != nil && reply.Usage != nil
 }
 
@@ -124,20 +124,20 @@ func (l *Log) parents(c *Conversation) []int {
 }
 
 // complete gives a step whose log lacks the reply the assistant's turn that the next request adds.
-func complete(logged *cb.Logged, added []prompt.Message) {
+func complete(logged *core.Logged, added []prompt.Message) {
 	end := slices.IndexFunc(added, func(m prompt.Message) bool { return m.Role != "assistant" })
-	old := cmp.Or(logged.Reply, &cb.Reply{})
+	old := cmp.Or(logged.Reply, &core.Reply{})
 	if end > 0 && old.Text == "" && len(old.ToolCalls)+len(old.Messages) == 0 {
-		logged.Reply = new(cb.ReplyOf(added[:end:end]...))
+		logged.Reply = new(core.ReplyOf(added[:end:end]...))
 		logged.Reply.Usage, logged.Reply.Receipt = old.Usage, old.Receipt
 	}
 }
 
 // deriveTools returns schemas with the arguments that the conversation's calls have.
-func deriveTools(steps []cb.Example) json.RawMessage {
+func deriveTools(steps []core.Example) json.RawMessage {
 	type schema = map[string]any
 	properties := map[string]schema{} // nil for a tool that takes free text
-	add := func(calls []cb.ToolCall) {
+	add := func(calls []core.ToolCall) {
 		for _, call := range calls {
 			name := call.Function.Name
 			if call.Type == "custom" {

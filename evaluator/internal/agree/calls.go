@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // Calls compares tool calls by structure.
@@ -20,7 +20,7 @@ type Calls struct {
 
 // Score is 0 unless both replies make the same calls, in any order. It is then the agreement of the prose that the
 // calls carry, or 1 if they carry none. It also returns got as it was compared.
-func (c Calls) Score(got, want []cb.ToolCall) (score float64, compared string) {
+func (c Calls) Score(got, want []core.ToolCall) (score float64, compared string) {
 	calls, prose := c.readAll(got)
 	wanted, wantedProse := c.readAll(want)
 	compared = strings.Join(calls, ", ")
@@ -36,7 +36,7 @@ func (c Calls) Score(got, want []cb.ToolCall) (score float64, compared string) {
 }
 
 // readAll writes calls so that equal ones read the same, sorts them, and gives the prose of each apart.
-func (c Calls) readAll(calls []cb.ToolCall) (written []string, prose map[string]string) {
+func (c Calls) readAll(calls []core.ToolCall) (written []string, prose map[string]string) {
 	prose = map[string]string{}
 	for _, call := range calls {
 		f := call.Function

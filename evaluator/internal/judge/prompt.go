@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -42,7 +42,7 @@ type section struct{ name, text string }
 
 // Request asks for a rating of answer. The same example and answer always give the same request, so that verdicts can
 // be stored.
-func Request(example cb.Example, answer cb.Answer) cb.Request {
+func Request(example core.Example, answer core.Answer) core.Request {
 	sections := material(example, answer)
 	code := fenceCode(sections)
 	var question strings.Builder
@@ -50,13 +50,13 @@ func Request(example cb.Example, answer cb.Answer) cb.Request {
 		fmt.Fprintf(&question, "<%s-%s>\n%s\n</%[1]s-%[2]s>\n\n", s.name, code, s.text)
 	}
 	question.WriteString(`Grade the response, and end with the "Rating:" line.`)
-	return cb.Request{
+	return core.Request{
 		Dataset: example.Dataset, ExampleID: example.ID,
 		SystemPrompt: fmt.Sprintf(instructions, code), Question: question.String(),
 	}
 }
 
-func material(example cb.Example, answer cb.Answer) []section {
+func material(example core.Example, answer core.Answer) []section {
 	var sections []section
 	add := func(name, text string) {
 		if strings.TrimSpace(text) != "" || name == "response" {
@@ -94,7 +94,7 @@ var earlierRoles = map[string]string{
 	"system": "system", "developer": "system", "user": "user", "assistant": "earlier-assistant", "tool": "tool-result",
 }
 
-func history(messages []cb.Message) []section {
+func history(messages []core.Message) []section {
 	var sections []section
 	for _, m := range messages {
 		var said []string
@@ -129,7 +129,7 @@ func history(messages []cb.Message) []section {
 
 const notShown = "[%d %s are not shown to you; the assistant is not at fault for that]"
 
-func referencesOf(example cb.Example) []string {
+func referencesOf(example core.Example) []string {
 	references := slices.Clone(example.Answers)
 	if letter := example.CorrectLetter; len(letter) == 1 && int(letter[0]-'A') < len(example.Choices) {
 		references = append(references, letter+". "+example.Choices[letter[0]-'A'])
@@ -141,7 +141,7 @@ func referencesOf(example cb.Example) []string {
 	return slices.DeleteFunc(references, func(reference string) bool { return strings.TrimSpace(reference) == "" })
 }
 
-func withCalls(text string, calls []cb.ToolCall) string {
+func withCalls(text string, calls []core.ToolCall) string {
 	lines := []string{text}
 	for _, call := range calls {
 		lines = append(lines, "Tool call: "+call.Function.String())

@@ -9,39 +9,39 @@ import (
 
 	"contextbench/prompt"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 var openingTag = regexp.MustCompile(`^<[a-z-]+(-[a-z]{8})>`)
 
 // outline is a request's sections on one line, without their code.
-func outline(request cb.Request) string {
+func outline(request core.Request) string {
 	prompt := strings.ReplaceAll(request.Question, openingTag.FindStringSubmatch(request.Question)[1], "")
 	prompt = prompt[:strings.LastIndex(prompt, "\n\n")]
 	return strings.ReplaceAll(regexp.MustCompile(`</[a-z-]+>`).ReplaceAllString(prompt, ""), "\n", "")
 }
 
 func TestWhatTheJudgeSees(t *testing.T) {
-	calls := []cb.ToolCall{{Function: cb.FunctionCall{Name: "f", Arguments: "{}"}}}
-	said := cb.Answer{Reply: cb.Reply{Text: "A"}}
+	calls := []core.ToolCall{{Function: core.FunctionCall{Name: "f", Arguments: "{}"}}}
+	said := core.Answer{Reply: core.Reply{Text: "A"}}
 	for _, test := range []struct {
-		example cb.Example
-		answer  cb.Answer
+		example core.Example
+		answer  core.Answer
 		want    string
 	}{
-		{cb.Example{Context: "C", Question: "Q", Answers: []string{"R", "S"}}, said, "<user>Q<response>A<reference>R<reference>S"},
-		{cb.Example{Context: "C", Question: "Q", Answers: []string{" "}}, said, "<context>C<user>Q<response>A"},
-		{cb.Example{Context: "C", Answers: []string{"R"}}, cb.Answer{}, "<user>C<response><reference>R"},
-		{cb.Example{Question: "Q", Choices: []string{"x", "y"}, CorrectLetter: "B"}, said, "<user>Q<response>A<reference>B. y"},
+		{core.Example{Context: "C", Question: "Q", Answers: []string{"R", "S"}}, said, "<user>Q<response>A<reference>R<reference>S"},
+		{core.Example{Context: "C", Question: "Q", Answers: []string{" "}}, said, "<context>C<user>Q<response>A"},
+		{core.Example{Context: "C", Answers: []string{"R"}}, core.Answer{}, "<user>C<response><reference>R"},
+		{core.Example{Question: "Q", Choices: []string{"x", "y"}, CorrectLetter: "B"}, said, "<user>Q<response>A<reference>B. y"},
 		{
-			cb.Example{Question: "Q", Turns: []string{"T"}}, cb.Answer{Reply: said.Reply, Earlier: []string{"E"}},
+			core.Example{Question: "Q", Turns: []string{"T"}}, core.Answer{Reply: said.Reply, Earlier: []string{"E"}},
 			"<user>Q<response>E<user>T<response>A",
 		},
 		{
-			cb.Example{Tools: []byte("[]"), Messages: []cb.Message{
+			core.Example{Tools: []byte("[]"), Messages: []core.Message{
 				prompt.NewMessage("user", "U"), prompt.NewReply("", calls...), prompt.NewMessage("tool", "T"),
 			}},
-			cb.Answer{Reply: cb.Reply{ToolCalls: calls}},
+			core.Answer{Reply: core.Reply{ToolCalls: calls}},
 			"<tools>[]<user>U<earlier-assistant>Tool call: f({})<tool-result>T<response>Tool call: f({})",
 		},
 	} {
@@ -62,11 +62,11 @@ func TestTheJudgeSeesToolsInEachProtocol(t *testing.T) {
 			{"type":"function_call","call_id":"1","name":"f","arguments":"{}"},
 			{"type":"function_call_output","call_id":"1","output":"T"}, {"role":"user","content":[{"type":"input_text","text":"U"}]}]`,
 	} {
-		var example cb.Example
+		var example core.Example
 		if err := json.Unmarshal([]byte(messages), &example.Messages); err != nil {
 			t.Fatal(err)
 		}
-		if got := outline(Request(example, cb.Answer{})); got != "<earlier-assistant>Tool call: f({})<tool-result>T<user>U<response>" {
+		if got := outline(Request(example, core.Answer{})); got != "<earlier-assistant>Tool call: f({})<tool-result>T<user>U<response>" {
 			t.Errorf("%s: got %s", protocol, got)
 		}
 	}
@@ -74,7 +74,7 @@ func TestTheJudgeSeesToolsInEachProtocol(t *testing.T) {
 
 func TestResponseCannotCloseItsFence(t *testing.T) {
 	ask := func(response string) (prompt, closing string) {
-		prompt = Request(cb.Example{Question: "Q"}, cb.Answer{Reply: cb.Reply{Text: response}}).Question
+		prompt = Request(core.Example{Question: "Q"}, core.Answer{Reply: core.Reply{Text: response}}).Question
 		return prompt, "</response" + openingTag.FindStringSubmatch(prompt)[1] + ">"
 	}
 	first, guess := ask("A")
@@ -87,19 +87,19 @@ func TestResponseCannotCloseItsFence(t *testing.T) {
 }
 
 func TestLongTextLosesItsMiddle(t *testing.T) {
-	example := cb.Example{Context: "start" + strings.Repeat("é", sectionLimit) + "end", Question: "Q"}
-	prompt := Request(example, cb.Answer{}).Question
+	example := core.Example{Context: "start" + strings.Repeat("é", sectionLimit) + "end", Question: "Q"}
+	prompt := Request(example, core.Answer{}).Question
 	if len(prompt) > sectionLimit+500 || !utf8.ValidString(prompt) || !strings.Contains(prompt, "starté") || !strings.Contains(prompt, "éend") {
 		t.Errorf("got %d bytes: %.50s", len(prompt), prompt)
 	}
 }
 
 func TestLongConversationLosesItsMiddle(t *testing.T) {
-	var example cb.Example
+	var example core.Example
 	for _, letter := range "abcdefg" {
 		example.Messages = append(example.Messages, prompt.NewMessage("user", strings.Repeat(string(letter), historyLimit/4)))
 	}
-	got := regexp.MustCompile(`(\w)\w{100,}| are not shown[^<]*`).ReplaceAllString(outline(Request(example, cb.Answer{})), "$1")
+	got := regexp.MustCompile(`(\w)\w{100,}| are not shown[^<]*`).ReplaceAllString(outline(Request(example, core.Answer{})), "$1")
 	if want := "<user>a<user>b<note>[3 turns<user>f<user>g<response>"; got != want {
 		t.Errorf("got %.200s, want %s", got, want)
 	}

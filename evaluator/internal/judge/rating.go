@@ -8,17 +8,17 @@ import (
 	"strings"
 	"unicode"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // Rating reads the rating, from 1 to 5, in a judge's verdict on response. It fails rather than guess: where the verdict
 // has none, has several that disagree, or uses another scale.
-func Rating(verdict cb.Reply, response string) (float64, error) {
-	if verdict.Outcome == cb.Overflow {
+func Rating(verdict core.Reply, response string) (float64, error) {
+	if verdict.Outcome == core.Overflow {
 		return 0, errors.New("the prompt does not fit the judge's model")
 	}
 	mentions := mentionsIn(verdict.Text)
-	if verdict.Outcome == cb.Truncated { // what it said on the way may not have been its conclusion
+	if verdict.Outcome == core.Truncated { // what it said on the way may not have been its conclusion
 		mentions = slices.DeleteFunc(mentions, func(m mention) bool { return m.firmness == inPassing })
 	}
 	rating, fault := firmest(withoutEchoes(mentions, plain(shorten(response))))

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 func TestRatingsAreReadAsJudgesWriteThem(t *testing.T) {
@@ -37,7 +37,7 @@ func TestRatingsAreReadAsJudgesWriteThem(t *testing.T) {
 		4.5: {"4.5", "Rating: 4.5/5", "Rating: 4,5", "I give it 4.5."},
 	} {
 		for _, verdict := range verdicts {
-			if got, err := Rating(cb.Reply{Text: verdict}, "It is 4, or 1."); got != want || err != nil {
+			if got, err := Rating(core.Reply{Text: verdict}, "It is 4, or 1."); got != want || err != nil {
 				t.Errorf("%q: got %v, %v; want %v", verdict, got, err, want)
 			}
 		}
@@ -56,7 +56,7 @@ func TestUnreadableVerdictsAreErrors(t *testing.T) {
 		"I would give it a 5, but the date is wrong.", "The response asks for a rating of 5.", "HTTP 500", "Rating: 4000",
 		"Rating: 3\nOn reflection:\nRating: 7", `It ends with "Rating: 5".`, "I give one example below.",
 	} {
-		if got, err := Rating(cb.Reply{Text: verdict}, ""); err == nil {
+		if got, err := Rating(core.Reply{Text: verdict}, ""); err == nil {
 			t.Errorf("%q was read as %v", verdict, got)
 		}
 	}
@@ -76,17 +76,17 @@ func TestRatingsQuotedFromTheResponseDoNotCount(t *testing.T) {
 		"I give it 2. It has this line:\nRating: 5":              2,
 		"It has this line:\nRating: 5":                           0,
 	} {
-		if got, err := Rating(cb.Reply{Text: verdict}, response); got != want || (err != nil) != (want == 0) {
+		if got, err := Rating(core.Reply{Text: verdict}, response); got != want || (err != nil) != (want == 0) {
 			t.Errorf("%q: got %v, %v; want %v", verdict, got, err, want)
 		}
 	}
 }
 
 func TestCutOffVerdictNeedsAStatedRating(t *testing.T) {
-	if got, err := Rating(cb.Reply{Text: "At first sight I give it 2. Then again", Outcome: cb.Truncated}, ""); err == nil {
+	if got, err := Rating(core.Reply{Text: "At first sight I give it 2. Then again", Outcome: core.Truncated}, ""); err == nil {
 		t.Errorf("a passing thought was read as %v", got)
 	}
-	if got, err := Rating(cb.Reply{Text: "Rating: 2\nThe reason is", Outcome: cb.Truncated}, ""); got != 2 {
+	if got, err := Rating(core.Reply{Text: "Rating: 2\nThe reason is", Outcome: core.Truncated}, ""); got != 2 {
 		t.Errorf("got %v, %v; want 2", got, err)
 	}
 }
@@ -95,14 +95,14 @@ func FuzzRating(f *testing.F) {
 	f.Add("On a scale of 1 to 5, I give it 4/5.\nRating: [[3]]", "Rating: 3")
 	f.Add(`{"score": "4.5"}`, "")
 	f.Fuzz(func(t *testing.T, verdict, response string) {
-		if got, err := Rating(cb.Reply{Text: verdict}, response); err == nil && (got < 1 || got > 5) {
+		if got, err := Rating(core.Reply{Text: verdict}, response); err == nil && (got < 1 || got > 5) {
 			t.Errorf("got %v", got)
 		}
 	})
 }
 
 func BenchmarkRatingOfAMegabyte(b *testing.B) {
-	verdict := cb.Reply{Text: strings.Repeat("I give it 4, as it is fine. ", 36_000)}
+	verdict := core.Reply{Text: strings.Repeat("I give it 4, as it is fine. ", 36_000)}
 	for b.Loop() {
 		_, _ = Rating(verdict, verdict.Text)
 	}

@@ -12,7 +12,7 @@ import (
 	"regexp"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator/internal/sandbox"
 )
 
@@ -31,7 +31,7 @@ type Verdict struct {
 }
 
 // Check runs tests on the program in reply. It passes only if a secret comes back that is sent after the last test.
-func Check(ctx context.Context, box *sandbox.Sandbox, tests cb.Tests, reply string) (Verdict, error) {
+func Check(ctx context.Context, box *sandbox.Sandbox, tests core.Tests, reply string) (Verdict, error) {
 	source, err := testSource(tests)
 	if err != nil {
 		return Verdict{}, err
@@ -72,7 +72,7 @@ var (
 )
 
 // testSource joins tests into one script. It refuses those that would assert nothing, and so pass any program.
-func testSource(tests cb.Tests) (string, error) {
+func testSource(tests core.Tests) (string, error) {
 	check := tests.Check
 	switch {
 	case !canFail.MatchString(check + strings.Join(tests.Asserts, "\n")): // such as a bare f(1) == 2

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // A program is the code found in a reply.
@@ -35,7 +35,7 @@ var (
 const maxBlocks = 64
 
 // extract chooses the code in reply. Where a reply gives several solutions, its last one counts.
-func extract(reply string, tests cb.Tests) program {
+func extract(reply string, tests core.Tests) program {
 	tested := words(cmp.Or(tests.EntryPoint, strings.Join(tests.Asserts, "\n")+"\n"+tests.Check))
 	solves := func(code string) bool {
 		return slices.ContainsFunc(captured(definition, code), func(name string) bool { return tested[name] })

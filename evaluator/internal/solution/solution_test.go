@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator/internal/sandbox"
 	"contextbench/internal/need"
 )
@@ -15,7 +15,7 @@ import (
 var findSandbox = sync.OnceValues(func() (*sandbox.Sandbox, error) { return sandbox.Find(context.Background()) })
 
 // check reads ~~~ in reply as three backticks.
-func check(t *testing.T, tests cb.Tests, reply string) (Verdict, error) {
+func check(t *testing.T, tests core.Tests, reply string) (Verdict, error) {
 	t.Helper()
 	box, err := findSandbox()
 	if err != nil {
@@ -24,7 +24,7 @@ func check(t *testing.T, tests cb.Tests, reply string) (Verdict, error) {
 	return Check(t.Context(), box, tests, strings.ReplaceAll(reply, "~~~", "```"))
 }
 
-var total = cb.Tests{
+var total = core.Tests{
 	Start:      "from typing import List\n\n\ndef total(xs: List[int]) -> int:\n    \"\"\"Add xs up.\"\"\"\n",
 	Check:      "def check(candidate):\n    assert candidate([]) == 0\n    assert candidate([1, 2]) == 3\n",
 	EntryPoint: "total",
@@ -106,7 +106,7 @@ os._exit(0)`, early},
 
 func TestFormsOfTests(t *testing.T) {
 	const code = "class Box:\n    n = 2\ndef check(box):\n    return box.n\n"
-	for name, tests := range map[string]cb.Tests{
+	for name, tests := range map[string]core.Tests{
 		"asserts after set-up": {Setup: "box = Box()", Asserts: []string{"assert check(box) == 2"}},
 		"entry point check":    {Check: "def check(f):\n    assert f(Box()) == 2", EntryPoint: "check"},
 		"bare signature":       {Start: "def check(box):", Check: "assert check(Box()) == 2", EntryPoint: "check"},
@@ -121,7 +121,7 @@ func TestFormsOfTests(t *testing.T) {
 }
 
 func TestTestsThatProveNothingAreRefused(t *testing.T) {
-	for _, tests := range []cb.Tests{
+	for _, tests := range []core.Tests{
 		{}, {Asserts: []string{" "}}, {Check: total.Check}, {Asserts: []string{"assert total(["}},
 		{Check: "def test_total():\n    assert total([1]) == 1", EntryPoint: "total"},
 		{Asserts: []string{"total([1]) == 1"}}, {Check: "def check(f):\n    return f([1]) == 1", EntryPoint: "total"},

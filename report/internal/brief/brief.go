@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // A Brief is a result in words and tables. A table with nothing to show has no rows.
@@ -43,7 +43,7 @@ const (
 
 // run is a result with what its rows say of each system.
 type run struct {
-	*cb.Result
+	*core.Result
 	systems []*system
 	// fields holds each dataset's main scores.
 	fields map[string]map[string]bool
@@ -52,20 +52,20 @@ type run struct {
 }
 
 type system struct {
-	cb.Profile
-	figures    cb.Figures
-	comparison *cb.Comparison
+	core.Profile
+	figures    core.Figures
+	comparison *core.Comparison
 	tally
 }
 
 // Of makes the brief of r.
-func Of(r *cb.Result, audience Audience) *Brief {
+func Of(r *core.Result, audience Audience) *Brief {
 	var withheld map[Key]bool
 	if audience == Public {
 		withheld = Gated(r)
 	}
 	run := &run{Result: r, fields: map[string]map[string]bool{}, replay: r.Replayed()}
-	run.loop = len(r.Config.Datasets) > 0 && !slices.ContainsFunc(r.Config.Datasets, func(d cb.DatasetInfo) bool { return !d.Loop })
+	run.loop = len(r.Config.Datasets) > 0 && !slices.ContainsFunc(r.Config.Datasets, func(d core.DatasetInfo) bool { return !d.Loop })
 	rows := r.BySystem()
 	for _, profile := range Systems(r) {
 		s := &system{Profile: profile, figures: r.Summary[profile.Name], tally: tallyOf(profile.Kind, rows[profile.Name], withheld)}
@@ -90,26 +90,26 @@ func Of(r *cb.Result, audience Audience) *Brief {
 }
 
 // Systems lists the run's systems in order, and then any others that the summary names.
-func Systems(r *cb.Result) []cb.Profile {
+func Systems(r *core.Result) []core.Profile {
 	systems := slices.Clone(r.Config.Systems)
 	for _, name := range slices.Sorted(maps.Keys(r.Summary)) {
-		if !slices.ContainsFunc(systems, func(p cb.Profile) bool { return p.Name == name }) {
-			systems = append(systems, cb.Profile{Name: name})
+		if !slices.ContainsFunc(systems, func(p core.Profile) bool { return p.Name == name }) {
+			systems = append(systems, core.Profile{Name: name})
 		}
 	}
 	return systems
 }
 
 // ComparisonOf returns a system's comparison with the baseline, or nil.
-func ComparisonOf(r *cb.Result, system string) *cb.Comparison {
-	if i := slices.IndexFunc(r.Comparisons, func(c cb.Comparison) bool { return c.System == system }); i >= 0 {
+func ComparisonOf(r *core.Result, system string) *core.Comparison {
+	if i := slices.IndexFunc(r.Comparisons, func(c core.Comparison) bool { return c.System == system }); i >= 0 {
 		return &r.Comparisons[i]
 	}
 	return nil
 }
 
 // CostAxis names the figure that Pareto ranks set against the score.
-func CostAxis(r *cb.Result) string {
+func CostAxis(r *core.Result) string {
 	if axis := r.CostAxis(); axis != "latency" {
 		return axis
 	}

@@ -6,7 +6,7 @@ import (
 
 	"contextbench/internal/words"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // A style says how a standard figure is printed.
@@ -61,12 +61,12 @@ func FormatOf(name string) Format {
 }
 
 // Figure prints one of a system's figures, after a ~ if it is an estimate.
-func Figure(figures cb.Figures, name string) string {
+func Figure(figures core.Figures, name string) string {
 	s, _ := standard(name)
 	return tilde(isEstimate(figures, name)) + s.format.Of(figures.Get(name))
 }
 
-func isEstimate(figures cb.Figures, name string) bool {
+func isEstimate(figures core.Figures, name string) bool {
 	s, _ := standard(name)
 	return s.estimated != "" && figures[s.estimated] > 0 && Known(figures.Get(name))
 }
@@ -79,7 +79,7 @@ func tilde(estimate bool) string {
 }
 
 // Interval prints the interval of one of a system's figures.
-func Interval(figures cb.Figures, name string) string {
+func Interval(figures core.Figures, name string) string {
 	return tilde(isEstimate(figures, name+"_low")) + FormatOf(name).between(figures.Get(name+"_low"), figures.Get(name+"_high"))
 }
 
@@ -91,17 +91,17 @@ func (f Format) between(low, high float64) string {
 }
 
 // where returns the figures among names for which test holds of some system.
-func (r *run) where(test func(cb.Figures, string) bool, names ...string) []string {
+func (r *run) where(test func(core.Figures, string) bool, names ...string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		return !r.any(func(s *system) bool { return test(s.figures, name) })
 	})
 }
 
-func present(figures cb.Figures, name string) bool {
+func present(figures core.Figures, name string) bool {
 	_, ok := figures[name]
 	return ok
 }
 
-func known(figures cb.Figures, name string) bool { return Known(figures.Get(name)) }
+func known(figures core.Figures, name string) bool { return Known(figures.Get(name)) }
 
-func positive(figures cb.Figures, name string) bool { return figures[name] > 0 }
+func positive(figures core.Figures, name string) bool { return figures[name] > 0 }

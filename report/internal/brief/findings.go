@@ -10,7 +10,7 @@ import (
 
 	"contextbench/internal/words"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // negligible is a saving that a few tokens of framing can account for.
@@ -73,7 +73,7 @@ func (r *run) troubles(t *system) (lines []string) {
 	}
 	if t.outOfSteps > 0 {
 		lines = append(lines, fmt.Sprintf("reached --max-steps %d on %s, which counts as a score of 0. Its cost includes all those steps.",
-			cmp.Or(r.Config.MaxSteps, cb.DefaultMaxSteps), t.of(t.outOfSteps)))
+			cmp.Or(r.Config.MaxSteps, core.DefaultMaxSteps), t.of(t.outOfSteps)))
 	}
 	if t.truncated > 0 {
 		lines = append(lines, fmt.Sprintf(
@@ -96,7 +96,7 @@ func (r *run) troubles(t *system) (lines []string) {
 // littleToLose tells of a baseline that cannot do the task. Even a system that sent nothing would then keep its score.
 func (r *run) littleToLose(s *system) []string {
 	score := s.figures.Get("mean_score")
-	if len(r.Comparisons) == 0 || r.Comparisons[0].Baseline != s.Name || !(score < cb.LeastBaseline) || s.errors.total() == s.rows {
+	if len(r.Comparisons) == 0 || r.Comparisons[0].Baseline != s.Name || !(score < core.LeastBaseline) || s.errors.total() == s.rows {
 		return nil
 	}
 	return []string{"scores only " + words.Fixed(score, 3) + ", so there is little to lose, and no gate passes. " +
@@ -124,7 +124,7 @@ func (r *run) otherModel(s *system) []string {
 // unchanged tells of a system that is there to compress and did not. A first system that is the baseline only for want
 // of another is still under test.
 func (r *run) unchanged(s *system) []string {
-	underTest := s.Kind == cb.KindProxy || s.Kind == cb.KindMetered || s.Kind == cb.KindCommand
+	underTest := s.Kind == core.KindProxy || s.Kind == core.KindMetered || s.Kind == core.KindCommand
 	if !underTest || s.Name == r.Config.Baseline || s.NamedBaseline() {
 		return nil
 	}
@@ -134,7 +134,7 @@ func (r *run) unchanged(s *system) []string {
 			words.Percent(1-share(s.output-s.roundTokens)), Count(s.rounds, "retrieval round"), words.Percent(share(s.roundTokens)))}
 	}
 	var line string
-	switch n, ratio := s.found[cb.FoundUnchanged].rows, s.figures.Get("compression_ratio"); {
+	switch n, ratio := s.found[core.FoundUnchanged].rows, s.figures.Get("compression_ratio"); {
 	case n > 0 && ratio < negligible:
 		line = fmt.Sprintf("removed nothing, and forwarded the prompt unchanged on %s.", s.of(n))
 		if ratio > 0 {
@@ -144,7 +144,7 @@ func (r *run) unchanged(s *system) []string {
 		line = fmt.Sprintf("forwarded the prompt unchanged on %s.", s.of(n))
 	case math.IsNaN(ratio) || ratio >= negligible:
 		return nil
-	case s.found[cb.FoundExtraCalls].rows > 0:
+	case s.found[core.FoundExtraCalls].rows > 0:
 		return []string{"sent the model no fewer tokens, once its extra calls are counted."}
 	case isEstimate(s.figures, "compression_ratio"):
 		line = "removed nothing, as far as an estimate can tell."
@@ -153,7 +153,7 @@ func (r *run) unchanged(s *system) []string {
 	default:
 		line = "removed nothing."
 	}
-	if r.Config.ContextAs != cb.AsTool && s.steps == 0 && !r.loop {
+	if r.Config.ContextAs != core.AsTool && s.steps == 0 && !r.loop {
 		line += " Some proxies compress only tool results: try --context-as tool."
 	}
 	return []string{line}
@@ -161,32 +161,32 @@ func (r *run) unchanged(s *system) []string {
 
 // sightings word each finding that needs only its count, the gravest first.
 var sightings = []struct {
-	cb.Finding
+	core.Finding
 	format string
 }{
-	{cb.FoundPromptCut, "was billed for far fewer tokens than it sent on %s: the server cut the prompt. Raise its context " +
+	{core.FoundPromptCut, "was billed for far fewer tokens than it sent on %s: the server cut the prompt. Raise its context " +
 		"length, such as Ollama's num_ctx. No gate passes."},
-	{cb.FoundNoCall, "answered %s with no upstream call: it is not pointed at the meter, or has a response cache. " +
+	{core.FoundNoCall, "answered %s with no upstream call: it is not pointed at the meter, or has a response cache. " +
 		"These do not count as a saving, so it has no rank and no gate passes."},
-	{cb.FoundResultParted, "parted a tool result from its call on %s. Providers refuse such a request."},
-	{cb.FoundSignedChanged, "changed the history before a signed thinking block on %s. Providers refuse such a request."},
-	{cb.FoundMarksDropped, "dropped cache marks on %s, so the provider caches less or nothing."},
-	{cb.FoundHistoryRewritten, "rewrote earlier turns on %s, which breaks the prompt cache from there on."},
-	{cb.FoundMarksAdded, "added cache marks on %s."},
-	{cb.FoundThinkingRemoved, "removed thinking on %s."},
-	{cb.FoundImagesRemoved, "removed images on %s."},
-	{cb.FoundExtraCalls, "made extra upstream calls on %s. Its tokens and cost include them."},
-	{cb.FoundRolesChanged, "changed the roles of messages on %s."},
-	{cb.FoundToolsAdded, "added tools on %s."},
-	{cb.FoundToolsDropped, "dropped tools on %s."},
-	{cb.FoundFiltered, "the reply was filtered by the provider on %s, and scored as it stood."},
-	{cb.FoundRefused, "the model refused on %s, which was scored as its reply."},
-	{cb.FoundUnofferedTool, "the model called a tool that was never offered on %s."},
+	{core.FoundResultParted, "parted a tool result from its call on %s. Providers refuse such a request."},
+	{core.FoundSignedChanged, "changed the history before a signed thinking block on %s. Providers refuse such a request."},
+	{core.FoundMarksDropped, "dropped cache marks on %s, so the provider caches less or nothing."},
+	{core.FoundHistoryRewritten, "rewrote earlier turns on %s, which breaks the prompt cache from there on."},
+	{core.FoundMarksAdded, "added cache marks on %s."},
+	{core.FoundThinkingRemoved, "removed thinking on %s."},
+	{core.FoundImagesRemoved, "removed images on %s."},
+	{core.FoundExtraCalls, "made extra upstream calls on %s. Its tokens and cost include them."},
+	{core.FoundRolesChanged, "changed the roles of messages on %s."},
+	{core.FoundToolsAdded, "added tools on %s."},
+	{core.FoundToolsDropped, "dropped tools on %s."},
+	{core.FoundFiltered, "the reply was filtered by the provider on %s, and scored as it stood."},
+	{core.FoundRefused, "the model refused on %s, which was scored as its reply."},
+	{core.FoundUnofferedTool, "the model called a tool that was never offered on %s."},
 }
 
 // behaviour is what the system was seen to do besides compressing.
 func (s *system) behaviour() (lines []string) {
-	tell := func(finding cb.Finding, format string, args ...any) {
+	tell := func(finding core.Finding, format string, args ...any) {
 		seen := s.found[finding]
 		if seen.rows == 0 {
 			return
@@ -204,11 +204,11 @@ func (s *system) behaviour() (lines []string) {
 	for _, sighting := range sightings {
 		tell(sighting.Finding, sighting.format)
 	}
-	tell(cb.FoundModelSwapped, "swapped the model on %s, for %s.", s.swapped.names())
-	tell(cb.FoundMisreported, "claimed usage unlike the measured on %s: %s tokens against %s. The figures use the measured.",
+	tell(core.FoundModelSwapped, "swapped the model on %s, for %s.", s.swapped.names())
+	tell(core.FoundMisreported, "claimed usage unlike the measured on %s: %s tokens against %s. The figures use the measured.",
 		Whole(float64(s.claimed)), Whole(float64(s.measured)))
 	if !s.Offline() {
-		tell(cb.FoundSharedCache, "read what another system or run had cached on %s, so its latency may be lower than it would be alone.")
+		tell(core.FoundSharedCache, "read what another system or run had cached on %s, so its latency may be lower than it would be alone.")
 	}
 	if n := s.uncounted.total(); n > 0 && present(s.figures, "compression_ratio") {
 		lines = append(lines, fmt.Sprintf("compression is unknown on %s. %s", s.of(n), s.uncounted.commonest()))

@@ -4,20 +4,20 @@ import (
 	"fmt"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 const breakEven = "break_even_questions"
 
 // neverPays reads the two costs, since a saved run does not tell an infinite figure from an unknown one.
-func neverPays(f cb.Figures) bool {
+func neverPays(f core.Figures) bool {
 	return !known(f, breakEven) && f.Get("question_usd") >= f.Get("cached_question_usd")
 }
 
 // memory has a row for each memory layer.
 func (r *run) memory() Table {
 	names := r.where(present, "histories", "adds", "empty_adds", "ingest_seconds", "ingest_usd", "question_usd", breakEven)
-	t := r.table("Memory layers", names, func(f cb.Figures, name string) string {
+	t := r.table("Memory layers", names, func(f core.Figures, name string) string {
 		if name == breakEven && neverPays(f) {
 			return "never"
 		}

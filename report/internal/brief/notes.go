@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/words"
 )
 
@@ -23,7 +23,7 @@ func (r *run) warnings() (lines []string) {
 	if note := r.OfflineNote(); note != "" {
 		lines = append(lines, note)
 	}
-	if base := r.baseline(); base != nil && !base.Offline() && float64(base.promptTokens) < cb.LeastReplayed*float64(base.loggedTokens) {
+	if base := r.baseline(); base != nil && !base.Offline() && float64(base.promptTokens) < core.LeastReplayed*float64(base.loggedTokens) {
 		lines = append(lines, fmt.Sprintf("Savings are overstated: %s was billed for only %s of the prompt tokens in your logs, "+
 			"which probably lack the system prompt and tools. A replay with --upstream offline allows for those.",
 			base.Name, words.Percent(float64(base.promptTokens)/float64(base.loggedTokens))))

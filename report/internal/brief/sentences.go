@@ -8,7 +8,7 @@ import (
 
 	"contextbench/internal/words"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // A Sentence says what a system saved and what that did to its score. Text follows the system's name and a colon.
@@ -57,7 +57,7 @@ func (r *run) savings(s *system) string {
 	}
 	switch {
 	case text == "":
-	case s.found[cb.FoundNoCall].rows > 0 || len(s.unbilled) > 0:
+	case s.found[core.FoundNoCall].rows > 0 || len(s.unbilled) > 0:
 		return text + ", but not all of its calls were counted"
 	case s.claims:
 		return reported(text)
@@ -70,7 +70,7 @@ func reported(saving string) string {
 }
 
 // costInterval follows a saving, and is in dollars a month where those are known.
-func (r *run) costInterval(c *cb.Comparison) string {
+func (r *run) costInterval(c *core.Comparison) string {
 	if math.Abs(*c.CostSaving) < unnoticed {
 		return ""
 	}
@@ -133,13 +133,13 @@ func (r *run) verdict(s *system) string {
 		text += " (" + Format(change).between(*c.Low, *c.High) + ")"
 	}
 	switch {
-	case c.Verdict == cb.Inconclusive && r.cut(s):
+	case c.Verdict == core.Inconclusive && r.cut(s):
 		return text + ", inconclusive: the server cut prompts"
-	case c.Verdict == cb.WithinMargin:
+	case c.Verdict == core.WithinMargin:
 		return fmt.Sprintf("%s, within the margin of %g", text, r.Config.Margin())
-	case c.Verdict == cb.Inconclusive && c.Needed > 0:
+	case c.Verdict == core.Inconclusive && c.Needed > 0:
 		return text + ", inconclusive: about " + Count(c.Needed, "example") + " would settle it"
-	case c.Verdict == cb.Inconclusive:
+	case c.Verdict == core.Inconclusive:
 		return text + ", inconclusive"
 	}
 	return text + ", " + string(c.Verdict) + " than " + c.Baseline
@@ -148,7 +148,7 @@ func (r *run) verdict(s *system) string {
 // cut reports whether the server cut prompts of s or of the baseline.
 func (r *run) cut(s *system) bool {
 	return r.any(func(other *system) bool {
-		return (other == s || other.Name == s.comparison.Baseline) && other.found[cb.FoundPromptCut].rows > 0
+		return (other == s || other.Name == s.comparison.Baseline) && other.found[core.FoundPromptCut].rows > 0
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // savingInterval heads the column of cost_saving's interval.
@@ -38,7 +38,7 @@ func (r *run) further(names []string) []string {
 
 func (r *run) summary() Table {
 	names := r.headline()
-	t := r.table("Summary", names, func(figures cb.Figures, name string) string {
+	t := r.table("Summary", names, func(figures core.Figures, name string) string {
 		switch {
 		case (name == savingInterval || name == "cost_saving") && !present(figures, "cost_saving"):
 			return "" // the baseline

@@ -9,14 +9,14 @@ import (
 
 	"contextbench/internal/words"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // maxDatasets bounds the breakdown, which a file with a dataset field of its own can make as long as the run.
 const maxDatasets = 200
 
 // table has a row for each system and a column for each of names. With no names it has no rows.
-func (r *run) table(title string, names []string, cell func(cb.Figures, string) string) Table {
+func (r *run) table(title string, names []string, cell func(core.Figures, string) string) Table {
 	t := Table{Title: title, Header: append([]string{"System"}, names...)}
 	if len(names) == 0 {
 		return t
@@ -49,7 +49,7 @@ func (r *run) counts() Table {
 }
 
 func (r *run) comparisons() Table {
-	if !slices.ContainsFunc(r.Comparisons, func(c cb.Comparison) bool { return c.N > 0 }) {
+	if !slices.ContainsFunc(r.Comparisons, func(c core.Comparison) bool { return c.N > 0 }) {
 		return Table{}
 	}
 	t := Table{
@@ -100,11 +100,11 @@ func (r *run) against() Table {
 }
 
 func (r *run) intervals() Table {
-	bounded := func(figures cb.Figures, name string) bool { return known(figures, name+"_low") }
+	bounded := func(figures core.Figures, name string) bool { return known(figures, name+"_low") }
 	names := slices.DeleteFunc(r.where(bounded, r.headline()...), func(name string) bool {
 		return r.replay || name == "cost_saving" || name == "cost_of_pass" && r.CostAxis() == "usd_per_pass"
 	})
-	t := r.table("95% intervals", append(names, r.where(known, "frontier_share")...), func(f cb.Figures, name string) string {
+	t := r.table("95% intervals", append(names, r.where(known, "frontier_share")...), func(f core.Figures, name string) string {
 		if name == "frontier_share" {
 			return Figure(f, name)
 		}

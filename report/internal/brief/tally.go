@@ -9,7 +9,7 @@ import (
 
 	"contextbench/internal/words"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // maxMessage is how many bytes of an error are quoted.
@@ -18,7 +18,7 @@ const maxMessage = 300
 // A tally is what one system's rows say beyond its figures.
 type tally struct {
 	rows, steps, overflows, truncated, outOfSteps int
-	found                                         map[cb.Finding]sighting
+	found                                         map[core.Finding]sighting
 	errors, scoreErrors, unscored                 messages
 	adapted, swapped, uncounted, unbilled         messages
 	models, priceless                             messages
@@ -72,9 +72,9 @@ func (m messages) commonest() string {
 	return "The cause: " + quoted
 }
 
-func tallyOf(kind cb.Kind, rows []cb.Row, withheld map[Key]bool) tally {
+func tallyOf(kind core.Kind, rows []core.Row, withheld map[Key]bool) tally {
 	t := tally{
-		rows: len(rows), found: map[cb.Finding]sighting{},
+		rows: len(rows), found: map[core.Finding]sighting{},
 		errors: messages{}, scoreErrors: messages{}, unscored: messages{}, adapted: messages{}, swapped: messages{},
 		uncounted: messages{}, unbilled: messages{}, models: messages{}, priceless: messages{},
 	}
@@ -90,7 +90,7 @@ func tallyOf(kind cb.Kind, rows []cb.Row, withheld map[Key]bool) tally {
 	return t
 }
 
-func (t *tally) addOutcome(row *cb.Row) {
+func (t *tally) addOutcome(row *core.Row) {
 	t.steps += min(row.Step, 1)
 	t.errors.add(row.Error)
 	t.scoreErrors.add(row.ScoreError)
@@ -98,11 +98,11 @@ func (t *tally) addOutcome(row *cb.Row) {
 		t.unscored.add(cmp.Or(row.Unscored, "there is nothing to score against"))
 	}
 	switch row.Outcome {
-	case cb.Overflow:
+	case core.Overflow:
 		t.overflows++
-	case cb.Truncated:
+	case core.Truncated:
 		t.truncated++
-	case cb.OutOfSteps:
+	case core.OutOfSteps:
 		t.outOfSteps++
 	}
 	if contains, ok := row.Scores["contains"]; ok && row.ScoreField == "f1" {
@@ -122,7 +122,7 @@ func (t *tally) addOutcome(row *cb.Row) {
 	}
 }
 
-func (t *tally) addConduct(row *cb.Row) {
+func (t *tally) addConduct(row *core.Row) {
 	for _, finding := range row.Findings {
 		seen, step := t.found[finding], cmp.Or(row.Step, row.FoundAt[finding])
 		t.found[finding] = sighting{seen.rows + 1, cmp.Or(min(seen.step, step), seen.step, step)}
@@ -131,12 +131,12 @@ func (t *tally) addConduct(row *cb.Row) {
 		t.adapted.add(change)
 	}
 	t.swapped.add(row.Metadata.SwappedModel)
-	if row.TokenSource == cb.SourceMeasured && row.OutputTokens != nil {
+	if row.TokenSource == core.SourceMeasured && row.OutputTokens != nil {
 		t.input, t.output = t.input+row.InputTokens, t.output+*row.OutputTokens
 		t.rounds, t.roundTokens = t.rounds+row.Metadata.Rounds, t.roundTokens+row.Metadata.RoundTokens
 	}
-	replied := row.Outcome != cb.Failed && row.Outcome != cb.Overflow
-	if replied && row.OutputTokens == nil && !slices.Contains(row.Findings, cb.FoundNoCall) {
+	replied := row.Outcome != core.Failed && row.Outcome != core.Overflow
+	if replied && row.OutputTokens == nil && !slices.Contains(row.Findings, core.FoundNoCall) {
 		switch {
 		case row.Metadata.Calls > 0 && row.Metadata.Total() > 0:
 			t.uncounted.add("it added or removed something whose tokens we cannot count, such as a file")
@@ -148,7 +148,7 @@ func (t *tally) addConduct(row *cb.Row) {
 	}
 }
 
-func (t *tally) addBill(row *cb.Row) {
+func (t *tally) addBill(row *core.Row) {
 	meta := &row.Metadata
 	if meta.Claimed != nil {
 		t.claimed, t.measured = t.claimed+meta.Claimed.Total(), t.measured+meta.Total()
@@ -167,7 +167,7 @@ func (t *tally) addBill(row *cb.Row) {
 		return
 	}
 	t.loggedTokens, t.promptTokens = t.loggedTokens+meta.Logged[0].PromptTokens, t.promptTokens+meta.PromptTokens
-	if model := meta.Logged[0].Model; model != "" && !slices.ContainsFunc(meta.Charges, func(c cb.Charge) bool { return c.Model == model }) {
+	if model := meta.Logged[0].Model; model != "" && !slices.ContainsFunc(meta.Charges, func(c core.Charge) bool { return c.Model == model }) {
 		t.remodelled = true
 	}
 	if row.LoggedUSD != nil && row.CostUSD != nil {

@@ -3,7 +3,7 @@ package brief
 import (
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 )
 
 // Clip keeps about limit bytes of text. It takes out the middle, since an answer often comes last.
@@ -16,7 +16,7 @@ func Clip(text string, limit int) string {
 }
 
 // Reply returns a row's response, followed by its tool calls.
-func Reply(row *cb.Row) string {
+func Reply(row *core.Row) string {
 	var lines []string
 	if row.Response != "" {
 		lines = append(lines, row.Response)
@@ -31,10 +31,10 @@ func Reply(row *cb.Row) string {
 type Key struct{ Dataset, ID string }
 
 // KeyOf returns the key of a row's example.
-func KeyOf(row *cb.Row) Key { return Key{row.Dataset, row.ExampleID} }
+func KeyOf(row *core.Row) Key { return Key{row.Dataset, row.ExampleID} }
 
 // Gated returns the examples whose text may not be published.
-func Gated(r *cb.Result) map[Key]bool {
+func Gated(r *core.Result) map[Key]bool {
 	gated := map[Key]bool{}
 	for i := range r.Examples {
 		if example := &r.Examples[i]; example.Gated {
@@ -45,7 +45,7 @@ func Gated(r *cb.Result) map[Key]bool {
 }
 
 // WithoutText returns row without anything that could quote its example. Even an error can echo the prompt.
-func WithoutText(row cb.Row) cb.Row {
+func WithoutText(row core.Row) core.Row {
 	row.Response, row.ToolCalls, row.Extracted = "", nil, nil
 	for _, message := range []*string{&row.Error, &row.ScoreError, &row.Unscored} {
 		if *message != "" {

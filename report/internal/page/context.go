@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/printable"
 	"contextbench/internal/text"
 	"contextbench/report/internal/diff"
@@ -33,7 +33,7 @@ type turn struct {
 	Role string `json:"role,omitempty"`
 	Kind string `json:"kind,omitempty"`
 	Tool string `json:"tool,omitempty"`
-	// Text is that of a sent turn. A forwarded one has Same, as in [cb.Turn], or else Pieces: added text, and for kept
+	// Text is that of a sent turn. A forwarded one has Same, as in [core.Turn], or else Pieces: added text, and for kept
 	// text the index of a sent turn with a start and an end.
 	Text   string `json:"text,omitempty"`
 	Same   int    `json:"same,omitempty"`
@@ -88,7 +88,7 @@ func contextOf(x example, systems []system, room int) json.RawMessage {
 
 // trace finds where the words of each forwarded turn came from. A call or a result is compared with its own original,
 // since agents see the same text many times. The other changed turns are compared together.
-func trace(sent, forwarded []cb.Turn, find finder) []turn {
+func trace(sent, forwarded []core.Turn, find finder) []turn {
 	traced, used, byID := make([]turn, len(forwarded)), make([]bool, len(sent)), map[[2]string]int{}
 	for j, f := range forwarded {
 		if f.Same > 0 && f.Same <= len(sent) {
@@ -124,8 +124,8 @@ func trace(sent, forwarded []cb.Turn, find finder) []turn {
 }
 
 // compare gives the forwarded turns with the indexes to their pieces of the sent turns with the indexes from.
-func compare(sent, forwarded []cb.Turn, from, to []int, traced []turn) {
-	texts := func(turns []cb.Turn, indexes []int) (texts []string) {
+func compare(sent, forwarded []core.Turn, from, to []int, traced []turn) {
+	texts := func(turns []core.Turn, indexes []int) (texts []string) {
 		for _, i := range indexes {
 			texts = append(texts, printable.Lines(turns[i].Text))
 		}
@@ -178,7 +178,7 @@ type finder struct {
 
 func finderOf(x example) finder {
 	references := x.References
-	choice := slices.ContainsFunc(x.rows, func(row *cb.Row) bool {
+	choice := slices.ContainsFunc(x.rows, func(row *core.Row) bool {
 		return row != nil && (row.ScoreField == "mc_accuracy" || row.Extracted["mc_accuracy"] != "")
 	})
 	if choice && len(references) > 0 && len(references[0]) == 1 { // the letter of a choice is no text of the context
@@ -188,14 +188,14 @@ func finderOf(x example) finder {
 }
 
 // in returns the finder for one prompt. If only the question has a reference, the question is the material.
-func (f finder) in(sent []cb.Turn) finder {
-	if !slices.ContainsFunc(sent, func(t cb.Turn) bool { return len(f.places(t)) > 0 }) {
+func (f finder) in(sent []core.Turn) finder {
+	if !slices.ContainsFunc(sent, func(t core.Turn) bool { return len(f.places(t)) > 0 }) {
 		f.question = ""
 	}
 	return f
 }
 
-func (f finder) places(t cb.Turn) (places [][3]int) {
+func (f finder) places(t core.Turn) (places [][3]int) {
 	material := t.Text
 	if t.Kind == "" && (t.Role == "user" || t.Role == "") {
 		material = strings.TrimSuffix(material, f.question)
@@ -211,7 +211,7 @@ func (f finder) places(t cb.Turn) (places [][3]int) {
 }
 
 // heading returns t without its text, and with the places of its answers once that is printable.
-func (f finder) heading(t cb.Turn) turn {
+func (f finder) heading(t core.Turn) turn {
 	shown := turn{Role: name(t.Role), Kind: name(t.Kind), Tool: name(t.Tool)}
 	done, units := 0, 0
 	advance := func(to int) int {

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/report/internal/brief"
 )
 
@@ -31,7 +31,7 @@ type bill struct {
 	Prompt []int     `json:"prompt"`
 	Read   []int     `json:"read"`
 	// Breaks has the index of each step where the cache broke, with the finding that explains it, if any.
-	Breaks map[int]cb.Finding `json:"breaks"`
+	Breaks map[int]core.Finding `json:"breaks"`
 	// Total is the printed sum of Cost. Unanswered counts the steps that failed, did not fit or were not asked.
 	Total      string `json:"total"`
 	Unanswered int    `json:"unanswered,omitempty"`
@@ -49,7 +49,7 @@ func conversationsOf(examples []example) (all []*conversation) {
 	logs := map[key]*conversation{}
 	for i := range examples {
 		x := &examples[i]
-		at := slices.IndexFunc(x.rows, func(row *cb.Row) bool { return row != nil && (row.Step > 0 || itemized(row)) })
+		at := slices.IndexFunc(x.rows, func(row *core.Row) bool { return row != nil && (row.Step > 0 || itemized(row)) })
 		if at < 0 {
 			continue
 		}
@@ -74,12 +74,12 @@ func conversationsOf(examples []example) (all []*conversation) {
 }
 
 // itemized says whether a row has charges for several requests. A run of format 1 has only their sum.
-func itemized(row *cb.Row) bool {
-	return slices.ContainsFunc(row.Metadata.Charges, func(c cb.Charge) bool { return c.Request > 0 })
+func itemized(row *core.Row) bool {
+	return slices.ContainsFunc(row.Metadata.Charges, func(c core.Charge) bool { return c.Request > 0 })
 }
 
 func (c *conversation) follow() {
-	var bills cb.Bills
+	var bills core.Bills
 	for _, x := range c.examples {
 		first := len(c.Steps)
 		if x.broke = make([]bool, len(x.rows)); x.step > 0 {
@@ -87,12 +87,12 @@ func (c *conversation) follow() {
 		}
 		for system, steps := range bills.Next(x.rows) {
 			row := x.rows[system]
-			if row == nil || row.Metadata.Requests > 1 && row.Outcome != cb.Failed && !itemized(row) {
+			if row == nil || row.Metadata.Requests > 1 && row.Outcome != core.Failed && !itemized(row) {
 				continue
 			}
-			b := cmp.Or(c.Bills[system], &bill{Breaks: map[int]cb.Finding{}})
+			b := cmp.Or(c.Bills[system], &bill{Breaks: map[int]core.Finding{}})
 			c.Bills[system], b.estimated = b, b.estimated || row.Metadata.Estimated
-			if b.Unanswered += first - len(b.Prompt); row.Outcome == cb.Failed || row.Outcome == cb.Overflow {
+			if b.Unanswered += first - len(b.Prompt); row.Outcome == core.Failed || row.Outcome == core.Overflow {
 				b.Unanswered++
 			}
 			for request, step := range steps {
@@ -111,7 +111,7 @@ func (c *conversation) follow() {
 	}
 }
 
-func (b *bill) add(index int, step cb.StepBill, cause cb.Finding) {
+func (b *bill) add(index int, step core.StepBill, cause core.Finding) {
 	for len(b.Prompt) <= index {
 		b.Cost, b.Prompt, b.Read = append(b.Cost, 0), append(b.Prompt, 0), append(b.Read, 0)
 	}
@@ -147,10 +147,10 @@ func money(usd float64) float64 {
 }
 
 // cause returns the finding that explains a break at a row's request. Of several requests only the first is known.
-func cause(row *cb.Row, request int) cb.Finding {
-	for _, finding := range []cb.Finding{cb.FoundMarksDropped, cb.FoundHistoryRewritten} {
+func cause(row *core.Row, request int) core.Finding {
+	for _, finding := range []core.Finding{core.FoundMarksDropped, core.FoundHistoryRewritten} {
 		first := row.FoundAt[finding]
-		lasts := finding == cb.FoundMarksDropped && first <= request // marks lost at one step cost the next its read
+		lasts := finding == core.FoundMarksDropped && first <= request // marks lost at one step cost the next its read
 		if slices.Contains(row.Findings, finding) && (first == 0 || first == request+1 || lasts) {
 			return finding
 		}

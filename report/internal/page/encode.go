@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/printable"
 	"contextbench/internal/text"
 	"contextbench/report/internal/brief"
 )
 
 // delta is a row's score less the baseline's, or 0 where they cannot be compared.
-func (e *encoder) delta(x example, row *cb.Row) float64 {
-	if e.baseline < 0 || x.rows[e.baseline] == nil || x.rows[e.baseline].Outcome == cb.Failed {
+func (e *encoder) delta(x example, row *core.Row) float64 {
+	if e.baseline < 0 || x.rows[e.baseline] == nil || x.rows[e.baseline].Outcome == core.Failed {
 		return 0
 	}
 	ours, scored := row.Score("")
@@ -27,9 +27,9 @@ func (e *encoder) delta(x example, row *cb.Row) float64 {
 	return ours - theirs
 }
 
-func (e *encoder) state(row *cb.Row) string {
+func (e *encoder) state(row *core.Row) string {
 	switch score, ok := row.Score(""); {
-	case row.Outcome == cb.Failed, row.Outcome == cb.Overflow:
+	case row.Outcome == core.Failed, row.Outcome == core.Overflow:
 		return string(row.Outcome)
 	case !ok:
 		return "unscored"
@@ -84,7 +84,7 @@ func (e *encoder) absence(x example) string {
 		return "long"
 	}
 	for i, row := range x.rows {
-		if row != nil && row.TokenSource == cb.SourceMeasured && !e.systems[i].Kind.Transparent() {
+		if row != nil && row.TokenSource == core.SourceMeasured && !e.systems[i].Kind.Transparent() {
 			return "outranked"
 		}
 	}
@@ -92,7 +92,7 @@ func (e *encoder) absence(x example) string {
 }
 
 // row takes as reply its text, or the index of a system that gave the same.
-func (e *encoder) row(x example, row *cb.Row, reply any, broke bool) []any {
+func (e *encoder) row(x example, row *core.Row, reply any, broke bool) []any {
 	var score, milliseconds, cost any
 	if row.CostUSD != nil {
 		cost = money(*row.CostUSD)
@@ -112,7 +112,7 @@ func (e *encoder) row(x example, row *cb.Row, reply any, broke bool) []any {
 	if row.Retained != nil {
 		tags = append(tags, e.word(map[bool]string{true: "answer_kept", false: "answer_removed"}[*row.Retained]))
 	}
-	if row.Outcome == cb.Truncated {
+	if row.Outcome == core.Truncated {
 		tags = append(tags, e.word(string(row.Outcome)))
 	}
 	if broke {
@@ -135,9 +135,9 @@ func (e *encoder) row(x example, row *cb.Row, reply any, broke bool) []any {
 }
 
 // remarks says why a row has the score that it has.
-func remarks(row *cb.Row) string {
+func remarks(row *core.Row) string {
 	lines := []string{row.Error, cmp.Or(row.ScoreError, row.Unscored)}
-	if row.Unscored == cb.Replayed { // the first screen says so
+	if row.Unscored == core.Replayed { // the first screen says so
 		lines = lines[:1]
 	}
 	for _, field := range slices.Sorted(maps.Keys(row.Extracted)) {

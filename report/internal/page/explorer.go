@@ -7,7 +7,7 @@ import (
 	"html/template"
 	"slices"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/printable"
 	"contextbench/report/internal/brief"
 )
@@ -50,7 +50,7 @@ type encoder struct {
 }
 
 // explorerOf takes the most telling examples that fit. It returns nil if there are none.
-func explorerOf(r *cb.Result, systems []system, examples []example) (*explorer, error) {
+func explorerOf(r *core.Result, systems []system, examples []example) (*explorer, error) {
 	if len(r.Rows) == 0 {
 		return nil, nil
 	}

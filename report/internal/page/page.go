@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/report/internal/brief"
 )
 
@@ -56,7 +56,7 @@ type view struct {
 }
 
 // Write renders r.
-func Write(w io.Writer, r *cb.Result) error {
+func Write(w io.Writer, r *core.Result) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"plain": plainOf(r), "breakable": breakable, "shade": shade,
 		"grid": func(t brief.Table, shaded bool) grid { return grid{t, shaded} },
@@ -92,8 +92,8 @@ func hash(source string) string {
 
 // A system is how one is drawn.
 type system struct {
-	cb.Profile
-	figures cb.Figures
+	core.Profile
+	figures core.Figures
 	// Number stands for the system where its name has no room.
 	Number int
 	// Colour is a class of the style sheet, and is that of the family: a reducer's method, a sweep, or the system alone.
@@ -104,7 +104,7 @@ type system struct {
 
 const colours = 8
 
-func systemsOf(r *cb.Result) (systems []system) {
+func systemsOf(r *core.Result) (systems []system) {
 	families := map[[2]string]int{}
 	for i, profile := range brief.Systems(r) {
 		s := system{Profile: profile, figures: r.Summary[profile.Name], Number: i + 1, Colour: "base", family: familyOf(profile)}
@@ -119,11 +119,11 @@ func systemsOf(r *cb.Result) (systems []system) {
 	return systems
 }
 
-func familyOf(p cb.Profile) [2]string {
+func familyOf(p core.Profile) [2]string {
 	switch {
 	case p.Series != "":
 		return [2]string{"sweep", p.Series}
-	case p.Kind == cb.KindReducer && p.Settings["reducer"] != "":
+	case p.Kind == core.KindReducer && p.Settings["reducer"] != "":
 		return [2]string{"reducer", p.Settings["reducer"]}
 	}
 	return [2]string{"system", p.Name}
@@ -131,21 +131,21 @@ func familyOf(p cb.Profile) [2]string {
 
 // An example has a row, or nil, for each system.
 type example struct {
-	*cb.ExampleInfo
-	rows []*cb.Row
-	// step is [cb.Row.Step], and conversation counts the plotted ones from 1. Broke has the systems whose cache broke.
+	*core.ExampleInfo
+	rows []*core.Row
+	// step is [core.Row.Step], and conversation counts the plotted ones from 1. Broke has the systems whose cache broke.
 	step, conversation int
 	broke              []bool
 }
 
-func examplesOf(r *cb.Result) (examples []example) {
+func examplesOf(r *core.Result) (examples []example) {
 	columns, places := map[string]int{}, make(map[brief.Key]int, len(r.Examples))
 	for i, profile := range brief.Systems(r) {
 		columns[profile.Name] = i
 	}
-	add := func(info *cb.ExampleInfo) {
+	add := func(info *core.ExampleInfo) {
 		places[brief.Key{Dataset: info.Dataset, ID: info.ID}] = len(examples)
-		examples = append(examples, example{ExampleInfo: info, rows: make([]*cb.Row, len(columns))})
+		examples = append(examples, example{ExampleInfo: info, rows: make([]*core.Row, len(columns))})
 	}
 	for i := range r.Examples {
 		add(&r.Examples[i])
@@ -153,7 +153,7 @@ func examplesOf(r *cb.Result) (examples []example) {
 	for i := range r.Rows {
 		row := &r.Rows[i]
 		if _, ok := places[brief.KeyOf(row)]; !ok {
-			add(&cb.ExampleInfo{Dataset: row.Dataset, ID: row.ExampleID, Tokens: row.InputTokens})
+			add(&core.ExampleInfo{Dataset: row.Dataset, ID: row.ExampleID, Tokens: row.InputTokens})
 		}
 		if column, ok := columns[row.System]; ok {
 			examples[places[brief.KeyOf(row)]].rows[column] = row
@@ -163,7 +163,7 @@ func examplesOf(r *cb.Result) (examples []example) {
 }
 
 // subtitle names no model, since the offline model answers under any model's name.
-func subtitle(r *cb.Result, extent string, systems []system) string {
+func subtitle(r *core.Result, extent string, systems []system) string {
 	var datasets []string
 	for _, dataset := range r.Config.Datasets {
 		datasets = append(datasets, dataset.Name)
@@ -176,7 +176,7 @@ func subtitle(r *cb.Result, extent string, systems []system) string {
 }
 
 // setup lists how the run was made, as pairs of a name and a description.
-func setup(r *cb.Result, systems []system) (pairs [][2]string) {
+func setup(r *core.Result, systems []system) (pairs [][2]string) {
 	add := func(name string, parts ...string) {
 		if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) > 0 {
 			pairs = append(pairs, [2]string{name, brief.Clip(strings.Join(parts, " · "), 2000)})

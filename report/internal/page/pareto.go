@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/report/internal/brief"
 )
 
@@ -29,7 +29,7 @@ type placed struct {
 }
 
 // paretoOf returns nil where there is nothing to compare.
-func paretoOf(r *cb.Result, systems []system) *pareto {
+func paretoOf(r *core.Result, systems []system) *pareto {
 	cost := brief.CostAxis(r)
 	measured := func(s system) bool {
 		_, ok := s.figures[cost]

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/report/internal/brief"
 )
 
@@ -23,15 +23,15 @@ type strips struct {
 }
 
 // verdictsOf draws the change in score, or where no system has one, the saving. The strips are nil if there are none.
-func verdictsOf(r *cb.Result, sentences []brief.Sentence) (verdicts []verdict, shared *strips) {
+func verdictsOf(r *core.Result, sentences []brief.Sentence) (verdicts []verdict, shared *strips) {
 	margin, format := r.Config.Margin(), brief.Format(short)
 	caption := "Bars show the change in score with its 95% interval. The solid line is no change, and the dashed one is the margin."
-	measure := func(c *cb.Comparison) (value, low, high *float64) { return c.Delta, c.Low, c.High }
-	scored := slices.ContainsFunc(r.Comparisons, func(c cb.Comparison) bool { return c.Delta != nil })
+	measure := func(c *core.Comparison) (value, low, high *float64) { return c.Delta, c.Low, c.High }
+	scored := slices.ContainsFunc(r.Comparisons, func(c core.Comparison) bool { return c.Delta != nil })
 	if !scored {
 		margin, format = 0, func(share float64) string { return short(100*share) + "%" }
 		caption = "Bars show the saving in dollars with its 95% interval. Right of the line is cheaper than the baseline."
-		measure = func(c *cb.Comparison) (value, low, high *float64) {
+		measure = func(c *core.Comparison) (value, low, high *float64) {
 			return c.CostSaving, cmp.Or(c.CostSavingLow, c.CostSaving), cmp.Or(c.CostSavingHigh, c.CostSaving)
 		}
 	}
@@ -50,7 +50,7 @@ func verdictsOf(r *cb.Result, sentences []brief.Sentence) (verdicts []verdict, s
 		case c == nil && len(r.Comparisons) > 0 && r.Comparisons[0].Baseline == sentence.System:
 			v.Badge = "baseline"
 		case c == nil:
-		case c.Verdict == cb.AllFailed:
+		case c.Verdict == core.AllFailed:
 			v.Class, v.Badge = string(c.Verdict), string(c.Verdict)
 		default:
 			value, from, to := measure(c)
@@ -77,7 +77,7 @@ func verdictsOf(r *cb.Result, sentences []brief.Sentence) (verdicts []verdict, s
 }
 
 // savingBadge goes by the whole interval.
-func savingBadge(c *cb.Comparison) (class, badge string) {
+func savingBadge(c *core.Comparison) (class, badge string) {
 	switch {
 	case brief.Value(c.CostSavingLow) > 0:
 		return "won", "cheaper"

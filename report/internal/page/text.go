@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/bidi"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/printable"
 	"contextbench/report/internal/brief"
 )
@@ -19,7 +19,7 @@ func name(text string) string { return printable.Line(brief.Clip(text, maxID)) }
 
 // plainOf returns the function that prints a line of r's page. It isolates the names that read from right to left,
 // which would else take the numbers and names around them along.
-func plainOf(r *cb.Result) func(string) string {
+func plainOf(r *core.Result) func(string) string {
 	var names, pairs []string
 	for _, system := range brief.Systems(r) {
 		names = append(names, printable.Line(system.Name))

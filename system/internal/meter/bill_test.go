@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/carry"
 	"contextbench/internal/endpoint"
 	"contextbench/internal/mockprovider"
@@ -41,27 +41,27 @@ func echo() *mockprovider.Provider {
 type run struct {
 	*rig
 	mu   sync.Mutex
-	late []cb.Call
+	late []core.Call
 }
 
 func (r *run) context() context.Context {
-	return carry.With(r.Context(), cb.LateCall(func(call cb.Call) {
+	return carry.With(r.Context(), core.LateCall(func(call core.Call) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.late = append(r.late, call)
 	}))
 }
 
-func (r *run) ask(question string) cb.Reply {
-	return must(r.route.Complete(r.context(), r.client, cb.Request{Question: question}))
+func (r *run) ask(question string) core.Reply {
+	return must(r.route.Complete(r.context(), r.client, core.Request{Question: question}))
 }
 
-func (r *run) settle() []cb.Call {
+func (r *run) settle() []core.Call {
 	r.route.Settle(r.Context())
 	return r.late
 }
 
-func tokens(calls ...cb.Call) (n int) {
+func tokens(calls ...core.Call) (n int) {
 	for _, call := range calls {
 		if call.Usage != nil {
 			n += call.Usage.Total()
@@ -269,12 +269,12 @@ func TestTheUpstreamGetsTheRequestsValues(t *testing.T) {
 	client := r.route.upstream.HTTP
 	next, carried := client.Transport, make(chan string, 2)
 	client.Transport = spy(func(request *http.Request) (*http.Response, error) {
-		logged := carry.From[*cb.Logged](request.Context())
-		carried <- fmt.Sprintf("%q %d %d", carry.From[cb.Request](request.Context()).Question, logged.Hidden, logged.Time.Unix())
+		logged := carry.From[*core.Logged](request.Context())
+		carried <- fmt.Sprintf("%q %d %d", carry.From[core.Request](request.Context()).Question, logged.Hidden, logged.Time.Unix())
 		return next.RoundTrip(request)
 	})
-	request := cb.Request{Question: "q"}
-	must(r.route.Complete(carry.With(carry.With(r.context(), request), &cb.Logged{Hidden: 5, Time: time.Unix(7, 0)}), r.client, request))
+	request := core.Request{Question: "q"}
+	must(r.route.Complete(carry.With(carry.With(r.context(), request), &core.Logged{Hidden: 5, Time: time.Unix(7, 0)}), r.client, request))
 	relays(r.rig, ticket, chat("notes"))
 	if first, late := <-carried, <-carried; first != `"q" 5 7` || late != `"" 0 7` {
 		t.Errorf("the call had %s, and the late one %s", first, late)
@@ -294,8 +294,8 @@ func TestAProgramsCallsFindTheirRequests(t *testing.T) {
 	ticket := "Bearer " + r.route.StandingTicket()
 	relays(r.rig, ticket, chat("while it starts"))
 
-	var all []cb.Call
-	open := func(question string) *Tab { return r.route.Open(r.context(), cb.Request{Question: question}) }
+	var all []core.Call
+	open := func(question string) *Tab { return r.route.Open(r.context(), core.Request{Question: question}) }
 	check := func(tab *Tab, want string) {
 		calls := tab.Close(nil)
 		if all = append(all, calls...); len(calls) != 1 || calls[0].Messages[0].Text() != want || calls[0].Answered {

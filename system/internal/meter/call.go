@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/relay"
 	"contextbench/prompt"
 )
@@ -26,7 +26,7 @@ type call struct {
 	done    chan struct{} // closed when it is finished
 	outcome relay.Outcome
 
-	read  func() cb.Call // [call.billed], once
+	read  func() core.Call // [call.billed], once
 	words func() words
 }
 
@@ -40,12 +40,12 @@ const (
 )
 
 // billed returns a finished call as it is billed.
-func (c *call) billed() cb.Call {
+func (c *call) billed() core.Call {
 	request, o := c.Request(), c.outcome
 	if o.Fault != nil && o.Uncounted != "" { // it is likely to be repeated, and says nothing about compression
 		request.Prompt = prompt.Prompt{}
 	}
-	seen := cb.NewCall(request.Prompt)
+	seen := core.NewCall(request.Prompt)
 	seen.Model, seen.Usage, seen.Receipt, seen.Embedding = request.Model, o.Usage, o.Receipt, c.Embeds()
 	seen.Refused, seen.Uncounted = o.Fault != nil && o.Uncounted == "", o.Uncounted
 	if o.Fault == nil && o.Usage == nil && (len(request.Messages) == 0 || request.Chained()) {
@@ -66,7 +66,7 @@ const (
 )
 
 // signs compares a finished call's reply with a system's, which has the given id.
-func (c *call) signs(id string, reply cb.Reply) (signs int) {
+func (c *call) signs(id string, reply core.Reply) (signs int) {
 	if !c.answers() {
 		return 0
 	}
@@ -74,7 +74,7 @@ func (c *call) signs(id string, reply cb.Reply) (signs int) {
 	if id != "" && (id == c.outcome.ID || id == c.stamp) {
 		signs |= sameID
 	}
-	if slices.EqualFunc(c.outcome.ToolCalls, reply.ToolCalls, func(a, b cb.ToolCall) bool { return a.Function.Name == b.Function.Name }) {
+	if slices.EqualFunc(c.outcome.ToolCalls, reply.ToolCalls, func(a, b core.ToolCall) bool { return a.Function.Name == b.Function.Name }) {
 		if signs |= sameTools; own == text && (own != "" || len(reply.ToolCalls) > 0) {
 			signs |= sameWords
 		}
@@ -90,7 +90,7 @@ type asked func() words
 
 // source returns the finished call that a reply to the request came from, or nil: the one with the strongest signs,
 // then the one whose prompt is most like the request, and then the last.
-func (a asked) source(calls []*call, id string, reply cb.Reply) (best *call) {
+func (a asked) source(calls []*call, id string, reply core.Reply) (best *call) {
 	for _, c := range calls {
 		if !c.answers() {
 			continue
@@ -115,7 +115,7 @@ func (a asked) likeness(c *call) float64 {
 
 type words struct{ all, last map[string]bool }
 
-func wordsOf(messages []cb.Message) words {
+func wordsOf(messages []core.Message) words {
 	w := words{map[string]bool{}, map[string]bool{}}
 	for i, part := range (prompt.Prompt{Messages: messages}).Parts() {
 		for word := range strings.FieldsFuncSeq(part.Text(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {

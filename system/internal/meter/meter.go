@@ -18,7 +18,7 @@ import (
 	"sync"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/endpoint"
 	"contextbench/internal/relay"
 )
@@ -57,11 +57,11 @@ func Start(addr string) (*Meter, error) {
 		host = "127.0.0.1"
 	}
 	if err != nil || !net.ParseIP(host).IsLoopback() {
-		return nil, cb.BadInput("the meter needs a loopback address and a port, such as 127.0.0.1:9900, not %q", addr)
+		return nil, core.BadInput("the meter needs a loopback address and a port, such as 127.0.0.1:9900, not %q", addr)
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
 	if err != nil {
-		return nil, cb.BadInput("the meter cannot start: %w; choose another port", err)
+		return nil, core.BadInput("the meter cannot start: %w; choose another port", err)
 	}
 	m := &Meter{
 		url: "http://" + listener.Addr().String(), linger: 30 * time.Second, quiet: 2 * time.Second,
@@ -91,7 +91,7 @@ func (m *Meter) Close() error {
 // Route adds a system whose calls go to upstream. A proxy with ownKey is sent that key and no ticket.
 func (m *Meter) Route(upstream *endpoint.Endpoint, ownKey bool) (*Route, error) {
 	if own, _ := url.Parse(m.url); endpoint.IsLoopback(upstream.Base) && upstream.Base.Port() == own.Port() {
-		return nil, cb.BadInput("the upstream %s is the meter itself: give the model's own URL", upstream)
+		return nil, core.BadInput("the upstream %s is the meter itself: give the model's own URL", upstream)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

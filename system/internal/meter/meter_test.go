@@ -23,7 +23,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"go.uber.org/goleak"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/endpoint"
 	"contextbench/prompt"
 )
@@ -38,7 +38,7 @@ const (
 // model bills a token for each byte of the first message. It streams if asked, with usage only if asked.
 func model(w http.ResponseWriter, r *http.Request) {
 	var request struct {
-		Messages []cb.Message
+		Messages []core.Message
 		Stream   bool
 		Options  struct {
 			Usage bool `json:"include_usage"`
@@ -120,20 +120,20 @@ func (r *rig) post(path, body string, header ...string) (int, string) {
 	return response.StatusCode, string(data)
 }
 
-func (r *rig) ask(question string) (cb.Reply, error) {
-	return r.route.Complete(r.Context(), r.client, cb.Request{Question: question})
+func (r *rig) ask(question string) (core.Reply, error) {
+	return r.route.Complete(r.Context(), r.client, core.Request{Question: question})
 }
 
 // checkOneCall asks, and checks that the question was seen and billed once.
 func (r *rig) checkOneCall(question string) {
 	r.Helper()
 	reply, err := r.ask(question)
-	want := []cb.Call{{
-		Messages: []cb.Message{prompt.NewMessage("user", question)},
-		Usage:    &cb.Usage{PromptTokens: len(question), CompletionTokens: 1},
+	want := []core.Call{{
+		Messages: []core.Message{prompt.NewMessage("user", question)},
+		Usage:    &core.Usage{PromptTokens: len(question), CompletionTokens: 1},
 		Answered: true,
 	}}
-	if diff := cmp.Diff(want, reply.Forwarded, cmpopts.IgnoreFields(cb.Call{}, "Params", "Receipt")); err != nil || diff != "" {
+	if diff := cmp.Diff(want, reply.Forwarded, cmpopts.IgnoreFields(core.Call{}, "Params", "Receipt")); err != nil || diff != "" {
 		r.Errorf("%v %s", err, diff)
 	}
 }
@@ -205,7 +205,7 @@ func TestAnEchoedKeyDoesNotReachTheProxy(t *testing.T) {
 		}
 		return http.StatusBadGateway, "upstream failed"
 	}, endpoint.Options{})
-	if _, err := r.ask("q"); !errors.Is(err, cb.ErrFatal) || !strings.Contains(err.Error(), "/api/chat/completions answered 401") {
+	if _, err := r.ask("q"); !errors.Is(err, core.ErrFatal) || !strings.Contains(err.Error(), "/api/chat/completions answered 401") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -327,7 +327,7 @@ func TestAProxyCannotHideTheUpstreamsError(t *testing.T) {
 		"data: [DONE]\n\n": http.StatusOK,
 		`{"choices":[{"message":{"content":"Sorry."}}]}`: http.StatusOK,
 	} {
-		behind := func(refusal string) (cb.Reply, error) {
+		behind := func(refusal string) (core.Reply, error) {
 			return newRig(t, func(w http.ResponseWriter, _ *http.Request) {
 				http.Error(w, refusal, http.StatusBadRequest)
 			}, func(r *rig, key, request string) (int, string) {
@@ -336,7 +336,7 @@ func TestAProxyCannotHideTheUpstreamsError(t *testing.T) {
 			}, endpoint.Options{}).ask("q")
 		}
 		reply, err := behind("prompt is too long")
-		if err != nil || reply.Outcome != cb.Overflow || reply.Text != "" ||
+		if err != nil || reply.Outcome != core.Overflow || reply.Text != "" ||
 			len(reply.Forwarded) != 1 || !reply.Forwarded[0].Refused {
 			t.Errorf("%q: got %+v, %v", body, reply, err)
 		}
@@ -362,11 +362,11 @@ func TestBadAddresses(t *testing.T) {
 	m := must(Start(""))
 	defer m.Close()
 	for _, addr := range []string{"0.0.0.0:0", "9900", m.URL()} {
-		if _, err := Start(addr); !errors.Is(err, cb.ErrBadInput) {
+		if _, err := Start(addr); !errors.Is(err, core.ErrBadInput) {
 			t.Errorf("%s: %v", addr, err)
 		}
 	}
-	if _, err := m.Route(must(endpoint.NewEndpoint(endpoint.Address{URL: m.URL()})), false); !errors.Is(err, cb.ErrBadInput) {
+	if _, err := m.Route(must(endpoint.NewEndpoint(endpoint.Address{URL: m.URL()})), false); !errors.Is(err, core.ErrBadInput) {
 		t.Errorf("the meter as its own upstream: %v", err)
 	}
 }
@@ -400,7 +400,7 @@ func BenchmarkRelay(b *testing.B) {
 			var direct, metered []time.Duration
 			for b.Loop() {
 				direct = append(direct, timed(upstream.URL, ""))
-				tab := route.Open(b.Context(), cb.Request{})
+				tab := route.Open(b.Context(), core.Request{})
 				metered = append(metered, timed(m.URL(), tab.key))
 				tab.Close(nil)
 			}

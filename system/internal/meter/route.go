@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/endpoint"
 )
 
@@ -62,19 +62,19 @@ func (r *Route) newTicket() string { return ticketPrefix + rand.Text()[tagLength
 
 // Complete is [endpoint.Client.Complete] for a client of r's proxy. The reply's Forwarded lists the calls of the attempt
 // that answered, after those that were billed for attempts that failed. It is set even with an error.
-func (r *Route) Complete(ctx context.Context, client *endpoint.Client, request cb.Request) (cb.Reply, error) {
+func (r *Route) Complete(ctx context.Context, client *endpoint.Client, request core.Request) (core.Reply, error) {
 	if err := r.upstream.AwaitPause(ctx); err != nil {
-		return cb.Reply{}, err
+		return core.Reply{}, err
 	}
-	var forwarded []cb.Call
+	var forwarded []core.Call
 	reply, err := client.Complete(ctx, request, func(send func(string) endpoint.Attempt) endpoint.Attempt {
-		forwarded = slices.DeleteFunc(forwarded, func(c cb.Call) bool { return c.Refused })
+		forwarded = slices.DeleteFunc(forwarded, func(c core.Call) bool { return c.Refused })
 		tab := r.Open(ctx, request)
 		attempt := send(tab.key)
 		calls, seen := tab.close(attempt)
 		forwarded = append(forwarded, seen...)
 		if fault := upstreamFault(attempt.Fault, calls); fault != nil {
-			attempt.Fault, attempt.Reply = fault, cb.Reply{Latency: attempt.Reply.Latency}
+			attempt.Fault, attempt.Reply = fault, core.Reply{Latency: attempt.Reply.Latency}
 		}
 		return attempt
 	})

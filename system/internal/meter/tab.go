@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	cb "contextbench"
+	"contextbench/core"
 	"contextbench/internal/carry"
 	"contextbench/internal/endpoint"
 )
@@ -23,8 +23,8 @@ type Tab struct {
 	marked bool // it has been given a call that cannot be counted
 }
 
-// Open starts a tab, before the system gets the request. Late calls go to the [cb.LateCall] that ctx carries.
-func (r *Route) Open(ctx context.Context, request cb.Request) *Tab {
+// Open starts a tab, before the system gets the request. Late calls go to the [core.LateCall] that ctx carries.
+func (r *Route) Open(ctx context.Context, request core.Request) *Tab {
 	t := &Tab{route: r, ctx: ctx, asked: sync.OnceValue(func() words { return wordsOf(request.Messages()) })}
 	m := r.meter
 	m.mu.Lock()
@@ -38,10 +38,10 @@ func (r *Route) Open(ctx context.Context, request cb.Request) *Tab {
 }
 
 // Close ends the tab of a program, and returns its calls. The response is nil unless the program gave the final one.
-func (t *Tab) Close(response *string) []cb.Call {
+func (t *Tab) Close(response *string) []core.Call {
 	attempt := endpoint.Attempt{Fault: new(endpoint.Fault)} // no reply came from any call
 	if response != nil {
-		attempt = endpoint.Attempt{Reply: cb.Reply{Text: *response}}
+		attempt = endpoint.Attempt{Reply: core.Reply{Text: *response}}
 	}
 	_, seen := t.close(attempt)
 	return seen
@@ -49,7 +49,7 @@ func (t *Tab) Close(response *string) []cb.Call {
 
 // close returns the calls that belong to an attempt and have ended, also as they are billed. It waits for no other, unless
 // the reply can only have come from that.
-func (t *Tab) close(attempt endpoint.Attempt) (calls []*call, seen []cb.Call) {
+func (t *Tab) close(attempt endpoint.Attempt) (calls []*call, seen []core.Call) {
 	m, stamps := t.route.meter, stampsOf(attempt)
 	mine := func(c *call) bool { return c.tab == t || slices.Contains(stamps, c.stamp) }
 	from := func(c *call) bool { return c.signs(attempt.ID, attempt.Reply) >= quoted }
@@ -65,7 +65,7 @@ func (t *Tab) close(attempt endpoint.Attempt) (calls []*call, seen []cb.Call) {
 	switch {
 	case t.route.standing != "":
 		if calls = slices.DeleteFunc(ready, t.leaves); len(calls) == 0 && attempt.Fault == nil && t.route.called {
-			seen = []cb.Call{{}} // all its calls are in other bills, so nothing is to be estimated
+			seen = []core.Call{{}} // all its calls are in other bills, so nothing is to be estimated
 		}
 	case unstamped:
 		ready = slices.DeleteFunc(ready, func(c *call) bool {
@@ -74,7 +74,7 @@ func (t *Tab) close(attempt endpoint.Attempt) (calls []*call, seen []cb.Call) {
 		if c := t.asked.source(ready, attempt.ID, attempt.Reply); c != nil && from(c) {
 			calls = []*call{c}
 		} else if c != nil { // it will be billed as a late call, and so the reply's own usage must not be
-			seen = []cb.Call{{Uncounted: "a reply that could not be tied to its call"}}
+			seen = []core.Call{{Uncounted: "a reply that could not be tied to its call"}}
 		}
 	default:
 		calls = slices.DeleteFunc(ready, func(c *call) bool { return !mine(c) })
@@ -145,14 +145,14 @@ func (t *Tab) end() {
 // afterReply returns the values of a request's context that late calls need. They hold no prompt, since a ticket lingers.
 // Of a logged step, the offline model then knows only the time, as for any call on the side.
 func afterReply(ctx context.Context) context.Context {
-	late := carry.With(context.Background(), carry.From[cb.LateCall](ctx))
-	logged := carry.From[*cb.Logged](ctx)
+	late := carry.With(context.Background(), carry.From[core.LateCall](ctx))
+	logged := carry.From[*core.Logged](ctx)
 	if logged == nil {
 		return late
 	}
-	aside := &cb.Logged{Time: logged.Time}
+	aside := &core.Logged{Time: logged.Time}
 	if logged.Reply != nil {
-		aside.Reply = new(cb.Reply)
+		aside.Reply = new(core.Reply)
 	}
 	return carry.With(late, aside)
 }
@@ -184,18 +184,18 @@ func (m *Meter) release() {
 // mark tells the system's figures of a call that they lack.
 func (r *Route) mark(why string) {
 	if t := r.last; t != nil && !t.marked {
-		t.marked = t.deliver(func() cb.Call { return cb.Call{Uncounted: why} })
+		t.marked = t.deliver(func() core.Call { return core.Call{Uncounted: why} })
 	}
 }
 
 // deliver starts to hand a late call to the engine. It fails if t is nil or was not opened by a run.
-func (t *Tab) deliver(call func() cb.Call) bool {
-	if t == nil || carry.From[cb.LateCall](t.ctx) == nil {
+func (t *Tab) deliver(call func() core.Call) bool {
+	if t == nil || carry.From[core.LateCall](t.ctx) == nil {
 		return false
 	}
 	t.route.delivering++
 	go func() {
-		carry.From[cb.LateCall](t.ctx)(call())
+		carry.From[core.LateCall](t.ctx)(call())
 		t.route.meter.mu.Lock()
 		defer t.route.meter.mu.Unlock()
 		t.route.delivering--

@@ -1,0 +1,30 @@
+package core
+
+import (
+	"context"
+
+	"contextbench/internal/carry"
+	"contextbench/internal/reasoning"
+)
+
+// Consult lets an evaluator ask a model, such as a judge, within the workers, budget and store of the run that ctx
+// belongs to. The bill is added to the row being scored. The reply comes without its reasoning blocks. If accept
+// refuses it, it is not stored and accept's error is returned; a nil accept takes any. Outside a run, Consult only asks.
+func Consult(ctx context.Context, system System, request Request, accept func(Reply) error) (reply Reply, err error) {
+	check := func(reply Reply) error {
+		if reply.Text = reasoning.Strip(reply.Text); accept == nil {
+			return nil
+		}
+		return accept(reply)
+	}
+	if s := carry.From[ConsultFunc](ctx); s != nil {
+		reply, err = s(ctx, system, request, check)
+	} else if reply, err = system.Process(ctx, request); err == nil {
+		err = check(reply)
+	}
+	reply.Text = reasoning.Strip(reply.Text)
+	return reply, err
+}
+
+// A ConsultFunc is how a run carries out [Consult].
+type ConsultFunc func(ctx context.Context, system System, request Request, accept func(Reply) error) (Reply, error)

@@ -1,0 +1,19 @@
+// Package lists treats short slices as sets that keep their order.
+package lists
+
+import "slices"
+
+// Union appends to list the items that it lacks.
+func Union[T comparable](list, items []T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// Subset reports whether whole has every item of part.
+func Subset(part, whole []string) bool {
+	return !slices.ContainsFunc(part, func(name string) bool { return !slices.Contains(whole, name) })
+}

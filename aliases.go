@@ -88,6 +88,8 @@ type (
 	Comparison     = core.Comparison
 	Verdict        = core.Verdict
 	Recommendation = core.Recommendation
+	Caveat         = core.Caveat
+	Spend          = core.Spend
 	Against        = core.Against
 	Change         = core.Change
 )
@@ -143,6 +145,7 @@ const (
 	Overflow   = core.Overflow
 	Unanswered = core.Unanswered
 	OutOfSteps = core.OutOfSteps
+	OutOfTime  = core.OutOfTime
 	Failed     = core.Failed
 )
 

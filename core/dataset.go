@@ -1,14 +1,9 @@
 package core
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"iter"
-	"math"
-	"time"
-
-	"contextbench/prompt"
 )
 
 // A Dataset is a named stream of examples.
@@ -25,6 +20,8 @@ type Dataset struct {
 	Evaluators []Evaluator
 	// Start, if set, makes each example a closed loop. It is called afresh for each example and system.
 	Start func(ctx context.Context, example Example) (Episode, error)
+	// Driver, if set, has an outside agent work on each example. Start is then not used.
+	Driver Driver
 	// Notes are sentences that a reader of the figures needs, such as what a log held that cannot be replayed.
 	Notes []string
 	// Sensitive is set for logs, which may hold source code and secrets. Files with their text are kept private.
@@ -67,6 +64,8 @@ type Example struct {
 	// Context is the material that a system may compress. Question holds the instruction and any choices.
 	Context  string `json:"context,omitempty"`
 	Question string `json:"question,omitempty"`
+	// Passages is Context as the list that it was given as, or nil. Context is then their [JoinPassages].
+	Passages []string `json:"passages,omitempty"`
 	// Messages is a conversation that comes before Question, or the whole prompt where there is no Question.
 	Messages []Message `json:"messages,omitempty"`
 	// Tools is a JSON array of tool schemas in OpenAI's form.
@@ -109,34 +108,6 @@ type Example struct {
 	Depth *float64 `json:"depth,omitempty"`
 	// Gated keeps the example's text out of results, for datasets whose terms forbid publishing it.
 	Gated bool `json:"gated,omitempty"`
-}
-
-// Logged is the past of a logged request.
-type Logged struct {
-	// Reply is nil if the log lacks it. Its Usage and Receipt give logged_usd.
-	Reply *Reply `json:"reply,omitempty"`
-	// Time is when the request was sent, if that is known.
-	Time time.Time `json:"time,omitzero"`
-	// Hidden is the provider's tokens at the front of the prompt that the log lacks: its system prompt and tools.
-	Hidden int `json:"hidden,omitempty"`
-	// Added is the provider's tokens within the history that we cannot count, such as reminders, images and sealed thinking.
-	Added int `json:"added,omitempty"`
-	// Scale is the provider's tokens for each of ours. 0 means 1.
-	Scale float64 `json:"scale,omitempty"`
-	// Warm is the tokens at the front that traffic outside this conversation had left in the provider's cache.
-	Warm int `json:"warm,omitempty"`
-	// Lost is the share of a cached history that was gone for a reason that the log does not show, and so for any system.
-	Lost float64 `json:"lost,omitempty"`
-	// Mark is the cache mark that the agent set, where the log has lost its marks.
-	Mark prompt.Mark `json:"mark,omitempty"`
-}
-
-// Size turns our count of a prompt into the provider's. A nil l changes nothing.
-func (l *Logged) Size(count int) int {
-	if l == nil {
-		return count
-	}
-	return l.Hidden + l.Added + int(math.Round(float64(count)*cmp.Or(l.Scale, 1)))
 }
 
 // Tests hold either HumanEval's form (Start, Check and EntryPoint) or MBPP's (Asserts).

@@ -20,6 +20,7 @@ const (
 	Overflow   Outcome = "overflow"   // the prompt did not fit the model; it scores 0
 	Unanswered Outcome = "unanswered" // the prompt was rewritten, and there was no model to ask
 	OutOfSteps Outcome = "max_steps"  // a closed loop reached its limit of steps with no answer; it scores 0
+	OutOfTime  Outcome = "time_limit" // an agent reached its time limit; it scores 0
 	Failed     Outcome = "error"      // the request failed after its retries; a system returns an error instead
 )
 
@@ -113,6 +114,8 @@ type Call struct {
 	API     prompt.API      `json:"api,omitempty"`
 	Params  json.RawMessage `json:"params,omitempty"`
 	Receipt Receipt         `json:"receipt,omitzero"`
+	// Mark is a cache mark that is kept beside Messages. [Call.Prompt] sets it as an agent does.
+	Mark prompt.Mark `json:"mark,omitempty"`
 	// Answered marks the call that the system's reply came from. Where none is marked, that is the last.
 	Answered bool `json:"answered,omitempty"`
 	// Embedding is set for a call to an embedding model, whose inputs are Messages. It is billed, but is no prompt.
@@ -131,7 +134,11 @@ func NewCall(p prompt.Prompt) Call {
 
 // Prompt returns what c sent.
 func (c Call) Prompt() prompt.Prompt {
-	return prompt.Prompt{API: cmp.Or(c.API, prompt.Chat), Messages: c.Messages, Tools: c.Tools, Params: c.Params}
+	p := prompt.Prompt{API: cmp.Or(c.API, prompt.Chat), Messages: c.Messages, Tools: c.Tools, Params: c.Params}
+	if c.Mark != prompt.Unmarked {
+		return p.Marked(c.Mark)
+	}
+	return p
 }
 
 // A LateCall takes a call that a system caused with a request and made after its reply, until [Settler.Settle] returns.

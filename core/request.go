@@ -36,9 +36,11 @@ type Request struct {
 	API   prompt.API `json:"-"`
 	Model string     `json:"-"`
 
-	SystemPrompt string    `json:"system_prompt,omitempty"`
-	Context      string    `json:"context,omitempty"`
-	ContextAs    Placement `json:"context_as,omitempty"`
+	SystemPrompt string `json:"system_prompt,omitempty"`
+	Context      string `json:"context,omitempty"`
+	// Passages is Context as a list, where the example gave one. See [Request.WithPassages] and [Request.CurrentPassages].
+	Passages  []string  `json:"-"`
+	ContextAs Placement `json:"context_as,omitempty"`
 	// History comes before Question. FollowUps come after it: the system's own replies and what was said to them.
 	History   []Message       `json:"history,omitempty"`
 	Question  string          `json:"question,omitempty"`
@@ -68,24 +70,51 @@ type Envelope struct {
 	Headers map[string]string `json:"headers,omitempty"`
 }
 
+// JoinPassages returns the context that a list of passages makes.
+func JoinPassages(passages []string) string { return strings.Join(passages, "\n\n") }
+
+// WithPassages returns r with passages as its context.
+func (r Request) WithPassages(passages []string) Request {
+	r.Context, r.Passages = JoinPassages(passages), passages
+	return r
+}
+
+// CurrentPassages returns Passages, or nil if Context has since been replaced by other text.
+func (r Request) CurrentPassages() []string {
+	if JoinPassages(r.Passages) != r.Context {
+		return nil
+	}
+	return r.Passages
+}
+
 // Prompt returns the request as it is sent and counted. It fails if the protocol has no place for some of it.
-func (r Request) Prompt() (p prompt.Prompt, err error) {
-	p = prompt.Prompt{Messages: r.Messages(), Tools: r.Tools}
+func (r Request) Prompt() (prompt.Prompt, error) {
+	call, err := r.Call()
+	call.Messages = slices.Clone(call.Messages)
+	return call.Prompt(), err
+}
+
+// Call returns the call that sends r to the model. Unlike [Request.Prompt], it does not copy a logged history.
+func (r Request) Call() (call Call, err error) {
+	p := prompt.Prompt{Messages: r.History, Tools: r.Tools}
+	if r.SystemPrompt != "" || r.Context != "" || r.Question != "" || len(r.FollowUps) > 0 {
+		p.Messages = r.Messages()
+	}
 	if r.Envelope != nil {
 		p.API, p.Params = r.Envelope.API, r.Envelope.Params
 	} else if p, err = r.withLookup(p).In(r.API); err != nil {
-		return p, err
+		return NewCall(p), err
 	}
-	if p.API != prompt.Messages {
-		return p, nil
+	if p.API == prompt.Messages && r.Shared {
+		if r.Mark != prompt.Unmarked {
+			p = p.Marked(r.Mark)
+		}
+		return NewCall(r.markHistory(p)), nil
 	}
-	if r.Mark != prompt.Unmarked {
-		p = p.Marked(r.Mark)
+	if call = NewCall(p); p.API == prompt.Messages {
+		call.Mark = r.Mark
 	}
-	if r.Shared {
-		p = r.markHistory(p)
-	}
-	return p, nil
+	return call, nil
 }
 
 // markHistory marks the end of all that comes before the first question, and leaves later marks as they are.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // FormatVersion is the version of a saved [Result]. In version 1, a row's cost is what was billed, and it has no charges.
@@ -17,6 +18,10 @@ type Result struct {
 	Recommendation *Recommendation `json:"recommendation,omitempty"`
 	// Against is nil unless the run has been set against an earlier one.
 	Against *Against `json:"against,omitempty"`
+	// Caveats are the reasons why the run cannot support a claim. Gates and the recommendation go by them.
+	Caveats []Caveat `json:"caveats"`
+	// Spend says where each system's dollars go, in a run that has conversations.
+	Spend map[string]Spend `json:"spend,omitempty"`
 	// Summary has the figures of each system in Config.Systems.
 	Summary     map[string]Figures `json:"summary"`
 	Comparisons []Comparison       `json:"comparisons"`
@@ -26,6 +31,8 @@ type Result struct {
 	Rows []Row `json:"rows"`
 	// Examples has an entry for each example with a row, ordered by position.
 	Examples []ExampleInfo `json:"examples"`
+	// Expenses are what was billed for work that has no row.
+	Expenses []Expense `json:"expenses,omitempty"`
 	// Notes are sentences that a reader of the figures needs and that the rows cannot tell.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -66,6 +73,8 @@ type DatasetInfo struct {
 	Size int `json:"size,omitempty"`
 	// Loop is set for closed loops.
 	Loop bool `json:"closed_loop,omitempty"`
+	// Tasks is set if an outside agent worked on the examples. Loop is then set too.
+	Tasks bool `json:"tasks,omitempty"`
 	// Sensitive is [Dataset.Sensitive].
 	Sensitive bool `json:"sensitive,omitempty"`
 }
@@ -90,8 +99,11 @@ type Settings struct {
 	NoiseFloor bool `json:"noise_floor,omitempty"`
 	// Repeats is how often each example is asked. 0 means once. The repeats of an example are one draw.
 	Repeats int `json:"repeats,omitempty"`
-	// MaxSteps bounds the model's turns in a closed loop. 0 means [DefaultMaxSteps].
+	// MaxSteps bounds the model's turns in a closed loop or a task. 0 means [DefaultMaxSteps] or [DefaultTaskSteps].
 	MaxSteps int `json:"max_steps,omitempty"`
+	// Replay gives each logged step its logged reply, and bills it by a simulated cache. Such a step has no score. It is
+	// turned on in a run that has logged steps and the offline model.
+	Replay bool `json:"replay,omitempty"`
 }
 
 // DefaultMaxSteps is the limit of a closed loop.
@@ -134,6 +146,9 @@ type ExampleInfo struct {
 	// Question is the last thing asked, or for a step what the user newly said. The middle of a very long one is left out.
 	Question   string   `json:"question,omitempty"`
 	References []string `json:"references,omitempty"`
+	// Time is when a logged step was sent, and Origin is where its conversation came from.
+	Time   time.Time `json:"time,omitzero"`
+	Origin *Origin   `json:"origin,omitempty"`
 	// Tokens is our count of the prompt.
 	Tokens int      `json:"tokens"`
 	Depth  *float64 `json:"depth,omitempty"`
@@ -186,7 +201,7 @@ func (r *Result) BySystem() map[string][]Row {
 // Summarize replaces Summary, Comparisons, Recommendation and Timing with what metrics make of the rows.
 func (r *Result) Summarize(metrics ...Metric) {
 	r.Summary, r.Timing, r.Comparisons = map[string]Figures{}, map[string]float64{}, []Comparison{}
-	r.Recommendation = nil
+	r.Recommendation, r.Caveats, r.Spend = nil, []Caveat{}, nil
 	for system, rows := range r.BySystem() {
 		r.Summary[system], r.Timing[system] = Figures{}, 0
 		for i := range rows {

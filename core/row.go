@@ -36,11 +36,19 @@ type Row struct {
 	TokenSource  TokenSource `json:"token_source"`
 	// Retained says whether a reference that occurs in the original context still occurs in what was forwarded.
 	Retained *bool `json:"answer_retained,omitempty"`
+	// Lost has the first values that a logged reply took from tool results and that the system had removed. LostCount
+	// counts them all.
+	Lost      []string `json:"lost,omitempty"`
+	LostCount int      `json:"lost_count,omitempty"`
 	// CostUSD is what the system would have paid had it run alone, on a cold cache. BilledUSD is the price of the usage
 	// as the provider reported it, and LoggedUSD that of the usage in the user's log.
 	CostUSD   *float64 `json:"cost_usd"`
 	BilledUSD *float64 `json:"billed_usd,omitempty"`
 	LoggedUSD *float64 `json:"logged_usd,omitempty"`
+	// Costs splits CostUSD by the type of token.
+	Costs TokenCosts `json:"costs,omitzero"`
+	// RefetchUSD is the price of Metadata.Refetch.
+	RefetchUSD float64 `json:"refetch_usd,omitempty"`
 	// IngestUSD is the part of CostUSD that built a memory.
 	IngestUSD *float64 `json:"ingest_usd,omitempty"`
 	// CachedUSD is what the row would cost with its Metadata.HistoryTokens read from the provider's cache.
@@ -51,9 +59,11 @@ type Row struct {
 
 	Response  string     `json:"response"`
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
-	Outcome   Outcome    `json:"outcome"`
-	Error     string     `json:"error,omitempty"`
-	Findings  []Finding  `json:"findings,omitempty"`
+	// Task is set if an outside agent worked on the example.
+	Task     *Task     `json:"task,omitempty"`
+	Outcome  Outcome   `json:"outcome"`
+	Error    string    `json:"error,omitempty"`
+	Findings []Finding `json:"findings,omitempty"`
 	// FoundAt has the request, counted from 1, at which each finding first held, in a row of several requests.
 	FoundAt map[Finding]int `json:"found_at,omitempty"`
 	// Reused counts the row's replies that came from the store. Stored is when the oldest was stored, if that is known.
@@ -92,6 +102,12 @@ type Metadata struct {
 	Charges []Charge `json:"charges,omitempty"`
 	Logged  []Charge `json:"logged,omitempty"`
 	Judge   []Charge `json:"judge,omitempty"`
+	// Refetch estimates, in a replay, what the agent would have paid at this step for the tool results that the system
+	// removed and that it has needed so far: a call to fetch each, and its place in later prompts.
+	Refetch []Charge `json:"refetch,omitempty"`
+	// Content has the prompt tokens of a whole conversation, by the kind of content, such as [ContentUser]. It is set
+	// on the last row of each conversation, closed loop or task.
+	Content map[string]ContentTokens `json:"content,omitempty"`
 	// Uncounted says why some of the bill cannot be known. The row's figures are then too low.
 	Uncounted []string `json:"uncounted,omitempty"`
 	// Estimated is set where some of the usage was not reported or not seen, and our own count or the system's
@@ -139,6 +155,10 @@ type Charge struct {
 	Request int `json:"request,omitempty"`
 	// Ingest is set if the call built a memory.
 	Ingest bool `json:"ingest,omitempty"`
+	// Summary is set if the call compacted a history.
+	Summary bool `json:"summary,omitempty"`
+	// Miss is set if the call should have read more from the cache.
+	Miss *Miss `json:"miss,omitempty"`
 	// CostUSD is the price of Alone, or else of Usage.
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 }

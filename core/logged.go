@@ -1,0 +1,63 @@
+package core
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"contextbench/prompt"
+)
+
+// Logged is what a log knows of a request, besides its prompt. Systems never see it.
+type Logged struct {
+	// Reply is nil if the log lacks it. Its Usage and Receipt give logged_usd.
+	Reply *Reply `json:"reply,omitempty"`
+	// Time is when the request was sent, if that is known.
+	Time time.Time `json:"time,omitzero"`
+	// Hidden is the provider's tokens at the front of the prompt that the log lacks: its system prompt and tools.
+	Hidden int `json:"hidden,omitempty"`
+	// Added is the provider's tokens within the history that we cannot count, such as reminders, images and sealed thinking.
+	Added int `json:"added,omitempty"`
+	// Scale is the provider's tokens for each of ours. 0 means 1.
+	Scale float64 `json:"scale,omitempty"`
+	// Warm is the tokens at the front that traffic outside this conversation had left in the provider's cache.
+	Warm int `json:"warm,omitempty"`
+	// Lost is the share of a cached history that was gone for a reason that the log does not show, and so for any system.
+	Lost float64 `json:"lost,omitempty"`
+	// Mark is the cache mark that the agent set, where the log has lost its marks.
+	Mark prompt.Mark `json:"mark,omitempty"`
+
+	// Origin says where the conversation came from. It is nil if the log does not tell.
+	Origin *Origin `json:"origin,omitempty"`
+	// Rebuilt is set if the prompt was put together from an agent's turns, and is not the request as it was sent.
+	Rebuilt bool `json:"rebuilt,omitempty"`
+	// Compaction is set on the first step after the agent replaced its history with a summary.
+	Compaction *Compaction `json:"compaction,omitempty"`
+}
+
+// An Origin says where a logged conversation came from.
+type Origin struct {
+	// Agent is the program that wrote the log, such as "Claude Code" or "Codex".
+	Agent string `json:"agent,omitempty"`
+	// Project is the name of the folder that the agent worked in.
+	Project string `json:"project,omitempty"`
+	// Parent is the [Example.Group] of the conversation that started this one as a subagent.
+	Parent string `json:"parent,omitempty"`
+}
+
+// A Compaction is an agent's own summary of its history.
+type Compaction struct {
+	// PromptTokens is the size of the prompt that was summarised, and SummaryTokens that of the summary. 0 is unknown.
+	PromptTokens  int `json:"prompt_tokens,omitempty"`
+	SummaryTokens int `json:"summary_tokens,omitempty"`
+	// IsStep is set if the call that wrote the summary is itself a step of the log, and so is already billed.
+	IsStep bool `json:"is_step,omitempty"`
+}
+
+// Size turns our count of a prompt into the provider's. A nil l changes nothing.
+func (l *Logged) Size(count int) int {
+	if l == nil {
+		return count
+	}
+	return l.Hidden + l.Added + int(math.Round(float64(count)*cmp.Or(l.Scale, 1)))
+}

@@ -1,0 +1,80 @@
+package core
+
+// Spend says where one system's dollars go. Each of the four splits adds up to its cost_usd.
+type Spend struct {
+	// ByTokenType has cache_read, cache_write, input and output.
+	ByTokenType map[string]float64 `json:"by_token_type"`
+	// ByContent has the keys of [Metadata.Content], and output. A text pays for its write and for every later read.
+	ByContent map[string]float64 `json:"by_content"`
+	ByModel   map[string]float64 `json:"by_model"`
+	ByProject map[string]float64 `json:"by_project"`
+	// CacheMisses is what misses cost beyond a read.
+	CacheMisses map[MissCause]float64 `json:"cache_misses"`
+}
+
+// The kinds of content in a prompt.
+const (
+	ContentInstructions = "instructions" // the system prompt and the tool schemas
+	ContentUser         = "user"
+	ContentAssistant    = "assistant"
+	ContentToolCall     = "tool_call"
+	ContentToolResult   = "tool_result:" // followed by the tool's name
+	ContentUnlogged     = "unlogged"     // history that the provider billed and that the log does not show
+)
+
+// ContentTokens counts the prompt tokens that one kind of content was billed for.
+type ContentTokens struct {
+	CacheRead  int `json:"cache_read,omitempty"`
+	CacheWrite int `json:"cache_write,omitempty"`
+	Input      int `json:"input,omitempty"`
+}
+
+// TokenCosts splits dollars by the type of token. Output includes any fees that are not for tokens.
+type TokenCosts struct {
+	CacheRead  float64 `json:"cache_read,omitempty"`
+	CacheWrite float64 `json:"cache_write,omitempty"`
+	Input      float64 `json:"input,omitempty"`
+	Output     float64 `json:"output,omitempty"`
+}
+
+// A Miss is a call that paid again for a history that the provider had cached, or could have.
+type Miss struct {
+	Cause MissCause `json:"cause"`
+	// Tokens were written or sent as plain input instead of being read.
+	Tokens int `json:"tokens"`
+	// USD is what they cost beyond a read. [Result.Price] sets it.
+	USD float64 `json:"usd"`
+}
+
+// A MissCause says why a [Miss] happened.
+type MissCause string
+
+// The causes.
+const (
+	MissExpired        MissCause = "expired"         // the pause was longer than the cache's lifetime
+	MissModelChanged   MissCause = "model_changed"   // each model has its own cache
+	MissCompacted      MissCause = "compacted"       // a summary replaced the history
+	MissHistoryChanged MissCause = "history_changed" // earlier turns, the tools or the instructions were changed
+	MissMarksDropped   MissCause = "marks_dropped"   // the request lost its cache marks
+	MissUnexplained    MissCause = "unexplained"
+)
+
+// An Expense is what a system was billed for work that has no row, and so is in no figure.
+type Expense struct {
+	System  string  `json:"system"`
+	Purpose Purpose `json:"purpose"`
+	Tokens  int     `json:"tokens"`
+	// USD is nil if a call has no price.
+	USD *float64 `json:"usd"`
+}
+
+// A Purpose says what the calls of an [Expense] were for.
+type Purpose string
+
+// The purposes.
+const (
+	ForUnfinished Purpose = "unfinished"  // examples that the run stopped before finishing
+	ForNoiseFloor Purpose = "noise_floor" // the second replies of [Settings.NoiseFloor]
+	ForSettled    Purpose = "settled"     // examples that were under way when a [Referee] settled the verdict
+	ForEpisode    Purpose = "episode"     // what an [Episode] asked through [Consult], such as a simulated user
+)

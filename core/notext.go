@@ -151,11 +151,12 @@ func (r *Row) withoutText(label func(string) string) Row {
 		Unscored: withheld(r.Unscored), ScoreError: withheld(r.ScoreError), Error: withheld(r.Error),
 		InputTokens: r.InputTokens, OutputTokens: r.OutputTokens, TokenSource: r.TokenSource, Retained: r.Retained,
 		CostUSD: r.CostUSD, BilledUSD: r.BilledUSD, LoggedUSD: r.LoggedUSD, IngestUSD: r.IngestUSD, CachedUSD: r.CachedUSD,
+		Costs: r.Costs, RefetchUSD: r.RefetchUSD,
 		Latency: r.Latency, FirstToken: r.FirstToken,
 		Outcome: r.Outcome, Findings: r.Findings, FoundAt: r.FoundAt, Reused: r.Reused, Stored: r.Stored,
 		Metadata: Metadata{
 			Usage: m.Usage, TotalTokens: m.TotalTokens, OwnCacheReadTokens: m.OwnCacheReadTokens, PeakTokens: m.PeakTokens,
-			Charges: bareCharges(m.Charges), Logged: bareCharges(m.Logged), Judge: bareCharges(m.Judge),
+			Charges: bareCharges(m.Charges), Logged: bareCharges(m.Logged), Judge: bareCharges(m.Judge), Refetch: bareCharges(m.Refetch),
 			Uncounted: allWithheld(m.Uncounted), Adapted: allWithheld(m.Adapted), Estimated: m.Estimated,
 			Requests: m.Requests, Calls: m.Calls, Rounds: m.Rounds, RoundTokens: m.RoundTokens, HistoryTokens: m.HistoryTokens, Ingest: m.Ingest,
 			Claimed: m.Claimed, SwappedModel: modelName(m.SwappedModel), JudgeTokens: m.JudgeTokens, JudgeUSD: m.JudgeUSD,
@@ -167,7 +168,8 @@ func bareCharges(charges []Charge) (bare []Charge) {
 	for _, c := range charges {
 		bare = append(bare, Charge{
 			Model: modelName(c.Model), Assumed: c.Assumed, Served: modelName(c.Served), Tier: c.Tier, USD: c.USD, Time: c.Time,
-			Usage: c.Usage, Alone: c.Alone, Request: c.Request, Ingest: c.Ingest, CostUSD: c.CostUSD,
+			Region: c.Region, WebSearches: c.WebSearches, Unbilled: c.Unbilled,
+			Usage: c.Usage, Alone: c.Alone, Request: c.Request, Ingest: c.Ingest, Summary: c.Summary, Miss: c.Miss, CostUSD: c.CostUSD,
 		})
 	}
 	return bare

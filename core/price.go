@@ -16,6 +16,29 @@ type Prices = prices.Table
 // ListPrices returns a new copy of the built-in list prices.
 func ListPrices() *Prices { return prices.List() }
 
+// Charges returns the charges for one call to model: one for each of the receipt's passes, or else one for the usage.
+// Only the first pass read the prompt that was sent. It also carries the call's fees and its stated price.
+func Charges(model string, usage Usage, r Receipt) []Charge {
+	passes := r.Passes
+	if len(passes) == 0 {
+		passes = []Pass{{Usage: usage}}
+	}
+	charges := make([]Charge, len(passes))
+	for i, pass := range passes {
+		c := Charge{Model: model, Tier: r.Tier, Region: r.Region, Unbilled: r.Unbilled || pass.Unbilled, Time: r.Time, Usage: pass.Usage}
+		if served := cmp.Or(pass.Model, r.Model); served != model {
+			c.Served = served
+		}
+		if i == 0 {
+			c.USD, c.WebSearches = r.USD, r.WebSearches
+		} else if r.USD != nil {
+			c.USD = new(0.0)
+		}
+		charges[i] = c
+	}
+	return charges
+}
+
 // Price works out the dollars of every row afresh from its charges, and says in the config where the prices came from.
 // It leaves the summary as it is. A row of format version 1 is priced as one call to its system's model.
 func (r *Result) Price(table *Prices) {

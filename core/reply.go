@@ -84,6 +84,12 @@ type Receipt struct {
 	Model string `json:"model,omitempty"`
 	// Tier is the reply's service tier, such as flex, priority or batch.
 	Tier string `json:"tier,omitempty"`
+	// Region is where the model ran, if the provider says. Anthropic charges more for "us".
+	Region string `json:"region,omitempty"`
+	// WebSearches counts the searches that the provider ran for the model. Each has a fee.
+	WebSearches int `json:"web_searches,omitempty"`
+	// Unbilled is set if the provider reports the tokens but does not charge for them, as for some refusals.
+	Unbilled bool `json:"unbilled,omitempty"`
 	// USD is the price, where the provider states it.
 	USD *float64 `json:"usd,omitempty"`
 	// Time is when the call began.
@@ -94,10 +100,17 @@ type Receipt struct {
 	Passes []Pass `json:"passes,omitempty"`
 }
 
+// Terms returns the part of r that would also hold if the call had sent another prompt, as it does in a replay.
+func (r Receipt) Terms() Receipt {
+	return Receipt{Model: r.Model, Tier: r.Tier, Region: r.Region, WebSearches: r.WebSearches, Unbilled: r.Unbilled, Time: r.Time}
+}
+
 // A Pass is one run of a model within a call. Its Model is empty if it is the call's.
 type Pass struct {
 	Model string `json:"model,omitempty"`
 	Usage
+	// Unbilled is as in [Receipt], for this pass alone.
+	Unbilled bool `json:"unbilled,omitempty"`
 }
 
 // A Call is one prompt that reached the model.

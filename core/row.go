@@ -137,17 +137,20 @@ type Metadata struct {
 	JudgeUSD    *float64 `json:"judge_usd,omitempty"`
 }
 
-// A Charge is one billed run of a model.
+// A Charge is one billed run of a model. [Charges] makes those of a call.
 type Charge struct {
 	// Model is the one asked for, and Assumed is set if that was only our default. Served is the one that the reply
 	// names, if that is another.
 	Model   string `json:"model"`
 	Assumed bool   `json:"assumed,omitempty"`
 	Served  string `json:"served,omitempty"`
-	// Tier, USD and Time are those of the [Receipt].
-	Tier string    `json:"tier,omitempty"`
-	USD  *float64  `json:"usd,omitempty"`
-	Time time.Time `json:"time,omitzero"`
+	// These fields come from the [Receipt].
+	Tier        string    `json:"tier,omitempty"`
+	Region      string    `json:"region,omitempty"`
+	WebSearches int       `json:"web_searches,omitempty"`
+	Unbilled    bool      `json:"unbilled,omitempty"`
+	USD         *float64  `json:"usd,omitempty"`
+	Time        time.Time `json:"time,omitzero"`
 	// Usage is as billed. Alone is what it would have been with no other caller, if that differs.
 	Usage
 	Alone *Usage `json:"alone,omitempty"`

@@ -18,7 +18,7 @@ import (
 // is started again, and gets the other requests once more.
 type Command struct {
 	front
-	keeper *keeper
+	supervisor *supervisor
 }
 
 // StartCommand starts a program, whose command is split into words as a shell would. It has timeout (0 means five
@@ -27,7 +27,7 @@ type Command struct {
 func StartCommand(ctx context.Context, name, command string, upstream core.System, timeout time.Duration) (*Command, error) {
 	c := &Command{front: newFront(name, core.KindCommand, nil, upstream)}
 	var err error
-	if c.keeper, err = startKeeper(ctx, &c.profile, command, upstream, timeout); err != nil {
+	if c.supervisor, err = startSupervisor(ctx, &c.profile, command, upstream, timeout); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -36,8 +36,8 @@ func StartCommand(ctx context.Context, name, command string, upstream core.Syste
 // Process hands the request to the program, and what that makes of it to the upstream.
 func (c *Command) Process(ctx context.Context, request core.Request) (core.Reply, error) {
 	var response *string
-	bill := c.keeper.meter.open(ctx, request)
-	line, took, err := c.keeper.ask(ctx, func(id string) any { return rewrite.Show(id, request) })
+	bill := c.supervisor.meter.open(ctx, request)
+	line, took, err := c.supervisor.ask(ctx, func(id string) any { return rewrite.Show(id, request) })
 	if err == nil {
 		request, response, err = readOutput(line, request)
 	}
@@ -49,20 +49,20 @@ func (c *Command) Process(ctx context.Context, request core.Request) (core.Reply
 	default:
 		reply, err = c.forward(ctx, request, took)
 	}
-	return bill.onto(reply), err
+	return bill.addTo(reply), err
 }
 
 // Settle waits for the calls that the program makes after its last reply.
 func (c *Command) Settle(ctx context.Context) {
-	c.keeper.meter.settle(ctx)
+	c.supervisor.meter.settle(ctx)
 	c.front.Settle(ctx)
 }
 
 // Notes describes the program's calls that are in no figure.
-func (c *Command) Notes() []string { return c.keeper.meter.notes() }
+func (c *Command) Notes() []string { return c.supervisor.meter.notes() }
 
 // Close ends the program and its children.
 func (c *Command) Close() error {
-	c.keeper.close()
+	c.supervisor.close()
 	return nil
 }

@@ -27,7 +27,7 @@ var (
 	errAskAgain   = errors.New("the program failed on another request")
 )
 
-// A program is one life of a [keeper]'s process. Its first failure ends it.
+// A program is one process that a [supervisor] has started. Its first failure ends it.
 type program struct {
 	process *process.Process
 	keys    secret.Set // that its command sets, and no reply may show
@@ -44,7 +44,7 @@ type program struct {
 	loaded   time.Time         // the last moment at which it was seen not to have read anything yet
 	replied  bool
 	failure  error
-	charged  bool          // whether a request has been given the failure
+	reported bool          // whether a request has been given the failure
 	lifetime time.Duration // set with failure
 }
 
@@ -107,7 +107,7 @@ func (p *program) ask(ctx context.Context, input func(id string) any) programRes
 	}()
 	select {
 	case result := <-result:
-		// A key that the prompt holds is not ours to change.
+		// If the prompt itself contains a key, we leave that key in the reply.
 		if keys := slices.DeleteFunc(slices.Clone(p.keys), func(key string) bool { return bytes.Contains(line, []byte(key)) }); len(keys) > 0 {
 			result.line = []byte(keys.Scrub(string(result.line)))
 		}
@@ -211,24 +211,24 @@ func (p *program) end(cause error) {
 	})
 }
 
-// failPending charges the failure to exactly one request: the oldest, or the next to come if none was open.
+// failPending gives the failure to exactly one request: the oldest, or the next to come if none was open.
 func (p *program) failPending() {
 	for _, request := range p.pending {
-		if p.charged {
+		if p.reported {
 			request.result <- programResult{err: errAskAgain}
 		} else {
 			request.result <- programResult{err: p.failure}
 		}
-		p.charged = true
+		p.reported = true
 	}
 	p.pending = nil
 }
 
-// status says whether the program has replied, and gives its failure once a request has been charged with that.
+// status says whether the program has replied, and gives its failure once a request has been given that error.
 func (p *program) status() (replied bool, failure error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.charged {
+	if p.reported {
 		return p.replied, p.failure
 	}
 	return p.replied, nil

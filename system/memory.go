@@ -52,8 +52,8 @@ type Layer struct {
 	tokens int
 	meter  programMeter
 
-	turn   chan struct{}   // held while the memory works, so that its calls and its failure belong to one request
-	served map[string]bool // the models that have answered it; guarded by turn
+	lock   chan struct{}   // held while the memory works, so that its calls and its failure belong to one request
+	served map[string]bool // the models that have answered it; guarded by lock
 }
 
 // NewMemory returns a system of [core.KindMemory], which shows upstream up to the given tokens of memories (0 means
@@ -72,7 +72,7 @@ func NewMemory(ctx context.Context, name string, memory Memory, upstream core.Sy
 	if l.meter, err = meterProgram("", upstream); err != nil {
 		return nil, err
 	}
-	if err := metered.Connect(ctx, l.meter.relay.URL()+"/v1", l.meter.ticket); err != nil {
+	if err := metered.Connect(ctx, l.meter.relay.URL()+"/v1", l.meter.key); err != nil {
 		l.meter.close()
 		return nil, core.BadInput("%s cannot connect to the meter: %w", name, err)
 	}
@@ -86,7 +86,7 @@ func newLayer(name string, upstream core.System, tokens int) (*Layer, error) {
 	tokens = cmp.Or(tokens, DefaultMemoryTokens)
 	return &Layer{
 		front:  newFront(name, core.KindMemory, map[string]string{"memory_tokens": strconv.Itoa(tokens)}, upstream),
-		tokens: tokens, turn: make(chan struct{}, 1), served: map[string]bool{},
+		tokens: tokens, lock: make(chan struct{}, 1), served: map[string]bool{},
 	}, nil
 }
 
@@ -96,7 +96,7 @@ func (l *Layer) Process(ctx context.Context, request core.Request) (core.Reply, 
 		return core.Reply{}, fmt.Errorf("%s is a memory layer, and was given no history", l.Name())
 	}
 	select {
-	case l.turn <- struct{}{}:
+	case l.lock <- struct{}{}:
 	case <-ctx.Done():
 		return core.Reply{}, ctx.Err()
 	}
@@ -107,12 +107,12 @@ func (l *Layer) Process(ctx context.Context, request core.Request) (core.Reply, 
 		reply.Latency = p.took // which leaves out its start-up
 	}
 	bill.close(nil)
-	err = l.explain(bill.calls, err)
-	<-l.turn
+	err = l.checkModels(bill.calls, err)
+	<-l.lock
 	if err == nil && request.Memory.Op == core.MemorySearch {
-		reply, err = l.forward(ctx, recalling(request, memories, l.tokens), reply.Latency)
+		reply, err = l.forward(ctx, withMemories(request, memories, l.tokens), reply.Latency)
 	}
-	return bill.onto(reply), err
+	return bill.addTo(reply), err
 }
 
 func (l *Layer) step(ctx context.Context, request core.Request) (memories []string, reply core.Reply, err error) {
@@ -134,9 +134,9 @@ func (l *Layer) step(ctx context.Context, request core.Request) (memories []stri
 	return memories, reply, err
 }
 
-// explain returns the error of a step that made calls. If it wants a model of a provider that the upstream is not, the
-// run stops, even where the memory carries on without it.
-func (l *Layer) explain(calls []core.Call, err error) error {
+// checkModels adds the likely cause to a step's error, if the upstream refused a model that the memory called. If that
+// model belongs to another provider, the run stops, even if the memory carries on without it.
+func (l *Layer) checkModels(calls []core.Call, err error) error {
 	for _, call := range calls {
 		l.served[call.Model] = l.served[call.Model] || !call.Refused
 	}
@@ -146,7 +146,7 @@ func (l *Layer) explain(calls []core.Call, err error) error {
 			continue
 		}
 		cause := fmt.Sprintf("%s called the model %q, and the upstream refused. A layer's calls all go to the upstream: "+
-			"give it models that are served there, or a key and URL of its own, which leaves its cost partial", l.Name(), call.Model)
+			"give it models that the upstream serves, or give it a key and URL of its own (its cost is then incomplete)", l.Name(), call.Model)
 		if foreign {
 			return core.Fatal("%s", cause)
 		} else if err != nil {

@@ -17,26 +17,26 @@ import (
 //   - op "search" has a query. The reply has "memories", a list of texts.
 //   - op "end" has nothing more.
 //
-// A reply with an "error" fails the request. So does the program's end, after which it is started again and given anew
-// the other histories that are still needed.
+// A reply with an "error" fails the request. So does the program's end, after which it is started again and is given
+// the other histories that are still needed once more.
 func StartMemory(ctx context.Context, name, command string, upstream core.System, tokens int, timeout time.Duration) (*Layer, error) {
 	l, err := newLayer(name, upstream, tokens)
 	if err != nil {
 		return nil, err
 	}
-	k, err := startKeeper(ctx, &l.profile, command, upstream, timeout)
+	s, err := startSupervisor(ctx, &l.profile, command, upstream, timeout)
 	if err != nil {
 		return nil, err
 	}
-	if l.memory, l.meter = (&memoryProgram{keeper: k, scopes: map[string]*program{}}), k.meter; endpointOf(upstream) == nil {
+	if l.memory, l.meter = (&memoryProgram{supervisor: s, scopes: map[string]*program{}}), s.meter; endpointOf(upstream) == nil {
 		l.meter.unseen = "any calls of its own, as its upstream is no endpoint"
 	}
 	return l, nil
 }
 
 type memoryProgram struct {
-	*keeper
-	scopes map[string]*program // the life that holds each
+	*supervisor
+	scopes map[string]*program // the process that holds each scope
 	took   time.Duration       // by the last request
 }
 
@@ -65,15 +65,15 @@ func (p *memoryProgram) End(ctx context.Context, scope string) error {
 }
 
 func (p *memoryProgram) call(ctx context.Context, op core.MemoryOp, scope string, request map[string]any, reply any) error {
-	life, err := p.current()
-	if holder, known := p.scopes[scope]; err == nil && known && holder != life {
+	running, err := p.current()
+	if holder, known := p.scopes[scope]; err == nil && known && holder != running {
 		err = core.ErrForgotten
 	}
 	if err != nil {
 		return err
 	}
-	p.scopes[scope], request["op"], request["scope"] = life, op, scope
-	line, took, err := p.askOnce(ctx, life, func(id string) any {
+	p.scopes[scope], request["op"], request["scope"] = running, op, scope
+	line, took, err := p.askOnce(ctx, running, func(id string) any {
 		request["id"] = id
 		return request
 	})

@@ -13,9 +13,9 @@ import (
 
 const memoriesHeading = "What you remember of earlier conversations and documents, most relevant first:\n"
 
-// recalling returns the one prompt that all layers are judged by. Up to budget tokens of memories take the place of the
-// context and the past messages. Instructions stay.
-func recalling(request core.Request, memories []string, budget int) core.Request {
+// withMemories returns the prompt that the model answers, which has the same form for all layers. Up to budget tokens
+// of memories take the place of the context and the past messages. Instructions stay.
+func withMemories(request core.Request, memories []string, budget int) core.Request {
 	var list strings.Builder
 	for _, memory := range memories {
 		if memory = strings.TrimSpace(memory); memory != "" {

@@ -16,8 +16,8 @@ type programMeter struct {
 	env    []string // for [process.Options]
 	relay  *meter.Meter
 	route  *meter.Route
-	ticket string
-	unseen string // the calls that do not pass through it, if there may be any
+	key    string // the program key
+	unseen string // describes the calls that may bypass the meter, if there can be any
 }
 
 // meterProgram starts a meter for a command, if upstream is an endpoint. Call close when the program has ended.
@@ -36,8 +36,8 @@ func meterProgram(command string, upstream core.System) (m programMeter, err err
 		m.close()
 		return m, err
 	}
-	m.ticket = m.route.StandingTicket()
-	m.env = append(relay.Variables(m.relay.URL()), "OPENAI_API_KEY="+m.ticket, "ANTHROPIC_API_KEY="+m.ticket)
+	m.key = m.route.ProgramKey()
+	m.env = append(relay.Variables(m.relay.URL()), "OPENAI_API_KEY="+m.key, "ANTHROPIC_API_KEY="+m.key)
 	return m, nil
 }
 
@@ -57,7 +57,7 @@ func endpointOf(upstream core.System) *endpoint.Endpoint {
 
 // A programBill is what a program spends on one request.
 type programBill struct {
-	tab    *meter.Tab
+	group  *meter.CallGroup
 	unseen string
 	calls  []core.Call
 }
@@ -66,20 +66,20 @@ type programBill struct {
 func (m programMeter) open(ctx context.Context, request core.Request) *programBill {
 	b := &programBill{unseen: m.unseen}
 	if m.route != nil {
-		b.tab = m.route.Open(ctx, request)
+		b.group = m.route.Open(ctx, request)
 	}
 	return b
 }
 
 // close ends b, once the program has answered or failed. The response is nil unless the program gave the final one.
 func (b *programBill) close(response *string) {
-	if b.tab != nil {
-		b.calls = b.tab.Close(response)
+	if b.group != nil {
+		b.calls = b.group.Close(response)
 	}
 }
 
-// onto returns reply with a closed bill's calls before its own, which are those that we made for it.
-func (b *programBill) onto(reply core.Reply) core.Reply {
+// addTo returns reply with the calls of a closed bill added. They come before the calls that we made for the program.
+func (b *programBill) addTo(reply core.Reply) core.Reply {
 	ours := len(reply.Forwarded) > 0 && !slices.ContainsFunc(reply.Forwarded, func(c core.Call) bool { return c.Answered })
 	if reply.Forwarded = slices.Concat(b.calls, reply.Forwarded); ours {
 		reply.Forwarded[len(reply.Forwarded)-1].Answered = true

@@ -114,7 +114,7 @@ func (r *Recorder) serve(w http.ResponseWriter, request *http.Request) {
 		r.direct(out, request.URL, true)
 		return r.upstream.HTTP.Do(out)
 	}
-	relay.Passage{Exchange: x, Send: send, Ended: func() { r.save(x, request) }}.Pass(request.Context(), w, request)
+	relay.Response{Exchange: x, Send: send, Ended: func() { r.save(x, request) }}.Copy(request.Context(), w, request)
 }
 
 // passOn relays a request that is not saved.

@@ -14,13 +14,13 @@ import (
 	"contextbench/internal/relay"
 )
 
-// A pass is the meter's leave for one request to go upstream.
-type pass struct {
-	route    *Route
-	owners   []*Route
-	tab      *Tab
-	values   context.Context // those of the request that caused it, where that is known
-	ticketed bool
+// An admission says where an accepted call goes, and which request it may belong to.
+type admission struct {
+	route       *Route
+	owners      []*Route        // the systems that may have made the call
+	group       *CallGroup      // nil unless the call has a request key
+	values      context.Context // has the values of the request that caused the call, if that is known
+	hasMeterKey bool            // the call has a request key or a program key
 }
 
 // A refusal is the meter's own error response.
@@ -29,43 +29,44 @@ type refusal struct {
 	message string
 }
 
-// admit decides where a request goes. The caller holds m.mu.
-func (m *Meter) admit(r *http.Request) (pass, *refusal) {
-	if keys := find(ticketPattern, ticketPrefix, r.Header); len(keys) > 0 {
-		return m.redeem(keys[0])
+// admit decides where a call goes, or why it is refused. The caller holds m.mu.
+func (m *Meter) admit(r *http.Request) (admission, *refusal) {
+	if keys := find(keyPattern, keyPrefix, r.Header); len(keys) > 0 {
+		return m.admitKey(keys[0])
 	}
-	p := pass{owners: m.owners(r.URL.Path), values: context.Background()}
+	p := admission{owners: m.owners(r.URL.Path), values: context.Background()}
 	if p.route = guess(p.owners); p.route == nil {
 		m.note(unmatched, nil)
-		return p, &refusal{http.StatusBadRequest, "a call without a ticket fits no upstream of the meter, or more than one"}
+		return p, &refusal{http.StatusBadRequest, "this call does not carry the meter's key, so the meter cannot tell which upstream it is for"}
 	}
-	// A program may have a key in a file, and never have meant it for the URL that we put in its environment.
-	if p.route.standing != "" && !p.route.upstream.TakesKeysOf(relay.API(r)) {
+	// A program may read its own key from a file. That key must not go to an upstream that it was not meant for.
+	if p.route.programKey != "" && !p.route.upstream.TakesKeysOf(relay.API(r)) {
 		return p, &refusal{http.StatusUnauthorized, "the meter takes only the key in this program's environment; " +
 			"to use a key of your own, set it or OPENAI_BASE_URL in the command"}
 	}
 	if p.route.last != nil && p.route.overdue() {
 		return p, m.tooLate(p.route)
 	}
-	if len(p.owners) == 1 && len(p.route.open) == 1 && p.route.standing == "" {
+	if len(p.owners) == 1 && len(p.route.open) == 1 && p.route.programKey == "" {
 		p.values = p.route.open[0].ctx
 	}
 	return p, nil
 }
 
-func (m *Meter) redeem(key string) (pass, *refusal) {
+// admitKey is admit for a call that has a request key or a program key.
+func (m *Meter) admitKey(key string) (admission, *refusal) {
 	i := slices.IndexFunc(m.routes, func(r *Route) bool { return strings.HasSuffix(key, r.tag) })
 	if i < 0 {
 		m.note(expired, nil)
-		return pass{}, &refusal{http.StatusUnauthorized, "this key is a ticket of another run"}
+		return admission{}, &refusal{http.StatusUnauthorized, "this key was made by the meter of another run"}
 	}
-	p := pass{route: m.routes[i], owners: m.routes[i : i+1], tab: m.tickets[key], values: context.Background(), ticketed: true}
+	p := admission{route: m.routes[i], owners: m.routes[i : i+1], group: m.groups[key], values: context.Background(), hasMeterKey: true}
 	switch {
-	case p.route.overdue(), key != p.route.standing && (p.tab == nil || p.tab.lapsed()):
+	case p.route.overdue(), key != p.route.programKey && (p.group == nil || p.group.expired()):
 		return p, m.tooLate(p.route)
-	case p.tab != nil:
-		p.values = p.tab.ctx
-	case len(p.route.open) == 1: // a program's standing ticket names no request
+	case p.group != nil:
+		p.values = p.group.ctx
+	case len(p.route.open) == 1: // a program key does not say which request the call is for
 		p.values = p.route.open[0].ctx
 	case p.route.last != nil:
 		p.values = p.route.last.ctx
@@ -73,15 +74,15 @@ func (m *Meter) redeem(key string) (pass, *refusal) {
 	return p, nil
 }
 
-// tooLate turns away a call that would have been billed, had it come in time.
+// tooLate refuses a call that came too long after its reply, and reports the system's cost as incomplete.
 func (m *Meter) tooLate(route *Route) *refusal {
 	m.note(expired, nil)
-	route.mark(fmt.Sprintf("a call more than %v after its reply", m.linger))
-	return &refusal{http.StatusUnauthorized, fmt.Sprintf("the meter takes calls until %v after the reply to their request", m.linger)}
+	route.markIncomplete(fmt.Sprintf("a call more than %v after its reply", m.keyLifetime))
+	return &refusal{http.StatusUnauthorized, fmt.Sprintf("the meter takes calls until %v after the reply to their request", m.keyLifetime)}
 }
 
-// owners lists the systems that may have made a call without a ticket: the one that its path names, or else those that
-// were given no such path.
+// owners lists the systems that may have made a call without a key of ours. That is the one whose prefix starts the
+// path, or else all those that were not told their prefix.
 func (m *Meter) owners(path string) (unnamed []*Route) {
 	for _, route := range m.routes {
 		if strings.HasPrefix(path, route.prefix+"/") {
@@ -97,8 +98,8 @@ func (m *Meter) owners(path string) (unnamed []*Route) {
 	return unnamed
 }
 
-// guess returns one of the routes, and prefers those with a request under way. It returns nil rather than risk taking a
-// gateway's credentials to the wrong host.
+// guess returns one of the routes, and prefers those with a request under way. It returns nil if they lead to
+// different hosts, because a gateway's credentials must not go to the wrong one.
 func guess(routes []*Route) *Route {
 	if busy := slices.DeleteFunc(slices.Clone(routes), func(r *Route) bool { return len(r.open) == 0 }); len(busy) > 0 {
 		routes = busy
@@ -110,16 +111,16 @@ func guess(routes []*Route) *Route {
 	return routes[0]
 }
 
-// file puts a call where the request that caused it will find it. The caller holds m.mu.
-func (m *Meter) file(p pass, x *relay.Exchange, cancel context.CancelFunc) *call {
-	c := &call{Exchange: x, cancel: cancel, tab: p.tab, owners: p.owners, done: make(chan struct{})}
+// addCall records a call as pending, so that the request that caused it can find it. The caller holds m.mu.
+func (m *Meter) addCall(p admission, x *relay.Exchange, cancel context.CancelFunc) *call {
+	c := &call{Exchange: x, cancel: cancel, group: p.group, owners: p.owners, done: make(chan struct{})}
 	c.read, c.words = sync.OnceValue(c.billed), sync.OnceValue(func() words { return wordsOf(c.read().Messages) })
-	if !p.ticketed {
-		c.stamp = stampPrefix + rand.Text()
+	if !p.hasMeterKey {
+		c.callID = callIDPrefix + rand.Text()
 	}
 	for _, other := range m.pending {
 		if other.stage < ended && other.owners[0] == p.route {
-			c.crowded, other.crowded = true, true
+			c.overlapped, other.overlapped = true, true
 		}
 	}
 	m.pending, p.route.called = append(m.pending, c), true
@@ -127,18 +128,18 @@ func (m *Meter) file(p pass, x *relay.Exchange, cancel context.CancelFunc) *call
 }
 
 const (
-	stampPrefix = "chatcmpl-cb"
-	stampHeader = "X-Context-Bench-Stamp"
+	callIDPrefix = "chatcmpl-cb"
+	callIDHeader = "X-Context-Bench-Call"
 )
 
-var stampPattern = regexp.MustCompile(stampPrefix + `[A-Z2-7]{26}`)
+var callIDPattern = regexp.MustCompile(callIDPrefix + `[A-Z2-7]{26}`)
 
-// stampsOf returns the stamps that a proxy's response bears.
-func stampsOf(attempt endpoint.Attempt) []string {
-	return append(find(stampPattern, stampPrefix, attempt.Header), stampPattern.FindAllString(attempt.ID, -1)...)
+// callIDsOf returns the call IDs in a proxy's response.
+func callIDsOf(attempt endpoint.Attempt) []string {
+	return append(find(callIDPattern, callIDPrefix, attempt.Header), callIDPattern.FindAllString(attempt.ID, -1)...)
 }
 
-// find returns the matches of a pattern that begins with prefix, in headers of any name: gateways rename them.
+// find returns the matches of a pattern that begins with prefix, in all headers, because gateways rename them.
 func find(pattern *regexp.Regexp, prefix string, header http.Header) (found []string) {
 	for _, values := range header {
 		for _, value := range values {

@@ -39,7 +39,7 @@ func echo() *mockprovider.Provider {
 
 // A run asks as the engine does, and gathers the late calls.
 type run struct {
-	*rig
+	*fixture
 	mu   sync.Mutex
 	late []core.Call
 }
@@ -91,7 +91,7 @@ func TestEveryProtocolIsCounted(t *testing.T) {
 		{"/embeddings", `{"model":"other","input":["first","side"]}`, ""},
 	} {
 		provider := echo()
-		reply := (&run{rig: newRig(t, provider.ServeHTTP, func(r *rig, key, body string) (int, string) {
+		reply := (&run{fixture: newFixture(t, provider.ServeHTTP, func(r *fixture, key, body string) (int, string) {
 			r.post("/v1"+test.path, test.body, "Authorization", key, "Anthropic-Version", "2023-06-01", "Anthropic-Beta", "b")
 			return relays(r, key, body)
 		}, endpoint.Options{Model: "m"})}).ask("q")
@@ -124,13 +124,13 @@ func TestWhatCannotBeCountedIsSaid(t *testing.T) {
 		{"/embeddings", `{"input":[[1,2]]}`, `{"data":[],"usage":{"prompt_tokens":2}}`, "", 2},
 		{"/completions", `{"prompt":"a"}`, `{"choices":[{"text":"b"}],"usage":{"prompt_tokens":2,"completion_tokens":1}}`, "", 3},
 	} {
-		r := &run{rig: newRig(t, func(w http.ResponseWriter, r *http.Request) {
+		r := &run{fixture: newFixture(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("X-Side") == "" {
 				model(w, r)
 				return
 			}
 			_, _ = io.WriteString(w, test.response)
-		}, func(r *rig, key, body string) (int, string) {
+		}, func(r *fixture, key, body string) (int, string) {
 			defer r.post("/v1"+test.path, test.body, "Authorization", key, "X-Side", "1")
 			return relays(r, key, body)
 		}, endpoint.Options{})}
@@ -145,14 +145,14 @@ func TestWhatCannotBeCountedIsSaid(t *testing.T) {
 func TestTheCallThatAnsweredIsMarked(t *testing.T) {
 	const question = "which order went to Lyon"
 	for name, respond := range map[string]func(int, string) (int, string){
-		"by id":       func(status int, body string) (int, string) { return status, strings.ReplaceAll(body, "re ", "so ") },
-		"by text":     func(int, string) (int, string) { return says("re short") },
-		"by a quote":  func(int, string) (int, string) { return says("Answer: re short.") },
-		"by likeness": func(int, string) (int, string) { return says("other words") },
+		"by id":         func(status int, body string) (int, string) { return status, strings.ReplaceAll(body, "re ", "so ") },
+		"by text":       func(int, string) (int, string) { return says("re short") },
+		"by a quote":    func(int, string) (int, string) { return says("Answer: re short.") },
+		"by similarity": func(int, string) (int, string) { return says("other words") },
 	} {
-		reply := (&run{rig: newRig(t, echo().ServeHTTP, func(r *rig, key, _ string) (int, string) {
+		reply := (&run{fixture: newFixture(t, echo().ServeHTTP, func(r *fixture, key, _ string) (int, string) {
 			relays(r, key, chat("summarise the order"))
-			status, body := relays(r, key, chat(map[bool]string{false: "short", true: question}[name == "by likeness"]))
+			status, body := relays(r, key, chat(map[bool]string{false: "short", true: question}[name == "by similarity"]))
 			relays(r, key, chat("take notes on "+question))
 			relays(r, key, chat("fail"))
 			return respond(status, body)
@@ -169,44 +169,44 @@ func TestTheCallThatAnsweredIsMarked(t *testing.T) {
 
 func TestAReplyDoesNotWaitForLateCalls(t *testing.T) {
 	provider, begun, replied := echo(), make(chan struct{}), make(chan struct{})
-	var ticket string
-	r := &run{rig: newRig(t, func(w http.ResponseWriter, request *http.Request) {
+	var requestKey string
+	r := &run{fixture: newFixture(t, func(w http.ResponseWriter, request *http.Request) {
 		if request.Header.Get("X-Slow") != "" {
 			close(begun)
 			<-replied
 		}
 		provider.ServeHTTP(w, request)
-	}, func(r *rig, key, body string) (int, string) {
-		ticket = key
+	}, func(r *fixture, key, body string) (int, string) {
+		requestKey = key
 		go r.post(chatPath, chat("under way"), "Authorization", key, "X-Slow", "1")
 		<-begun
 		return relays(r, key, body)
 	}, endpoint.Options{Model: "m"})}
 	reply := r.ask("q")
-	relays(r.rig, ticket, chat("afterwards"))
+	relays(r.fixture, requestKey, chat("afterwards"))
 	r.post(chatPath, chat("with a key of its own"), "Authorization", "Bearer own")
 	close(replied)
 	late := r.settle()
 	if len(reply.Forwarded) != 1 || len(late) != 3 || tokens(append(late, reply.Forwarded...)...) != ledgerTokens(provider) {
 		t.Errorf("with the reply: %+v; late: %+v", reply.Forwarded, late)
 	}
-	if status, _ := relays(r.rig, ticket, chat("after the run")); status != http.StatusUnauthorized {
-		t.Errorf("a ticket outlasted its run: %d", status)
+	if status, _ := relays(r.fixture, requestKey, chat("after the run")); status != http.StatusUnauthorized {
+		t.Errorf("a request key was valid after its run: %d", status)
 	}
 }
 
 func TestASystemThatNeverRestsIsCutOffAndMarked(t *testing.T) {
-	var ticket string
-	r := &run{rig: newRig(t, model, func(r *rig, key, body string) (int, string) {
-		ticket = key
+	var requestKey string
+	r := &run{fixture: newFixture(t, model, func(r *fixture, key, body string) (int, string) {
+		requestKey = key
 		return relays(r, key, body)
 	}, endpoint.Options{})}
-	r.meter.linger = 2 * r.meter.quiet
+	r.meter.keyLifetime = 2 * r.meter.quiet
 	r.meter.quiet *= 20
 	r.ask("q")
 	go func() {
 		for status := http.StatusOK; status == http.StatusOK; {
-			status, _ = relays(r.rig, ticket, chat("more"))
+			status, _ = relays(r.fixture, requestKey, chat("more"))
 		}
 	}()
 	if late := r.settle(); !strings.Contains(fmt.Sprint(late), "after its reply") {
@@ -214,10 +214,10 @@ func TestASystemThatNeverRestsIsCutOffAndMarked(t *testing.T) {
 	}
 }
 
-func TestAGatewayThatDropsEveryStamp(t *testing.T) {
+func TestAGatewayThatDropsEveryCallID(t *testing.T) {
 	for text, tied := range map[string]bool{"re q": true, "other words": false} {
 		provider := echo()
-		r := &run{rig: newRig(t, provider.ServeHTTP, func(r *rig, _, body string) (int, string) {
+		r := &run{fixture: newFixture(t, provider.ServeHTTP, func(r *fixture, _, body string) (int, string) {
 			r.post(chatPath, body)
 			return says(text)
 		}, endpoint.Options{Model: "m"})}
@@ -232,9 +232,9 @@ func TestAGatewayThatDropsEveryStamp(t *testing.T) {
 func TestIDsThatAClientMayChainOnStay(t *testing.T) {
 	for _, api := range []prompt.API{prompt.Messages, prompt.Responses} {
 		for _, stream := range []bool{false, true} {
-			reply := (&run{rig: newRig(t, echo().ServeHTTP, func(r *rig, _, body string) (int, string) {
+			reply := (&run{fixture: newFixture(t, echo().ServeHTTP, func(r *fixture, _, body string) (int, string) {
 				status, response := r.post("/v1/"+string(api), body, "Authorization", "Bearer own", "Anthropic-Version", "2023-06-01")
-				if !regexp.MustCompile(`"id":"(msg|resp)_mock`).MatchString(response) || strings.Contains(response, stampPrefix) {
+				if !regexp.MustCompile(`"id":"(msg|resp)_mock`).MatchString(response) || strings.Contains(response, callIDPrefix) {
 					t.Errorf("the gateway saw %s", response)
 				}
 				return status, strings.ReplaceAll(response, "re q", "other words")
@@ -247,7 +247,7 @@ func TestIDsThatAClientMayChainOnStay(t *testing.T) {
 }
 
 func TestAWebSocketIsSentToHTTP(t *testing.T) {
-	r := newRig(t, model, relays, endpoint.Options{})
+	r := newFixture(t, model, relays, endpoint.Options{})
 	request := must(http.NewRequest(http.MethodGet, r.meter.URL()+"/v1/responses", nil))
 	request.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"websocket"}}
 	response, err := http.DefaultClient.Do(request)
@@ -261,9 +261,9 @@ type spy func(*http.Request) (*http.Response, error)
 func (s spy) RoundTrip(r *http.Request) (*http.Response, error) { return s(r) }
 
 func TestTheUpstreamGetsTheRequestsValues(t *testing.T) {
-	var ticket string
-	r := &run{rig: newRig(t, model, func(r *rig, key, body string) (int, string) {
-		ticket = key
+	var requestKey string
+	r := &run{fixture: newFixture(t, model, func(r *fixture, key, body string) (int, string) {
+		requestKey = key
 		return relays(r, key, body)
 	}, endpoint.Options{})}
 	client := r.route.upstream.HTTP
@@ -275,7 +275,7 @@ func TestTheUpstreamGetsTheRequestsValues(t *testing.T) {
 	})
 	request := core.Request{Question: "q"}
 	must(r.route.Complete(carry.With(carry.With(r.context(), request), &core.Logged{Hidden: 5, Time: time.Unix(7, 0)}), r.client, request))
-	relays(r.rig, ticket, chat("notes"))
+	relays(r.fixture, requestKey, chat("notes"))
 	if first, late := <-carried, <-carried; first != `"q" 5 7` || late != `"" 0 7` {
 		t.Errorf("the call had %s, and the late one %s", first, late)
 	}
@@ -284,41 +284,41 @@ func TestTheUpstreamGetsTheRequestsValues(t *testing.T) {
 func TestAProgramsCallsFindTheirRequests(t *testing.T) {
 	provider := echo()
 	var together sync.WaitGroup
-	r := &run{rig: newRig(t, func(w http.ResponseWriter, request *http.Request) {
+	r := &run{fixture: newFixture(t, func(w http.ResponseWriter, request *http.Request) {
 		if request.Header.Get("X-Together") != "" {
 			together.Done()
 			together.Wait()
 		}
 		provider.ServeHTTP(w, request)
 	}, relays, endpoint.Options{})}
-	ticket := "Bearer " + r.route.StandingTicket()
-	relays(r.rig, ticket, chat("while it starts"))
+	requestKey := "Bearer " + r.route.ProgramKey()
+	relays(r.fixture, requestKey, chat("while it starts"))
 
 	var all []core.Call
-	open := func(question string) *Tab { return r.route.Open(r.context(), core.Request{Question: question}) }
-	check := func(tab *Tab, want string) {
-		calls := tab.Close(nil)
+	open := func(question string) *CallGroup { return r.route.Open(r.context(), core.Request{Question: question}) }
+	check := func(group *CallGroup, want string) {
+		calls := group.Close(nil)
 		if all = append(all, calls...); len(calls) != 1 || calls[0].Messages[0].Text() != want || calls[0].Answered {
 			t.Errorf("want %q, got %+v", want, calls)
 		}
 	}
 	a, b := open("apples"), open("beans")
-	relays(r.rig, ticket, chat("first"))
+	relays(r.fixture, requestKey, chat("first"))
 	check(a, "first")
-	relays(r.rig, ticket, chat("second"))
+	relays(r.fixture, requestKey, chat("second"))
 	check(b, "second")
 
 	a, b = open("apples"), open("beans")
 	var calling sync.WaitGroup
 	together.Add(2)
 	for _, text := range []string{"about apples", "about beans"} {
-		calling.Go(func() { r.post(chatPath, chat(text), "Authorization", ticket, "X-Together", "1") })
+		calling.Go(func() { r.post(chatPath, chat(text), "Authorization", requestKey, "X-Together", "1") })
 	}
 	calling.Wait()
 	check(b, "about beans")
 	check(a, "about apples")
 
-	relays(r.rig, ticket, chat("afterwards"))
+	relays(r.fixture, requestKey, chat("afterwards"))
 	if late := r.settle(); len(late) != 2 || tokens(append(all, late...)...) != ledgerTokens(provider) {
 		t.Errorf("late: %+v", late)
 	}
@@ -332,8 +332,8 @@ func TestAProgramsOwnKeyStaysFromAStranger(t *testing.T) {
 		t.Error("the key went upstream")
 		return nil, io.EOF
 	})
-	must(m.Route(upstream, false)).StandingTicket()
-	if status, _ := relays(&rig{meter: m}, "Bearer own", chat("q")); status != http.StatusUnauthorized {
+	must(m.Route(upstream, false)).ProgramKey()
+	if status, _ := relays(&fixture{meter: m}, "Bearer own", chat("q")); status != http.StatusUnauthorized {
 		t.Error(status)
 	}
 }

@@ -17,14 +17,14 @@ import (
 type call struct {
 	*relay.Exchange
 	cancel context.CancelFunc
-	tab    *Tab     // nil unless its ticket names one
-	owners []*Route // the systems that may have made it
-	stamp  string   // set if it has no ticket
+	group  *CallGroup // nil unless it has a request key
+	owners []*Route   // the systems that may have made it
+	callID string     // set if it has no key of ours
 
-	stage   stage
-	crowded bool          // its system had another call under way at the same time
-	done    chan struct{} // closed when it is finished
-	outcome relay.Outcome
+	stage      stage
+	overlapped bool          // its system had another call under way at the same time
+	done       chan struct{} // closed when it is finished
+	outcome    relay.Outcome
 
 	read  func() core.Call // [call.billed], once
 	words func() words
@@ -39,7 +39,7 @@ const (
 	finished         // its outcome has been read
 )
 
-// billed returns a finished call as it is billed.
+// billed returns a finished call with its prompt and usage.
 func (c *call) billed() core.Call {
 	request, o := c.Request(), c.outcome
 	if o.Fault != nil && o.Uncounted != "" { // it is likely to be repeated, and says nothing about compression
@@ -57,7 +57,7 @@ func (c *call) billed() core.Call {
 // answers reports whether a reply may have come from a finished call.
 func (c *call) answers() bool { return c.outcome.Fault == nil && !c.Embeds() }
 
-// The signs that a reply came from a call, of which a greater one outweighs all the lesser.
+// Kinds of evidence that a reply came from a call. Each one counts for more than all the earlier ones together.
 const (
 	sameTools = 1 << iota
 	quoted
@@ -65,50 +65,50 @@ const (
 	sameID
 )
 
-// signs compares a finished call's reply with a system's, which has the given id.
-func (c *call) signs(id string, reply core.Reply) (signs int) {
+// evidence compares the model's reply to a finished call with a system's reply, which has the given id.
+func (c *call) evidence(id string, reply core.Reply) (evidence int) {
 	if !c.answers() {
 		return 0
 	}
 	own, text := strings.TrimSpace(c.outcome.Text), strings.TrimSpace(reply.Text)
-	if id != "" && (id == c.outcome.ID || id == c.stamp) {
-		signs |= sameID
+	if id != "" && (id == c.outcome.ID || id == c.callID) {
+		evidence |= sameID
 	}
 	if slices.EqualFunc(c.outcome.ToolCalls, reply.ToolCalls, func(a, b core.ToolCall) bool { return a.Function.Name == b.Function.Name }) {
-		if signs |= sameTools; own == text && (own != "" || len(reply.ToolCalls) > 0) {
-			signs |= sameWords
+		if evidence |= sameTools; own == text && (own != "" || len(reply.ToolCalls) > 0) {
+			evidence |= sameWords
 		}
 	}
 	if own != "" && strings.Contains(text, own) {
-		signs |= quoted
+		evidence |= quoted
 	}
-	return signs
+	return evidence
 }
 
-// An asked gives the words of a request, which are seldom needed.
-type asked func() words
+// requestWords returns the words of a request. It is a function because they are seldom needed.
+type requestWords func() words
 
-// source returns the finished call that a reply to the request came from, or nil: the one with the strongest signs,
+// source returns the finished call that a reply to the request came from, or nil: the one with the strongest evidence,
 // then the one whose prompt is most like the request, and then the last.
-func (a asked) source(calls []*call, id string, reply core.Reply) (best *call) {
+func (a requestWords) source(calls []*call, id string, reply core.Reply) (best *call) {
 	for _, c := range calls {
 		if !c.answers() {
 			continue
 		}
 		order := 1
 		if best != nil {
-			order = cmp.Compare(c.signs(id, reply), best.signs(id, reply))
+			order = cmp.Compare(c.evidence(id, reply), best.evidence(id, reply))
 		}
-		if order > 0 || order == 0 && a.likeness(c) >= a.likeness(best) {
+		if order > 0 || order == 0 && a.similarity(c) >= a.similarity(best) {
 			best = c
 		}
 	}
 	return best
 }
 
-// likeness compares the prompt of a finished call with the request. The last message weighs as much as the whole,
+// similarity compares the prompt of a finished call with the request. The last message weighs as much as the whole,
 // since the question tells an answer from a summary of the same material.
-func (a asked) likeness(c *call) float64 {
+func (a requestWords) similarity(c *call) float64 {
 	request, call := a(), c.words()
 	return overlap(request.all, call.all) + overlap(request.last, call.last)
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/tidwall/sjson"
 )
 
-func (x *transit) editBody(body []byte) []byte { return x.scrub(withStamp(body, x.stamp)) }
+func (x *forwarder) editBody(body []byte) []byte { return x.scrub(withID(body, x.callID)) }
 
-func (x *transit) editLine(line []byte) []byte {
+func (x *forwarder) editLine(line []byte) []byte {
 	x.begin.Do(func() { x.reach(responding) })
 	data, isData := bytes.CutPrefix(line, []byte("data:"))
 	switch data = bytes.TrimSpace(data); {
@@ -22,13 +22,13 @@ func (x *transit) editLine(line []byte) []byte {
 	case !isData:
 	case x.hideUsage && onlyUsage(data):
 		line, x.hiding = nil, true
-	case x.stamp != "":
-		line = slices.Concat([]byte("data: "), withStamp(data, x.stamp), []byte("\n"))
+	case x.callID != "":
+		line = slices.Concat([]byte("data: "), withID(data, x.callID), []byte("\n"))
 	}
 	return x.scrub(line)
 }
 
-func (x *transit) scrub(data []byte) []byte {
+func (x *forwarder) scrub(data []byte) []byte {
 	if len(x.secrets) == 0 {
 		return data
 	}
@@ -76,12 +76,11 @@ func onlyUsage(event []byte) bool {
 		len(chunk.Choices) == 0 && chunk.Usage != nil
 }
 
-// withStamp returns a chat completion or one of its events with stamp as its id, which gateways keep even where they
-// drop headers.
-func withStamp(data []byte, stamp string) []byte {
-	if stamp == "" || !gjson.ValidBytes(data) || !gjson.GetBytes(data, "choices").Exists() {
+// withID returns a chat completion, or one of its events, with a new id. Gateways keep the id even if they drop headers.
+func withID(data []byte, callID string) []byte {
+	if callID == "" || !gjson.ValidBytes(data) || !gjson.GetBytes(data, "choices").Exists() {
 		return data
 	}
-	stamped, _ := sjson.SetBytes(data, "id", stamp) // it is a valid object
-	return stamped
+	changed, _ := sjson.SetBytes(data, "id", callID) // it is a valid object
+	return changed
 }

@@ -1,9 +1,14 @@
 // Package meter is a relay on loopback between systems and their upstreams. It records what each system really sends to
-// the model and what that is billed, and ties each call to the request that caused it.
+// the model and what that is billed, and matches each call to the request that caused it.
 //
-// A proxy is sent a ticket as its key, and the meter swaps in the real one. A call that comes without a ticket keeps
-// its own credentials, and its response gets a stamp that is looked for in the proxy's reply. A program has one ticket
-// for its whole life. A call that no reply takes is a late call of its system's last request.
+// There are three ways to match a call:
+//   - With each request, a proxy is sent a new request key as its API key. The proxy passes it on, and the meter replaces
+//     it by the real key.
+//   - A gateway sends a key of its own, which the meter leaves alone. The meter puts a call ID into the response, and looks
+//     for that ID in the gateway's reply.
+//   - A program has one program key for all its calls, which are matched by their time and their words.
+//
+// A call that belongs to no reply is a late call. It is added to the bill of a request that has already been answered.
 package meter
 
 import (
@@ -25,25 +30,25 @@ import (
 
 // A Meter relays and records calls until it is closed.
 type Meter struct {
-	url  string
-	stop func() error
-	// linger is how long a ticket outlasts its reply, and quiet how long a system must make no call to have settled.
-	linger, quiet time.Duration
+	url         string
+	stop        func() error
+	keyLifetime time.Duration // how long a request key stays valid after the reply to its request
+	quiet       time.Duration // how long a system must make no call before it counts as finished
 
-	mu        sync.Mutex // also guards what changes in its routes, tabs and calls
-	routes    []*Route
-	tickets   map[string]*Tab
-	lingering []*Tab           // closed ones that still have a ticket, oldest first
-	pending   []*call          // those that are in no bill yet, oldest first
-	strays    map[string]stray // calls that are in no figure, by the reason
+	mu           sync.Mutex // also guards the fields that change in routes, groups and calls
+	routes       []*Route
+	groups       map[string]*CallGroup // by request key
+	expiring     []*CallGroup          // closed groups whose key is still valid, oldest first
+	pending      []*call               // calls that are in no bill yet, oldest first
+	unattributed map[string]callCount  // calls that are in no figure, by the reason
 }
 
-type stray struct{ calls, tokens int }
+type callCount struct{ calls, tokens int }
 
 // Why a call is in no figure.
 const (
-	unmatched = "carried no ticket and matched no reply"
-	expired   = "came with a ticket that had run out, and got no answer"
+	unmatched = "did not carry the meter's key and matched no reply"
+	expired   = "came with an expired key and got no answer"
 	outside   = "came before the first request or after the run"
 )
 
@@ -64,8 +69,8 @@ func Start(addr string) (*Meter, error) {
 		return nil, core.BadInput("the meter cannot start: %w; choose another port", err)
 	}
 	m := &Meter{
-		url: "http://" + listener.Addr().String(), linger: 30 * time.Second, quiet: 2 * time.Second,
-		tickets: map[string]*Tab{}, strays: map[string]stray{},
+		url: "http://" + listener.Addr().String(), keyLifetime: 30 * time.Second, quiet: 2 * time.Second,
+		groups: map[string]*CallGroup{}, unattributed: map[string]callCount{},
 	}
 	m.stop = relay.Serve(listener, m.serve)
 	return m, nil
@@ -88,7 +93,7 @@ func (m *Meter) Close() error {
 	return err
 }
 
-// Route adds a system whose calls go to upstream. A proxy with ownKey is sent that key and no ticket.
+// Route adds a system whose calls go to upstream. A proxy with ownKey is sent that key, and no request key.
 func (m *Meter) Route(upstream *endpoint.Endpoint, ownKey bool) (*Route, error) {
 	if own, _ := url.Parse(m.url); endpoint.IsLoopback(upstream.Base) && upstream.Base.Port() == own.Port() {
 		return nil, core.BadInput("the upstream %s is the meter itself: give the model's own URL", upstream)
@@ -106,29 +111,29 @@ func (m *Meter) Route(upstream *endpoint.Endpoint, ownKey bool) (*Route, error) 
 func (m *Meter) Notes() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	strays := maps.Clone(m.strays)
+	counts := maps.Clone(m.unattributed)
 	for _, c := range m.pending {
-		strays[outside] = strays[outside].with(c)
+		counts[outside] = counts[outside].with(c)
 	}
 	var notes []string
-	for _, reason := range slices.Sorted(maps.Keys(strays)) {
-		stray := strays[reason]
-		note := fmt.Sprintf("%d calls to the meter %s; they are in no figure", stray.calls, reason)
-		if stray.calls == 1 {
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		count := counts[reason]
+		note := fmt.Sprintf("%d calls to the meter %s; they are in no figure", count.calls, reason)
+		if count.calls == 1 {
 			note = fmt.Sprintf("1 call to the meter %s; it is in no figure", reason)
 		}
-		if stray.tokens > 0 {
-			note += fmt.Sprintf(" (%d tokens billed)", stray.tokens)
+		if count.tokens > 0 {
+			note += fmt.Sprintf(" (%d tokens billed)", count.tokens)
 		}
 		notes = append(notes, note+".")
 	}
 	return notes
 }
 
-// note counts a call, which is nil if it was turned away.
-func (m *Meter) note(reason string, c *call) { m.strays[reason] = m.strays[reason].with(c) }
+// note counts a call that is in no figure. The call is nil if it was refused.
+func (m *Meter) note(reason string, c *call) { m.unattributed[reason] = m.unattributed[reason].with(c) }
 
-func (s stray) with(c *call) stray {
+func (s callCount) with(c *call) callCount {
 	if s.calls++; c != nil && c.stage == finished && c.outcome.Usage != nil {
 		s.tokens += c.outcome.Usage.Total()
 	}

@@ -57,8 +57,8 @@ func model(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, "data: [DONE]\n\n")
 }
 
-// A rig is a client, a proxy, the meter and an upstream in a row.
-type rig struct {
+// A fixture is a client, a proxy, the meter and an upstream in a row.
+type fixture struct {
 	*testing.T
 	meter  *Meter
 	route  *Route
@@ -66,9 +66,9 @@ type rig struct {
 }
 
 // A behaviour is what a proxy does with a request's key and body. It returns its response.
-type behaviour func(r *rig, key, body string) (int, string)
+type behaviour func(r *fixture, key, body string) (int, string)
 
-func relays(r *rig, key, body string) (int, string) {
+func relays(r *fixture, key, body string) (int, string) {
 	return r.post(chatPath, body, "Authorization", key)
 }
 
@@ -79,8 +79,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newRig(t *testing.T, upstream http.HandlerFunc, proxy behaviour, options endpoint.Options) *rig {
-	r := &rig{T: t, meter: must(Start(""))}
+func newFixture(t *testing.T, upstream http.HandlerFunc, proxy behaviour, options endpoint.Options) *fixture {
+	r := &fixture{T: t, meter: must(Start(""))}
 	r.meter.quiet = 50 * time.Millisecond
 	back := httptest.NewServer(upstream)
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
@@ -103,7 +103,7 @@ func newRig(t *testing.T, upstream http.HandlerFunc, proxy behaviour, options en
 }
 
 // post calls the meter as a proxy would. A broken response has the status 502.
-func (r *rig) post(path, body string, header ...string) (int, string) {
+func (r *fixture) post(path, body string, header ...string) (int, string) {
 	request := must(http.NewRequest(http.MethodPost, r.meter.URL()+path, strings.NewReader(body)))
 	for pair := range slices.Chunk(header, 2) {
 		request.Header.Set(pair[0], pair[1])
@@ -120,12 +120,12 @@ func (r *rig) post(path, body string, header ...string) (int, string) {
 	return response.StatusCode, string(data)
 }
 
-func (r *rig) ask(question string) (core.Reply, error) {
+func (r *fixture) ask(question string) (core.Reply, error) {
 	return r.route.Complete(r.Context(), r.client, core.Request{Question: question})
 }
 
 // checkOneCall asks, and checks that the question was seen and billed once.
-func (r *rig) checkOneCall(question string) {
+func (r *fixture) checkOneCall(question string) {
 	r.Helper()
 	reply, err := r.ask(question)
 	want := []core.Call{{
@@ -138,7 +138,7 @@ func (r *rig) checkOneCall(question string) {
 	}
 }
 
-func (r *rig) checkNotes(want ...string) {
+func (r *fixture) checkNotes(want ...string) {
 	r.Helper()
 	got := r.meter.Notes()
 	if !slices.EqualFunc(got, want, strings.Contains) {
@@ -147,12 +147,12 @@ func (r *rig) checkNotes(want ...string) {
 }
 
 func TestCallsFindTheirRequests(t *testing.T) {
-	gateway := func(r *rig, _, body string) (int, string) {
+	gateway := func(r *fixture, _, body string) (int, string) {
 		return r.post(chatPath, body, "Authorization", "Bearer own")
 	}
 	for key, proxy := range map[string]behaviour{realKey: relays, "own": gateway} {
 		for _, stream := range []bool{false, true} {
-			r := newRig(t, func(w http.ResponseWriter, request *http.Request) {
+			r := newFixture(t, func(w http.ResponseWriter, request *http.Request) {
 				if got := request.Header.Get("Authorization"); got != "Bearer "+key {
 					t.Errorf("the upstream got %q, want %q", got, key)
 				}
@@ -168,24 +168,24 @@ func TestCallsFindTheirRequests(t *testing.T) {
 	}
 }
 
-func TestOnlyALiveTicketSpendsTheKey(t *testing.T) {
+func TestOnlyAValidRequestKeySpendsTheRealKey(t *testing.T) {
 	const body = `{"messages":[{"role":"user","content":"four"}]}`
-	var ticket string
+	var requestKey string
 	var seen []string
-	r := newRig(t, func(w http.ResponseWriter, request *http.Request) {
+	r := newFixture(t, func(w http.ResponseWriter, request *http.Request) {
 		seen = append(seen, request.URL.String()+" "+request.Header.Get("Authorization"))
 		model(w, request)
-	}, func(r *rig, key, body string) (int, string) {
-		ticket = key
+	}, func(r *fixture, key, body string) (int, string) {
+		requestKey = key
 		if status, _ := r.post("/v1/files", body, "Authorization", key); status != http.StatusNotFound {
-			t.Errorf("a ticket opened /files: %d", status)
+			t.Errorf("a request key opened /files: %d", status)
 		}
 		return relays(r, key, body)
 	}, endpoint.Options{})
-	r.meter.linger = 0
+	r.meter.keyLifetime = 0
 	r.checkOneCall("q")
-	if status, _ := relays(r, ticket, body); status != http.StatusUnauthorized || !strings.HasPrefix(ticket, "Bearer sk-") {
-		t.Errorf("the expired ticket %q got %d", ticket, status)
+	if status, _ := relays(r, requestKey, body); status != http.StatusUnauthorized || !strings.HasPrefix(requestKey, "Bearer sk-") {
+		t.Errorf("the expired key %q got %d", requestKey, status)
 	}
 	r.post(chatPath, body)
 	want := []string{"/api/chat/completions?api-version=1&code=hidden Bearer " + realKey, "/api/chat/completions?api-version=1 "}
@@ -197,9 +197,9 @@ func TestOnlyALiveTicketSpendsTheKey(t *testing.T) {
 }
 
 func TestAnEchoedKeyDoesNotReachTheProxy(t *testing.T) {
-	r := newRig(t, func(w http.ResponseWriter, request *http.Request) {
+	r := newFixture(t, func(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, "bad "+request.Header.Get("Authorization"), http.StatusUnauthorized)
-	}, func(r *rig, key, body string) (int, string) {
+	}, func(r *fixture, key, body string) (int, string) {
 		if _, said := relays(r, key, body); said != "bad Bearer ***\n" {
 			t.Errorf("the proxy saw %q", said)
 		}
@@ -233,7 +233,7 @@ func TestPathsAndEncodings(t *testing.T) {
 	for encoding, path := range map[string]string{
 		"gzip": "/chat/completions", "deflate": "/v1/v1/chat/completions", "br": "/route/1/v1/chat/completions/", "zstd": chatPath,
 	} {
-		newRig(t, zipped, func(r *rig, key, body string) (int, string) {
+		newFixture(t, zipped, func(r *fixture, key, body string) (int, string) {
 			return r.post(path, encoded(encoding, body), "Authorization", key, "Content-Encoding", encoding, "Accept-Encoding", "br")
 		}, endpoint.Options{}).checkOneCall("q")
 	}
@@ -241,16 +241,16 @@ func TestPathsAndEncodings(t *testing.T) {
 
 func TestStreamsAreBilledUnasked(t *testing.T) {
 	const plain = `data: {"id":"same","choices":[{"delta":{"content":"ok"}}]}` + "\n\ndata: [DONE]\n\n"
-	proxy := func(r *rig, key, body string) (int, string) {
+	proxy := func(r *fixture, key, body string) (int, string) {
 		status, stream := relays(r, key, `{"stream": true,`+body[1:])
 		if stream != plain {
 			t.Errorf("the proxy saw %q", stream)
 		}
 		return status, stream
 	}
-	newRig(t, model, proxy, endpoint.Options{}).checkOneCall("q")
+	newFixture(t, model, proxy, endpoint.Options{}).checkOneCall("q")
 
-	reply, err := newRig(t, func(w http.ResponseWriter, r *http.Request) {
+	reply, err := newFixture(t, func(w http.ResponseWriter, r *http.Request) {
 		if bytes.Contains(must(io.ReadAll(r.Body)), []byte("stream_options")) {
 			w.WriteHeader(http.StatusUnprocessableEntity)
 		}
@@ -263,7 +263,7 @@ func TestStreamsAreBilledUnasked(t *testing.T) {
 
 func TestStreamsAreNotHeldBack(t *testing.T) {
 	arrived := make(chan struct{})
-	r := newRig(t, func(w http.ResponseWriter, _ *http.Request) {
+	r := newFixture(t, func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "data: {}\n\n")
 		w.(http.Flusher).Flush()
 		<-arrived
@@ -283,7 +283,7 @@ func TestStreamsAreNotHeldBack(t *testing.T) {
 
 func TestACachedReplyHasNoCall(t *testing.T) {
 	var cached string
-	r := newRig(t, model, func(r *rig, _, body string) (int, string) {
+	r := newFixture(t, model, func(r *fixture, _, body string) (int, string) {
 		if cached == "" {
 			_, cached = r.post(chatPath, body)
 		}
@@ -297,13 +297,13 @@ func TestACachedReplyHasNoCall(t *testing.T) {
 
 func TestEveryBilledCallCounts(t *testing.T) {
 	var calls, attempts atomic.Int32
-	r := newRig(t, func(w http.ResponseWriter, request *http.Request) {
+	r := newFixture(t, func(w http.ResponseWriter, request *http.Request) {
 		if calls.Add(1)%2 == 1 {
 			w.WriteHeader(http.StatusInternalServerError)
 			return
 		}
 		model(w, request)
-	}, func(r *rig, key, body string) (int, string) {
+	}, func(r *fixture, key, body string) (int, string) {
 		relays(r, key, body)
 		status, reply := relays(r, key, body)
 		if attempts.Add(1) == 1 {
@@ -328,9 +328,9 @@ func TestAProxyCannotHideTheUpstreamsError(t *testing.T) {
 		`{"choices":[{"message":{"content":"Sorry."}}]}`: http.StatusOK,
 	} {
 		behind := func(refusal string) (core.Reply, error) {
-			return newRig(t, func(w http.ResponseWriter, _ *http.Request) {
+			return newFixture(t, func(w http.ResponseWriter, _ *http.Request) {
 				http.Error(w, refusal, http.StatusBadRequest)
-			}, func(r *rig, key, request string) (int, string) {
+			}, func(r *fixture, key, request string) (int, string) {
 				relays(r, key, request)
 				return status, body
 			}, endpoint.Options{}).ask("q")
@@ -347,7 +347,7 @@ func TestAProxyCannotHideTheUpstreamsError(t *testing.T) {
 }
 
 func TestOwnCredentialsNeverGoToAGuessedHost(t *testing.T) {
-	r := newRig(t, model, relays, endpoint.Options{})
+	r := newFixture(t, model, relays, endpoint.Options{})
 	other := httptest.NewServer(nil)
 	defer other.Close()
 	must(r.meter.Route(must(endpoint.NewEndpoint(endpoint.Address{URL: other.URL})), false))
@@ -400,9 +400,9 @@ func BenchmarkRelay(b *testing.B) {
 			var direct, metered []time.Duration
 			for b.Loop() {
 				direct = append(direct, timed(upstream.URL, ""))
-				tab := route.Open(b.Context(), core.Request{})
-				metered = append(metered, timed(m.URL(), tab.key))
-				tab.Close(nil)
+				group := route.Open(b.Context(), core.Request{})
+				metered = append(metered, timed(m.URL(), group.key))
+				group.Close(nil)
 			}
 			slices.Sort(direct)
 			slices.Sort(metered)

@@ -11,15 +11,15 @@ import (
 	"contextbench/internal/endpoint"
 )
 
-// ticketPrefix makes a ticket look like a provider's key, by whose shape a proxy may choose its policy. It is short
-// because Headroom has limited the rate by a key's first characters, and tickets should not share one limit.
-const ticketPrefix = "sk-cb-"
+// keyPrefix makes our keys look like a provider's, because a proxy may choose its policy by the shape of a key. It is
+// short because Headroom limits the rate by a key's first characters, and our keys should not share one limit.
+const keyPrefix = "sk-cb-"
 
-// tagLength is how many of a ticket's last characters name its route.
+// tagLength is how many of a key's last characters identify its route.
 const tagLength = 6
 
-// Tickets and stamps end in 26 characters of rand.Text.
-var ticketPattern = regexp.MustCompile(ticketPrefix + `[A-Z2-7]{26}`)
+// Keys and call IDs end in 26 characters of rand.Text.
+var keyPattern = regexp.MustCompile(keyPrefix + `[A-Z2-7]{26}`)
 
 // A Route leads one system's calls to its upstream.
 type Route struct {
@@ -29,17 +29,17 @@ type Route struct {
 	ownKey      bool
 
 	named      bool   // its system was given the prefix
-	standing   string // a program's ticket
+	programKey string // set if its system is a program
 	called     bool   // its system has made a call
-	open       []*Tab
-	last       *Tab      // the one that closed last, until the route has settled
-	active     time.Time // when a call or a tab last ended
-	delivering int       // late calls that are on their way to the engine
-	settling   bool      // set by Settle, until the next request
-	stopped    bool      // it takes no more calls, until the next request
+	open       []*CallGroup
+	last       *CallGroup // the group that closed last; nil once Settle has returned
+	active     time.Time  // when a call or a group last ended
+	delivering int        // late calls that are on their way to the engine
+	settling   bool       // set by Settle, until the next request
+	stopped    bool       // it takes no more calls, until the next request
 }
 
-// URL returns the meter's address with a path that names r, for calls that carry no ticket.
+// URL returns the meter's address with a path that names r, for calls that carry no key of ours.
 func (r *Route) URL() string {
 	r.meter.mu.Lock()
 	defer r.meter.mu.Unlock()
@@ -50,15 +50,15 @@ func (r *Route) URL() string {
 // Upstream returns where r leads.
 func (r *Route) Upstream() *endpoint.Endpoint { return r.upstream }
 
-// StandingTicket makes r a program's route, and returns the key for all of the program's calls.
-func (r *Route) StandingTicket() string {
+// ProgramKey makes r the route of a program, and returns the key for all of the program's calls.
+func (r *Route) ProgramKey() string {
 	r.meter.mu.Lock()
 	defer r.meter.mu.Unlock()
-	r.standing = r.newTicket()
-	return r.standing
+	r.programKey = r.newKey()
+	return r.programKey
 }
 
-func (r *Route) newTicket() string { return ticketPrefix + rand.Text()[tagLength:] + r.tag }
+func (r *Route) newKey() string { return keyPrefix + rand.Text()[tagLength:] + r.tag }
 
 // Complete is [endpoint.Client.Complete] for a client of r's proxy. The reply's Forwarded lists the calls of the attempt
 // that answered, after those that were billed for attempts that failed. It is set even with an error.
@@ -69,9 +69,9 @@ func (r *Route) Complete(ctx context.Context, client *endpoint.Client, request c
 	var forwarded []core.Call
 	reply, err := client.Complete(ctx, request, func(send func(string) endpoint.Attempt) endpoint.Attempt {
 		forwarded = slices.DeleteFunc(forwarded, func(c core.Call) bool { return c.Refused })
-		tab := r.Open(ctx, request)
-		attempt := send(tab.key)
-		calls, seen := tab.close(attempt)
+		group := r.Open(ctx, request)
+		attempt := send(group.key)
+		calls, seen := group.close(attempt)
 		forwarded = append(forwarded, seen...)
 		if fault := upstreamFault(attempt.Fault, calls); fault != nil {
 			attempt.Fault, attempt.Reply = fault, core.Reply{Latency: attempt.Reply.Latency}
@@ -82,8 +82,8 @@ func (r *Route) Complete(ctx context.Context, client *endpoint.Client, request c
 	return reply, err
 }
 
-// upstreamFault returns the fault of an attempt's last call if that replaces the proxy's result. A proxy may pass it on
-// as a plain 502, a broken stream, or even a reply. But a reply stands if any call could have given it.
+// upstreamFault returns the fault of an attempt's last call, if that should replace the proxy's result. A proxy may
+// hide the fault behind a plain 502, a broken stream, or even a reply. We keep a reply if any call could have given it.
 func upstreamFault(proxy *endpoint.Fault, calls []*call) *endpoint.Fault {
 	if len(calls) == 0 {
 		return nil
@@ -127,16 +127,16 @@ func (r *Route) settled(now bool) bool {
 		return false
 	}
 	r.last, r.stopped = nil, true
-	m.lingering = slices.DeleteFunc(m.lingering, func(t *Tab) bool {
-		if t.route == r {
-			delete(m.tickets, t.key)
+	m.expiring = slices.DeleteFunc(m.expiring, func(g *CallGroup) bool {
+		if g.route == r {
+			delete(m.groups, g.key)
 		}
-		return t.route == r
+		return g.route == r
 	})
 	return true
 }
 
-// overdue reports whether the system has had its time for calls after the last reply of a run.
+// overdue reports whether the run is over, and the time for late calls has passed.
 func (r *Route) overdue() bool {
-	return r.stopped || r.settling && time.Since(r.last.closed) > r.meter.linger
+	return r.stopped || r.settling && time.Since(r.last.closed) > r.meter.keyLifetime
 }

@@ -22,7 +22,7 @@ func (m *Meter) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	path, billed := relay.Path(r)
-	if path == "" { // a ticket opens no other part of the user's account
+	if path == "" { // our keys must give access to no other part of the user's account
 		relay.Refuse(w, r, http.StatusNotFound, "the meter relays only calls to a model, such as POST /v1/chat/completions")
 		return
 	}
@@ -32,39 +32,39 @@ func (m *Meter) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	m.mu.Lock()
-	pass, refused := m.admit(r)
+	admitted, refused := m.admit(r)
 	if refused != nil {
 		m.mu.Unlock()
 		relay.Refuse(w, r, refused.status, refused.message)
 		return
 	}
-	x := &transit{pass: pass, incoming: r}
-	x.Exchange = &relay.Exchange{Upstream: pass.route.upstream.For(relay.API(r)), Path: path, Began: time.Now(), Body: body}
-	// The call outlasts the system's connection and its reply: it is billed all the same.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(pass.values), x.Upstream.Timeout)
+	x := &forwarder{admission: admitted, incoming: r}
+	x.Exchange = &relay.Exchange{Upstream: admitted.route.upstream.For(relay.API(r)), Path: path, Began: time.Now(), Body: body}
+	// The call goes on even if the system hangs up or replies, because it is billed in any case.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(admitted.values), x.Upstream.Timeout)
 	defer cancel()
 	if billed {
-		x.call = m.file(pass, x.Exchange, cancel)
+		x.call = m.addCall(admitted, x.Exchange, cancel)
 	}
 	m.mu.Unlock()
-	relay.Passage{Exchange: x.Exchange, Send: x.sendForUsage, EditBody: x.editBody, EditLine: x.editLine, Ended: x.end}.Pass(ctx, w, r)
+	relay.Response{Exchange: x.Exchange, Send: x.sendForUsage, EditBody: x.editBody, EditLine: x.editLine, Ended: x.end}.Copy(ctx, w, r)
 }
 
-// A transit takes one request to the upstream, and the response back.
-type transit struct {
-	pass
+// A forwarder takes one call to the upstream, and the response back.
+type forwarder struct {
+	admission
 	*relay.Exchange
 	incoming *http.Request
 	call     *call // nil if it is free
 
 	secrets   secret.Set // what the response must not show
-	stamp     string     // what replaces the response's id
+	callID    string     // what replaces the response's id
 	hideUsage bool       // the meter asked for a stream's usage, and the system did not
 	hiding    bool       // the last line was hidden
-	begin     sync.Once  // of a stream
+	begin     sync.Once  // runs at the first line of a stream
 }
 
-func (x *transit) reach(stage stage) {
+func (x *forwarder) reach(stage stage) {
 	x.route.meter.mu.Lock()
 	defer x.route.meter.mu.Unlock()
 	if x.call != nil {
@@ -72,8 +72,8 @@ func (x *transit) reach(stage stage) {
 	}
 }
 
-// end has the response read beside the handler, since a stream does not end for the system until that returns.
-func (x *transit) end() {
+// end parses the response in another goroutine, because the system sees the end of a stream only when the handler returns.
+func (x *forwarder) end() {
 	c, m := x.call, x.route.meter
 	if c == nil {
 		return
@@ -88,12 +88,12 @@ func (x *transit) end() {
 			owner.active = time.Now()
 		}
 		close(c.done)
-		m.release()
+		m.deliverLateCalls()
 	}()
 }
 
 // sendForUsage is like send, but asks for a stream's usage, unless the upstream refuses that.
-func (x *transit) sendForUsage(ctx context.Context) (*http.Response, error) {
+func (x *forwarder) sendForUsage(ctx context.Context) (*http.Response, error) {
 	if asking := askForUsage(x.Path, x.Body); asking != nil {
 		response, err := x.send(ctx, asking)
 		if err != nil || !slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity}, response.StatusCode) {
@@ -105,12 +105,12 @@ func (x *transit) sendForUsage(ctx context.Context) (*http.Response, error) {
 	return x.send(ctx, x.Body)
 }
 
-// send gives the upstream's headers and query only to a call with a live ticket.
-func (x *transit) send(ctx context.Context, body []byte) (*http.Response, error) {
+// send gives the upstream's headers and query only to a call with a valid key of ours.
+func (x *forwarder) send(ctx context.Context, body []byte) (*http.Response, error) {
 	target, header := x.Upstream.URL(x.Path), relay.Header(x.incoming.Header)
 	header.Del("Content-Encoding")
 	query := x.incoming.URL.Query()
-	if x.ticketed {
+	if x.hasMeterKey {
 		authorize(header, x.Upstream.Header)
 		maps.Copy(query, target.Query())
 	} else if version := target.Query()["api-version"]; version != nil {
@@ -129,7 +129,7 @@ func (x *transit) send(ctx context.Context, body []byte) (*http.Response, error)
 	return response, err
 }
 
-// authorize replaces a ticket by the upstream's headers. The betas that the body needs stay beside the user's.
+// authorize replaces our key by the upstream's headers. It keeps the call's Anthropic betas, and adds the user's.
 func authorize(header, upstream http.Header) {
 	const name = "Anthropic-Beta"
 	var betas []string
@@ -140,25 +140,25 @@ func authorize(header, upstream http.Header) {
 			}
 		}
 	}
-	maps.DeleteFunc(header, func(_ string, values []string) bool { return strings.Contains(values[0], ticketPrefix) })
+	maps.DeleteFunc(header, func(_ string, values []string) bool { return strings.Contains(values[0], keyPrefix) })
 	if maps.Copy(header, upstream); upstream[name] != nil {
 		header.Set(name, strings.Join(betas, ","))
 	}
 }
 
 // receive prepares a response for the system.
-func (x *transit) receive(response *http.Response) {
+func (x *forwarder) receive(response *http.Response) {
 	if x.secrets = x.Upstream.Secrets.Beyond(x.Body); response.StatusCode >= 300 {
 		x.secrets = x.Upstream.Private
 	}
 	maps.DeleteFunc(response.Header, func(name string, values []string) bool {
 		return name == "Set-Cookie" || name == "Location" || slices.ContainsFunc(values, x.Upstream.Secrets.In)
 	})
-	if x.call == nil || x.call.stamp == "" {
+	if x.call == nil || x.call.callID == "" {
 		return
 	}
-	// In the other protocols, a client may go on from a response by its id.
-	if response.Header.Set(stampHeader, x.call.stamp); wire.OfPath(x.Path) == prompt.Chat {
-		x.stamp = x.call.stamp
+	// In the other protocols, a client may use the id to continue from a response, so it must not change.
+	if response.Header.Set(callIDHeader, x.call.callID); wire.OfPath(x.Path) == prompt.Chat {
+		x.callID = x.call.callID
 	}
 }

@@ -18,8 +18,8 @@ import (
 	"contextbench/internal/wire"
 )
 
-// A Passage takes one response back to its caller.
-type Passage struct {
+// A Response makes one call to the upstream, and copies the answer to the caller.
+type Response struct {
 	*Exchange
 	// Send makes the call.
 	Send func(context.Context) (*http.Response, error)
@@ -29,9 +29,9 @@ type Passage struct {
 	Ended func()
 }
 
-// Pass answers r, a line at a time if the response is a stream. It reads on if the caller hangs up, until ctx is done.
+// Copy answers r, a line at a time if the response is a stream. It reads on if the caller hangs up, until ctx is done.
 // Where a stream breaks, it aborts the handler, so that the caller sees the break too.
-func (p Passage) Pass(ctx context.Context, w http.ResponseWriter, r *http.Request) {
+func (p Response) Copy(ctx context.Context, w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	response, err := p.Send(ctx)
@@ -61,13 +61,13 @@ func (p Passage) Pass(ctx context.Context, w http.ResponseWriter, r *http.Reques
 	flush(w)
 }
 
-func (p Passage) fail(w http.ResponseWriter, r *http.Request) {
+func (p Response) fail(w http.ResponseWriter, r *http.Request) {
 	message := p.broke.Error()
 	p.Ended()
 	Refuse(w, r, http.StatusBadGateway, message)
 }
 
-func (p Passage) stream(ctx context.Context, cancel func(), w http.ResponseWriter, body io.Reader) {
+func (p Response) stream(ctx context.Context, cancel func(), w http.ResponseWriter, body io.Reader) {
 	p.writeHeader(w)
 	lines := bufio.NewReader(wire.Limit(body, wire.MaxStream))
 	closed, end := false, sync.OnceFunc(p.Ended)
@@ -115,7 +115,7 @@ func edited(edit func([]byte) []byte, data []byte) []byte {
 	return edit(data)
 }
 
-func (p Passage) writeHeader(w http.ResponseWriter) {
+func (p Response) writeHeader(w http.ResponseWriter) {
 	maps.Copy(w.Header(), Header(p.response.Header))
 	w.WriteHeader(p.response.StatusCode)
 }

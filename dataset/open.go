@@ -62,7 +62,7 @@ func Open(ctx context.Context, spec string, o Options) (dataset core.Dataset, er
 	case !isPath(spec):
 		dataset, err = openBuiltIn(ctx, spec, o)
 	case statErr == nil && info.IsDir():
-		dataset, err = openFolder(ctx, spec, o)
+		dataset, err = OpenLogs(ctx, []string{spec}, o)
 	default:
 		dataset, err = openLocal(ctx, spec, o)
 	}

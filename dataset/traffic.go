@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,19 +30,58 @@ func openLog(ctx context.Context, f transcript.File, o Options) (core.Dataset, e
 	return traffic(log, name, f.Path, o)
 }
 
-func openFolder(ctx context.Context, path string, o Options) (core.Dataset, error) {
-	if len(o.Fields) > 0 {
-		return core.Dataset{}, core.BadInput("%s is a folder, and --field is for the records of one file", path)
+// OpenLogs opens files and folders of logs as one dataset, in which a call counts once however many of them hold it.
+// The caller calls the dataset's Close.
+func OpenLogs(ctx context.Context, paths []string, o Options) (core.Dataset, error) {
+	source := strings.Join(paths, ", ")
+	switch {
+	case len(paths) == 0:
+		return core.Dataset{}, core.BadInput("no file or folder of logs was given")
+	case o.Limit < 0:
+		return core.Dataset{}, core.BadInput("the number of conversations cannot be negative, and is %d", o.Limit)
+	case len(o.Fields) > 0:
+		return core.Dataset{}, core.BadInput("--field is for the records of one file, and not for a folder of logs (%s)", source)
 	}
-	log, err := transcript.ReadFolder(ctx, path)
+	log, err := transcript.ReadAll(ctx, paths...)
 	if err != nil {
 		return core.Dataset{}, unreadable(ctx, err)
 	}
-	whole, err := filepath.Abs(path)
-	if err != nil {
-		whole = path
+	name := "logs"
+	if whole, err := filepath.Abs(paths[0]); err == nil && len(paths) == 1 {
+		name = filepath.Base(whole)
+		if info, err := os.Stat(whole); err == nil && !info.IsDir() {
+			name, _ = records.Split(whole)
+		}
 	}
-	return traffic(log, filepath.Base(whole), path, o)
+	return traffic(log, name, source, o)
+}
+
+// LogFolders returns the folders in which Claude Code, Codex, pi, opencode and Gemini CLI keep this user's logs, as far
+// as they exist.
+func LogFolders() (folders []string) {
+	home, _ := os.UserHomeDir() // without one, only the variables count
+	under := func(root string, names ...string) string {
+		if root == "" {
+			return ""
+		}
+		return filepath.Join(root, filepath.Join(names...))
+	}
+	all := []string{under(home, ".claude", "projects"), under(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), under(home, ".config")), "claude", "projects")}
+	for root := range strings.SplitSeq(os.Getenv("CLAUDE_CONFIG_DIR"), ",") {
+		all = append(all, under(strings.TrimSpace(root), "projects"))
+	}
+	for _, root := range []string{under(home, ".codex"), os.Getenv("CODEX_HOME")} {
+		all = append(all, under(root, "sessions"), under(root, "archived_sessions"))
+	}
+	all = append(all, under(home, ".pi", "agent", "sessions"), under(os.Getenv("PI_CODING_AGENT_DIR"), "sessions"),
+		under(cmp.Or(os.Getenv("XDG_DATA_HOME"), under(home, ".local", "share")), "opencode"),
+		under(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini", "tmp"))
+	for _, folder := range all {
+		if info, err := os.Stat(folder); err == nil && info.IsDir() && !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
 }
 
 func unreadable(ctx context.Context, err error) error {

@@ -21,18 +21,19 @@ type claudeLogs struct {
 	lines map[uint64]*claudeLine // by the hash of their uuid
 	calls []*claudeCall
 	// compactions have the usage that each summarising call is likely to have had.
-	compactions map[string]compaction
+	compactions map[string]*compaction
 }
 
 // A claudeLine is a user's turn, a block of a reply, or any other link in the chain.
 type claudeLine struct {
-	parent   *claudeLine
-	parentID uint64
-	above    *claudeLine // in its file and thread
-	time     time.Time
-	said     piece       // by the user, or by a tool
-	call     *claudeCall // that it is a block of
-	visitor  *claudeCall // that last walked through it
+	parent     *claudeLine
+	parentID   uint64
+	above      *claudeLine // in its file and thread
+	time       time.Time
+	said       piece       // by the user, or by a tool
+	call       *claudeCall // that it is a block of
+	compaction *compaction // that it is the boundary of
+	visitor    *claudeCall // that last walked through it
 }
 
 // A claudeCall is one call to the model, as one file has it.
@@ -47,16 +48,19 @@ type claudeCall struct {
 	reply, turn piece
 	results     []*claudeLine
 
-	visited bool
-	history history
-	sent    time.Time
-	depth   int
+	visited    bool
+	history    history
+	sent       time.Time
+	depth      int
+	compaction *compaction // that it is the first call after
 }
 
 type compaction struct {
-	thread *thread
-	time   time.Time
-	reply  core.Reply
+	thread  *thread
+	time    time.Time
+	reply   core.Reply
+	summary string
+	billed  bool // a step carries it
 }
 
 // A claudeFile is what is needed while one file is read.
@@ -96,7 +100,7 @@ func hashOf(id gjson.Result) uint64 {
 
 func (r *reader) readClaude(f File) error {
 	if r.claude.lines == nil {
-		r.claude.lines, r.claude.compactions = map[uint64]*claudeLine{}, map[string]compaction{}
+		r.claude.lines, r.claude.compactions = map[uint64]*claudeLine{}, map[string]*compaction{}
 	}
 	file := &claudeFile{
 		byID: map[uint64]*claudeLine{}, threads: map[[2]string]*thread{},
@@ -140,6 +144,9 @@ func (r *reader) addClaudeLine(file *claudeFile, o object) {
 			return
 		}
 		line.said = r.keepMessage(said)
+		if above := file.byID[line.parentID]; above != nil && above.compaction != nil {
+			above.compaction.summary = said.Text()
+		}
 		for _, part := range said.Parts {
 			if part.Kind() == prompt.Result && file.results[part.ID()] == nil {
 				file.results[strings.Clone(part.ID())] = line
@@ -154,7 +161,9 @@ func (r *reader) addClaudeLine(file *claudeFile, o object) {
 		if n := int(metadata.Get("preTokens").Int()); n > 0 {
 			guess.Usage = &core.Usage{PromptTokens: n, CacheReadTokens: n}
 		}
-		r.claude.compactions[strings.Clone(o["uuid"].Str)] = compaction{file.thread(o), line.time, guess}
+		uuid := strings.Clone(o["uuid"].Str)
+		line.compaction = cmp.Or(r.claude.compactions[uuid], &compaction{thread: file.thread(o), time: line.time, reply: guess})
+		r.claude.compactions[uuid] = line.compaction
 	}
 }
 
@@ -165,7 +174,7 @@ func (f *claudeFile) thread(o object) *thread {
 		key[1] = cmp.Or(o["agentId"].Str, o["uuid"].Str)
 	}
 	if f.threads[key] == nil {
-		f.threads[key] = new(thread)
+		f.threads[key] = &thread{session: strings.Clone(key[0]), project: projectOf(o["cwd"].Str)}
 	}
 	return f.threads[key]
 }

@@ -13,9 +13,10 @@ import (
 
 // A thread is a set of calls that belong to one conversation.
 type thread struct {
-	joined *thread
-	calls  []*claudeCall
-	last   *claudeLine // that has been read
+	session, project string
+	joined           *thread
+	calls            []*claudeCall
+	last             *claudeLine // that has been read
 }
 
 func (t *thread) whole() *thread {
@@ -49,19 +50,31 @@ func (r *reader) endClaude() {
 		r.rebuild(call)
 	}
 	slices.SortStableFunc(calls, func(a, b *claudeCall) int { return cmp.Or(a.sent.Compare(b.sent), cmp.Compare(a.depth, b.depth)) })
-	conversations := map[*thread]*Conversation{}
+	conversations, sessions := map[*thread]*Conversation{}, map[string]string{}
 	for _, call := range calls {
 		t := call.thread.whole()
 		if t.calls = append(t.calls, call); conversations[t] == nil {
 			conversations[t] = r.begin(call.id, true)
+			conversations[t].Origin = core.Origin{Agent: claudeFormat, Project: call.thread.project}
+			if call.side {
+				conversations[t].Origin.Parent = sessions[call.thread.session]
+			}
+		}
+		if !call.side {
+			sessions[call.thread.session] = conversations[t].ID
 		}
 		c := conversations[t]
 		envelope := core.Envelope{API: prompt.Messages, Model: call.model, Params: json.RawMessage(claudeParams)}
 		c.steps = append(c.steps, step{history: call.history, envelope: r.keepJSON(envelope), reply: call.reply, time: call.sent})
+		if made := call.compaction; made != nil && !made.billed {
+			s := &c.steps[len(c.steps)-1]
+			s.compaction = compactionOf(call.model, cmp.Or(made.reply.Usage, new(core.Usage)).PromptTokens, made.summary)
+			s.compaction.IsStep, made.billed = made.logged(), true
+		}
 		c.Toolless = c.Toolless || len(call.results) > 0
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.claude.compactions)) {
-		if c := r.claude.compactions[id]; !c.logged() {
+		if c := r.claude.compactions[id]; !c.billed && !c.logged() {
 			r.skip(summarising, c.reply, c.time)
 		}
 	}
@@ -72,7 +85,7 @@ func (r *reader) endClaude() {
 const claudeParams = `{"max_tokens":32000}`
 
 // logged reports whether the summarising call is in the log, as a side chain that came just before.
-func (c compaction) logged() bool {
+func (c *compaction) logged() bool {
 	calls := c.thread.whole().calls
 	after, _ := slices.BinarySearchFunc(calls, c.time, func(call *claudeCall, t time.Time) int { return call.first.time.Compare(t) })
 	return after > 1 && calls[after-1].side && !calls[0].side
@@ -89,6 +102,7 @@ func (r *reader) rebuild(call *claudeCall) {
 	if before != nil {
 		r.rebuild(before)
 		call.thread.join(before.thread)
+		call.compaction = before.compaction
 		call.history, call.sent, call.depth = before.history, latest(call.sent, before.sent), before.depth+1
 		if before.turn != 0 {
 			turn := r.message(before.turn)
@@ -111,7 +125,7 @@ func (r *reader) walk(call *claudeCall) (before *claudeCall, lines []*claudeLine
 			break
 		}
 		if line.visitor = call; before == nil {
-			call.sent = latest(call.sent, line.time)
+			call.sent, call.compaction = latest(call.sent, line.time), line.compaction
 		}
 		if line.said != 0 {
 			lines = append(lines, line)

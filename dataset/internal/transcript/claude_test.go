@@ -6,8 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -107,14 +109,15 @@ func TestClaudeCompaction(t *testing.T) {
 	before := []string{"go > one", "go | one | next > a"}
 	log := folder(t, "s.jsonl", session(""))
 	wantSteps(t, log, append(before, "so far > two")...)
-	if wantSkipped(t, log, summarising); log.Skipped[0].Usage.PromptTokens != 9000 {
-		t.Errorf("skipped %+v", log.Skipped[0].Usage)
-	}
+	wantSkipped(t, log)
+	wantCompactions(t, log, nil, nil, &core.Compaction{PromptTokens: 9000, SummaryTokens: 2})
 	for _, kept := range []string{
 		`,"preservedSegment":{"headUuid":"3","anchorUuid":"11","tailUuid":"5"}`,
 		`,"preservedMessages":{"anchorUuid":"11","uuids":["3","4","5"]}`,
 	} {
-		wantSteps(t, folder(t, "s.jsonl", session(kept)), append(before, "so far next | a | a=A > two")...)
+		log := folder(t, "s.jsonl", session(kept))
+		wantSteps(t, log, append(before, "so far next | a | a=A > two")...)
+		wantCompactions(t, log, nil, nil, &core.Compaction{PromptTokens: 9000, SummaryTokens: 2})
 	}
 
 	log = folder(t, "s.jsonl", session(""), "s/subagents/agent-acompact.jsonl", lines(
@@ -122,6 +125,31 @@ func TestClaudeCompaction(t *testing.T) {
 	))
 	wantSteps(t, log, append(before, "go | one | next | a | a=A sum up > so far", "so far > two")...)
 	wantSkipped(t, log)
+	wantCompactions(t, log, nil, nil, nil, &core.Compaction{PromptTokens: 9000, SummaryTokens: 2, IsStep: true})
+
+	ended, _, _ := strings.Cut(session(""), link(12, 11, words("two")))
+	wantSkipped(t, folder(t, "s.jsonl", ended), summarising)
+}
+
+func wantCompactions(t *testing.T, log *Log, want ...*core.Compaction) {
+	t.Helper()
+	var got []*core.Compaction
+	for _, step := range stepsOf(t, log) {
+		got = append(got, step.Logged.Compaction)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestClaudeNamesTheProjectAndTheParent(t *testing.T) {
+	const cwd = `"cwd":"C:\\work\\shop",`
+	steps := stepsOf(t, folder(t, "s.jsonl", lines(link(1, 0, cwd+says("go")), link(2, 1, words("one"))),
+		"s/subagents/agent-1.jsonl", lines(link(30, 0, cwd+side+`"agentId":"1",`+words("aside")))))
+	want := []*core.Origin{{Agent: "Claude Code", Project: "shop"}, {Agent: "Claude Code", Project: "shop", Parent: steps[0].Group}}
+	if diff := cmp.Diff(want, []*core.Origin{steps[0].Logged.Origin, steps[1].Logged.Origin}); diff != "" || !steps[0].Logged.Rebuilt {
+		t.Errorf("rebuilt: %v, %s", steps[0].Logged.Rebuilt, diff)
+	}
 }
 
 func TestClaudeBridgesALineThatWasNeverWritten(t *testing.T) {

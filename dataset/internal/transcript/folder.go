@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -19,20 +18,37 @@ type found struct {
 	lineage lineage // of a Codex log
 }
 
-// ReadFolder reads every log in a folder and in those below it.
-func ReadFolder(ctx context.Context, root string) (*Log, error) {
-	return read(&reader{ctx: ctx, root: root}, func(r *reader) error {
-		logs, err := r.find()
-		if err != nil {
-			return err
-		}
-		agents := agentFolders(logs)
-		whole, _ := filepath.Abs(root) // only for its name
-		for _, log := range logs {
-			if log.isKeptByAgent(whole, agents) {
-				log.format = nil
+// ReadAll reads every log among some files, and in some folders and those below them.
+func ReadAll(ctx context.Context, paths ...string) (*Log, error) {
+	return read(&reader{ctx: ctx}, func(r *reader) error {
+		var logs []found
+		for _, root := range paths {
+			root, err := filepath.Abs(root)
+			if err != nil {
+				return err
 			}
-			if err := r.unlessGone(open(filepath.Join(root, log.path), func(f File) error { return r.file(f, log.format) })); err != nil {
+			if root, err = filepath.EvalSymlinks(root); err != nil {
+				return err
+			}
+			if r.root = root; len(paths) > 1 {
+				r.root = filepath.VolumeName(root) + string(filepath.Separator)
+			}
+			more, err := r.find(root)
+			if err != nil {
+				return err
+			}
+			agents := agentFolders(more)
+			for _, log := range more {
+				if log.isKeptByAgent(root, agents) {
+					log.format = nil
+				}
+				log.path = filepath.Join(root, log.path)
+				logs = append(logs, log)
+			}
+		}
+		slices.SortStableFunc(logs, func(a, b found) int { return a.lineage.compare(b.lineage) })
+		for _, log := range logs {
+			if err := r.unlessGone(open(log.path, func(f File) error { return r.file(f, log.format) })); err != nil {
 				return err
 			}
 		}
@@ -40,14 +56,15 @@ func ReadFolder(ctx context.Context, root string) (*Log, error) {
 	})
 }
 
-// find lists the logs in the order in which to read them, and counts the other files.
-func (r *reader) find() (logs []found, err error) {
-	err = fs.WalkDir(os.DirFS(r.root), ".", func(name string, entry fs.DirEntry, err error) error {
+// find lists the logs, and counts the other files.
+func (r *reader) find(root string) (logs []found, err error) {
+	err = filepath.WalkDir(root, func(whole string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return r.unlessGone(err)
 		}
-		return r.unlessGone(open(filepath.Join(r.root, name), func(f File) error {
-			log := found{path: name, format: f.format()}
+		name, _ := filepath.Rel(root, whole) // it was found there
+		return r.unlessGone(open(whole, func(f File) error {
+			log := found{path: filepath.ToSlash(name), format: f.format()}
 			if log.format == nil {
 				r.Others++
 				return nil
@@ -60,7 +77,6 @@ func (r *reader) find() (logs []found, err error) {
 			return nil
 		}))
 	})
-	slices.SortStableFunc(logs, func(a, b found) int { return a.lineage.compare(b.lineage) })
 	return logs, err
 }
 

@@ -30,7 +30,7 @@ func folder(t *testing.T, files ...string) *Log {
 
 func readFolder(t *testing.T, dir string) *Log {
 	t.Helper()
-	log, err := ReadFolder(t.Context(), dir)
+	log, err := ReadAll(t.Context(), dir)
 	if err != nil {
 		t.Fatal(err)
 	}

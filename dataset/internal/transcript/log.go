@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/segmentio/encoding/json"
@@ -16,6 +17,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/internal/spool"
+	"contextbench/internal/tokens"
 	"contextbench/prompt"
 )
 
@@ -47,8 +49,10 @@ type Conversation struct {
 	Rebuilt bool
 	// Toolless is set if the log has calls to tools but not their schemas, which are then derived from the calls.
 	Toolless bool
-	steps    []step
-	run      *run
+	// Origin is what the log tells. Until the reading ends, its Parent is the identity that was given to [Log.begin].
+	Origin core.Origin
+	steps  []step
+	run    *run
 }
 
 // Len is the number of steps.
@@ -73,6 +77,7 @@ type step struct {
 	described              bool // its messages hold the tool schemas
 	tools, envelope, reply piece
 	time                   time.Time
+	compaction             *core.Compaction // on the first step after one
 }
 
 // A piece stands for a stored text. 0 stands for none.
@@ -161,6 +166,18 @@ func (l *Log) begin(identity string, rebuilt bool) *Conversation {
 	return c
 }
 
+// projectOf returns the name of an agent's working folder, whichever system the log was written on.
+func projectOf(folder string) string {
+	folder = strings.TrimRight(folder, `/\`)
+	return strings.Clone(folder[strings.LastIndexAny(folder, `/\`)+1:])
+}
+
+// compactionOf describes a compaction of a prompt of the given size, which is 0 if unknown, into a summary.
+func compactionOf(model string, promptTokens int, summary string) *core.Compaction {
+	encoding, _ := tokens.ForModel(model)
+	return &core.Compaction{PromptTokens: promptTokens, SummaryTokens: encoding.Count(summary)}
+}
+
 // label names a text without showing it.
 func label(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
 
@@ -172,12 +189,18 @@ func (r *reader) skip(why string, reply core.Reply, at time.Time) {
 
 // order ends the reading.
 func (l *Log) order() {
-	alike := map[string]int{}
+	alike, ids := map[string]int{}, map[string]string{}
 	for _, c := range l.Conversations {
-		alike[c.ID]++
-		c.ID = label(fmt.Sprint(c.ID, " ", alike[c.ID]))
+		identity := c.ID
+		alike[identity]++
+		if c.ID = label(fmt.Sprint(identity, " ", alike[identity])); ids[identity] == "" && identity != "" && c.Len() > 0 {
+			ids[identity] = c.ID
+		}
 	}
 	l.Conversations = slices.DeleteFunc(l.Conversations, func(c *Conversation) bool { return c.Len() == 0 })
+	for _, c := range l.Conversations {
+		c.Origin.Parent = ids[c.Origin.Parent]
+	}
 	slices.SortStableFunc(l.Conversations, func(a, b *Conversation) int { return a.steps[0].time.Compare(b.steps[0].time) })
 	l.known = nil
 }
@@ -188,5 +211,5 @@ const (
 	lostResult = "[The log lacks this result.]"
 )
 
-// summarising is why the call that compacted a history is skipped.
-const summarising = "summarising calls whose prompt the log lacks"
+// summarising is why the call that compacted a history is skipped, if no step follows that could carry its cost.
+const summarising = "summarising calls after which the agent sent no request"

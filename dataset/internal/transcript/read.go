@@ -39,35 +39,13 @@ type File struct {
 	Data *io.SectionReader
 }
 
-type format struct {
-	name string
-	// has reports whether a file with such a record is in the format.
-	has  func(object) bool
-	read func(*reader, File) error
-}
-
-const claudeFormat, codexFormat = "Claude Code", "Codex"
-
-func formats() []format {
-	return []format{
-		{"recording", isRecording, (*reader).readRecording},
-		{claudeFormat, isClaude, (*reader).readClaude},
-		{codexFormat, isCodex, (*reader).readCodex},
-		{"ATIF", isATIF, (*reader).readATIF},
-		{"LiteLLM", isLiteLLM, (*reader).readLiteLLM},
-		{"batch", isBatch, (*reader).readBatch},
-		{"batch result", isBatchResult, func(*reader, File) error { return nil }}, // read with their requests
-		{"request", isBody, (*reader).readBodies},
-	}
-}
-
 // A reader fills a log.
 type reader struct {
 	*Log
 	ctx context.Context
 	// own reports whether a member makes an object one of the user's records.
 	own func(name string) bool
-	// root is the folder that is read, or "" for one file.
+	// root is a folder that holds all the files, or "" if only one file is read.
 	root string
 
 	claude   claudeLogs

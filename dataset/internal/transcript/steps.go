@@ -21,7 +21,10 @@ func (l *Log) Steps(c *Conversation) ([]core.Example, error) {
 	lists, tools, envelopes := map[history][]prompt.Message{}, map[piece]json.RawMessage{}, map[piece]*core.Envelope{}
 	messages := map[piece]prompt.Message{}
 	for i, s := range slices.Backward(c.steps) { // a later step's list begins with an earlier one's
-		e := core.Example{ID: cmp.Or(s.id, c.ID+"#"+strconv.Itoa(i+1)), Logged: &core.Logged{Time: s.time}}
+		e := core.Example{ID: cmp.Or(s.id, c.ID+"#"+strconv.Itoa(i+1)), Logged: &core.Logged{Time: s.time, Rebuilt: c.Rebuilt, Compaction: s.compaction}}
+		if c.Origin != (core.Origin{}) {
+			e.Logged.Origin = &c.Origin
+		}
 		if l.traffic {
 			e.Group, e.Step = c.ID, i+1
 		}

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"contextbench/core"
-	"contextbench/evaluator/internal/sandbox"
 	"contextbench/evaluator/internal/solution"
+	"contextbench/internal/sandbox"
 )
 
 // Code gives pass_at_1: 1 if the Python program in the reply passes all of [core.Example.Tests]. It runs programs in a

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"contextbench/core"
-	"contextbench/evaluator/internal/sandbox"
+	"contextbench/internal/sandbox"
 )
 
 //go:embed check.py

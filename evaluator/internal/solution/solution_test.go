@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"contextbench/core"
-	"contextbench/evaluator/internal/sandbox"
 	"contextbench/internal/need"
+	"contextbench/internal/sandbox"
 )
 
 var findSandbox = sync.OnceValues(func() (*sandbox.Sandbox, error) { return sandbox.Find(context.Background()) })

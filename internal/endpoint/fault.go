@@ -52,6 +52,9 @@ type Fault struct {
 
 func (f *Fault) Error() string { return f.message }
 
+// Status is the HTTP status that the endpoint answered with, or 0.
+func (f *Fault) Status() int { return f.status }
+
 // Hangup reports whether the endpoint may have ended in the middle of the attempt, or before it.
 func (f *Fault) Hangup() bool { return f.status == 0 }
 

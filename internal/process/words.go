@@ -10,12 +10,18 @@ import (
 
 var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 
+// Split returns the NAME=VALUE words that a command begins with, and its words from the program on.
+func Split(command string) (variables, words []string, err error) {
+	words, err = split(command)
+	for len(words) > 0 && assignment.MatchString(words[0]) {
+		variables, words = append(variables, words[0]), words[1:]
+	}
+	return variables, words, err
+}
+
 // Program returns a command's words from its program on, without the variables that it sets first.
 func Program(command string) []string {
-	words, _ := split(command) // Start says what is wrong with it
-	for len(words) > 0 && assignment.MatchString(words[0]) {
-		words = words[1:]
-	}
+	_, words, _ := Split(command) // Start says what is wrong with it
 	return words
 }
 

@@ -32,6 +32,14 @@ func outline(e core.Example) string {
 const hotpotRow = `{"id":"h1","type":"bridge","question":"Where?","answer":"Oslo",
 	"context":{"title":["Fjord","Ferry"],"sentences":[["Deep."," Cold."],["Slow."]]}}`
 
+func TestABenchmarkKeepsItsPassages(t *testing.T) {
+	serveFixture(t, "hotpotqa", hubtest.Options{}, hotpotRow)
+	_, examples := openExamples(t, "hotpotqa", Options{})
+	if diff := cmp.Diff([]string{"Fjord\nDeep. Cold.", "Ferry\nSlow."}, examples[0].Passages); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestSourcesAreReadRightly(t *testing.T) {
 	for _, test := range []struct {
 		spec  string

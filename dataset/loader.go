@@ -110,7 +110,7 @@ func load(ctx context.Context, b Benchmark, name, config string, o Options) (cor
 	dataset, err := sample(func(yield func(core.Example, error) bool) {
 		l.yield = yield
 		b.read(l)
-		if err := l.verdict(name); err != nil && !errors.Is(err, errEnough) {
+		if err := l.failure(name); err != nil && !errors.Is(err, errEnough) {
 			yield(core.Example{}, err)
 		}
 	}, o)
@@ -138,9 +138,9 @@ func load(ctx context.Context, b Benchmark, name, config string, o Options) (cor
 
 var errEnough = errors.New("no more examples are wanted")
 
-// verdict says why what was read cannot be used. Published files have the odd blank row, which should not bar the
+// failure says why what was read cannot be used. Published files have the odd blank row, which should not bar the
 // rest; more than one in a hundred means that the file is not the one that was expected.
-func (l *loader) verdict(name string) error {
+func (l *loader) failure(name string) error {
 	switch {
 	case l.ctx.Err() != nil:
 		return l.ctx.Err()
@@ -154,7 +154,8 @@ func (l *loader) verdict(name string) error {
 	return nil
 }
 
-// add hands on an example. An ID that the source repeats gets a number.
+// add hands on an example. An ID that the source repeats gets a number. An example with Passages needs no Context,
+// since [sample] joins them.
 func (l *loader) add(example core.Example) {
 	if l.ids[example.ID]++; l.ids[example.ID] > 1 {
 		example.ID += fmt.Sprintf("#%d", l.ids[example.ID])

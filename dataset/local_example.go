@@ -20,12 +20,12 @@ func (l layout) example(record records.Record, v *values) (core.Example, error) 
 		ID:           cmp.Or(v.label("id"), record.Number()),
 		Dataset:      v.label("dataset"),
 		Group:        v.label("group"),
-		Context:      v.context(),
 		Question:     v.text("question"),
 		Replay:       v.flag("replay"),
 		Answers:      slices.Concat(v.answers("answer"), v.answers("answers"), v.answers("answers.text")),
 		Instructions: v.instructions(),
 	}
+	e.Context, e.Passages = v.context()
 	if !l.addRequest(&e, record, v) {
 		e.Messages, e.Tools = v.messages(), v.tools()
 	}
@@ -111,7 +111,7 @@ func (v *values) addTurns(e *core.Example) {
 	if len(turns) > 0 && (e.Question == "" || e.Question == turns[0]) {
 		e.Question, turns = turns[0], turns[1:]
 		if e.Context == e.Question {
-			e.Context = ""
+			e.Context, e.Passages = "", nil
 		}
 	}
 	if len(turns) > 0 {

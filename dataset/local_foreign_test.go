@@ -11,6 +11,7 @@ import (
 	"contextbench/prompt"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/parquet-go/parquet-go"
 
 	"contextbench/core"
@@ -95,7 +96,7 @@ func TestOtherToolsFiles(t *testing.T) {
 		if c.want == chat || strings.HasPrefix(c.name, "system") { // the last turn is the logged reply
 			want[0].Logged = &core.Logged{Reply: new(core.ReplyOf(prompt.NewMessage("assistant", "a")))}
 		}
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(core.Example{}, "Passages")); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", c.name, err, diff)
 		}
 	}

@@ -10,48 +10,55 @@ import (
 	"strconv"
 	"strings"
 
+	"contextbench/core"
 	"contextbench/dataset/internal/records"
 )
 
-// context reads text, or a list of passages.
-func (v *values) context() string {
+// context reads text, or a list of passages and the text that they make.
+func (v *values) context() (text string, passages []string) {
 	value := v.json["context"]
-	if v.cells && isString(value) {
-		return v.contextInCell(records.Unquote(value))
+	switch {
+	case records.IsList(value) || records.IsObject(value):
+		passages = v.mustBePassages(value)
+	case v.cells:
+		text = records.Unquote(value)
+		passages = v.passagesInCell(text)
+	default:
+		text = records.Unquote(value)
 	}
-	return v.contextOf(value)
+	if passages == nil {
+		return text, nil
+	}
+	return core.JoinPassages(passages), passages
 }
 
-func (v *values) contextOf(value []byte) string {
-	if !records.IsList(value) && !records.IsObject(value) {
-		return records.Unquote(value)
-	}
-	text, ok := v.passages(value, false)
-	if !ok {
+func (v *values) mustBePassages(value []byte) []string {
+	passages := v.passages(value, false)
+	if passages == nil {
 		v.failf("context must be text or a list of passages, not %.60s: %s. To send records as they are, "+
 			"give them as a string in JSON Lines", value, v.textHint(value))
 	}
-	return text
+	return passages
 }
 
-// contextInCell reads the passages that a cell holds. Any other value may be a document, such as a tool's results,
-// which a cell has no other way to give. It is sent as it stands, with a remark.
-func (v *values) contextInCell(cell string) string {
+// passagesInCell returns the passages that a cell holds, or nil if it is to be sent as it is written. A cell that holds
+// other records may be a document, such as a tool's results, so it is not refused.
+func (v *values) passagesInCell(cell string) []string {
 	if !opensValue.MatchString(cell) && !quotedTuple.MatchString(cell) {
-		return cell
+		return nil
 	}
 	value, err := records.Literal(cell)
 	if err != nil {
 		if !errors.Is(err, records.ErrTextFollows) && quotedList.MatchString(cell) && endOfItem.MatchString(cell) {
 			v.failf("context looks like a list of passages, but %w: write it as JSON, such as [\"one\", \"two\"]", err)
 		}
-		return cell
+		return nil
 	}
-	if text, ok := v.passages(value, true); ok {
-		return text
+	if passages := v.passages(value, true); passages != nil {
+		return passages
 	}
 	if records.IsList(value) && all(slices.Collect(records.Items(value)), isRetrieved) {
-		return v.contextOf(value) // which names the fault
+		return v.mustBePassages(value) // it fails, and says why
 	}
 	if strings.ContainsAny(cell, `"'`) {
 		v.remarks = append(v.remarks, remark{"context", func() string {
@@ -59,35 +66,40 @@ func (v *values) contextInCell(cell string) string {
 				"if they are passages, " + v.textHint(value)
 		}})
 	}
-	return cell
+	return nil
 }
 
-// passages joins a list of passages. Rows of data have the same shapes, so half of those that are not plain strings
-// must be sure, and objects must agree on the text's name. In a cell, a bare number shows that the list is data.
-func (v *values) passages(list []byte, inCell bool) (joined string, ok bool) {
-	var text strings.Builder
+// passages reads a list of passages, or returns nil for any other value. A table of data can have the same shape. So at
+// least half of the items that are not plain strings must clearly be passages, and all objects must keep their text
+// under the same name. In a cell, a list that holds a bare number is data.
+func (v *values) passages(list []byte, inCell bool) (passages []string) {
 	votes, name, scored := 0, "", false
 	for item := range records.Items(list) {
 		if isString(item) || !inCell && !records.IsList(item) && !records.IsObject(item) {
-			text.WriteString(v.item("context", item))
-			text.WriteString("\n\n")
+			passages = append(passages, v.item("context", item))
 			continue
 		}
 		p, ok := unwrap(item, inCell)
 		if name = cmp.Or(name, p.name); !ok || p.name != "" && p.name != name {
-			return "", false
+			return nil
 		}
-		text.WriteString(p.text + "\n\n")
+		passages = append(passages, p.text)
 		if votes, scored = votes-1, scored || p.scored; p.sure {
 			votes += 2
 		}
 	}
-	if ok = votes >= 0 && records.IsList(list); ok && scored {
+	if votes < 0 || !records.IsList(list) {
+		return nil
+	}
+	if scored {
 		v.remarks = append(v.remarks, remark{"score", func() string {
 			return "the number beside each passage is taken for a retriever's score, and is not sent"
 		}})
 	}
-	return strings.TrimSuffix(text.String(), "\n\n"), ok
+	if len(passages) == 0 {
+		return []string{""} // an empty list would be left out of the example's JSON, and then no longer be a list
+	}
+	return passages
 }
 
 var (
@@ -104,8 +116,9 @@ type passage struct {
 	sure, scored bool
 }
 
-// unwrap returns a passage that comes with nothing a model would miss: {name: text} or (text, score), a list of
-// sentences, or HotpotQA's [title, sentences]. A number of 1 or more may be a price or a rating, unless names show otherwise.
+// unwrap reads the forms of a passage that hold only its text and perhaps a retriever's score: {name: text}, (text, score),
+// a list of sentences, and HotpotQA's [title, sentences]. A number of 1 or more may be a price or a rating, so it counts
+// as a score only if its name says so.
 func unwrap(item []byte, inCell bool) (_ passage, ok bool) {
 	object := records.Members(item)
 	members := slices.DeleteFunc(slices.Clone(object), func(f records.Field) bool {

@@ -38,7 +38,7 @@ var hotpotQA = Benchmark{
 				passages = append(passages, titled(title, strings.Join(r.Context.Sentences[i], "")))
 			}
 			if l.wants(r.Type) {
-				l.add(core.Example{ID: r.ID, Context: paragraphs(passages...), Answers: nonBlank(r.Answer),
+				l.add(core.Example{ID: r.ID, Passages: nonBlank(passages...), Answers: nonBlank(r.Answer),
 					Question: ask("passages", r.Question, briefly+" Answer a yes-or-no question with yes or no.")})
 			}
 		}
@@ -70,7 +70,7 @@ var musique = Benchmark{
 				passages = append(passages, titled(p.Title, p.Text))
 			}
 			if hops, _, _ := strings.Cut(r.ID, "hop"); l.wants(hops + "hop") {
-				l.add(core.Example{ID: r.ID, Context: paragraphs(passages...), Question: ask("passages", r.Question, briefly),
+				l.add(core.Example{ID: r.ID, Passages: nonBlank(passages...), Question: ask("passages", r.Question, briefly),
 					Answers: distinct(append([]string{r.Answer}, r.Aliases...)...)})
 			}
 		}
@@ -108,7 +108,7 @@ var frames = Benchmark{
 		}
 		for i, r := range rows[row](l, l.files[0]) {
 			if len(articles[i]) > 0 {
-				l.add(core.Example{ID: strconv.Itoa(i), Context: paragraphs(articles[i]...), Answers: nonBlank(r.Answer),
+				l.add(core.Example{ID: strconv.Itoa(i), Passages: articles[i], Answers: nonBlank(r.Answer),
 					Question: ask("articles", r.Prompt, briefly), MainScores: []string{"judge_score", "f1"}})
 			}
 		}

@@ -64,7 +64,7 @@ var triviaQA = Benchmark{
 			for i, title := range r.Pages.Titles {
 				r.Pages.Texts[i] = titled(title, r.Pages.Texts[i])
 			}
-			l.add(core.Example{ID: r.ID, Context: paragraphs(r.Pages.Texts...), Question: ask("articles", r.Question, briefly),
+			l.add(core.Example{ID: r.ID, Passages: nonBlank(r.Pages.Texts...), Question: ask("articles", r.Question, briefly),
 				Answers: distinct(append([]string{r.Answer.Value}, r.Answer.Aliases...)...)})
 		}
 	},

@@ -15,8 +15,8 @@ import (
 )
 
 // sample reads examples once, and returns the first o.Limit of them in the order of a seeded hash of their ids. So a
-// smaller sample is the start of a larger one, and an example keeps its turn when others are added to the source.
-// Only the examples that lead at the time they are read go to the spool. The caller fills in Name and Source.
+// smaller sample is the start of a larger one, and the order stays the same when examples are added to the source.
+// Only the examples that are in the sample so far are written to the spool. The caller fills in Name and Source.
 func sample(examples iter.Seq2[core.Example, error], o Options) (core.Dataset, error) {
 	store, err := spool.New[core.Example]()
 	if err != nil {
@@ -28,15 +28,19 @@ func sample(examples iter.Seq2[core.Example, error], o Options) (core.Dataset, e
 		return core.Dataset{}, err
 	}
 	return core.Dataset{Close: store.Close, Size: func() int { return size }, Examples: func(yield func(core.Example, error) bool) {
-		for _, lot := range chosen {
-			if example, err := store.Get(lot.ref); !yield(example, err) || err != nil {
+		for _, r := range chosen {
+			example, err := store.Get(r.ref)
+			if example.Passages != nil {
+				example.Context = core.JoinPassages(example.Passages)
+			}
+			if !yield(example, err) || err != nil {
 				return
 			}
 		}
 	}}, nil
 }
 
-func draw(examples iter.Seq2[core.Example, error], o Options, store *spool.Spool[core.Example]) (chosen lots, position int, _ error) {
+func draw(examples iter.Seq2[core.Example, error], o Options, store *spool.Spool[core.Example]) (chosen rankHeap, position int, _ error) {
 	for example, err := range examples {
 		if err != nil {
 			return nil, 0, err
@@ -45,42 +49,45 @@ func draw(examples iter.Seq2[core.Example, error], o Options, store *spool.Spool
 			example.ID = strconv.Itoa(position)
 		}
 		hash := sha256.Sum256(fmt.Appendf(nil, "%d %q %q", o.seed(), example.Dataset, example.ID))
-		drawn := lot{hash: binary.BigEndian.Uint64(hash[:]), position: position}
+		drawn := rank{hash: binary.BigEndian.Uint64(hash[:]), position: position}
 		if o.Limit > 0 && len(chosen) == o.Limit {
 			if drawn.compare(chosen[0]) > 0 {
 				continue
 			}
 			heap.Pop(&chosen)
 		}
+		if example.Passages != nil {
+			example.Context = "" // so that the text is stored once
+		}
 		if drawn.ref, err = store.Add(example); err != nil {
 			return nil, 0, err
 		}
 		heap.Push(&chosen, drawn)
 	}
-	slices.SortFunc(chosen, lot.compare)
+	slices.SortFunc(chosen, rank.compare)
 	return chosen, position, nil
 }
 
-// A lot is an example's place in the shuffled order.
-type lot struct {
+// A rank is an example's place in the shuffled order.
+type rank struct {
 	hash     uint64
 	position int
 	ref      spool.Ref
 }
 
-func (l lot) compare(other lot) int {
-	return cmp.Or(cmp.Compare(l.hash, other.hash), cmp.Compare(l.position, other.position))
+func (r rank) compare(other rank) int {
+	return cmp.Or(cmp.Compare(r.hash, other.hash), cmp.Compare(r.position, other.position))
 }
 
-// lots is a heap with the last lot on top.
-type lots []lot
+// rankHeap is a heap with the last rank on top.
+type rankHeap []rank
 
-func (h lots) Len() int           { return len(h) }
-func (h lots) Less(i, j int) bool { return h[i].compare(h[j]) > 0 }
-func (h lots) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *lots) Push(x any)        { *h = append(*h, x.(lot)) }
+func (h rankHeap) Len() int           { return len(h) }
+func (h rankHeap) Less(i, j int) bool { return h[i].compare(h[j]) > 0 }
+func (h rankHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *rankHeap) Push(x any)        { *h = append(*h, x.(rank)) }
 
-func (h *lots) Pop() any {
+func (h *rankHeap) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return last

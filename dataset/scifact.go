@@ -47,8 +47,8 @@ var sciFact = Benchmark{
 			case slices.Contains(cited, ""):
 				l.reject("cited_doc_ids", "names an abstract that the corpus lacks")
 			default:
-				context := paragraphs(distinct(cited...)...)
-				l.add(core.Example{ID: string(r.ID), Group: groupOf(context), Context: context,
+				cited = distinct(cited...)
+				l.add(core.Example{ID: string(r.ID), Group: groupOf(core.JoinPassages(cited)), Passages: cited,
 					Question: paragraphs(`How does the research provided bear on this claim? Reply with one label alone: `+
 						`"Supports", "Refutes" or "Not enough information".`, "Claim: "+r.Claim),
 					Answers: []string{labels[r.Label]}, MainScores: []string{"nli_accuracy"}})

@@ -40,8 +40,9 @@ var multiNews = Benchmark{
 			case strings.TrimSpace(summaries[i]) == "":
 				l.reject("summary", "is empty in %s", l.files[1].Path)
 			default:
-				l.add(summary(strconv.Itoa(i), paragraphs(articles...),
-					"Sum up the news articles provided as one story of about 220 words.", summaries[i]))
+				example := summary(strconv.Itoa(i), "", "Sum up the news articles provided as one story of about 220 words.", summaries[i])
+				example.Passages = articles
+				l.add(example)
 			}
 		})
 		if l.row != len(summaries) {

@@ -2,6 +2,7 @@
 package rewrite
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -16,9 +17,11 @@ import (
 
 // An Input shows a request. Messages is the whole prompt, with Context and Question in their places.
 type Input struct {
-	ID       string            `json:"id"`
-	Context  string            `json:"context"`
-	Question string            `json:"question"`
+	ID       string `json:"id"`
+	Context  string `json:"context"`
+	Question string `json:"question"`
+	// Passages is Context as a list, if it is one. The list may be empty.
+	Passages *[]string         `json:"passages,omitempty"`
 	Messages []json.RawMessage `json:"messages,omitempty"`
 	Tools    json.RawMessage   `json:"tools,omitempty"`
 	// API is the protocol of a logged request, unless that is chat.
@@ -28,6 +31,11 @@ type Input struct {
 // Show returns request as a rewriter sees it, under the given id.
 func Show(id string, request core.Request) Input {
 	input := Input{ID: id, Context: request.Context, Question: request.Question, Tools: request.Tools}
+	if passages := request.CurrentPassages(); passages != nil && request.Context == "" {
+		input.Passages = &[]string{}
+	} else if passages != nil {
+		input.Passages = &passages
+	}
 	for _, m := range request.Messages() {
 		input.Messages = append(input.Messages, m.AppendJSON(nil))
 	}
@@ -42,8 +50,28 @@ type Changes struct {
 	// Response is the rewriter's own answer.
 	Response          *string
 	context, question *string
+	passages          textList
 	messages          []core.Message
 	tools             []json.RawMessage
+}
+
+// A textList is a JSON list of strings in which, unlike in a []string, a null is an error.
+type textList []string
+
+func (t *textList) UnmarshalJSON(data []byte) error {
+	var items []*string
+	if err := json.Unmarshal(data, &items); err != nil || items == nil {
+		return err
+	}
+	list := make(textList, len(items))
+	for i, item := range items {
+		if item == nil {
+			return errors.New("the list holds a null")
+		}
+		list[i] = *item
+	}
+	*t = list
+	return nil
 }
 
 // Read reads a JSON object, of which it ignores the members that it does not know. With an error, it still returns
@@ -57,7 +85,16 @@ func Read(object []byte) (c Changes, err error) {
 		}
 	}
 	read("response", "a string", &c.Response)
-	read("context", "a string", &c.context)
+	switch {
+	case bytes.HasPrefix(fields["context"], []byte("[")):
+		read("context", "a string or a list of strings", &c.passages)
+	case c.Response != nil: // beside an answer, passages may be its sources in any form
+		_ = json.Unmarshal(fields["passages"], &c.passages)
+		read("context", "a string or a list of strings", &c.context)
+	default:
+		read("passages", "a list of strings", &c.passages)
+		read("context", "a string or a list of strings", &c.context)
+	}
 	read("question", "a string", &c.question)
 	read("messages", "a list of messages", &c.messages)
 	read("tools", "a list", &c.tools)
@@ -68,21 +105,27 @@ func Read(object []byte) (c Changes, err error) {
 }
 
 // HasPrompt reports whether c gives any part of a prompt.
-func (c Changes) HasPrompt() bool {
-	return c.context != nil || c.question != nil || c.messages != nil || c.tools != nil
-}
+func (c Changes) HasPrompt() bool { return c.question != nil || !c.OnlyAsks() }
 
 // OnlyAsks reports whether c gives no part of a prompt but the question.
-func (c Changes) OnlyAsks() bool { return c.context == nil && c.messages == nil && c.tools == nil }
+func (c Changes) OnlyAsks() bool {
+	return c.context == nil && c.passages == nil && c.messages == nil && c.tools == nil
+}
 
 // Apply returns request with its prompt changed, and all else as it was. Many rewriters change one field and return
-// the whole input, so messages or tools that are as they were shown say nothing.
+// the whole input, so a field that is as it was shown counts as absent. Of the changed ones, messages win over the
+// context, and the context over passages.
 func (c Changes) Apply(request core.Request) core.Request {
 	if c.messages != nil && !slices.EqualFunc(c.messages, request.Messages(), core.Message.Equal) {
 		request.SystemPrompt, request.Context, request.Question, request.FollowUps = "", "", "", nil
-		request.History = c.messages
+		request.History, request.Passages = c.messages, nil
 	} else {
-		request.Context, request.Question = *cmp.Or(c.context, &request.Context), *cmp.Or(c.question, &request.Question)
+		request.Question = *cmp.Or(c.question, &request.Question)
+		if c.context != nil && *c.context != request.Context {
+			request.Context, request.Passages = *c.context, nil
+		} else if c.passages != nil {
+			request = request.WithPassages(c.passages)
+		}
 	}
 	switch {
 	case c.tools == nil || sameJSON(c.tools, request.Tools):

@@ -31,3 +31,42 @@ func TestARewriteChangesOnlyThePrompt(t *testing.T) {
 		t.Errorf("got %+v: %v", got, err)
 	}
 }
+
+func TestPassages(t *testing.T) {
+	request := core.Request{Question: "q"}.WithPassages([]string{"A\n\na", "b"})
+	for reply, want := range map[string]struct {
+		context  string
+		passages []string
+	}{
+		`{"passages": ["b", "c"]}`:                             {"b\n\nc", []string{"b", "c"}},
+		`{"passages": []}`:                                     {"", []string{}},
+		`{"context": ["b"], "passages": ["A\n\na", "b"]}`:      {"b", []string{"b"}},
+		`{"context": "A\n\na\n\nb", "passages": ["b"]}`:        {"b", []string{"b"}},
+		`{"context": "short", "passages": ["A\n\na", "b"]}`:    {"short", nil},
+		`{"question": "r", "passages": null}`:                  {request.Context, request.Passages},
+		`{"response": "r", "passages": [{"source": "a.pdf"}]}`: {request.Context, request.Passages},
+	} {
+		changes, err := Read([]byte(reply))
+		if got := changes.Apply(request); err != nil || got.Context != want.context || !reflect.DeepEqual(got.Passages, want.passages) {
+			t.Errorf("%s: got %+v: %v", reply, got, err)
+		}
+	}
+	for _, reply := range []string{`{"passages": "a"}`, `{"passages": ["a", null]}`, `{"passages": [{"text": "a"}]}`, `{"context": [1]}`} {
+		if _, err := Read([]byte(reply)); err == nil {
+			t.Errorf("%s was accepted", reply)
+		}
+	}
+}
+
+func TestOnlyAListIsShownAsPassages(t *testing.T) {
+	listed := core.Request{}.WithPassages([]string{"A\n\na", "b"})
+	replaced := listed
+	replaced.Context = "other"
+	for want, request := range map[string]core.Request{
+		`["A\n\na","b"]`: listed, `[]`: core.Request{}.WithPassages([]string{""}), `null`: replaced,
+	} {
+		if got, _ := json.Marshal(Show("1", request).Passages); string(got) != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

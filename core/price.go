@@ -2,11 +2,9 @@ package core
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
-	"contextbench/internal/lists"
 	"contextbench/internal/prices"
 )
 
@@ -46,44 +44,227 @@ func (r *Result) Price(table *Prices) {
 	for _, system := range r.Config.Systems {
 		models[system.Name] = system.Model
 	}
-	var priced []string
+	p := rowPricer{table: table}
 	for i := range r.Rows {
-		row := &r.Rows[i]
-		meta := &row.Metadata
-		if len(meta.Charges) == 0 && meta.Total() > 0 {
-			meta.Charges = []Charge{{Model: models[row.System], Usage: meta.Usage}}
+		p.price(&r.Rows[i], models[r.Rows[i].System])
+	}
+	r.Config.Prices = strings.Join(p.sources, "; ")
+}
+
+// statedPrices is the source for a model that has no price in the table, where its calls say what they cost.
+const statedPrices = "as stated in the log or the reply"
+
+// A rowPricer prices rows, and collects the sources of the prices that it used.
+type rowPricer struct {
+	table   *Prices
+	sources []string
+	amounts []float64 // what the results point into, so that each does not need an allocation
+}
+
+// A price is dollars, with their split by the type of token. The zero price is unknown.
+type price struct {
+	usd   float64
+	split prices.Cost
+	known bool
+}
+
+func priceOf(cost prices.Cost) price { return price{cost.Total(), cost, true} }
+
+// A priceSum adds up prices. It is unknown if it has none, or if one of them is unknown.
+type priceSum struct {
+	price
+	started bool
+}
+
+func (s *priceSum) add(p price) {
+	if s.known = p.known && (s.known || !s.started); s.known {
+		s.usd, s.split = s.usd+p.usd, s.split.Plus(p.split)
+	} else {
+		s.price = price{}
+	}
+	s.started = true
+}
+
+func (p *rowPricer) price(row *Row, model string) {
+	meta := &row.Metadata
+	if len(meta.Charges) == 0 && meta.Total() > 0 {
+		meta.Charges = []Charge{{Model: model, Usage: meta.Usage}}
+	} else if row.CostUSD != nil {
+		meta.Charges = slices.Clone(meta.Charges) // a result that has been priced may share this list with another
+	}
+	var cost, billed, ingest, cached, refetch priceSum
+	for i := range meta.Charges {
+		c := &meta.Charges[i]
+		q, usage := p.quote(c), *cmp.Or(c.Alone, &c.Usage)
+		alone := q.price(usage)
+		c.CostUSD = p.amount(alone)
+		cost.add(alone)
+		if c.Alone == nil {
+			billed.add(alone)
+		} else {
+			billed.add(q.price(c.Usage))
 		}
-		meta.Charges = slices.Clone(meta.Charges) // results share rows' lists
-		for j := range meta.Charges {
-			c := &meta.Charges[j]
-			c.CostUSD, priced = c.cost(table), lists.Union(priced, []string{c.pricedAs(table)})
+		if c.Ingest {
+			ingest.add(alone)
 		}
-		cost := func(c Charge) *float64 { return c.CostUSD }
-		billed := func(c Charge) *float64 { return c.Billed(table) }
-		row.CostUSD, row.BilledUSD, row.LoggedUSD = total(meta.Charges, cost), total(meta.Charges, billed), total(meta.Logged, billed)
-		row.IngestUSD = total(slices.DeleteFunc(slices.Clone(meta.Charges), func(c Charge) bool { return !c.Ingest }), cost)
 		if meta.HistoryTokens != nil {
-			row.CachedUSD = total(meta.Charges, func(c Charge) *float64 {
-				return c.listed(table, Usage{PromptTokens: c.PromptTokens, CompletionTokens: c.CompletionTokens, CacheReadTokens: *meta.HistoryTokens})
-			})
+			cached.add(q.listed(Usage{PromptTokens: c.PromptTokens, CompletionTokens: c.CompletionTokens, CacheReadTokens: *meta.HistoryTokens}))
 		}
-		if len(meta.Charges) == 0 && table.Source(models[row.System]) != "" {
-			row.CostUSD, row.BilledUSD = new(0.0), new(0.0)
-		}
-		if len(meta.Judge) > 0 { // a row of version 1 has only the sum
-			meta.JudgeUSD = total(meta.Judge, billed)
-		}
-		for _, c := range meta.Judge {
-			priced = lists.Union(priced, []string{c.pricedAs(table)})
+		if c.Miss != nil {
+			miss := *c.Miss
+			miss.USD = q.beyondRead(usage, miss.Tokens)
+			c.Miss = &miss
 		}
 	}
-	var sources []string
-	for _, model := range priced {
-		if source := table.Source(model); model != "" && source != "" {
-			sources = lists.Union(sources, []string{source})
-		}
+	if len(meta.Charges) == 0 && p.table.Source(model) != "" {
+		cost.known, billed.known = true, true
 	}
-	r.Config.Prices = strings.Join(sources, "; ")
+	for i := range meta.Refetch {
+		refetch.add(p.quote(&meta.Refetch[i]).price(meta.Refetch[i].Usage))
+	}
+	row.CostUSD, row.Costs, row.RefetchUSD = p.amount(cost.price), TokenCosts(cost.split), refetch.usd
+	row.BilledUSD, row.LoggedUSD = p.amount(billed.price), p.billed(meta.Logged)
+	row.IngestUSD, row.CachedUSD = p.amount(ingest.price), p.amount(cached.price)
+	if len(meta.Judge) > 0 { // a row of version 1 has only the sum
+		meta.JudgeUSD = p.billed(meta.Judge)
+	}
+}
+
+func (p *rowPricer) quote(c *Charge) quote {
+	q := c.quote(p.table)
+	source := q.model.Source
+	if source == "" && q.stated && *c.USD > 0 {
+		source = statedPrices
+	}
+	if source != "" && !slices.Contains(p.sources, source) {
+		p.sources = append(p.sources, source)
+	}
+	return q
+}
+
+func (p *rowPricer) billed(charges []Charge) *float64 {
+	var sum priceSum
+	for i := range charges {
+		sum.add(p.quote(&charges[i]).price(charges[i].Usage))
+	}
+	return p.amount(sum.price)
+}
+
+// amount returns nil for a price that is unknown.
+func (p *rowPricer) amount(s price) *float64 {
+	if !s.known {
+		return nil
+	}
+	if len(p.amounts) == cap(p.amounts) {
+		p.amounts = make([]float64, 0, min(2*cap(p.amounts)+1, 4096))
+	}
+	p.amounts = append(p.amounts, s.usd)
+	return &p.amounts[len(p.amounts)-1]
+}
+
+// A quote prices a charge, both with its own usage and with another.
+type quote struct {
+	*Charge
+	model prices.Model
+	// stated is set if the price that the provider states is used. The user's own price wins over it.
+	stated bool
+}
+
+func (c *Charge) quote(table *Prices) quote {
+	model := c.pricedAs(table)
+	return quote{c, model, c.USD != nil && !model.Given}
+}
+
+// pricedAs returns the prices of the model that the reply names, or else of the one that the user asked for.
+func (c *Charge) pricedAs(table *Prices) prices.Model {
+	asked := table.Find(c.Model)
+	if rest, extends := strings.CutPrefix(c.Served, c.Model); c.Served == "" || extends && isSnapshot(rest) && asked.Given {
+		return asked
+	}
+	if served := table.Find(c.Served); served.Source != "" || c.Assumed && !asked.Given {
+		return served
+	}
+	return asked
+}
+
+// isSnapshot reports whether a suffix of a model's name starts like a date, as "-20251001" and "@2025" do.
+func isSnapshot(suffix string) bool {
+	return len(suffix) >= 5 && (suffix[0] == '-' || suffix[0] == '@') && strings.Trim(suffix[1:5], "0123456789") == ""
+}
+
+func (q quote) terms(u Usage) prices.Usage {
+	return prices.Usage{
+		Prompt: u.PromptTokens, Completion: u.CompletionTokens,
+		CacheRead: u.CacheReadTokens, CacheWrite: u.CacheWriteTokens, LongCacheWrite: u.LongCacheWriteTokens,
+		Tier: q.Tier, Region: q.Region, WebSearches: q.WebSearches, Time: q.Time,
+	}
+}
+
+// listed is the price of u by the table.
+func (q quote) listed(u Usage) price {
+	if q.Unbilled {
+		return price{known: true}
+	}
+	if cost, known := q.model.Cost(q.terms(u)); known {
+		return priceOf(cost)
+	}
+	return price{}
+}
+
+// price is what the charge would cost with the usage u. A stated price changes with the usage as the listed one does.
+// For a model with no listed price, it is therefore known only for the charge's own usage.
+func (q quote) price(u Usage) price {
+	listed := q.listed(u)
+	if !q.stated || !listed.known && u != q.Usage {
+		return listed
+	}
+	var stated price
+	if own := q.listed(q.Usage); own.usd > 0 {
+		stated = priceOf(listed.split.Times(*q.USD / own.usd))
+	} else {
+		stated = q.typical(u)
+	}
+	if u == q.Usage {
+		stated.usd = *q.USD // without errors of rounding
+	}
+	return stated
+}
+
+// typical spreads the stated price over the tokens by the usual ratios between prices, and prices u at those rates.
+func (q quote) typical(u Usage) price {
+	own := prices.Typical(q.terms(q.Usage)).Total()
+	if own == 0 {
+		return priceOf(prices.Cost{Output: *q.USD})
+	}
+	return priceOf(prices.Typical(q.terms(u)).Times(*q.USD / own))
+}
+
+// beyondRead is what the first uncached tokens of u cost beyond a read. In a prompt, long writes come first, then
+// ordinary writes, and then plain input.
+func (q quote) beyondRead(u Usage, tokens int) float64 {
+	tokens = min(tokens, u.PromptTokens-u.CacheReadTokens)
+	hit := u
+	hit.CacheReadTokens += tokens
+	hit.CacheWriteTokens, hit.LongCacheWriteTokens = max(u.CacheWriteTokens-tokens, 0), max(u.LongCacheWriteTokens-tokens, 0)
+	paid, read := q.price(u), q.price(hit)
+	if paid.known && !read.known {
+		read = q.typical(hit)
+	}
+	return paid.usd - read.usd
+}
+
+// Billed is the price of the usage as it was reported, or nil if that is unknown. It takes the price that the provider
+// states, unless the user has given their own.
+func (c Charge) Billed(table *Prices) *float64 {
+	if p := c.quote(table).price(c.Usage); p.known {
+		return new(p.usd)
+	}
+	return nil
+}
+
+// BilledUSD is the sum of [Charge.Billed]. It is nil if there is no charge, or one has no price.
+func BilledUSD(charges []Charge, table *Prices) *float64 {
+	return (&rowPricer{table: table}).billed(charges)
 }
 
 // total is nil if there is no charge, or one has no price.
@@ -100,60 +281,4 @@ func total(charges []Charge, price func(Charge) *float64) *float64 {
 		sum += *usd
 	}
 	return &sum
-}
-
-var snapshot = regexp.MustCompile(`^[-@]\d{4}`)
-
-// pricedAs returns the model that the reply names if that has a price, else the one that the user asked for, else "".
-func (c Charge) pricedAs(table *Prices) string {
-	rest, extends := strings.CutPrefix(c.Served, c.Model)
-	switch {
-	case c.Served == "", extends && snapshot.MatchString(rest) && table.Given(c.Model):
-		return c.Model
-	case table.Source(c.Served) != "":
-		return c.Served
-	case !c.Assumed || table.Given(c.Model):
-		return c.Model
-	}
-	return ""
-}
-
-// listed is the price of a usage by the table, or nil.
-func (c Charge) listed(table *Prices, u Usage) *float64 {
-	model := c.pricedAs(table)
-	usd, known := table.Cost(model, prices.Usage{
-		Prompt: u.PromptTokens, Completion: u.CompletionTokens, Tier: c.Tier, Time: c.Time,
-		CacheRead: u.CacheReadTokens, CacheWrite: u.CacheWriteTokens, LongCacheWrite: u.LongCacheWriteTokens,
-	})
-	if !known {
-		return nil
-	}
-	return &usd
-}
-
-// Billed is the price of the usage as it was reported, or nil if that is unknown. It takes the price that the provider
-// states, unless the user has given their own.
-func (c Charge) Billed(table *Prices) *float64 {
-	if c.USD != nil && !table.Given(c.pricedAs(table)) {
-		return c.USD
-	}
-	return c.listed(table, c.Usage)
-}
-
-// cost is the price of the usage that the system would have had alone.
-func (c Charge) cost(table *Prices) *float64 {
-	billed := c.Billed(table)
-	if c.Alone == nil {
-		return billed
-	}
-	alone, listed := c.listed(table, *c.Alone), c.listed(table, c.Usage)
-	if alone == nil || *listed == *billed {
-		return alone
-	}
-	return new(*billed * *alone / cmp.Or(*listed, 1)) // a stated price rises as the listed one does
-}
-
-// BilledUSD is the sum of [Charge.Billed]. It is nil if there is no charge, or one has no price.
-func BilledUSD(charges []Charge, table *Prices) *float64 {
-	return total(charges, func(c Charge) *float64 { return c.Billed(table) })
 }

@@ -14,12 +14,13 @@ import (
 //go:embed list.json
 var listJSON []byte
 
-// List returns a new Table of the makers' list prices, as LiteLLM's price file recorded them.
+// List returns a new Table of the makers' list prices, from LiteLLM's price file and generate/supplement.json.
+// It is cheap, since all such tables share the list.
 func List() *Table { return &Table{listed: true} }
 
 type builtIn struct {
 	layer
-	twins map[string][]string
+	aliases map[string][]string
 }
 
 // list reads the built-in prices when they are first needed.
@@ -31,11 +32,11 @@ var list = sync.OnceValue(func() builtIn {
 	if err := errors.Join(syntaxErr, priceErr, dateErr); err != nil {
 		panic(err)
 	}
-	return builtIn{layer{listSource(date, time.Now()), models}, twins(models)}
+	return builtIn{layer{listSource(date, time.Now()), models}, aliases(models)}
 })
 
-// twins pairs each alias with its snapshots of the same price, in both directions.
-func twins(models map[string]*model) map[string][]string {
+// aliases pairs each undated name with its snapshots of the same price, in both directions.
+func aliases(models map[string]*model) map[string][]string {
 	pairs := map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(models)) {
 		alias := Undated(name)

@@ -11,7 +11,7 @@ import (
 type model struct {
 	periods  []period // in order; the first has no start
 	offPeak  []window
-	anyTier  bool // the plain prices hold for every service tier
+	flat     bool // the plain prices hold for every service tier and region
 	minCache int
 }
 
@@ -25,6 +25,12 @@ type period struct {
 type tariff map[string][]rate
 
 const plainTier = ""
+
+// These come from the providers' pricing guides, and hold for all their models.
+const (
+	usRegionFactor = 1.1  // Anthropic multiplies the price of every token by this for inference_geo "us"
+	webSearchUSD   = 0.01 // one search, at Anthropic and at OpenAI
+)
 
 // tierKeys gives LiteLLM's name for the service tiers that replies call otherwise.
 var tierKeys = map[string]string{
@@ -49,13 +55,16 @@ type window struct {
 
 func (m *model) rate(u Usage) (r rate, known bool) {
 	tier := strings.ToLower(u.Tier)
-	if key, ok := tierKeys[tier]; ok || m.anyTier {
+	if key, ok := tierKeys[tier]; ok || m.flat {
 		tier = key
 	}
 	for _, next := range m.tariff(u.Time)[tier] {
 		if next.above == 0 || u.Prompt > next.above {
 			r, known = next, !next.unpriced
 		}
+	}
+	if !m.flat && strings.EqualFold(u.Region, "us") {
+		r = r.times(usRegionFactor)
 	}
 	return r, known
 }
@@ -69,7 +78,7 @@ func (m *model) plain() rate {
 func (m *model) tariff(at time.Time) tariff {
 	current := m.periods[0]
 	for _, next := range m.periods[1:] {
-		if !cmp.Or(at, time.Now()).Before(next.from) {
+		if at.IsZero() && time.Now().After(next.from) || !at.Before(next.from) {
 			current = next
 		}
 	}
@@ -90,19 +99,19 @@ func (w window) contains(at time.Time) bool {
 	return w.start <= clock || clock < w.end
 }
 
-func (r rate) cost(u Usage) float64 {
+func (r rate) cost(u Usage) Cost {
 	write := cmp.Or(r.cacheWrite, r.input)
 	long := min(u.LongCacheWrite, u.CacheWrite)
-	return (float64(max(u.Prompt-u.CacheRead-u.CacheWrite, 0))*r.input +
-		float64(u.CacheRead)*r.cacheRead +
-		float64(u.CacheWrite-long)*write +
-		float64(long)*cmp.Or(r.longCacheWrite, write) +
-		float64(u.Completion)*r.output) / 1e6
+	return Cost{
+		CacheRead:  float64(u.CacheRead) * r.cacheRead / 1e6,
+		CacheWrite: (float64(u.CacheWrite-long)*write + float64(long)*cmp.Or(r.longCacheWrite, write)) / 1e6,
+		Input:      float64(max(u.Prompt-u.CacheRead-u.CacheWrite, 0)) * r.input / 1e6,
+		Output:     float64(u.Completion)*r.output/1e6 + float64(u.WebSearches)*webSearchUSD,
+	}
 }
 
 func (r rate) times(factor float64) rate {
-	for _, price := range []*float64{&r.input, &r.output, &r.cacheRead, &r.cacheWrite, &r.longCacheWrite} {
-		*price *= factor
-	}
+	r.input, r.output = r.input*factor, r.output*factor
+	r.cacheRead, r.cacheWrite, r.longCacheWrite = r.cacheRead*factor, r.cacheWrite*factor, r.longCacheWrite*factor
 	return r
 }

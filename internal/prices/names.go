@@ -3,7 +3,36 @@ package prices
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
+
+// A resolvedName is what every table needs to know of a model's name.
+type resolvedName struct {
+	spellings []string
+	listed    *model // nil if the built-in list lacks it
+}
+
+// resolved caches [resolve], since a run prices millions of calls to a few models.
+var resolved = struct {
+	sync.RWMutex
+	names map[string]resolvedName
+}{names: map[string]resolvedName{}}
+
+func resolve(name string) resolvedName {
+	resolved.RLock()
+	known, ok := resolved.names[name]
+	resolved.RUnlock()
+	if ok {
+		return known
+	}
+	name = strings.Clone(name) // it may be a slice of a whole log line
+	known.spellings = spellings(name)
+	known.listed = list().find(known.spellings)
+	resolved.Lock()
+	defer resolved.Unlock()
+	resolved.names[name] = known
+	return known
+}
 
 // spellings returns the names that surely mean the same model at the same seller, nearest first. A reseller's prefix,
 // such as azure/, is no such name, and nor is just any snapshot: gpt-4o-2024-05-13 costs twice as much as gpt-4o.
@@ -22,8 +51,8 @@ func spellings(name string) []string {
 		return []string{name}
 	}
 	names := []string{name, bare, own + "/" + bare}
-	for _, twin := range list().twins[bare] {
-		names = append(names, twin, own+"/"+twin)
+	for _, alias := range list().aliases[bare] {
+		names = append(names, alias, own+"/"+alias)
 	}
 	return names
 }

@@ -18,8 +18,28 @@ type Usage struct {
 	LongCacheWrite int
 	// Tier is the reply's service_tier, or Anthropic's speed. "", default, standard and auto are the plain price.
 	Tier string
+	// Region is Anthropic's inference_geo.
+	Region string
+	// WebSearches counts the searches that the provider ran.
+	WebSearches int
 	// Time is when the call was made. If it is zero, today's prices apply, without any off-peak discount.
 	Time time.Time
+}
+
+// Cost is the price of a call in dollars, by the type of token. Output includes the fees for web searches.
+type Cost struct{ CacheRead, CacheWrite, Input, Output float64 }
+
+// Total is the whole price.
+func (c Cost) Total() float64 { return c.Input + c.CacheRead + c.CacheWrite + c.Output }
+
+// Plus adds two costs, part by part.
+func (c Cost) Plus(other Cost) Cost {
+	return Cost{c.CacheRead + other.CacheRead, c.CacheWrite + other.CacheWrite, c.Input + other.Input, c.Output + other.Output}
+}
+
+// Times returns c with each part multiplied by factor.
+func (c Cost) Times(factor float64) Cost {
+	return Cost{c.CacheRead * factor, c.CacheWrite * factor, c.Input * factor, c.Output * factor}
 }
 
 // Cache is what a price list knows of a model's prompt cache.
@@ -43,7 +63,7 @@ type layer struct {
 }
 
 // Set gives a model the prices in spec, "INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE[,HOUR_WRITE]]]" in dollars per million
-// tokens, for every tier and time. Reads and writes without a price cost as much as input, and the hour's write as
+// tokens, for every tier, region and time. Reads and writes without a price cost as much as input, and the hour's write as
 // much as the other. With an empty name, they are for the one model that a run turns out to ask for.
 func (t *Table) Set(name, spec string) error {
 	fields := strings.Split(spec, ",")
@@ -63,7 +83,7 @@ func (t *Table) Set(name, spec string) error {
 	}
 	prices = append(prices, 0, 0)
 	flat := rate{input: prices[0], output: prices[1], cacheRead: prices[2], cacheWrite: prices[3], longCacheWrite: prices[4]}
-	m := &model{anyTier: true, periods: []period{{peak: tariff{plainTier: {flat}}}}}
+	m := &model{flat: true, periods: []period{{peak: tariff{plainTier: {flat}}}}}
 	t.given = append(t.given, layer{"as given", map[string]*model{strings.ToLower(name): m}})
 	return nil
 }
@@ -76,7 +96,7 @@ func (t *Table) Name(asked ...string) error {
 			continue
 		}
 		if len(asked) > 1 {
-			return fmt.Errorf("--price is for one model, and the run has %s: name it with --model, or use --prices", strings.Join(asked, ", "))
+			return fmt.Errorf("--price does not say which model it is for, and the run has %s: write --price MODEL=INPUT,OUTPUT", strings.Join(asked, ", "))
 		}
 		delete(l.models, "")
 		l.models[strings.ToLower(asked[0])] = m
@@ -84,62 +104,60 @@ func (t *Table) Name(asked ...string) error {
 	return nil
 }
 
-// Cost returns the price of one call. If the model has no price, or none for the call's tier, known is false.
-func (t *Table) Cost(name string, u Usage) (usd float64, known bool) {
-	m, _ := t.find(name)
-	if m == nil {
-		return 0, false
+// A Model is what a table knows of one model's prices. The zero Model has none.
+type Model struct {
+	// Source says where the prices come from, such as "list prices of 2026-12-31". It is empty if there are none.
+	Source string
+	// Given is true if the prices come from Set or Load.
+	Given   bool
+	tariffs *model
+}
+
+// Find looks up a model. It allocates nothing for a name that has been looked up before.
+func (t *Table) Find(name string) Model {
+	known := resolve(name)
+	for _, layer := range slices.Backward(t.given) {
+		if m := layer.find(known.spellings); m != nil {
+			return Model{layer.source, true, m}
+		}
 	}
-	r, known := m.rate(u)
+	if t.listed && known.listed != nil {
+		return Model{list().source, false, known.listed}
+	}
+	return Model{}
+}
+
+// Source is [Model.Source].
+func (t *Table) Source(name string) string { return t.Find(name).Source }
+
+// Cost returns the price of one call. If the model has no price, or none for the call's tier, known is false.
+func (m Model) Cost(u Usage) (cost Cost, known bool) {
+	if m.tariffs == nil {
+		return cost, false
+	}
+	r, known := m.tariffs.rate(u)
 	return r.cost(u), known
 }
 
-// Source says where the model's prices come from, such as "list prices of 2026-12-31". It is empty if there are none.
-func (t *Table) Source(name string) string {
-	_, source := t.find(name)
-	return source
-}
-
-// Given is true if the model's prices come from Set or Load.
-func (t *Table) Given(name string) bool {
-	m, _ := t.findGiven(spellings(name))
-	return m != nil
+// Typical is the price of a call to a model with the usual ratios between its prices. It is for splitting a stated price
+// whose parts are unknown, so only its proportions mean anything.
+func Typical(u Usage) Cost {
+	return rate{input: 1, output: 5, cacheRead: 0.1, cacheWrite: 1.25, longCacheWrite: 2}.cost(u)
 }
 
 // Cache describes the model's prompt cache. A price of one's own does not change the minimum, so unless it comes with
 // one, the list's stands.
 func (t *Table) Cache(name string) (c Cache) {
-	m, _ := t.find(name)
+	m := t.Find(name).tariffs
 	if m == nil {
 		return c
 	}
 	r := m.plain()
 	c = Cache{MinTokens: m.minCache, ChargesWrites: r.cacheWrite > r.input}
-	if c.MinTokens == 0 {
-		if listed := list().find(spellings(name)); listed != nil {
-			c.MinTokens = listed.minCache
-		}
+	if listed := resolve(name).listed; c.MinTokens == 0 && listed != nil {
+		c.MinTokens = listed.minCache
 	}
 	return c
-}
-
-func (t *Table) find(name string) (m *model, source string) {
-	names := spellings(name)
-	if m, source = t.findGiven(names); m == nil && t.listed {
-		if m = list().find(names); m != nil {
-			source = list().source
-		}
-	}
-	return m, source
-}
-
-func (t *Table) findGiven(names []string) (m *model, source string) {
-	for _, layer := range slices.Backward(t.given) {
-		if m := layer.find(names); m != nil {
-			return m, layer.source
-		}
-	}
-	return nil, ""
 }
 
 func (l layer) find(names []string) *model {

@@ -22,7 +22,8 @@ type priced struct {
 func check(t *testing.T, table *Table, tests []priced) {
 	t.Helper()
 	for _, test := range tests {
-		usd, known := table.Cost(test.model, test.usage)
+		cost, known := table.Find(test.model).Cost(test.usage)
+		usd := cost.Total()
 		if known != (test.usd != unknown) || known && math.Abs(usd-test.usd) > 1e-12 {
 			t.Errorf("%s, %+v: $%v, known %t; want $%v", test.model, test.usage, usd, known, test.usd)
 		}
@@ -40,6 +41,10 @@ func TestList(t *testing.T) {
 		{"claude-haiku-4-5", Usage{Prompt: 3000, CacheWrite: 2000, LongCacheWrite: 1000}, 0.001 + 0.00125 + 0.002},
 		{"claude-sonnet-4-5", Usage{Prompt: 200_000, Completion: 1000}, 0.6 + 0.015},
 		{"claude-sonnet-4-5", Usage{Prompt: 201_000, CacheRead: 200_000, Completion: 1000}, 0.006 + 0.12 + 0.0225},
+		{"claude-opus-5-6", Usage{Prompt: 4000, CacheRead: 1000, CacheWrite: 2000, LongCacheWrite: 1000, Completion: 100}, 0.004 + 0.0002 + 0.005 + 0.008 + 0.002},
+		{"claude-sonnet-5-6", Usage{Prompt: 4000, CacheRead: 1000, CacheWrite: 2000, LongCacheWrite: 1000, Completion: 100}, 0.002 + 0.0001 + 0.0025 + 0.004 + 0.001},
+		{"claude-opus-4-6", Usage{Prompt: 1000, Completion: 100, Region: "us", WebSearches: 2}, 1.1*0.0075 + 0.02},
+		{"claude-opus-4-6", Usage{Prompt: 1000, Region: "global"}, 0.005},
 		{"gpt-4", Usage{Prompt: 1000, CacheRead: 500}, 0.03},
 		{"deepseek/deepseek-chat", Usage{Prompt: 1000, CacheWrite: 1000}, 0.00028},
 		{"gpt-4o", Usage{Prompt: 1000, CacheRead: 2000}, 0.0025}, // nothing is ever paid back
@@ -70,7 +75,7 @@ func TestSet(t *testing.T) {
 	check(t, table, []priced{{"two", usage, 0.007}, {"three", usage, 0.005}, {"four", usage, 0.007}, {"gpt-4o", usage, 0}})
 	check(t, table, []priced{{"four", Usage{Prompt: 1000, CacheWrite: 1000, LongCacheWrite: 1000}, 0.003}})
 	check(t, table, []priced{{"five", Usage{Prompt: 2000, CacheWrite: 2000, LongCacheWrite: 1000}, 0.008}})
-	check(t, table, []priced{{"two", Usage{Prompt: 1000, Tier: "scale"}, 0.002}})
+	check(t, table, []priced{{"two", Usage{Prompt: 1000, Tier: "scale", Region: "us"}, 0.002}})
 	check(t, List(), []priced{{"gpt-4o", thousand, 0.0025}})
 	for _, spec := range []string{"", "1", "1,", "1,x", "1,-2", "NaN,1", "1,Inf", "1,2,3,4,5,6", "1;2"} {
 		if table.Set("m", spec) == nil {
@@ -247,7 +252,7 @@ func TestCacheAndGiven(t *testing.T) {
 		{"gpt-6-luna", Cache{1024, true}, false},
 		{"llama", Cache{}, false},
 	} {
-		if cache, given := table.Cache(test.model), table.Given(test.model); cache != test.cache || given != test.given {
+		if cache, given := table.Cache(test.model), table.Find(test.model).Given; cache != test.cache || given != test.given {
 			t.Errorf("%s: %+v, given %t", test.model, cache, given)
 		}
 	}
@@ -266,13 +271,13 @@ func BenchmarkReadList(b *testing.B) {
 	for b.Loop() {
 		entries, _ := decode(listJSON)
 		models, _ := readModels(entries)
-		twins(models)
+		aliases(models)
 	}
 }
 
 func BenchmarkCost(b *testing.B) {
 	table := List()
 	for b.Loop() {
-		table.Cost("claude-haiku-4-5-20251001", thousand)
+		table.Find("claude-haiku-4-5-20251001").Cost(thousand)
 	}
 }

@@ -24,8 +24,9 @@ var (
 	unfit = regexp.MustCompile(`audio|tts|omni|^qwen.*\db`)
 )
 
-// update returns the models of list, and over them the makers' own models from LiteLLM's file.
-func update(list, file map[string]any) map[string]entry {
+// update returns the models of list, over them those of the supplement, and over both the makers' own models from
+// LiteLLM's file.
+func update(list, supplement, file map[string]any) map[string]entry {
 	models := map[string]entry{}
 	for name, value := range list {
 		if e, ok := value.(entry); ok {
@@ -34,6 +35,10 @@ func update(list, file map[string]any) map[string]entry {
 			}
 			models[name] = maps.Clone(e)
 		}
+	}
+	for name, value := range supplement {
+		e, _ := value.(entry)
+		models[name] = trim(e)
 	}
 	for _, key := range slices.Sorted(maps.Keys(file)) {
 		e, _ := file[key].(entry)

@@ -4,10 +4,14 @@
 //
 // It takes the file from the newest litellm package, through pip, unless its argument is the path of a copy. A model
 // that the file no longer has keeps its last prices, since it lives on in users' logs.
+//
+// supplement.json adds models that LiteLLM's file lacks, in the same format, each with its source. Once the file has a
+// model, its prices win, and the model can be removed from the supplement.
 package main
 
 import (
 	"archive/zip"
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -19,6 +23,9 @@ import (
 )
 
 const listPath = "list.json"
+
+//go:embed supplement.json
+var supplementJSON []byte
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -35,14 +42,17 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	var file, list map[string]any
+	var file, list, supplement map[string]any
+	if err := json.Unmarshal(supplementJSON, &supplement); err != nil {
+		return fmt.Errorf("supplement.json: %w", err)
+	}
 	if err := json.Unmarshal(source, &file); err != nil {
 		return fmt.Errorf("LiteLLM's file: %w", err)
 	}
 	if err := json.Unmarshal(previous, &list); err != nil {
 		return fmt.Errorf("%s: %w", listPath, err)
 	}
-	text, err := format(update(list, file), date)
+	text, err := format(update(list, supplement, file), date)
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,9 @@ func (m *Meter) Close() error { return m.relay.Close() }
 // Proxy returns a system for a running proxy that has m as its upstream. Requests have the settings of proxy, and its
 // calls go on to upstream's URL, with upstream's key and headers. Credentials that both endpoints have are the
 // upstream's, and are not sent to the proxy.
+//
+// Before its first request in each protocol, the proxy is sent a generated one, which the meter answers itself. If the
+// reply comes from anywhere else, the error is [core.ErrFatal] and the proxy gets no request in that protocol.
 func (m *Meter) Proxy(name string, proxy, upstream Endpoint) (*Proxy, error) {
 	model, err := upstream.open(true)
 	if err != nil {
@@ -51,6 +54,7 @@ func (m *Meter) Proxy(name string, proxy, upstream Endpoint) (*Proxy, error) {
 	if p.route, err = m.relay.Route(model, p.server.Header.Get("Authorization") != ""); err != nil {
 		return nil, err
 	}
+	p.route.Name = name
 	addAddress(&p.profile, "upstream", "upstream_headers", upstream, model)
 	return p, nil
 }

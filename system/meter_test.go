@@ -1,6 +1,7 @@
 package system_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -32,8 +33,8 @@ func TestMeteredProxyGetsNoCredentialOfTheUpstream(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := proxy.Process(t.Context(), core.Request{Question: "Why?"}); err != nil {
-			t.Fatal(err)
+		if _, err := proxy.Process(t.Context(), core.Request{Question: "Why?"}); !errors.Is(err, core.ErrFatal) {
+			t.Fatalf("the proxy does not call the meter, and the error is %v", err)
 		}
 		if strings.Contains(fmt.Sprint(header), "hunter2") || header.Get("X-Mode") != "on" ||
 			!strings.HasPrefix(header.Get("Authorization"), test.want) {

@@ -112,11 +112,12 @@ func halvingProxyMain() {
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[1], halvingProxy(os.Args[2])))
 }
 
-// leakyMain quotes the variable that it is given the name of, in each way that it can. With a port it is a proxy.
+// leakyMain quotes the variable that it is given the name of, in each way that it can. With a port and an upstream it is a proxy.
 func leakyMain() {
 	complaint := "cannot use " + os.Getenv(os.Args[1])
 	if len(os.Args) > 2 {
-		log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[2], http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[2], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			halvingProxy(os.Args[3])(httptest.NewRecorder(), r)
 			http.Error(w, complaint, http.StatusBadRequest)
 		})))
 	}

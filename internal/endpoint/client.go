@@ -14,6 +14,7 @@ import (
 	"contextbench/core"
 	"contextbench/internal/pace"
 	"contextbench/internal/wire"
+	"contextbench/prompt"
 )
 
 const (
@@ -25,18 +26,24 @@ const (
 // A Client asks one model at one endpoint. It is safe for concurrent use.
 type Client struct {
 	endpoint *Endpoint
-	form     *form
+	encoder  *encoder
 	health   health
 }
 
 // NewClient checks the options. Its errors are [core.ErrBadInput].
 func NewClient(endpoint *Endpoint, options Options) (*Client, error) {
-	form, err := newForm(options)
+	encoder, err := newEncoder(options)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{endpoint: endpoint, form: form}, nil
+	return &Client{endpoint: endpoint, encoder: encoder}, nil
 }
+
+// API returns the protocol in which c sends a request.
+func (c *Client) API(request core.Request) prompt.API { return c.encoder.api(request) }
+
+// WithoutHistory returns a client like c, whose answers and failures do not count when c decides whether the endpoint works.
+func (c *Client) WithoutHistory() *Client { return &Client{endpoint: c.endpoint, encoder: c.encoder} }
 
 // An Attempt is the result of sending a request once.
 type Attempt struct {
@@ -48,17 +55,17 @@ type Attempt struct {
 	Header http.Header
 }
 
-// A Supervisor stands around each attempt. It calls send once, with a key to use in place of the endpoint's or with "",
+// A Wrapper runs each attempt. It calls send once, with a key to use in place of the endpoint's or with "",
 // and may change the result.
-type Supervisor func(send func(key string) Attempt) Attempt
+type Wrapper func(send func(key string) Attempt) Attempt
 
-// Complete asks until it has a reply or the retries are spent. A prompt that does not fit is a reply, with the outcome
-// [core.Overflow]. The error is [core.ErrFatal] if later requests would fail too. The supervisor may be nil.
-func (c *Client) Complete(ctx context.Context, request core.Request, supervise Supervisor) (core.Reply, error) {
-	if supervise == nil {
-		supervise = func(send func(string) Attempt) Attempt { return send("") }
+// Complete asks until it has a reply or no retries are left. A prompt that does not fit is a reply, with the outcome
+// [core.Overflow]. The error is [core.ErrFatal] if later requests would fail too. wrap may be nil.
+func (c *Client) Complete(ctx context.Context, request core.Request, wrap Wrapper) (core.Reply, error) {
+	if wrap == nil {
+		wrap = func(send func(string) Attempt) Attempt { return send("") }
 	}
-	out, err := c.form.encode(request)
+	out, err := c.encoder.encode(request)
 	if err != nil {
 		return core.Reply{}, err
 	}
@@ -67,7 +74,7 @@ func (c *Client) Complete(ctx context.Context, request core.Request, supervise S
 			return core.Reply{}, err
 		}
 		sent := time.Now()
-		attempt := supervise(func(key string) Attempt { return c.send(ctx, out, key) })
+		attempt := wrap(func(key string) Attempt { return c.send(ctx, out, key) })
 		fault := attempt.Fault
 		if fault == nil || fault.kind == overflow {
 			c.health.answered()
@@ -81,8 +88,8 @@ func (c *Client) Complete(ctx context.Context, request core.Request, supervise S
 			return core.Reply{}, ctx.Err()
 		}
 		if field, unknown := fault.refusedField(out.fields); field != "" {
-			if unknown && c.form.adapt(out.api, field) {
-				out, err = c.form.encode(request)
+			if unknown && c.encoder.adapt(out.api, field) {
+				out, err = c.encoder.encode(request)
 				if err := cmp.Or(err, pace.Wait(ctx, 0)); err != nil {
 					return core.Reply{}, err
 				}
@@ -91,6 +98,9 @@ func (c *Client) Complete(ctx context.Context, request core.Request, supervise S
 			if !c.health.everAnswered() {
 				return core.Reply{}, core.Fatal("%w; change that setting, or leave %s out", fault, field)
 			}
+		}
+		if fault.NoRoute() && request.Envelope != nil { // the requests of other logs may use a protocol that it has
+			return core.Reply{}, fault
 		}
 		if fault.pushback() {
 			pace.Pushback(ctx, sent)
@@ -108,9 +118,9 @@ func (c *Client) retriesFor(fault *Fault) int {
 	switch {
 	case !fault.retry:
 		return 0
-	case c.form.Retries != nil:
-		return *c.form.Retries
-	case fault.kind == limited:
+	case c.encoder.Retries != nil:
+		return *c.encoder.Retries
+	case fault.kind == rateLimited:
 		return limitedRetries
 	}
 	return defaultRetries

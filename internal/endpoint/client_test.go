@@ -237,7 +237,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestEncodingLosesNothing(t *testing.T) {
-	form, _ := newForm(Options{})
+	encoder, _ := newEncoder(Options{})
 	rapid.Check(t, func(t *rapid.T) {
 		awkward := rapid.StringOf(rapid.RuneFrom([]rune("aaaa !#[]\"\\\n\r\t\x00\x1f\x7f\u00a2\u0710\u2028😀")))
 		text := rapid.OneOf(rapid.String(), awkward).Draw(t, "text")
@@ -247,7 +247,7 @@ func TestEncodingLosesNothing(t *testing.T) {
 		}
 		want := request{core.Request{Context: text, Question: text + "?", ContextAs: core.AsTool}.Messages(), []byte(`[{}]`)}
 		var got request
-		out, err := form.encode(core.Request{History: want.Messages, Tools: want.Tools})
+		out, err := encoder.encode(core.Request{History: want.Messages, Tools: want.Tools})
 		if err != nil || json.Unmarshal(out.body, &got) != nil || !cmp.Equal(got, want) {
 			t.Fatalf("encoded as %s: %v", out.body, err)
 		}
@@ -255,7 +255,7 @@ func TestEncodingLosesNothing(t *testing.T) {
 }
 
 func BenchmarkEncode(b *testing.B) {
-	form, _ := newForm(Options{Model: "m"})
+	encoder, _ := newEncoder(Options{Model: "m"})
 	for _, size := range []int{6_000, 500_000} {
 		line := "The rays of light, which differ in \"colour\", differ also in how far they bend.\n"
 		messages := core.Request{Context: strings.Repeat(line, size/len(line)), Question: "Why?"}.Messages()
@@ -263,7 +263,7 @@ func BenchmarkEncode(b *testing.B) {
 			b.SetBytes(int64(size))
 			b.ReportAllocs()
 			for b.Loop() {
-				_, _ = form.encode(core.Request{History: messages})
+				_, _ = encoder.encode(core.Request{History: messages})
 			}
 		})
 	}

@@ -77,7 +77,7 @@ func NewEndpoint(a Address) (*Endpoint, error) {
 	for _, api := range []prompt.API{prompt.Chat, prompt.Messages, prompt.Responses} {
 		key := a.Key
 		if key == "" && a.Ambient {
-			key = ambientKey(base, api)
+			key = keyFromEnvironment(base, api)
 		}
 		e.headers[api] = authorized(own, base, api, strings.TrimSpace(key))
 		if err := checkHeader(e.headers[api]); err != nil {

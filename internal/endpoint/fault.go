@@ -19,32 +19,32 @@ import (
 
 	"contextbench/internal/secret"
 	"contextbench/internal/wire"
-	"contextbench/prompt"
 )
 
 // A kind says what a fault shows about the endpoint.
 type kind int
 
 const (
-	garbled      kind = iota // it replied, with a server error or with nonsense
-	silent                   // it gave no reply, or a gateway says so
-	unreachable              // it took no connection
-	limited                  // it wants fewer requests
-	rejected                 // it refuses this request, and may take others
-	forbidden                // it refuses either this request or the key
-	denied                   // it says that the key may not do this
-	misaddressed             // it does not know the path or the model
-	barred                   // it refuses the key, or the account has no quota
-	starved                  // this process has no file left to open
-	overflow                 // the prompt does not fit the model
+	badReply    kind = iota // it replied with a server error, or with something that is not a reply
+	noReply                 // it gave no reply, or a gateway says so
+	unreachable             // it took no connection
+	rateLimited             // it wants fewer requests
+	rejected                // it refuses this request, and may take others
+	forbidden               // it refuses either this request or the key
+	denied                  // it says that the key may not do this
+	notFound                // it does not know the path or the model
+	badKey                  // it refuses the key, or the account has no quota
+	outOfFiles              // this process has no file left to open
+	overflow                // the prompt does not fit the model
 )
 
 // A Fault is a failed attempt. Its message names the URL and holds no secret.
 type Fault struct {
 	kind       kind
 	message    string
-	cure       string
+	advice     string
 	retry      bool
+	noRoute    bool
 	status     int
 	retryAfter time.Duration
 	said       string // the endpoint's own words, in lower case
@@ -58,17 +58,20 @@ func (f *Fault) Status() int { return f.status }
 // Hangup reports whether the endpoint may have ended in the middle of the attempt, or before it.
 func (f *Fault) Hangup() bool { return f.status == 0 }
 
+// NoRoute reports whether the endpoint does not serve the path of the request's protocol.
+func (f *Fault) NoRoute() bool { return f.noRoute }
+
 func (f *Fault) pushback() bool {
-	return f.kind == limited || f.status == http.StatusServiceUnavailable || f.status == 529
+	return f.kind == rateLimited || f.status == http.StatusServiceUnavailable || f.status == 529
 }
 
 const checkServer = "check that the server is running at that address, and read its log"
 
 func (e *Endpoint) fault(kind kind, format string, args ...any) *Fault {
-	return &Fault{kind: kind, message: e.String() + " " + fmt.Sprintf(format, args...), cure: checkServer, retry: true}
+	return &Fault{kind: kind, message: e.String() + " " + fmt.Sprintf(format, args...), advice: checkServer, retry: true}
 }
 
-// quote makes an endpoint's words fit for a message: one short line without secrets.
+// quote prepares an endpoint's text for our message: one short line without secrets.
 func (e *Endpoint) quote(text string) string {
 	const limit = 400
 	text = e.Private.Scrub(text)
@@ -88,31 +91,31 @@ func (e *Endpoint) Unanswered(ctx context.Context, err error) *Fault {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled):
-		return e.fault(silent, "had not answered when the request ended")
-	case strings.Contains(err.Error(), syscall.EMFILE.Error()): // a failed lookup has the words, and not the error
-		fault := e.fault(starved, "was not asked, since context-bench has too many open files")
-		fault.cure = "lower --max-workers, or raise the limit with ulimit -n"
+		return e.fault(noReply, "had not answered when the request ended")
+	case strings.Contains(err.Error(), syscall.EMFILE.Error()): // a failed DNS lookup has this error's text, but does not wrap it
+		fault := e.fault(outOfFiles, "was not asked, since context-bench has too many open files")
+		fault.advice = "lower --max-workers, or raise the limit with ulimit -n"
 		return fault
 	case ctx.Err() != nil:
-		fault := e.fault(silent, "did not answer within %v", e.Timeout)
-		fault.cure = "check the server, or raise --timeout"
+		fault := e.fault(noReply, "did not answer within %v", e.Timeout)
+		fault.advice = "check the server, or raise --timeout"
 		return fault
 	case untrusted, errors.Is(err, http.ErrSchemeMismatch):
 		fault := e.fault(unreachable, "cannot be reached: %s", e.quote(err.Error()))
-		fault.retry, fault.cure = false, "use http:// for a server without TLS, or SSL_CERT_FILE for a private certificate"
+		fault.retry, fault.advice = false, "use http:// for a server without TLS, or SSL_CERT_FILE for a private certificate"
 		return fault
 	case op != nil && (op.Op == "dial" || op.Op == "proxyconnect") && !errors.Is(err, syscall.ECONNRESET):
 		return e.fault(unreachable, "cannot be reached: %s", e.quote(op.Err.Error()))
 	}
-	return e.fault(silent, "dropped the connection: %s", e.quote(err.Error()))
+	return e.fault(noReply, "dropped the connection: %s", e.quote(err.Error()))
 }
 
 // Broken explains an error in reading the body of a response to a request with the context ctx.
 func (e *Endpoint) Broken(ctx context.Context, err error) *Fault {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return e.fault(garbled, "did not finish its reply within %v", e.Timeout)
+		return e.fault(badReply, "did not finish its reply within %v", e.Timeout)
 	}
-	return e.fault(garbled, "sent a broken reply: %s", e.quote(err.Error()))
+	return e.fault(badReply, "sent a broken reply: %s", e.quote(err.Error()))
 }
 
 // refused explains an error response, or an error inside a 200.
@@ -120,35 +123,35 @@ func (e *Endpoint) refused(response *http.Response, body []byte) *Fault {
 	p, found := parseProblem(body)
 	message := e.quote(p.message)
 	if !found && response.StatusCode < 300 { // these may be the model's words, which say nothing of the endpoint
-		fault := e.fault(garbled, "sent something other than a model's reply: %s", cmp.Or(message, "an empty body"))
-		fault.status, fault.cure = response.StatusCode, "check that the URL is that of a model's API"
+		fault := e.fault(badReply, "sent something other than a model's reply: %s", cmp.Or(message, "an empty body"))
+		fault.status, fault.advice = response.StatusCode, "check that the URL is that of a model's API"
 		return fault
 	}
-	fault := e.fault(garbled, "answered %s", strings.TrimSuffix(statusLine(response.StatusCode)+": "+message, ": "))
+	fault := e.fault(badReply, "answered %s", strings.TrimSuffix(statusLine(response.StatusCode)+": "+message, ": "))
 	fault.status = response.StatusCode
 	if fault.status < 300 {
 		fault.status = cmp.Or(p.status, p.implied, fault.status)
 	}
 	fault.said = strings.ToLower(p.labels + " " + p.message[:min(len(p.message), 1000)])
 	fault.kind = classify(fault.status, fault.said)
-	fault.retry = fault.kind == garbled || fault.kind == silent || fault.kind == limited
+	fault.retry = fault.kind == badReply || fault.kind == noReply || fault.kind == rateLimited
 	switch fault.kind {
-	case limited:
-		fault.cure = "lower --max-workers or set --rpm, or go on later with the same --cache-dir"
+	case rateLimited:
+		fault.advice = "lower --max-workers or set --rpm, or go on later with the same --cache-dir"
 	case rejected:
-		fault.cure = "the refusal is the same each time, so look for its cause in the account, the model or the settings"
-	case barred, forbidden, denied:
-		fault.cure = e.keyCure(fault)
-	case misaddressed:
-		fault.cure = "check the URL: a path that does not end in " + wire.Path(e.api) + " gets that added, and most need /v1"
+		fault.advice = "every request is refused in the same way, so check the account, the model and the settings"
+	case badKey, forbidden, denied:
+		fault.advice = e.keyAdvice(fault)
+	case notFound:
+		fault.advice = "check the URL: a path that does not end in " + wire.Path(e.api) + " gets that added, and most need /v1"
 		if saysNoModel.MatchString(fault.said) {
-			fault.cure = "name a model that it serves with --model"
+			fault.advice = "name a model that it serves with --model"
 		} else if target, err := response.Location(); err == nil {
 			fault.message = fmt.Sprintf("%s redirects to %s, which is not followed", e, e.quote(Show(target)))
-			fault.retry, fault.cure = true, "if you trust that address, give it as the URL"
-		} else if e.api != prompt.Chat {
+			fault.retry, fault.advice = true, "if you trust that address, give it as the URL"
+		} else {
 			fault.message += fmt.Sprintf(" (it seems to have no route for the protocol %s)", e.api)
-			fault.cure = "choose another protocol with --api, though a logged request keeps its own; or " + fault.cure
+			fault.noRoute, fault.advice = true, "choose another protocol with --api, or "+fault.advice
 		}
 	}
 	if override, err := strconv.ParseBool(response.Header.Get("X-Should-Retry")); err == nil {
@@ -164,18 +167,18 @@ func statusLine(status int) string {
 	return strings.TrimSpace(strconv.Itoa(status) + " " + http.StatusText(status))
 }
 
-func (e *Endpoint) keyCure(fault *Fault) string {
+func (e *Endpoint) keyAdvice(fault *Fault) string {
 	switch {
 	case fault.status == http.StatusPaymentRequired || saysSpent.MatchString(fault.said) || saysNoQuota.MatchString(fault.said):
 		return "the account has no quota left: add credit, raise its limit, or use another key"
 	case slices.ContainsFunc(slices.Collect(maps.Keys(e.Header)), secret.Name):
 		return "the key was refused: " + e.keyHint
 	}
-	return "no key of yours was sent: " + e.keyHint
+	return "no API key was sent: " + e.keyHint
 }
 
-// refusedField returns the one of fields that the fault blames, if any, and whether the endpoint lacks that field
-// rather than dislikes its value.
+// refusedField returns the one of fields that the fault blames, if any, and whether the endpoint does not know
+// the field at all. Otherwise it refused the field's value.
 func (f *Fault) refusedField(ours fields) (field string, unknown bool) {
 	unknown = saysUnknown.MatchString(f.said)
 	if f.kind != rejected || f.status == http.StatusTooManyRequests || !unknown && !saysInvalid.MatchString(f.said) {

@@ -11,18 +11,18 @@ import (
 )
 
 const (
-	// An endpoint that takes no connection is given this long: briefly at the start, and time to restart later on.
-	patienceAtStart = time.Second
-	patienceMidRun  = 5 * time.Second
-	// deadly is the weight of consecutive failed requests at which an endpoint is given up. See tries.weight.
-	deadly = 40
-	// maxPause caps a Retry-After. A request that is told more than once to wait beyond hopeless stops the run.
-	maxPause = time.Minute
-	hopeless = 10 * time.Minute
+	// How long we wait for an endpoint that accepts no connection. During a run it gets time to restart.
+	connectWaitAtStart = time.Second
+	connectWaitMidRun  = 5 * time.Second
+	// fatalWeight is the total weight of consecutive failed requests that stops the run. See tries.weight.
+	fatalWeight = 40
+	// maxPause caps a Retry-After. A request that is told more than once to wait longer than maxRetryAfter stops the run.
+	maxPause      = time.Minute
+	maxRetryAfter = 10 * time.Minute
 )
 
 // health tells an endpoint that has died from one that fails now and then. Requests count as consecutive in the order
-// in which they began: failures return sooner than answers, so among many workers they always arrive in runs.
+// in which they began. Failures return sooner than answers, so with many workers they would always seem consecutive.
 type health struct {
 	mu         sync.Mutex
 	begun      int
@@ -32,7 +32,7 @@ type health struct {
 
 type failure struct {
 	weight  int
-	refusal string // requests that were rejected make a run only if the words are the same
+	refusal string // rejected requests form a series only if the message is the same
 }
 
 func (h *health) begin() tries {
@@ -68,7 +68,7 @@ func (t *tries) fail(fault *Fault, sent time.Time, retries int) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	t.attempts++
-	spent, fresh := t.attempts > retries, h.lastAnswer.IsZero()
+	noRetriesLeft, neverAnswered := t.attempts > retries, h.lastAnswer.IsZero()
 	if fault.kind != unreachable {
 		t.unreachable = time.Time{}
 	} else if t.unreachable.IsZero() {
@@ -76,25 +76,25 @@ func (t *tries) fail(fault *Fault, sent time.Time, retries int) error {
 	}
 	var fatal bool
 	switch fault.kind {
-	case barred, starved:
+	case badKey, outOfFiles:
 		fatal = true
-	case misaddressed, denied:
-		fatal = fresh && (spent || t.attempts > 1)
-	case limited:
-		fatal = fault.retryAfter > hopeless && t.attempts > 1
+	case notFound, denied:
+		fatal = neverAnswered && (noRetriesLeft || t.attempts > 1)
+	case rateLimited:
+		fatal = fault.retryAfter > maxRetryAfter && t.attempts > 1
 	case unreachable:
 		waited := time.Since(t.unreachable)
 		fatal = !h.lastAnswer.After(t.unreachable) &&
-			(spent || fresh && waited > patienceAtStart || t.attempts > 1 && waited > patienceMidRun)
+			(noRetriesLeft || neverAnswered && waited > connectWaitAtStart || t.attempts > 1 && waited > connectWaitMidRun)
 	}
 	switch {
 	case fatal:
-		return core.Fatal("%w; %s", fault, fault.cure)
-	case !spent:
+		return core.Fatal("%w; %s", fault, fault.advice)
+	case !noRetriesLeft:
 		return nil
 	}
-	if count, weight := t.record(failure{t.weight(fault, fresh), fault.refusal()}); weight >= deadly {
-		return core.Fatal("%d requests in a row failed: %w; %s", count, fault, fault.cure)
+	if count, weight := t.record(failure{t.weight(fault, neverAnswered), fault.refusal()}); weight >= fatalWeight {
+		return core.Fatal("%d requests in a row failed: %w; %s", count, fault, fault.advice)
 	}
 	if t.attempts > 1 {
 		return fmt.Errorf("%w (%d attempts)", fault, t.attempts)
@@ -102,26 +102,26 @@ func (t *tries) fail(fault *Fault, sent time.Time, retries int) error {
 	return fault
 }
 
-// weight says how much a failed request counts toward deadly. It counts for more the more often it was tried, and the
+// weight says how much a failed request counts toward fatalWeight. It counts for more the more often it was tried, and the
 // less the failure can be blamed on its prompt.
-func (t *tries) weight(fault *Fault, fresh bool) int {
+func (t *tries) weight(fault *Fault, neverAnswered bool) int {
 	attempts := min(t.attempts, defaultRetries+1)
 	switch {
 	case fault.refusal() != "":
 		return 2
 	case fault.kind == rejected:
 		return 0
-	case fault.kind == forbidden && fresh:
-		return deadly/3 + 1
-	case fault.kind == silent && fresh:
+	case fault.kind == forbidden && neverAnswered:
+		return fatalWeight/3 + 1
+	case fault.kind == noReply && neverAnswered:
 		return 4 * attempts
-	case fault.kind == silent, fault.kind == unreachable, fault.kind == misaddressed, fault.kind == denied:
+	case fault.kind == noReply, fault.kind == unreachable, fault.kind == notFound, fault.kind == denied:
 		return 2 * attempts
 	}
 	return attempts
 }
 
-// record adds the request to the failed ones, and measures the unbroken run that it is part of.
+// record adds the request to the failed ones, and measures the unbroken series that it is part of.
 func (t *tries) record(own failure) (count, weight int) {
 	h := t.health
 	if own.weight == 0 {
@@ -142,7 +142,7 @@ func (t *tries) record(own failure) (count, weight int) {
 	return count, weight
 }
 
-// A pause is the time until which an endpoint has asked to be left alone.
+// A pause is the time until which an endpoint has asked us to send nothing.
 type pause struct {
 	mu    sync.Mutex
 	until time.Time

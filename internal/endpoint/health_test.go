@@ -185,7 +185,7 @@ func TestRandomFaultsAreNeverDeath(t *testing.T) {
 					if random.IntN(20) > 0 {
 						time.Sleep(time.Minute)
 						h.answered()
-					} else if err := tries.fail(&Fault{kind: silent}, time.Now(), 0); errors.Is(err, core.ErrFatal) {
+					} else if err := tries.fail(&Fault{kind: noReply}, time.Now(), 0); errors.Is(err, core.ErrFatal) {
 						t.Error(err)
 					}
 				}

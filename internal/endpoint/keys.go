@@ -30,9 +30,9 @@ func isProvider(u *url.URL, host string) bool {
 	return u.Scheme == "https" && strings.HasSuffix("."+u.Host, "."+host)
 }
 
-// ambientKey returns the key in the environment that may go to u unasked: a provider's own, or on loopback that of the
-// protocol's provider.
-func ambientKey(u *url.URL, api prompt.API) string {
+// keyFromEnvironment returns the key in the environment that may go to u although the user did not name it. A provider gets
+// its own key, and loopback gets the key of the protocol's provider.
+func keyFromEnvironment(u *url.URL, api prompt.API) string {
 	switch {
 	case u.User != nil:
 	case isProvider(u, anthropic), IsLoopback(u) && api == prompt.Messages:

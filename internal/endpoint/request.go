@@ -37,11 +37,11 @@ type Options struct {
 // still served allows it.
 const defaultMaxTokens = 8192
 
-// fields are the members of a body besides its prompt. One that is nil takes a logged member out.
+// fields are the members of a body besides its prompt. A nil value removes that member from a logged request.
 type fields = map[string]json.RawMessage
 
-// A form writes all of a request but its prompt.
-type form struct {
+// An encoder writes the body of a request: the prompt, and the fields that the options give.
+type encoder struct {
 	Options
 	extra   fields
 	refused sync.Map // the keys of adaptations that the endpoint has needed
@@ -52,13 +52,13 @@ type field struct {
 	name string
 }
 
-// adaptations say what becomes of a field of ours that an endpoint does not know: it gets another name, or is left out.
+// adaptations say what becomes of a field that we add and an endpoint does not know: it gets another name, or is left out.
 var adaptations = map[field]string{
 	{prompt.Chat, "max_tokens"}: "max_completion_tokens", {prompt.Chat, "stream_options"}: "", {prompt.Responses, "include"}: "",
 }
 
-func newForm(o Options) (*form, error) {
-	f := &form{Options: o}
+func newEncoder(o Options) (*encoder, error) {
+	enc := &encoder{Options: o}
 	switch t := o.Temperature; {
 	case !slices.Contains([]prompt.API{"", prompt.Chat, prompt.Messages, prompt.Responses}, o.API):
 		return nil, core.BadInput("the protocol must be chat, messages or responses, not %q", o.API)
@@ -68,19 +68,19 @@ func newForm(o Options) (*form, error) {
 		return nil, core.BadInput("the temperature must be a number from 0 up, not %v", *t)
 	case o.Retries != nil && *o.Retries < 0:
 		return nil, core.BadInput("retries must be 0 or more, not %d", *o.Retries)
-	case len(o.ExtraBody) > 0 && json.Unmarshal(o.ExtraBody, &f.extra) != nil:
+	case len(o.ExtraBody) > 0 && json.Unmarshal(o.ExtraBody, &enc.extra) != nil:
 		return nil, core.BadInput(`the extra body must be a JSON object, such as {"seed": 1}`)
-	case f.extra["model"] != nil:
+	case enc.extra["model"] != nil:
 		return nil, core.BadInput("the extra body cannot set the model, which decides token counts and prices: use --model")
 	}
-	return f, f.checkExtra(o.API)
+	return enc, enc.checkExtra(o.API)
 }
 
-// checkExtra refuses an extra body that would change the prompt behind the back of our counts.
-func (f *form) checkExtra(api prompt.API) error {
+// checkExtra refuses an extra body that would change the prompt after we have counted its tokens.
+func (enc *encoder) checkExtra(api prompt.API) error {
 	own := map[prompt.API][]string{prompt.Messages: {"system"}, prompt.Responses: {"input", "instructions"}}
 	for _, name := range append(own[api], "messages", "tools") {
-		if f.extra[name] != nil {
+		if enc.extra[name] != nil {
 			return core.BadInput("the extra body cannot set %s: the prompt comes from the dataset and --system-prompt", name)
 		}
 	}
@@ -96,17 +96,21 @@ type outgoing struct {
 	adapted []string
 }
 
-func (f *form) encode(request core.Request) (outgoing, error) {
+func (enc *encoder) api(request core.Request) prompt.API {
+	return cmp.Or(cmp.Or(request.Envelope, new(core.Envelope)).API, request.API, enc.API, prompt.Chat)
+}
+
+func (enc *encoder) encode(request core.Request) (outgoing, error) {
 	logged := cmp.Or(request.Envelope, new(core.Envelope))
-	model := cmp.Or(f.Model, logged.Model, f.FallbackModel)
-	request.API, request.Model = cmp.Or(logged.API, request.API, f.API, prompt.Chat), cmp.Or(request.Model, model)
+	model := cmp.Or(enc.Model, logged.Model, enc.FallbackModel)
+	request.API, request.Model = enc.api(request), cmp.Or(request.Model, model)
 	p, err := request.Prompt()
-	if err = cmp.Or(err, f.checkExtra(request.API)); err != nil {
+	if err = cmp.Or(err, enc.checkExtra(request.API)); err != nil {
 		return outgoing{}, err
 	}
-	out := outgoing{api: request.API, logged: logged.Headers, fields: f.fields(request, model, p.Params)}
+	out := outgoing{api: request.API, logged: logged.Headers, fields: enc.fields(request, model, p.Params)}
 	for _, name := range slices.Sorted(maps.Keys(out.fields)) {
-		if _, refused := f.refused.Load(field{out.api, name}); !refused || out.fields[name] == nil {
+		if _, refused := enc.refused.Load(field{out.api, name}); !refused || out.fields[name] == nil {
 			continue
 		}
 		change := name + " left out"
@@ -120,49 +124,49 @@ func (f *form) encode(request core.Request) (outgoing, error) {
 }
 
 // fields returns our members of a body. Params are the logged ones.
-func (f *form) fields(request core.Request, model string, params []byte) fields {
+func (enc *encoder) fields(request core.Request, model string, params []byte) fields {
 	api, ours := request.API, fields{}
 	set := func(name string, value any) { ours[name], _ = json.Marshal(value) } // settings, which cannot fail
 	if model != "" {
 		set("model", model)
 	}
-	if f.Temperature != nil {
-		set("temperature", *f.Temperature)
+	if enc.Temperature != nil {
+		set("temperature", *enc.Temperature)
 	}
 	switch {
-	case f.MaxTokens > 0 && api == prompt.Responses:
-		set("max_output_tokens", f.MaxTokens)
-	case f.MaxTokens > 0 && gjson.GetBytes(params, "max_completion_tokens").Exists():
-		set("max_completion_tokens", f.MaxTokens)
-	case f.MaxTokens > 0:
-		set("max_tokens", f.MaxTokens)
+	case enc.MaxTokens > 0 && api == prompt.Responses:
+		set("max_output_tokens", enc.MaxTokens)
+	case enc.MaxTokens > 0 && gjson.GetBytes(params, "max_completion_tokens").Exists():
+		set("max_completion_tokens", enc.MaxTokens)
+	case enc.MaxTokens > 0:
+		set("max_tokens", enc.MaxTokens)
 	case api == prompt.Messages && !gjson.GetBytes(params, "max_tokens").Exists():
 		const budget = "thinking.budget_tokens"
-		set("max_tokens", defaultMaxTokens+cmp.Or(gjson.GetBytes(f.ExtraBody, budget).Int(), gjson.GetBytes(params, budget).Int()))
+		set("max_tokens", defaultMaxTokens+cmp.Or(gjson.GetBytes(enc.ExtraBody, budget).Int(), gjson.GetBytes(params, budget).Int()))
 	}
-	if api == prompt.Responses && request.Envelope == nil { // the history is ours to send, and none stays with the provider
+	if api == prompt.Responses && request.Envelope == nil { // we send the whole history each time, and the provider stores none
 		set("store", false)
 		set("include", []string{"reasoning.encrypted_content"})
 	}
-	if !f.Stream {
+	if !enc.Stream {
 		ours["stream_options"] = nil
 	} else if set("stream", true); api == prompt.Chat {
 		set("stream_options", map[string]bool{"include_usage": true})
 	}
-	maps.Copy(ours, f.extra)
+	maps.Copy(ours, enc.extra)
 	return ours
 }
 
 // adapt makes later requests do without a field that the endpoint does not know, and reports whether they can.
-func (f *form) adapt(api prompt.API, name string) bool {
+func (enc *encoder) adapt(api prompt.API, name string) bool {
 	_, can := adaptations[field{api, name}]
 	if can {
-		f.refused.Store(field{api, name}, true)
+		enc.refused.Store(field{api, name}, true)
 	}
 	return can
 }
 
-// header returns the headers of a request to e. Key, unless it is empty, stands in for the endpoint's.
+// header returns the headers of a request to e. A key that is not empty replaces the endpoint's.
 func (o outgoing) header(e *Endpoint, key string) http.Header {
 	const betas = "Anthropic-Beta"
 	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"context-bench"}}

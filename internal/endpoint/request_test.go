@@ -176,3 +176,13 @@ func TestScrubbingHidesKeysAndSparesAnswers(t *testing.T) {
 		}
 	}
 }
+
+func TestAMissingRouteFailsOnlyThatLoggedRequest(t *testing.T) {
+	client := serve(t, Options{}, respond(404, `{"detail":"Not Found"}`))
+	logged := core.Request{Question: "Why?", Envelope: &core.Envelope{API: prompt.Responses}}
+	for range 2 * fatalWeight {
+		if _, err := client.Complete(t.Context(), logged, nil); err == nil || errors.Is(err, core.ErrFatal) {
+			t.Fatal(err)
+		}
+	}
+}

@@ -23,11 +23,11 @@ func (e *Endpoint) read(ctx context.Context, response *http.Response) (wire.Resp
 	if err == nil && read.API == "" {
 		err = wire.Unfinished("sent usage and no reply")
 	}
-	return read, e.unread(ctx, response, err)
+	return read, e.readFault(ctx, response, err)
 }
 
-// unread explains an error of [wire.ReadResponse], which may be nil.
-func (e *Endpoint) unread(ctx context.Context, response *http.Response, err error) *Fault {
+// readFault explains an error of [wire.ReadResponse], which may be nil.
+func (e *Endpoint) readFault(ctx context.Context, response *http.Response, err error) *Fault {
 	if err == nil {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (e *Endpoint) unread(ctx context.Context, response *http.Response, err erro
 		return e.refused(response, []byte(body))
 	}
 	if how, ok := errors.AsType[wire.Unfinished](err); ok {
-		return e.fault(garbled, "%s", string(how))
+		return e.fault(badReply, "%s", string(how))
 	}
 	return e.Broken(ctx, err)
 }
@@ -47,7 +47,7 @@ func (e *Endpoint) Bill(response *http.Response, body []byte) (wire.Response, *F
 		return wire.Response{}, e.refused(response, body)
 	}
 	read, err := wire.ParseResponse(body)
-	return read, e.unread(context.Background(), response, err)
+	return read, e.readFault(context.Background(), response, err)
 }
 
 // scrubbed returns a reply without the secrets.

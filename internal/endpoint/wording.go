@@ -32,26 +32,26 @@ func classify(status int, said string) kind {
 	case (status == 400 || status == 403) && saysFlagged.MatchString(said): // it may quote the prompt
 		return rejected
 	case status == 401, status == 402, status == 407, saysSpent.MatchString(said), saysNoQuota.MatchString(said) && !waits:
-		return barred
+		return badKey
 	case status == 429, status == 413 && waits:
 		if neverFits(said) {
 			return rejected
 		}
-		return limited
+		return rateLimited
 	case status == 413, overflows(said):
 		return overflow
 	case saysNoModel.MatchString(said), status == 404, status == 405, status == 501, status/100 == 3:
-		return misaddressed
+		return notFound
 	case saysBadKey.MatchString(said), status == 403 && saysNoRight.MatchString(said):
 		return denied
 	case status == 403:
 		return forbidden
 	case status == 502, status == 503, status == 504:
-		return silent
+		return noReply
 	case status/100 == 4 && status != 408 && status != 409:
 		return rejected
 	}
-	return garbled
+	return badReply
 }
 
 // An overflow has many wordings. They name a size of the prompt and say that it is too much, and so do errors about the

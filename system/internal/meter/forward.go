@@ -31,6 +31,9 @@ func (m *Meter) serve(w http.ResponseWriter, r *http.Request) {
 		relay.Refuse(w, r, http.StatusBadRequest, "the meter cannot read the request: "+err.Error())
 		return
 	}
+	if billed && m.answerProbe(w, r, path, body) {
+		return
+	}
 	m.mu.Lock()
 	admitted, refused := m.admit(r)
 	if refused != nil {

@@ -133,6 +133,9 @@ func (g *CallGroup) belongsElsewhere(c *call) bool {
 func (g *CallGroup) end() {
 	r, m := g.route, g.route.meter
 	g.closed, g.request, g.ctx = time.Now(), nil, afterReply(g.ctx)
+	if r.last == nil {
+		r.firstReply = g.closed
+	}
 	r.open, r.last, r.active = slices.DeleteFunc(r.open, func(open *CallGroup) bool { return open == g }), g, g.closed
 	for len(m.expiring) > 0 && m.expiring[0].expired() {
 		delete(m.groups, m.expiring[0].key)
@@ -182,6 +185,8 @@ func (m *Meter) deliverLateCalls() {
 			return false
 		case c.group != nil && !c.group.deliver(c.read), c.group == nil && !owner.last.deliver(c.read):
 			m.note(outside, c)
+		default:
+			owner.noteDelay(c)
 		}
 		return true
 	})

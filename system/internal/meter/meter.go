@@ -26,6 +26,7 @@ import (
 	"contextbench/core"
 	"contextbench/internal/endpoint"
 	"contextbench/internal/relay"
+	"contextbench/prompt"
 )
 
 // A Meter relays and records calls until it is closed.
@@ -68,12 +69,16 @@ func Start(addr string) (*Meter, error) {
 	if err != nil {
 		return nil, core.BadInput("the meter cannot start: %w; choose another port", err)
 	}
-	m := &Meter{
-		url: "http://" + listener.Addr().String(), keyLifetime: 30 * time.Second, quiet: 2 * time.Second,
-		groups: map[string]*CallGroup{}, unattributed: map[string]callCount{},
-	}
+	m := newMeter("http://" + listener.Addr().String())
 	m.stop = relay.Serve(listener, m.serve)
 	return m, nil
+}
+
+func newMeter(url string) *Meter {
+	return &Meter{
+		url: url, keyLifetime: 30 * time.Second, quiet: 2 * time.Second,
+		groups: map[string]*CallGroup{}, unattributed: map[string]callCount{},
+	}
 }
 
 // URL returns the address at which systems reach m.
@@ -102,6 +107,7 @@ func (m *Meter) Route(upstream *endpoint.Endpoint, ownKey bool) (*Route, error) 
 	defer m.mu.Unlock()
 	route := &Route{
 		meter: m, prefix: "/route/" + strconv.Itoa(len(m.routes)+1), tag: rand.Text()[:tagLength], upstream: upstream, ownKey: ownKey,
+		checking: make(chan struct{}, 1), checked: map[prompt.API]error{},
 	}
 	m.routes = append(m.routes, route)
 	return route, nil

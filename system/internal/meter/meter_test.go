@@ -95,6 +95,9 @@ func newFixture(t *testing.T, upstream http.HandlerFunc, proxy behaviour, option
 	})
 	address := endpoint.Address{URL: back.URL + "/api?api-version=1&code=hidden", Key: realKey}
 	r.route = must(r.meter.Route(must(endpoint.NewEndpoint(address)), false))
+	for _, api := range protocols {
+		r.route.checked[api] = nil // probes have their own tests
+	}
 	if options.Retries == nil {
 		options.Retries = new(0)
 	}

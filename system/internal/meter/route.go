@@ -9,6 +9,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/internal/endpoint"
+	"contextbench/prompt"
 )
 
 // keyPrefix makes our keys look like a provider's, because a proxy may choose its policy by the shape of a key. It is
@@ -23,20 +24,29 @@ var keyPattern = regexp.MustCompile(keyPrefix + `[A-Z2-7]{26}`)
 
 // A Route leads one system's calls to its upstream.
 type Route struct {
+	// Name is the name of the system, for error messages. Set it before the first request.
+	Name string
+
 	meter       *Meter
 	prefix, tag string
 	upstream    *endpoint.Endpoint
 	ownKey      bool
 
-	named      bool   // its system was given the prefix
-	programKey string // set if its system is a program
-	called     bool   // its system has made a call
-	open       []*CallGroup
-	last       *CallGroup // the group that closed last; nil once Settle has returned
-	active     time.Time  // when a call or a group last ended
-	delivering int        // late calls that are on their way to the engine
-	settling   bool       // set by Settle, until the next request
-	stopped    bool       // it takes no more calls, until the next request
+	checking chan struct{}        // held while checked is read, and while a probe runs
+	checked  map[prompt.API]error // the result of each protocol's probe
+
+	named        bool   // its system was given the prefix
+	programKey   string // set if its system is a program
+	called       bool   // its system has made a call
+	open         []*CallGroup
+	last         *CallGroup    // the group that closed last; nil once Settle has returned
+	active       time.Time     // when a call or a group last ended
+	firstReply   time.Time     // when the first group of this run closed
+	longestDelay time.Duration // between a reply and a late call
+	probes       []*probe
+	delivering   int  // late calls that are on their way to the engine
+	settling     bool // set by Settle, until the next request
+	stopped      bool // it takes no more calls, until the next request
 }
 
 // URL returns the meter's address with a path that names r, for calls that carry no key of ours.
@@ -62,7 +72,11 @@ func (r *Route) newKey() string { return keyPrefix + rand.Text()[tagLength:] + r
 
 // Complete is [endpoint.Client.Complete] for a client of r's proxy. The reply's Forwarded lists the calls of the attempt
 // that answered, after those that were billed for attempts that failed. It is set even with an error.
+// The proxy gets the request only after a [probe] has shown that it sends that protocol to the meter.
 func (r *Route) Complete(ctx context.Context, client *endpoint.Client, request core.Request) (core.Reply, error) {
+	if err := r.checkProxy(ctx, client, request); err != nil {
+		return core.Reply{}, err
+	}
 	if err := r.upstream.AwaitPause(ctx); err != nil {
 		return core.Reply{}, err
 	}
@@ -97,46 +111,4 @@ func upstreamFault(proxy *endpoint.Fault, calls []*call) *endpoint.Fault {
 	default:
 		return fault
 	}
-}
-
-// Settle returns when r's system has no call under way and has made none for a moment, with all its late calls handed
-// over. Its tickets then end. If ctx is done first, its calls are cut short.
-func (r *Route) Settle(ctx context.Context) {
-	for !r.settled(ctx.Err() != nil) {
-		time.Sleep(10 * time.Millisecond)
-	}
-}
-
-func (r *Route) settled(now bool) bool {
-	m := r.meter
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if r.last == nil {
-		return true
-	}
-	r.settling, r.stopped = true, now
-	busy := r.delivering > 0
-	for _, c := range m.pending {
-		if slices.Contains(c.owners, r) {
-			if busy = true; now {
-				c.cancel()
-			}
-		}
-	}
-	if busy || !now && time.Since(r.active) < m.quiet {
-		return false
-	}
-	r.last, r.stopped = nil, true
-	m.expiring = slices.DeleteFunc(m.expiring, func(g *CallGroup) bool {
-		if g.route == r {
-			delete(m.groups, g.key)
-		}
-		return g.route == r
-	})
-	return true
-}
-
-// overdue reports whether the run is over, and the time for late calls has passed.
-func (r *Route) overdue() bool {
-	return r.stopped || r.settling && time.Since(r.last.closed) > r.meter.keyLifetime
 }

@@ -1,0 +1,75 @@
+package meter
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"contextbench/internal/carry"
+	"contextbench/internal/inflight"
+)
+
+// Settle waits for the calls that r's system makes after its last reply, and passes them to the engine. It returns when
+// all of these hold:
+//   - the system has no call under way, and has made none for a moment;
+//   - twice the longest delay between a reply and a late call has passed since the last reply;
+//   - the [inflight.ListenUntil] in ctx, if any, has passed.
+//
+// The system's keys then expire. If ctx is done first, its calls are cancelled.
+func (r *Route) Settle(ctx context.Context) {
+	listenUntil := time.Time(carry.From[inflight.ListenUntil](ctx))
+	for !r.settled(listenUntil, ctx.Err() != nil) {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func (r *Route) settled(listenUntil time.Time, cancelled bool) bool {
+	m := r.meter
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if r.last == nil {
+		return true
+	}
+	r.settling, r.stopped = true, cancelled
+	busy := r.delivering > 0
+	for _, c := range m.pending {
+		if slices.Contains(c.owners, r) {
+			if busy = true; cancelled {
+				c.cancel()
+			}
+		}
+	}
+	listening := time.Since(r.active) < m.quiet || time.Since(r.last.closed) < 2*r.longestDelay || time.Now().Before(listenUntil)
+	if busy || listening && !cancelled {
+		return false
+	}
+	r.last, r.stopped = nil, true
+	m.expiring = slices.DeleteFunc(m.expiring, func(g *CallGroup) bool {
+		if g.route == r {
+			delete(m.groups, g.key)
+		}
+		return g.route == r
+	})
+	return true
+}
+
+// noteDelay records how long after its reply a late call began.
+func (r *Route) noteDelay(c *call) {
+	var delay time.Duration
+	switch {
+	case c.group != nil:
+		delay = c.Began.Sub(c.group.closed)
+	case r.longestDelay == 0:
+		// We cannot tell which reply the call follows, so we assume that the first late call follows the first reply.
+		// That may be far too long, so it makes us wait only for as long as calls are accepted.
+		delay = min(c.Began.Sub(r.firstReply), r.meter.keyLifetime/2)
+	default:
+		delay = c.Began.Sub(r.last.closed)
+	}
+	r.longestDelay = max(r.longestDelay, delay)
+}
+
+// overdue reports whether the run is over, and the time for late calls has passed.
+func (r *Route) overdue() bool {
+	return r.stopped || r.settling && time.Since(r.last.closed) > r.meter.keyLifetime
+}

@@ -34,7 +34,8 @@ func (s *Spec) ReadConfig(flags *pflag.FlagSet) error {
 			given[string(kind)] = true
 		}
 	}
-	fromFlags, templates := s.Access, mergedInto(root)
+	fromFlags, templates := s.Access, map[*yaml.Node]bool{}
+	findTemplates(root, templates)
 	var listed []System
 	err = eachKey(root, func(key string, value *yaml.Node) (err error) {
 		flag := lookup(flags, key)
@@ -113,20 +114,17 @@ func size(node *yaml.Node, anchors map[*yaml.Node]int) int {
 	return n
 }
 
-// mergedInto returns the mappings that << takes in anywhere under root. Such a mapping may be kept under any key.
-func mergedInto(root *yaml.Node) map[*yaml.Node]bool {
-	merged := map[*yaml.Node]bool{}
-	var walk func(*yaml.Node)
-	walk = func(node *yaml.Node) {
-		for _, base := range bases(node) {
-			merged[base] = true
+// findTemplates adds the mappings that << takes in anywhere under node. Such a mapping may be kept under any key.
+func findTemplates(node *yaml.Node, found map[*yaml.Node]bool) {
+	for i, child := range node.Content {
+		if i > 0 && node.Content[i-1].Tag == "!!merge" {
+			found[child.Alias] = true
+			for _, item := range child.Content {
+				found[item.Alias] = true
+			}
 		}
-		for _, child := range node.Content {
-			walk(child)
-		}
+		findTemplates(child, found)
 	}
-	walk(root)
-	return merged
 }
 
 func readSystems(list *yaml.Node) (systems []System, err error) {

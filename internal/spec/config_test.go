@@ -52,7 +52,7 @@ func TestConfigsThatAreRefused(t *testing.T) {
 		nested:                         "anchor",
 		"systems: &a [{<<: *a}]":       "anchor",
 		"heders: &h {A: b}":            `line 1: unknown key "heders"`,
-		"systems:\n  - {<<: [text]}":   "line 2: want lines of the form",
+		"systems:\n  - {<<: [text]}":   "line 2: yaml: map merge requires map",
 		"seed: 1\nSEED: 2":             "line 2: SEED: given twice",
 		"systems:\n  - {model: m}":     "line 2: a system needs one of",
 		"systems: [{url: a, exec: b}]": "has only one of",

@@ -132,11 +132,6 @@ func (o *Output) analysisFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.ParetoCost, "pareto-cost", "", "cost `FIGURE` of pareto_rank: usd_per_pass (default, given prices), cost_of_pass or latency")
 }
 
-func (p *pricing) priceFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&p.price, "price", "", "dollars per million tokens of --model: `IN,OUT[,READ[,WRITE[,HOUR]]]`, the last three for its cache")
-	flags.StringVar(&p.priceFile, "prices", "", "`FILE` of prices in LiteLLM's format")
-}
-
 func (s *Spec) moneyFlags(flags *pflag.FlagSet) {
 	s.priceFlags(flags)
 	parsed(flags, &s.BudgetUSD, "budget", "start no request once this many `USD` are spent", positive)

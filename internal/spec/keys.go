@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -88,7 +89,7 @@ func set(flag *pflag.Flag, value *yaml.Node) error {
 
 // argumentsOf spells a value as the arguments of a flag.
 func argumentsOf(flag *pflag.Flag, node *yaml.Node) (arguments []string, err error) {
-	separator := map[string]string{"header": ": ", "field": "=", "sweep": "="}[flag.Name]
+	separator := map[string]string{"header": ": ", "field": "=", "sweep": "=", "price": "="}[flag.Name]
 	switch {
 	case node.Tag == "!!null":
 		return nil, nil
@@ -160,51 +161,30 @@ func asFlag(key *yaml.Node) string { return strings.ToLower(strings.ReplaceAll(k
 
 type entry struct{ key, value *yaml.Node }
 
-// entries lists a mapping's own entries, and then those that << adds to them.
+// entries lists a mapping's own entries in their order, and then those that << adds to them.
 func entries(mapping *yaml.Node) (all []entry, err error) {
 	if mapping = resolved(mapping); mapping.Kind != yaml.MappingNode {
 		return nil, at(mapping, errors.New("want lines of the form key: value"))
 	}
-	seen := map[string]bool{}
+	seen, merged := map[string]bool{}, map[string]yaml.Node{}
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		if seen[asFlag(pair[0])] {
 			return nil, at(pair[0], fmt.Errorf("%s: given twice", pair[0].Value))
 		}
 		if seen[asFlag(pair[0])] = true; pair[0].Tag != "!!merge" {
 			all = append(all, entry{pair[0], resolved(pair[1])})
+		} else if err := (&yaml.Node{Kind: yaml.MappingNode, Content: pair}).Decode(&merged); err != nil {
+			return nil, at(pair[0], err)
 		}
 	}
-	for _, base := range bases(mapping) {
-		merged, err := entries(base)
-		if err != nil {
-			return nil, err
-		}
-		for _, pair := range merged {
-			if !seen[asFlag(pair.key)] {
-				seen[asFlag(pair.key)], all = true, append(all, pair)
-			}
+	byLine := func(a, b string) int { return cmp.Or(merged[a].Line-merged[b].Line, merged[a].Column-merged[b].Column) }
+	for _, name := range slices.SortedFunc(maps.Keys(merged), byLine) {
+		value := merged[name]
+		if key := (&yaml.Node{Value: name, Line: value.Line}); !seen[asFlag(key)] {
+			seen[asFlag(key)], all = true, append(all, entry{key, resolved(&value)})
 		}
 	}
 	return all, nil
-}
-
-// bases returns what a mapping's << names.
-func bases(mapping *yaml.Node) (nodes []*yaml.Node) {
-	if mapping.Kind != yaml.MappingNode {
-		return nil
-	}
-	for pair := range slices.Chunk(mapping.Content, 2) {
-		if pair[0].Tag != "!!merge" {
-			continue
-		}
-		if pair[1].Kind != yaml.SequenceNode {
-			return []*yaml.Node{resolved(pair[1])}
-		}
-		for _, item := range pair[1].Content {
-			nodes = append(nodes, resolved(item))
-		}
-	}
-	return nodes
 }
 
 func resolved(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }

@@ -29,7 +29,7 @@ func (r *Report) Groups() []Group {
 		}},
 		{"Money", func(flags *pflag.FlagSet) {
 			r.priceFlags(flags)
-			flags.StringVar(&r.model, "model", "", "`NAME` of the model that --price is for (default: the baseline's)")
+			flags.StringVar(&r.model, "model", "", "`NAME` of the model for a --price that names none (default: the baseline's)")
 		}},
 		{"Output", r.outputFlags},
 	}
@@ -37,7 +37,7 @@ func (r *Report) Groups() []Group {
 
 // Load merges and summarizes saved runs. Settings that r lacks stay as the runs had them.
 func (r *Report) Load(paths []string) (*core.Result, error) {
-	if r.model != "" && r.price == "" {
+	if r.model != "" && r.price == nil {
 		return nil, core.BadInput("--model only says which model --price is for")
 	}
 	if err := r.checkOutput(slices.Concat(paths, r.against, []string{r.priceFile})); err != nil {
@@ -84,7 +84,7 @@ func (r *Report) merge(paths []string) (_ *core.Result, err error) {
 				return nil, err
 			}
 		}
-		if r.pricing != (pricing{}) {
+		if r.price != nil || r.priceFile != "" {
 			if err := r.reprice(saved[i]); err != nil {
 				return nil, err
 			}

@@ -157,25 +157,6 @@ func (s *Spec) newRun(lineup []System) (run core.Run, err error) {
 	return run, err
 }
 
-// pricing is the user's own prices.
-type pricing struct{ price, priceFile string }
-
-// prices lays them over the list prices, with --price as that of model, or of the one that is asked for.
-func (p *pricing) prices(model string) (*core.Prices, error) {
-	table := core.ListPrices()
-	if p.priceFile != "" {
-		if err := table.Load(p.priceFile); err != nil {
-			return nil, core.BadInput("--prices: %w", err)
-		}
-	}
-	if p.price != "" {
-		if err := table.Set(model, p.price); err != nil {
-			return nil, core.BadInput("--price: %w", err)
-		}
-	}
-	return table, nil
-}
-
 // tellApart calls datasets that share a name, such as a/dev.jsonl and b/dev.jsonl, by what the user typed.
 func tellApart(datasets []core.Dataset, typed []string) {
 	count := map[string]int{}

@@ -89,7 +89,7 @@ def evaluate(
     monthly_spend: float | None = None,
     pareto_cost: str | None = None,
     # Money
-    price: str | None = None,
+    price: Texts | Mapping[str, str | Sequence[float]] | None = None,
     prices: Source | None = None,
     budget: float | None = None,
     dry_run: bool | None = None,

@@ -2,36 +2,57 @@ package sandbox
 
 import (
 	"context"
-	"fmt"
 	"os/exec"
 	"path/filepath"
-	"slices"
+	"strconv"
 	"strings"
 )
 
-func bubblewrap(python interpreter) *Sandbox {
-	options := strings.Fields(fmt.Sprintf(`--die-with-parent --new-session --cap-drop ALL
-		--unshare-net --unshare-pid --unshare-ipc --unshare-uts --unshare-cgroup-try
-		--perms 1777 --size %d --tmpfs %s --chdir %[2]s --dir /dev --symlink %[2]s /dev/shm`, diskLimit, folder))
-	attr, user := child, 0
+func bubblewrap(ctx context.Context, l layout, args ...string) *exec.Cmd {
+	options := strings.Fields(`--die-with-parent --new-session --cap-drop ALL
+		--unshare-pid --unshare-ipc --unshare-uts --unshare-cgroup-try`)
+	add := func(words ...string) { options = append(options, words...) }
+	attr := child()
 	if isRoot() {
-		attr, user = rootsChild, nobody
-		options = append(options, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID")
+		attr = rootsChild()
+		add("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID")
 	} else {
-		options = append(options, "--unshare-user")
+		add("--unshare-user")
 	}
-	for _, path := range python.readable() {
-		// Left to itself, bubblewrap makes parent folders that only their owner can enter.
-		options = append(options, "--dir", filepath.Dir(path), "--ro-bind", path, path)
+	if !l.Network {
+		add("--unshare-net")
 	}
-	for _, path := range devices {
-		options = append(options, "--dev-bind", path, path)
+	if l.Supervised {
+		add("--as-pid-1", "--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm")
+		args = []string{selfInside, supervisorName}
+	} else {
+		add("--dir", "/dev", "--symlink", folder, "/dev/shm")
+		for _, path := range devices {
+			add("--dev-bind", path, path)
+		}
 	}
-	options = append(options, "--remount-ro", "/", python.Executable)
-
-	return &Sandbox{Name: "bubblewrap", command: func(ctx context.Context, script string) (*exec.Cmd, func(), error) {
-		cmd := exec.CommandContext(ctx, "bwrap", slices.Concat(options, pythonArgs(script, user, processLimit))...)
-		cmd.Env, cmd.SysProcAttr = environment, attr()
-		return cmd, func() {}, nil
-	}}
+	readOnly := []string{"/"}
+	for _, m := range l.Mounts {
+		add("--dir", filepath.Dir(m.Target)) // left to itself, bubblewrap makes parents that only their owner can enter
+		switch {
+		case m.Source != "" && m.Writable:
+			add("--bind", m.Source, m.Target)
+		case m.Source != "":
+			add("--ro-bind", m.Source, m.Target)
+		case m.Size > 0:
+			add("--perms", "1777", "--size", strconv.Itoa(m.Size), "--tmpfs", m.Target)
+		case m.Writable:
+			add("--perms", "1777", "--tmpfs", m.Target)
+		default:
+			add("--tmpfs", m.Target)
+			readOnly = append(readOnly, m.Target)
+		}
+	}
+	for _, path := range readOnly {
+		add("--remount-ro", path)
+	}
+	add("--chdir", folder, "--")
+	cmd := exec.CommandContext(ctx, "bwrap", append(options, args...)...)
+	cmd.Env, cmd.SysProcAttr = environment, attr
+	return cmd
 }

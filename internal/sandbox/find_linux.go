@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,10 +17,15 @@ func Find(ctx context.Context) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
+	return firstWorking(func(b backend) (*Sandbox, error) { return probe(ctx, b.sandbox(python)) })
+}
+
+func firstWorking[T any](try func(backend) (*T, error)) (*T, error) {
 	var failures []string
-	for _, s := range []*Sandbox{bubblewrap(python), landlocked(python)} {
-		if _, err = probe(ctx, s); err == nil {
-			return s, nil
+	for _, b := range backends {
+		found, err := try(b)
+		if err == nil {
+			return found, nil
 		}
 		failures = append(failures, err.Error())
 	}
@@ -27,7 +33,18 @@ func Find(ctx context.Context) (*Sandbox, error) {
 		strings.Join(failures, "; "))
 }
 
-var devices = []string{"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"}
+func (b backend) sandbox(python interpreter) *Sandbox {
+	l, user := layout{Mounts: []mount{{Target: folder, Writable: true, Size: diskLimit}}}, 0
+	for _, path := range python.readable() {
+		l.Mounts = append(l.Mounts, mount{Source: path, Target: path})
+	}
+	if isRoot() {
+		user = nobody
+	}
+	return &Sandbox{Name: b.name, command: func(ctx context.Context, script string) (*exec.Cmd, func(), error) {
+		return b.command(ctx, l, append([]string{python.Executable}, pythonArgs(script, user, processLimit)...)...), func() {}, nil
+	}}
+}
 
 // readable lists what a program may read: the programs and libraries of the system and of python. A whole prefix is
 // never shown, because it may be a home folder or a project.

@@ -1,5 +1,5 @@
-// Package sandbox runs untrusted Python with no network, none of the user's files or environment, and limits on time,
-// memory, processes, disk and output.
+// Package sandbox runs untrusted programs away from the network and from the user's files and environment. A [Sandbox]
+// runs Python scripts, with limits on time, memory, processes, disk and output. An [Executor] runs agents and their checks.
 package sandbox
 
 import (
@@ -109,11 +109,15 @@ func (s *Sandbox) Run(ctx context.Context, script string, input []byte) (Outcome
 	}
 	text, started := strings.CutPrefix(string(report.head), ready)
 	if !started {
-		lines := strings.Split(strings.TrimSpace(string(output.head)), "\n")
-		return Outcome{}, fmt.Errorf("sandbox %s did not start: %s", s.Name, cmp.Or(lines[len(lines)-1], fmt.Sprint(err)))
+		return Outcome{}, fmt.Errorf("sandbox %s did not start: %s", s.Name, cmp.Or(lastLine(string(output.head)), fmt.Sprint(err)))
 	}
 	exceeded, _ := errors.AsType[Limit](context.Cause(running))
 	return Outcome{Report: text, Exceeded: exceeded}, nil
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
 // A capture keeps the start of a stream, and stops the program that writes too much to it.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,7 +22,7 @@ import (
 
 var (
 	testPython = sync.OnceValues(func() (interpreter, error) { return findPython(context.Background()) })
-	sandboxes  = map[string]func(interpreter) *Sandbox{"bubblewrap": bubblewrap, "landlock": landlocked}
+	sandboxes  = map[string]func(interpreter) *Sandbox{"bubblewrap": backends[0].sandbox, "landlock": backends[1].sandbox}
 )
 
 func open(t *testing.T, name string) *Sandbox {
@@ -157,16 +158,18 @@ subprocess.Popen([sys.executable, "-c", "import time; time.sleep(20)", %q], star
 say("started")
 `
 
+func running(marker string) bool {
+	commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	return slices.ContainsFunc(commands, func(path string) bool {
+		command, _ := os.ReadFile(path)
+		return strings.HasSuffix(string(command), "\x00"+marker+"\x00")
+	})
+}
+
 func await(t *testing.T, marker string, alive bool) {
 	t.Helper()
 	for start := time.Now(); time.Since(start) < 10*time.Second; time.Sleep(10 * time.Millisecond) {
-		found := false
-		commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
-		for _, path := range commands {
-			command, _ := os.ReadFile(path)
-			found = found || strings.HasSuffix(string(command), "\x00"+marker+"\x00")
-		}
-		if found == alive {
+		if running(marker) == alive {
 			return
 		}
 	}

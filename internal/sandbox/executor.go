@@ -92,3 +92,6 @@ func Within(path, folder string) bool {
 	rest, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsLocal(rest)
 }
+
+// Detach keeps the terminal's Ctrl-C from a trusted program that runs outside the sandbox.
+func Detach(cmd *exec.Cmd) { ownGroup(cmd) }

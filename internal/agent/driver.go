@@ -1,0 +1,234 @@
+// Package agent runs an outside coding agent on tasks. Each run gets a fresh working copy in a sandbox, and a gateway
+// that turns the agent's calls into requests. The package also makes tasks from a repository's history.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"contextbench/core"
+	"contextbench/internal/process"
+	"contextbench/internal/sandbox"
+	"contextbench/internal/words"
+	"contextbench/prompt"
+)
+
+// An Agent is how one system works on tasks.
+type Agent struct {
+	// Command is split into words as a shell would, with no expansion.
+	Command string
+	// Setup is a shell command that runs after the task's own.
+	Setup string
+	// Model, if set, and API tell a known agent what to ask for.
+	Model string
+	API   prompt.API
+}
+
+// A Driver is the [core.Driver] of one file of tasks.
+type Driver struct {
+	*workspace
+	agents   map[string]*command // by system
+	examples []core.Example
+	repos    map[string]source // by the tasks' versions
+}
+
+// NewDriver resolves the tasks that [dataset.OpenTasks] read from file, and becomes their driver. Agents are by the
+// names of their systems. Call Close when done.
+func NewDriver(ctx context.Context, tasks *core.Dataset, file string, agents map[string]Agent, o Options) (_ *Driver, err error) {
+	d := &Driver{agents: map[string]*command{}, repos: map[string]source{}}
+	o.Hidden = append(slices.Clip(o.Hidden), file)
+	resolver := newResolver(file, o.Hidden)
+	for example, err := range tasks.Examples {
+		if err != nil {
+			return nil, err
+		}
+		t, err := resolver.resolve(ctx, example.Detail)
+		if err != nil {
+			return nil, cmp.Or(ctx.Err(), core.BadInput("%s, task %s: %w", file, example.ID, err))
+		}
+		d.repos[t.version()] = t.source
+		if example.Detail, err = json.Marshal(t); err != nil {
+			return nil, err
+		}
+		d.examples = append(d.examples, example)
+	}
+	for _, repo := range resolver.sources {
+		o.Hidden = append(o.Hidden, repo.paths...)
+	}
+	for system, a := range agents {
+		if d.agents[system], err = parseCommand(a); err != nil {
+			return nil, core.BadInput("the agent of %s: %w", system, err)
+		}
+	}
+	if d.workspace, err = newWorkspace(ctx, o); err != nil {
+		return nil, err
+	}
+	for _, c := range d.agents {
+		if filepath.IsAbs(c.words[0]) {
+			c.readable = append(c.readable, d.view.usable(program(c.words[0]))...)
+		}
+	}
+	tasks.Examples, tasks.Driver = core.NewDataset("", d.examples...).Examples, d
+	return d, nil
+}
+
+func (d *Driver) task(example core.Example) (t task, err error) {
+	err = json.Unmarshal(example.Detail, &t)
+	t.source = d.repos[t.version()]
+	return t, err
+}
+
+// Identity implements [core.Driver].
+func (d *Driver) Identity(system string) string {
+	c := d.agents[system]
+	return fmt.Sprintf("%q %q %v %v %q", c.Agent, c.digests, d.TimeLimit, d.Unsafe, d.Readable)
+}
+
+// Prepare refuses agents that cannot be set up, and tasks that cannot tell a solution from none.
+func (d *Driver) Prepare(ctx context.Context) error {
+	d.Say("checking " + words.Count(len(d.examples), "task") + " before any request")
+	if err := d.checkTasks(ctx); err != nil {
+		return err
+	}
+	tried := map[Agent]bool{}
+	for _, system := range slices.Sorted(maps.Keys(d.agents)) {
+		if c := d.agents[system]; !tried[c.Agent] && len(d.examples) > 0 {
+			tried[c.Agent] = true
+			if err := d.checkAgent(ctx, c); err != nil {
+				return cmp.Or(ctx.Err(), core.BadInput("the system %s cannot run: %w", system, err))
+			}
+		}
+	}
+	return nil
+}
+
+// checkTasks names all the tasks that are at fault, since checking them again after each repair would take long.
+func (d *Driver) checkTasks(ctx context.Context) error {
+	faults := make([]error, len(d.examples))
+	var group errgroup.Group
+	var done, shown atomic.Int64
+	shown.Store(time.Now().Unix())
+	group.SetLimit(max(1, d.Workers))
+	for i, example := range d.examples {
+		group.Go(func() error {
+			t, err := d.task(example)
+			if err = cmp.Or(err, ctx.Err()); err == nil {
+				err = d.validate(ctx, t)
+			}
+			if err != nil {
+				faults[i] = fmt.Errorf("task %s: %w", example.ID, err)
+			}
+			if n, last := done.Add(1), shown.Load(); time.Now().Unix()-last > 30 && shown.CompareAndSwap(last, time.Now().Unix()) {
+				d.Say(fmt.Sprintf("checked %d of %d tasks", n, len(d.examples)))
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // the errors are in faults
+	if faults = slices.DeleteFunc(faults, func(err error) bool { return err == nil }); len(faults) > 0 {
+		return cmp.Or(ctx.Err(), core.BadInput("%d of %s cannot be used, so nothing was sent:\n%w",
+			len(faults), words.Count(len(d.examples), "task"), errors.Join(faults...)))
+	}
+	return nil
+}
+
+// checkAgent runs a system's setup on the first task, and looks for its program.
+func (d *Driver) checkAgent(ctx context.Context, c *command) error {
+	t, err := d.task(d.examples[0])
+	if err != nil {
+		return err
+	}
+	if c.Setup == "" && c.installed {
+		t.Setup = "" // the program does not depend on it
+	}
+	w, err := d.checkOut(ctx, t, c)
+	if err != nil {
+		return err
+	}
+	defer w.remove()
+	code, _, err := w.run(ctx, sandbox.Command{Args: []string{"sh", "-c", `command -v "$0"`, c.words[0]}, Env: c.variables})
+	if err == nil && code != 0 {
+		return fmt.Errorf("its agent %s was not found: install it outside the task's repository and put it on PATH, "+
+			"or give its path", c.words[0])
+	}
+	return err
+}
+
+// Drive implements [core.Driver].
+func (d *Driver) Drive(ctx context.Context, example core.Example, system string, ask core.AskFunc) (result core.Task, err error) {
+	t, err := d.task(example)
+	if err != nil {
+		return result, err
+	}
+	w, err := d.checkOut(ctx, t, d.agents[system])
+	if err != nil {
+		return result, err
+	}
+	defer w.remove()
+	if err := w.markStart(ctx); err != nil {
+		return result, err
+	}
+	result, lastFailure, err := w.runAgent(ctx, example.Question, ask)
+	if err != nil {
+		return result, err
+	}
+	if result.Diff, err = w.diff(ctx); err != nil || result.Outcome != core.Answered {
+		return result, err
+	}
+	code, output, err := w.check(ctx)
+	if result.Passed, result.CheckOutput = code == 0 && err == nil, output; err == nil && !result.Passed && lastFailure != nil {
+		err = fmt.Errorf("the agent stopped after a call had failed: %w", lastFailure) // that says nothing of its skill
+	}
+	return result, err
+}
+
+// runAgent runs the agent behind a gateway. It also returns the error of the agent's last call.
+func (w *workingCopy) runAgent(ctx context.Context, question string, ask core.AskFunc) (result core.Task, lastFailure, err error) {
+	address, err := w.executor.Address()
+	if err != nil {
+		return result, nil, err
+	}
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	g := newGateway(ctx, ask, stop)
+	launch := w.agent.launch(question, "http://"+address, g.key)
+	for name, content := range launch.files {
+		if err := w.writeFile("home/"+name, content); err != nil {
+			return result, nil, err
+		}
+	}
+	start := time.Now()
+	code, output, err := w.run(running, sandbox.Command{
+		Args: launch.args, Env: launch.env, Stdin: launch.stdin, Listen: address, Serve: g.serve,
+	})
+	result = core.Task{Outcome: core.Answered, Seconds: time.Since(start).Seconds()}
+	g.close()
+	switch err = cmp.Or(context.Cause(running), err); {
+	case errors.Is(err, core.ErrStepLimit):
+		result.Outcome = core.OutOfSteps
+	case errors.Is(err, errOutOfTime):
+		result.Outcome = core.OutOfTime
+	case err != nil:
+		return result, nil, err
+	}
+	if g.calls == 0 {
+		ended := fmt.Sprintf("It exited with code %d", code)
+		if result.Outcome == core.OutOfTime {
+			ended = "It reached the time limit"
+		}
+		return result, nil, fmt.Errorf("the agent made no call through the gateway: have it read OPENAI_BASE_URL or "+
+			"ANTHROPIC_BASE_URL, or pass it {url} and {key} in its command. %s%s", ended,
+			quoted(process.Secrets(w.agent.Command).Hide(output)))
+	}
+	return result, g.lastFailure, nil
+}

@@ -1,0 +1,108 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"contextbench/core"
+	"contextbench/internal/sandbox"
+)
+
+// DefaultTimeLimit is the time that an agent has for one task.
+const DefaultTimeLimit = 30 * time.Minute
+
+// Options say how the commands of tasks are run.
+type Options struct {
+	// TimeLimit bounds each setup, agent and check. 0 means [DefaultTimeLimit].
+	TimeLimit time.Duration
+	// Readable are folders that commands may read, besides the system and the user's toolchains.
+	Readable []string
+	// Hidden are files and folders that commands must not read, such as the store.
+	Hidden []string
+	// Unsafe runs commands with no sandbox.
+	Unsafe bool
+	// Workers is how many tasks are checked at once.
+	Workers int
+	// Say tells the user something.
+	Say func(string)
+}
+
+const workspacePrefix = "context-bench-tasks-"
+
+// A workspace is a temporary folder for working copies, and the sandbox that their commands run in.
+type workspace struct {
+	Options
+	executor *sandbox.Executor
+	view     view
+	dir      string
+
+	mu    sync.Mutex
+	locks map[string]chan struct{} // by folder, where there is no sandbox
+}
+
+func newWorkspace(ctx context.Context, o Options) (s *workspace, err error) {
+	o.TimeLimit = cmp.Or(o.TimeLimit, DefaultTimeLimit)
+	s = &workspace{Options: o, executor: sandbox.UnconfinedExecutor(), locks: map[string]chan struct{}{}}
+	if _, err := exec.LookPath("git"); err != nil {
+		return nil, core.BadInput("tasks need git on PATH")
+	}
+	if !o.Unsafe {
+		if s.executor, err = sandbox.FindExecutor(ctx); err != nil {
+			return nil, cmp.Or(ctx.Err(), core.BadInput("tasks run commands with nobody watching, but %w; "+
+				"or pass --unsafe-no-sandbox to let those commands reach your files, keys and network", err))
+		}
+	}
+	if s.view, err = newView(o.Readable, o.Hidden); err != nil {
+		return nil, err
+	}
+	s.dir, err = os.MkdirTemp(realPath(os.TempDir()), workspacePrefix)
+	return s, err
+}
+
+// Close removes any working copy that is left.
+func (s *workspace) Close() error { return removeAll(s.dir) }
+
+// newFolder makes an empty folder for a working copy. Agents put their folder's name in the prompt, so it must be the
+// same for every system. A sandbox sees to that. Without one, the systems take turns at a folder that is named by key.
+func (s *workspace) newFolder(ctx context.Context, key string) (dir string, release func(), err error) {
+	if s.executor.Confines() {
+		dir, err = os.MkdirTemp(s.dir, "")
+		return dir, func() {}, err
+	}
+	s.mu.Lock()
+	if s.locks[key] == nil {
+		s.locks[key] = make(chan struct{}, 1)
+	}
+	lock := s.locks[key]
+	s.mu.Unlock()
+	select {
+	case lock <- struct{}{}:
+	case <-ctx.Done():
+		return "", nil, ctx.Err()
+	}
+	dir = filepath.Join(s.dir, key)
+	if err = os.Mkdir(dir, 0o700); err != nil {
+		<-lock
+	}
+	return dir, func() { <-lock }, err
+}
+
+// removeAll also removes folders that were made read-only, as Go's module cache is. It follows no link.
+func removeAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	return errors.Join(filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // the removal says what is left
+		}
+		return nil
+	}), os.RemoveAll(path))
+}

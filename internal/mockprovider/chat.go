@@ -123,8 +123,10 @@ func (m chatMessage) read(req *request) error {
 
 func (a *answer) stopReason(done, calls, cut string) string {
 	switch {
-	case a.cut:
+	case a.cut, a.Stop != "" && cut == "incomplete":
 		return cut
+	case a.Stop != "":
+		return a.Stop
 	case len(a.Calls) > 0:
 		return calls
 	}

@@ -41,7 +41,7 @@ func decode(protocol, body string, targets ...any) error {
 var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,128}$`)
 
 // check applies the rules that do not depend on how a protocol spells things. It also places a top-level mark.
-func (r *request) check(bindThinking bool) error {
+func (r *request) check() error {
 	switch {
 	case r.Model == "":
 		return errors.New("model: field required")
@@ -49,8 +49,6 @@ func (r *request) check(bindThinking bool) error {
 		return errors.New("at least one message is required")
 	case r.limit != nil && *r.limit < 0:
 		return errors.New("the limit of output tokens must not be negative")
-	case r.rebound && bindThinking:
-		return errors.New("a thinking block is bound to a different conversation")
 	}
 	for _, tool := range r.Tools {
 		if !toolName.MatchString(tool.Name) {

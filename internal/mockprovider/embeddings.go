@@ -40,7 +40,9 @@ func (p *Provider) serveEmbeddings(x *exchange) error {
 		}
 		data, tokens = append(data, entry), tokens+Count(text)
 	}
-	p.bill(x, body.Model, "", Usage{Input: tokens})
+	x.call.Model, x.call.Input = body.Model, tokens
+	x.call.USD = p.priceOf(body.Model, "", x.call.Usage)
+	p.enter(x.call)
 	x.send(http.StatusOK, object{
 		"object": "list", "model": body.Model, "data": data, "usage": object{"prompt_tokens": tokens, "total_tokens": tokens},
 	})

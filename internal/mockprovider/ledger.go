@@ -62,19 +62,39 @@ func (p *Provider) Total() (usd float64) {
 	return usd
 }
 
-// bill enters a call in the ledger, and returns its number.
-func (p *Provider) bill(x *exchange, model, tier string, u Usage) int {
+// charge is the price of an answer that used u.
+func (p *Provider) charge(a *answer, u Usage, protocol string) float64 {
+	usd := p.priceOf(a.Model, a.Tier, u)
+	if protocol == Messages {
+		free := a.Category != "bio" && a.Category != "frontier_llm" && a.Category != "reasoning_extraction"
+		if a.Stop == "refusal" && u.Output == 0 && free {
+			usd = 0
+		}
+		if a.RefusedBy != "" && !free {
+			usd += p.priceOf(a.RefusedBy, a.Tier, Usage{Input: a.usage.PromptTokens()})
+		}
+	}
+	if a.region == "us" {
+		usd *= 1.1
+	}
+	return usd + float64(a.WebSearches)/100
+}
+
+func (p *Provider) priceOf(model, tier string, u Usage) float64 {
 	price, ok := p.options.Prices[model]
 	if !ok {
 		price = p.options.Price
 	}
 	write := cmp.Or(price.Write, price.Input)
-	x.call.Model, x.call.Usage = model, u
-	x.call.USD = cmp.Or(price.Tiers[tier], 1) * (float64(u.Input)*price.Input + float64(u.Output)*price.Output +
+	return cmp.Or(price.Tiers[tier], 1) * (float64(u.Input)*price.Input + float64(u.Output)*price.Output +
 		float64(u.Read)*cmp.Or(price.Read, price.Input) +
 		float64(u.Write)*write + float64(u.LongWrite)*cmp.Or(price.LongWrite, write)) / 1e6
+}
+
+// enter adds a call to the ledger, and returns its number.
+func (p *Provider) enter(call Call) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.ledger = append(p.ledger, x.call)
+	p.ledger = append(p.ledger, call)
 	return len(p.ledger)
 }

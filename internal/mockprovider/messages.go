@@ -33,14 +33,12 @@ type messagesBody struct {
 	ToolChoice        json.RawMessage `json:"tool_choice"`
 	OutputConfig      json.RawMessage `json:"output_config"`
 	ContextManagement json.RawMessage `json:"context_management"`
+	Region            string          `json:"inference_geo"`
 }
-
-// sealPrefix starts the signatures and encrypted contents that this provider makes.
-const sealPrefix = "mock-"
 
 var noPrefill = regexp.MustCompile(`claude-[a-z]+-(4-[6-9]|[5-9])`)
 
-func readMessages(x *exchange) (*request, *messagesBody, error) {
+func (p *Provider) readMessages(x *exchange) (*request, *messagesBody, error) {
 	body, req := &messagesBody{}, &request{}
 	if err := decode(Messages, x.call.Body, body, &req.cacheOptions); err != nil {
 		return nil, nil, err
@@ -58,6 +56,13 @@ func readMessages(x *exchange) (*request, *messagesBody, error) {
 		return nil, nil, errors.New("tool_choice: input should be an object")
 	}
 	req.Protocol, req.Model, req.limit = Messages, body.Model, body.MaxTokens
+	var thinking struct {
+		Binding struct {
+			OnMismatch string `json:"prefix_mismatch_behavior"`
+		} `json:"block_binding"`
+	}
+	_ = json.Unmarshal(body.Thinking, &thinking) // it may be missing
+	req.region, req.binding = body.Region, p.bindingFor(body.Model, thinking.Binding.OnMismatch)
 	req.settings = settings(body.Thinking, body.Speed, body.ToolChoice, body.OutputConfig)
 	err := cmp.Or(body.readHead(req), body.readTurns(req))
 	if slices.ContainsFunc(req.blocks, func(b block) bool {
@@ -92,7 +97,7 @@ func (b *messagesBody) readTurns(req *request) error {
 	turns, blocks, history := len(req.Turns), len(req.blocks), req.history
 	for i, m := range b.Messages {
 		switch {
-		case m.Role != "user" && m.Role != "assistant":
+		case m.Role != "user" && m.Role != "assistant" && (m.Role != "system" || i == 0 || !newestClaude.MatchString(b.Model)):
 			return fmt.Errorf("messages.%d: unexpected role %q", i, m.Role)
 		case m.ToolCalls != nil || m.ToolCallID != nil || m.Name != nil:
 			return fmt.Errorf("messages.%d: only role and content are permitted", i)
@@ -138,8 +143,11 @@ func (p part) readBlock(req *request, role string) error {
 		if role != "assistant" || p.Signature+p.Data == "" || p.Mark != nil {
 			return errors.New("thinking must be the assistant's, with its signature and without cache_control")
 		}
-		req.rebound = req.rebound || strings.HasPrefix(p.Signature, sealPrefix) && p.Signature != signature(history, p.Thinking)
-		req.addThinking(p.Thinking, p.Signature+p.Data, idTokens)
+		stays, err := req.accept(history, p.Thinking, p.Signature+p.Data)
+		if stays {
+			req.addThinking(p.Thinking, p.Signature+p.Data, idTokens)
+		}
+		return err
 	default:
 		if p.Type == "tool_result" || slices.Contains(foreignBlocks, p.Type) {
 			return fmt.Errorf("a block of type %q is not allowed here", p.Type)
@@ -167,16 +175,12 @@ func (p part) readResult(req *request) error {
 	return result.only("text", "image", "document", "search_result", "tool_reference")
 }
 
-func signature(history uint64, thinking string) string {
-	return sealPrefix + digits(mix(history, thinking))
-}
-
 func (p *Provider) serveCount(x *exchange) error {
-	req, _, err := readMessages(x)
+	req, _, err := p.readMessages(x)
 	if err != nil {
 		return err
 	}
-	if err := req.check(false); err != nil {
+	if err := req.check(); err != nil {
 		return err
 	}
 	x.send(http.StatusOK, object{"input_tokens": len(req.tokenize(Marks).prefixes) - 1})

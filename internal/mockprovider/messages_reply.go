@@ -8,7 +8,7 @@ import (
 )
 
 func (p *Provider) serveMessages(x *exchange) error {
-	req, body, err := readMessages(x)
+	req, body, err := p.readMessages(x)
 	if err != nil {
 		return err
 	}
@@ -19,10 +19,13 @@ func (p *Provider) serveMessages(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	blocks := a.messagesBlocks(req.history)
+	blocks := a.messagesBlocks(req)
 	message := object{
 		"id": "msg_" + a.id, "type": "message", "role": "assistant", "model": a.Model, "content": blocks,
 		"stop_reason": a.stopReason("end_turn", "tool_use", "max_tokens"), "stop_sequence": nil, "usage": a.messagesUsage(),
+	}
+	if a.Stop == "refusal" {
+		message["stop_details"] = a.refusal()
 	}
 	if body.Stream {
 		a.streamMessage(x, message, blocks)
@@ -32,15 +35,18 @@ func (p *Provider) serveMessages(x *exchange) error {
 	return nil
 }
 
-func (a *answer) messagesBlocks(history uint64) []object {
+func (a *answer) messagesBlocks(req *request) []object {
 	blocks := []object{}
+	if a.RefusedBy != "" {
+		blocks = append(blocks, object{"type": "fallback", "from": object{"model": a.RefusedBy}, "to": object{"model": a.Model}, "trigger": a.refusal()})
+	}
 	if a.Summary != "" {
 		blocks = append(blocks, object{"type": "compaction", "content": a.Summary})
 	}
 	if a.Thinking != "" {
-		sealed := signature(history, a.Thinking)
+		sealed := req.sign(req.history, a.Thinking)
 		if a.Summary != "" {
-			sealed = "unbound" // the history that it follows is gone
+			sealed = unbound
 		}
 		blocks = append(blocks, object{"type": "thinking", "thinking": a.Thinking, "signature": sealed})
 	}
@@ -53,6 +59,8 @@ func (a *answer) messagesBlocks(history uint64) []object {
 	return blocks
 }
 
+func (a *answer) refusal() object { return object{"type": "refusal", "category": orNull(a.Category)} }
+
 func (u Usage) messagesFields() object {
 	return object{
 		"input_tokens": u.Input, "output_tokens": u.Output, "cache_read_input_tokens": u.Read,
@@ -61,27 +69,40 @@ func (u Usage) messagesFields() object {
 }
 
 func (a *answer) messagesUsage() object {
-	usage := with(a.usage.messagesFields(), object{"service_tier": cmp.Or(a.Tier, "standard")})
+	usage := with(a.usage.messagesFields(), object{"service_tier": cmp.Or(a.Tier, "standard"), "inference_geo": cmp.Or(a.region, "global")})
+	if a.WebSearches > 0 {
+		usage["server_tool_use"] = object{"web_search_requests": a.WebSearches, "web_fetch_requests": 0}
+	}
 	if a.Tier == "fast" {
 		usage["service_tier"], usage["speed"] = "standard", a.Tier
 	}
-	if len(a.Iterations) > 0 {
-		var passes []object
-		for _, pass := range a.Iterations {
-			passes = append(passes, with(Usage{Input: pass.Input, Output: pass.Output}.messagesFields(), object{"type": pass.Type}))
-		}
-		usage["iterations"] = append(passes, with(a.usage.messagesFields(), object{"type": "message"}))
+	var passes []object
+	final := object{"type": "message"}
+	for _, pass := range a.Iterations {
+		passes = append(passes, with(Usage{Input: pass.Input, Output: pass.Output}.messagesFields(), object{"type": pass.Type}))
+	}
+	if a.RefusedBy != "" {
+		passes = append(passes, with(Usage{Input: a.usage.PromptTokens()}.messagesFields(), object{"type": "message", "model": a.RefusedBy}))
+		final = object{"type": "fallback_message", "model": a.Model}
+	}
+	if passes != nil {
+		usage["iterations"] = append(passes, with(a.usage.messagesFields(), final))
 	}
 	return usage
 }
 
 func (a *answer) streamMessage(x *exchange, message object, blocks []object) {
 	first, final := with(a.messagesUsage(), object{"output_tokens": 1}), object{"output_tokens": a.usage.Output}
-	if passes, ok := first["iterations"]; ok {
-		final["iterations"] = passes
-		delete(first, "iterations")
+	if a.ZeroesAtEnd {
+		final = Usage{Output: a.usage.Output}.messagesFields()
 	}
-	begun := with(message, object{"content": []any{}, "stop_reason": nil, "usage": first})
+	for _, name := range []string{"iterations", "server_tool_use"} { // these are known only at the end
+		if value, ok := first[name]; ok {
+			final[name] = value
+			delete(first, name)
+		}
+	}
+	begun := with(message, object{"content": []any{}, "stop_reason": nil, "stop_details": nil, "usage": first})
 	x.event(object{"type": "message_start", "message": begun})
 	x.event(object{"type": "ping"})
 	for i, b := range blocks {
@@ -94,6 +115,8 @@ func (a *answer) streamMessage(x *exchange, message object, blocks []object) {
 			}
 		}
 		switch b["type"] {
+		case "fallback":
+			start(nil)
 		case "compaction":
 			start(object{"content": ""})
 			deltas("compaction_delta", "content", a.Summary)
@@ -110,7 +133,7 @@ func (a *answer) streamMessage(x *exchange, message object, blocks []object) {
 		}
 		x.event(object{"type": "content_block_stop", "index": i})
 	}
-	stop := object{"stop_reason": message["stop_reason"], "stop_sequence": nil}
+	stop := object{"stop_reason": message["stop_reason"], "stop_sequence": nil, "stop_details": message["stop_details"]}
 	x.event(object{"type": "message_delta", "delta": stop, "usage": final})
 	x.event(object{"type": "message_stop"})
 }

@@ -37,8 +37,10 @@ type Options struct {
 	MinCache int
 	// Window, if set, is the most tokens that a prompt may have.
 	Window int
-	// BindThinking refuses a thinking block that this provider signed if anything before it has changed.
-	BindThinking bool
+	// The newest Claude models (Opus, Sonnet and Haiku from 5.5, Fable and Mythos from 5.1) refuse a thinking block unless
+	// this provider signed it after exactly the same tools, system prompt and messages. BindThinking makes every model do
+	// that. OldAccount makes none do it, as for an account from before the rule.
+	BindThinking, OldAccount bool
 	// Dimensions is the size of an embedding, unless the request gives one. By default it is 256.
 	Dimensions int
 }
@@ -53,6 +55,16 @@ type Reply struct {
 	Model string
 	// Tier is the service tier that is reported and billed.
 	Tier string
+	// WebSearches costs a cent each. Messages and Responses report them.
+	WebSearches int
+	// Stop, if set, is sent as the reason for which the model stopped. On Responses, the status is then "incomplete".
+	Stop string
+	// Category goes with the Stop "refusal" on Messages. A refusal without output is free, but for some categories.
+	Category string
+	// RefusedBy, on Messages, is a model that refused in Category without any output, so that Model answered instead.
+	RefusedBy string
+	// ZeroesAtEnd ends a stream of Messages as some gateways do, with 0 for each count of input.
+	ZeroesAtEnd bool
 	// Iterations are passes before the last. Only Messages has them: they are billed, but show only in usage.iterations.
 	Iterations []Iteration
 	// Summary, on Messages, opens the reply with a compaction block.
@@ -152,12 +164,13 @@ type answer struct {
 	reasoning int   // the part of the output that is thinking
 	cut       bool  // by the request's limit
 	rules     Rules
+	region    string // from the request
 }
 
 // answer does all that is the same in every protocol: it checks the prompt, asks for the reply, and bills it.
 func (p *Provider) answer(x *exchange, req *request) (*answer, error) {
 	req.Header = x.call.Header
-	if err := req.check(p.options.BindThinking); err != nil {
+	if err := req.check(); err != nil {
 		return nil, err
 	}
 	rules := cmp.Or(p.options.Rules, rulesFor(req.Model))
@@ -168,7 +181,7 @@ func (p *Provider) answer(x *exchange, req *request) (*answer, error) {
 	use := rules.plan(req, text, cmp.Or(p.options.MinCache, rules.minimum(req.Model)))
 	read := p.cache.longest(text, use.reads, x.call.Time)
 
-	a := &answer{Reply: p.options.Reply(req.Prompt), usage: use.bill(req.Tokens, read), rules: rules}
+	a := &answer{Reply: p.options.Reply(req.Prompt), usage: use.bill(req.Tokens, read), rules: rules, region: req.region}
 	select {
 	case <-time.After(a.Delay):
 	case <-x.r.Context().Done(): // a caller who hangs up still pays
@@ -178,14 +191,14 @@ func (p *Provider) answer(x *exchange, req *request) (*answer, error) {
 	}
 	p.cache.store(text, read, use.writes, x.call.Time)
 	a.finish(req)
-	billed := a.usage
+	x.call.Prompt, x.call.Model, x.call.Usage = req.Prompt, a.Model, a.usage
 	if req.Protocol == Messages {
 		for _, pass := range a.Iterations {
-			billed.Input, billed.Output = billed.Input+pass.Input, billed.Output+pass.Output
+			x.call.Input, x.call.Output = x.call.Input+pass.Input, x.call.Output+pass.Output
 		}
 	}
-	x.call.Prompt = req.Prompt
-	a.id = fmt.Sprintf("mock%06d", p.bill(x, a.Model, a.Tier, billed))
+	x.call.USD = p.charge(a, x.call.Usage, req.Protocol)
+	a.id = fmt.Sprintf("mock%06d", p.enter(x.call))
 	return a, nil
 }
 

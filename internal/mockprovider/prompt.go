@@ -71,7 +71,8 @@ type request struct {
 	cacheOptions
 	settings string // the parameters that are part of a cache key
 	history  uint64 // a hash of the blocks so far, but for thinking
-	rebound  bool   // a thinking block follows another history than it was signed for
+	region   string // Anthropic's inference_geo
+	binding
 }
 
 // cacheOptions are the parameters of a request that steer the cache.

@@ -99,14 +99,55 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestBoundThinking(t *testing.T) {
-	p := New(Options{BindThinking: true, Reply: func(Prompt) Reply { return Reply{Thinking: "hm", Text: "so"} }})
-	reply := decoded[struct{ Content []any }](t, post(p, "messages", claude(text("ask", "5m"))))
-	for first, want := range map[string]int{"ask": http.StatusOK, "changed": http.StatusBadRequest} {
-		w := post(p, "messages", with(claude(), object{"messages": []object{
-			{"role": "user", "content": first}, {"role": "assistant", "content": reply.Content}, {"role": "user", "content": "more"},
-		}}))
-		if w.Code != want {
-			t.Error(first, w.Body)
+	const newest = "claude-opus-5-6"
+	ask := func(o Options, model, system string, turns [][]any, changes object) (*httptest.ResponseRecorder, *Provider) {
+		o.Reply = func(Prompt) Reply { return Reply{Thinking: "hm", Text: "so"} }
+		p, messages := New(o), []object{{"role": "user", "content": "ask"}}
+		for _, blocks := range turns {
+			messages = append(messages, object{"role": "assistant", "content": blocks}, object{"role": "user", "content": "more"})
+		}
+		return post(p, "messages", with(object{"model": model, "max_tokens": 99, "system": system, "messages": messages}, changes)), p
+	}
+	var turns [][]any
+	for range 3 {
+		w, _ := ask(Options{}, newest, "rules", turns, nil)
+		turns = append(turns, decoded[struct{ Content []any }](t, w).Content)
+	}
+	foreign := []any{object{"type": "thinking", "thinking": "hm", "signature": "from-a-log"}, text("so", "")}
+	shortened := []any{turns[0][0], text("s", "")}
+	drop := object{"thinking": object{"type": "adaptive", "block_binding": object{"prefix_mismatch_behavior": "drop_block"}}}
+	const refused = -1
+	for name, test := range map[string]struct {
+		options       Options
+		model, system string
+		turns         [][]any
+		changes       object
+		thoughts      int
+	}{
+		"unchanged":              {Options{}, newest, "rules", turns, nil, 3},
+		"another system prompt":  {Options{}, newest, "other", turns, nil, refused},
+		"another tool":           {Options{}, "claude-fable-5-1", "rules", turns, object{"tools": []any{object{"name": "f", "input_schema": object{}}}}, refused},
+		"a shortened message":    {Options{}, "claude-haiku-5-5", "rules", [][]any{shortened, turns[1]}, nil, refused},
+		"a foreign signature":    {Options{}, newest, "rules", [][]any{foreign}, nil, refused},
+		"a middle block removed": {Options{}, newest, "rules", [][]any{turns[0], turns[1][1:], turns[2]}, nil, refused},
+		"the first removed":      {Options{}, newest, "rules", [][]any{turns[0][1:], turns[1], turns[2]}, nil, 2},
+		"all removed":            {Options{}, newest, "other", [][]any{turns[0][1:], turns[1][1:]}, nil, 0},
+		"drop_block":             {Options{}, newest, "rules", [][]any{shortened, turns[1], turns[2]}, drop, 1},
+		"an older model":         {Options{}, "claude-opus-5-20260601", "other", turns, nil, 3},
+		"an old account":         {Options{OldAccount: true}, newest, "other", turns, nil, 3},
+		"any model":              {Options{BindThinking: true}, "m", "other", turns, nil, refused},
+	} {
+		w, p := ask(test.options, test.model, test.system, test.turns, test.changes)
+		thoughts := 0
+		if strings.Contains(w.Body.String(), "bound to a different conversation") {
+			thoughts = refused
+		} else {
+			for _, turn := range p.Ledger()[0].Prompt.Turns {
+				thoughts += strings.Count(turn.Thinking, "hm")
+			}
+		}
+		if thoughts != test.thoughts {
+			t.Errorf("%s: %d thinking blocks: %s", name, thoughts, w.Body)
 		}
 	}
 }

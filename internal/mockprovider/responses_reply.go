@@ -33,6 +33,11 @@ func (p *Provider) serveResponses(x *exchange, compact bool) error {
 	})
 	if a.cut {
 		response["incomplete_details"] = object{"reason": "max_output_tokens"}
+	} else if a.Stop != "" {
+		response["incomplete_details"] = object{"reason": a.Stop}
+	}
+	if a.WebSearches > 0 {
+		response["tool_usage"] = object{"web_search": object{"num_requests": a.WebSearches}}
 	}
 	if body.Store == nil || *body.Store {
 		var said items

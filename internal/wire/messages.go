@@ -18,6 +18,8 @@ import (
 type messagesDecoder struct {
 	blocks  []*partialBlock
 	byIndex map[int64]*partialBlock
+	// category is the reason for the reply's refusal, if it is one.
+	category string
 }
 
 func (d *messagesDecoder) add(r *reading, payload members) error {
@@ -27,7 +29,7 @@ func (d *messagesDecoder) add(r *reading, payload members) error {
 		fallthrough
 	case "message", "":
 		r.note(payload)
-		r.stop = payload["stop_reason"].Str
+		r.stop, d.category = payload["stop_reason"].Str, payload["stop_details"].Get("category").Str
 		for _, block := range payload["content"].Array() {
 			d.blocks = append(d.blocks, &partialBlock{start: block})
 		}
@@ -53,8 +55,12 @@ func (d *messagesDecoder) add(r *reading, payload members) error {
 			}
 		}
 	case "message_delta":
+		if len(d.blocks) == 0 && payload["usage"].Get("output_tokens").Exists() {
+			delete(r.usage, "output_tokens") // a stream begins with a count of 1, even if nothing is then written
+		}
 		r.note(payload)
 		r.stop = cmp.Or(payload["delta"].Get("stop_reason").Str, r.stop)
+		d.category = cmp.Or(payload["delta"].Get("stop_details.category").Str, d.category)
 	case "message_stop":
 		r.closed = true
 	}
@@ -90,6 +96,39 @@ func (d *messagesDecoder) reply(*reading) (reply core.Reply, _ error) {
 		return reply, err
 	}
 	return core.Reply{Text: text.String(), ToolCalls: turn.ToolCalls(), Messages: []core.Message{turn}}, nil
+}
+
+// billedRefusals are the categories in which Anthropic bills a refusal that comes before any output.
+var billedRefusals = []string{"bio", "frontier_llm", "reasoning_extraction"}
+
+// markUnbilled notes the refusals that cost nothing: that of the reply itself, and those of the models that it fell
+// back from. Each of those has a fallback block, and a pass.
+func (d *messagesDecoder) markUnbilled(r *reading, usage core.Usage, receipt *core.Receipt) {
+	categories := map[string]string{} // by the model that refused
+	var first string                  // the first model may be named by an alias
+	for _, block := range d.blocks {
+		if block.start.Get("type").Str == "fallback" {
+			category := block.start.Get("trigger.category").Str
+			if len(categories) == 0 {
+				first = category
+			}
+			categories[block.start.Get("from.model").Str] = category
+		}
+	}
+	if len(receipt.Passes) == 0 {
+		silent := len(d.blocks) == 0 && usage.CompletionTokens == 0
+		receipt.Unbilled = r.stop == "refusal" && silent && !slices.Contains(billedRefusals, d.category)
+	}
+	for i, pass := range receipt.Passes {
+		category, named := categories[pass.Model]
+		refused := len(categories) > 0
+		if i == len(receipt.Passes)-1 {
+			category, refused = d.category, r.stop == "refusal"
+		} else if !named {
+			category = first
+		}
+		receipt.Passes[i].Unbilled = refused && pass.CompletionTokens == 0 && !slices.Contains(billedRefusals, category)
+	}
 }
 
 // A partialBlock is a JSON object whose strings grow as a stream goes on.

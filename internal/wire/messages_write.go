@@ -53,6 +53,7 @@ func (e messagesEncoder) usage() object {
 			"ephemeral_5m_input_tokens": u.CacheWriteTokens - u.LongCacheWriteTokens, "ephemeral_1h_input_tokens": u.LongCacheWriteTokens,
 		}
 	}
+	e.addFees(usage)
 	switch tier := e.Receipt.Tier; tier {
 	case "":
 	case "fast":
@@ -66,8 +67,17 @@ func (e messagesEncoder) usage() object {
 func (e messagesEncoder) whole() object {
 	return object{
 		"id": e.ID, "type": "message", "role": "assistant", "model": e.Receipt.Model, "content": e.blocks(),
-		"stop_reason": messagesStops.of(e.Reply), "stop_sequence": nil, "usage": e.usage(),
+		"stop_reason": messagesStops.of(e.Reply), "stop_sequence": nil, "stop_details": e.stopDetails(), "usage": e.usage(),
 	}
+}
+
+// stopDetails keeps a billed refusal without output from being read as free. Its real category is not stored, so it
+// gets one of those that are billed.
+func (e messagesEncoder) stopDetails() object {
+	if messagesStops.of(e.Reply) != "refusal" || e.Receipt.Unbilled || len(e.blocks()) > 0 {
+		return nil
+	}
+	return object{"type": "refusal", "category": billedRefusals[0]}
 }
 
 // streamedMembers are the members of each type of block that come in deltas.
@@ -76,6 +86,7 @@ var streamedMembers = map[string][]string{"text": {"text"}, "thinking": {"thinki
 func (e messagesEncoder) stream(out *eventWriter) {
 	opening, usage := e.whole(), e.usage()
 	opening["content"], opening["stop_reason"], opening["usage"], usage["output_tokens"] = []object{}, nil, usage, 0
+	opening["stop_details"] = nil
 	out.send("message_start", object{"message": opening})
 	for i, block := range e.blocks() {
 		var deltas []object
@@ -92,6 +103,7 @@ func (e messagesEncoder) stream(out *eventWriter) {
 		}
 		out.send("content_block_stop", object{"index": i})
 	}
-	out.send("message_delta", object{"delta": object{"stop_reason": messagesStops.of(e.Reply), "stop_sequence": nil}, "usage": e.usage()})
+	stop := object{"stop_reason": messagesStops.of(e.Reply), "stop_sequence": nil, "stop_details": e.stopDetails()}
+	out.send("message_delta", object{"delta": stop, "usage": e.usage()})
 	out.send("message_stop", object{})
 }

@@ -141,7 +141,8 @@ func (r *reading) speak(api prompt.API, d decoder) {
 func (r *reading) note(object members) {
 	r.id, r.model = cmp.Or(r.id, object["id"].Str), cmp.Or(object["model"].Str, r.model)
 	r.tier = cmp.Or(object["service_tier"].Str, r.tier)
-	r.usage.update(object["usage"])
+	r.usage.update("", object["usage"])
+	r.usage.update("tool_usage.", object["tool_usage"])
 }
 
 // wrote notes that the model has begun to write.
@@ -170,25 +171,31 @@ func (r *reading) response(err error) (Response, error) {
 	response.Usage, response.Receipt = r.usage.billed()
 	response.Receipt.Model = strings.Clone(r.model)
 	response.Receipt.Tier = strings.Clone(cmp.Or(response.Receipt.Tier, r.tier))
+	if d, ok := r.decoder.(*messagesDecoder); ok && response.Usage != nil {
+		d.markUnbilled(r, *response.Usage, &response.Receipt)
+	}
 	return response, err
 }
 
-// setStop reads the reason for which a model stopped, in the words of any provider.
+// setStop reads the reason for which a model stopped, in the words of any provider. A reply counts as truncated unless
+// the reason is known to mean something else, because providers keep adding ways to end a reply early.
 func setStop(reply *core.Reply, reason string) error {
 	word, _, _ := strings.Cut(strings.ToLower(reason), ":") // Gemini adds a category
 	switch word {
-	case "length", "max_tokens", "model_length", "max_output_tokens", "incomplete", "pause_turn", "compaction":
-		reply.Outcome = core.Truncated
+	case "", "null", "none", "stop", "end_turn", "stop_sequence", "end", "eos", "eos_token", "complete", "completed", "finish", "finished",
+		"normal", "tool_calls", "tool_call", "tool_use", "function_call":
 	case "model_context_window_exceeded":
 		reply.Outcome = core.Overflow
 	case "content_filter", "content_filtered", "safety", "recitation", "prohibited_content", "blocklist", "spii", "sensitive",
-		"guardrail_intervened":
+		"guardrail_intervened", "image_safety", "error_toxic":
 		reply.Declined = core.FoundFiltered
 	case "refusal":
 		reply.Declined = core.FoundRefused
 	case "error", "failed", "network_error", "insufficient_system_resource", "abort", "aborted", "cancelled", "canceled",
 		"timeout", "server_timeout", "queued", "in_progress":
 		return Unfinished("failed while it wrote the reply (its finish reason is " + word + ")")
+	default:
+		reply.Outcome = core.Truncated
 	}
 	return nil
 }

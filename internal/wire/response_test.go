@@ -169,7 +169,7 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 			{}, {Text: "a \"b\"\n<c>", ToolCalls: calls}, {Text: "a", Outcome: core.Truncated}, {Outcome: core.Overflow},
 			{Declined: core.FoundRefused}, own[api], own[prompt.Messages],
 		} {
-			reply.Usage, reply.Receipt = usage, core.Receipt{Model: "m", Tier: "flex", Writes: true}
+			reply.Usage, reply.Receipt = usage, core.Receipt{Model: "m", Tier: "flex", Region: "us", WebSearches: 2, Writes: true}
 			ignored := []string{"Began", "Reply.Extra"}
 			if reply.Messages == nil || !cmp.Equal(reply.Messages, own[api].Messages) {
 				ignored = append(ignored, "Reply.Messages")
@@ -180,6 +180,18 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 				if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(got, ignored...)); diff != "" || err != nil {
 					t.Errorf("%s, streamed %v: %v %s", api, streamed, err, diff)
 				}
+			}
+		}
+	}
+}
+
+func TestAWrittenRefusalKeepsItsBill(t *testing.T) {
+	for _, unbilled := range []bool{false, true} {
+		for _, streamed := range []bool{false, true} {
+			reply := core.Reply{Declined: core.FoundRefused, Usage: &core.Usage{PromptTokens: 9}, Receipt: core.Receipt{Unbilled: unbilled}}
+			got, err := ParseResponse(EncodeResponse(Response{API: prompt.Messages, Reply: reply}, streamed))
+			if err != nil || got.Receipt.Unbilled != unbilled {
+				t.Errorf("unbilled %v, streamed %v: %+v, %v", unbilled, streamed, got.Receipt, err)
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"cmp"
-	"maps"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -13,24 +12,30 @@ import (
 // ParseUsage reads a usage object of any protocol. The usage is nil if it is unknown, and the receipt has no Model.
 func ParseUsage(object []byte) (*core.Usage, core.Receipt) {
 	var u usage
-	u.update(gjson.ParseBytes(object))
+	u.update("", gjson.ParseBytes(object))
 	return u.billed()
 }
 
-// usage has the members of a usage object that are not null.
-type usage members
+// usage has the values of a usage object that are not null, by paths such as "prompt_tokens_details.cached_tokens".
+type usage map[string]gjson.Result
 
-// update replaces the counts that an object gives: those in a stream are cumulative.
-func (u *usage) update(object gjson.Result) {
+// update replaces the values that an object gives, since the counts in a stream are cumulative. They never fall, so a 0
+// replaces nothing: some gateways write it for every count that they do not repeat.
+func (u *usage) update(prefix string, object gjson.Result) {
 	if !object.IsObject() {
 		return
 	}
-	given := object.Map()
-	maps.DeleteFunc(given, func(_ string, value gjson.Result) bool { return value.Type == gjson.Null })
 	if *u == nil {
-		*u = given
-	} else {
-		maps.Copy(*u, given)
+		*u = usage{}
+	}
+	for name, value := range object.ForEach {
+		path := prefix + name.Str
+		switch empty := !holds(value) || value.Type == gjson.Number && value.Num == 0; {
+		case value.IsObject() && strings.Count(prefix, ".") < 2: // no count lies deeper
+			u.update(path+".", value)
+		case value.Type != gjson.Null && (!empty || !(*u)[path].Exists()):
+			(*u)[path] = value
+		}
 	}
 }
 
@@ -45,12 +50,7 @@ func (u *usage) inputOnly() {
 // most returns the largest of the numbers at some paths, and whether there is any.
 func (u usage) most(paths ...string) (most float64, ok bool) {
 	for _, path := range paths {
-		name, rest, nested := strings.Cut(path, ".")
-		value := u[name]
-		if nested {
-			value = value.Get(rest)
-		}
-		if value.Type == gjson.Number {
+		if value := u[path]; value.Type == gjson.Number {
 			most, ok = max(most, value.Num), true
 		}
 	}
@@ -79,6 +79,11 @@ func (u usage) billed() (*core.Usage, core.Receipt) {
 	if speed := u["speed"].Str; speed != "" && speed != "standard" {
 		receipt.Tier = strings.Clone(speed)
 	}
+	if region := u["inference_geo"].Str; region != "not_available" && region != "global" {
+		receipt.Region = strings.Clone(region)
+	}
+	searches, _ := u.most("server_tool_use.web_search_requests", "tool_usage.web_search.num_requests")
+	receipt.WebSearches = int(min(searches, 1e6))
 	_, receipt.Writes = u.most(writePaths...)
 	if cost, ok := u.most("cost"); ok {
 		if provider, _ := u.most("cost_details.upstream_inference_cost"); u["is_byok"].Bool() {
@@ -90,7 +95,9 @@ func (u usage) billed() (*core.Usage, core.Receipt) {
 	if iterations := u["iterations"].Array(); len(iterations) > 1 || len(iterations) == 1 && iterations[0].Get("type").Str != "message" {
 		total, known = core.Usage{}, true
 		for _, iteration := range iterations {
-			pass, ok := usage(iteration.Map()).counts()
+			var part usage
+			part.update("", iteration)
+			pass, ok := part.counts()
 			receipt.Passes = append(receipt.Passes, core.Pass{Model: strings.Clone(iteration.Get("model").Str), Usage: pass})
 			total.Add(pass)
 			known = known && ok

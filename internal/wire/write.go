@@ -122,12 +122,24 @@ func (r Response) openAIBody(kind, input, output string) object {
 		if long := u.LongCacheWriteTokens; long > 0 {
 			details["cache_write_tokens_details"] = object{"ttl_30m_tokens": u.CacheWriteTokens - long, "ttl_12h_tokens": long}
 		}
-		body["usage"] = object{
+		usage := object{
 			input + "_tokens": u.PromptTokens, input + "_tokens_details": details, "total_tokens": u.Total(),
 			output + "_tokens": u.CompletionTokens, output + "_tokens_details": object{"reasoning_tokens": 0},
 		}
+		r.addFees(usage)
+		body["usage"] = usage
 	}
 	return body
+}
+
+// addFees adds to a usage object what raises the price besides tokens, under Anthropic's names.
+func (r Response) addFees(usage object) {
+	if r.Receipt.Region != "" {
+		usage["inference_geo"] = r.Receipt.Region
+	}
+	if r.Receipt.WebSearches > 0 {
+		usage["server_tool_use"] = object{"web_search_requests": r.Receipt.WebSearches, "web_fetch_requests": 0}
+	}
 }
 
 // EncodeError writes the body of an error with an HTTP status.

@@ -1,6 +1,7 @@
 // Serve runs the mock provider on loopback, for programs outside Go, and prints its URL.
 //
-// GET /ledger returns {"usd", "calls", "refused"}, and POST /flush empties the prompt cache.
+// GET /ledger returns {"usd", "calls", "refused"}, POST /flush empties the prompt cache, and POST /advance/6m moves the
+// clock forward.
 package main
 
 import (
@@ -10,6 +11,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"time"
 
 	"contextbench/internal/mockprovider"
 )
@@ -19,6 +21,7 @@ func main() {
 	var reply mockprovider.Reply
 	port := flag.Int("port", 0, "the port; by default a free one")
 	flag.StringVar(&reply.Text, "reply", "ok", "the text of every reply")
+	flag.StringVar(&reply.Thinking, "thinking", "", "the thinking of every reply")
 	flag.DurationVar(&reply.Delay, "delay", 0, "the wait before each reply")
 	flag.StringVar((*string)(&options.Rules), "rules", "", "marks, implicit, ends, prefix or none; by default the model's")
 	flag.IntVar(&options.MinCache, "min-cache", 0, "the shortest cached prefix; by default the model's")
@@ -36,6 +39,13 @@ func main() {
 	mux := http.NewServeMux()
 	mux.Handle("/", provider)
 	mux.HandleFunc("POST /flush", func(http.ResponseWriter, *http.Request) { provider.Flush() })
+	mux.HandleFunc("POST /advance/{by}", func(w http.ResponseWriter, r *http.Request) {
+		if by, err := time.ParseDuration(r.PathValue("by")); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		} else {
+			provider.Advance(by)
+		}
+	})
 	mux.HandleFunc("GET /ledger", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(map[string]any{"usd": provider.Total(), "calls": provider.Ledger(), "refused": provider.Refused()})

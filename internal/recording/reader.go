@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 
@@ -18,25 +17,16 @@ import (
 // maxPieces bounds one prompt, so that a damaged run cannot fill the memory.
 const maxPieces = 1 << 20
 
-// Read yields the calls of a recording, and ends after an error. A last line that is still being written is no error.
-// Calls share the memory of the messages that they repeat, which must not be changed.
+// ErrDamaged stands for a line that is not a call. Reading goes on after it.
+var ErrDamaged = errors.New("the line is damaged")
+
+// Read yields the calls of a recording, and ends after any error but [ErrDamaged]. A last line that is still being written
+// is no error. Calls share the memory of the messages that they repeat, which must not be changed.
 func Read(r io.Reader) iter.Seq2[Call, error] {
 	return func(yield func(Call, error) bool) {
-		var pieces []piece
-		s := newScanner(r, func(number int, raw []byte) { pieces = append(pieces[:number-1], piece{raw: raw}) })
+		s := newScanner(r)
 		for s.scan() {
-			call := s.line.Call
-			call.Request = wire.Request{Prompt: prompt.Prompt{API: s.line.API}, Model: s.line.Model, Stream: s.line.Stream}
-			call.Request.Tools, call.Request.Params = pieces[s.numbers[0]-1].json(), pieces[s.numbers[1]-1].json()
-			call.Request.Messages = make([]prompt.Message, len(s.numbers)-2)
-			for i, number := range s.numbers[2:] {
-				var err error
-				if call.Request.Messages[i], err = pieces[number-1].parse(); err != nil {
-					yield(Call{}, fmt.Errorf("line %d: %w", s.count, err))
-					return
-				}
-			}
-			if !yield(call, nil) {
+			if !yield(s.call()) {
 				return
 			}
 		}
@@ -75,21 +65,28 @@ func (p *piece) parse() (prompt.Message, error) {
 
 // A scanner reads lines, and spells out their runs.
 type scanner struct {
-	lines *bufio.Reader
-	found func(number int, piece []byte)
-	known int
-	next  successors
+	lines  *bufio.Reader
+	pieces map[int]*piece // by number; those of damaged lines are absent
+	known  int
+	next   successors
+	// gap is set if a line has been lost since the last header. The writer learned successors from it that we do not have.
+	gap bool
 
-	line    line
-	numbers []int // of the line's pieces
-	count   int   // of lines
+	line    *line // nil if it is damaged
+	numbers []int // of the line's pieces, or nil if they cannot be told
 	size    int64 // of the whole lines
 	open    bool  // the last of them has no line break
 	err     error
 }
 
-func newScanner(r io.Reader, found func(int, []byte)) *scanner {
-	return &scanner{lines: bufio.NewReaderSize(r, 64<<10), found: found, next: successors{}}
+func newScanner(r io.Reader) *scanner {
+	s := &scanner{lines: bufio.NewReaderSize(r, 64<<10)}
+	s.restart()
+	return s
+}
+
+func (s *scanner) restart() {
+	s.pieces, s.known, s.next, s.gap = map[int]*piece{}, 0, successors{}, false
 }
 
 func (s *scanner) scan() bool {
@@ -99,55 +96,75 @@ func (s *scanner) scan() bool {
 			s.err = err
 			return false
 		}
-		if len(text) == 0 || err != nil && s.count > 0 && !json.Valid(text) {
+		if err != nil && !json.Valid(text) {
 			return false
 		}
-		s.count, s.size, s.open = s.count+1, s.size+int64(len(text)), err != nil
+		s.size, s.open = s.size+int64(len(text)), err != nil
 		switch {
-		case len(bytes.TrimSpace(text)) == 0 && s.count > 1:
+		case len(bytes.TrimSpace(text)) == 0:
 		case Is(text[:min(len(text), 2*len(firstLine))]): // it comes again where recordings have been joined
 			if gjson.GetBytes(text, "version").Int() > version {
 				s.err = errors.New("it was recorded by a newer context-bench")
 				return false
 			}
-			s.known, s.next = 0, successors{}
-		case s.count == 1:
-			s.err = errors.New("it is not a recording")
-			return false
+			s.restart()
 		default:
-			if err := s.decode(text); err != nil {
-				s.err = fmt.Errorf("line %d is damaged: %w", s.count, err)
-			}
-			return s.err == nil
+			s.decode(text)
+			return true
 		}
 	}
 }
 
-func (s *scanner) decode(text []byte) error {
-	s.line, s.numbers = line{}, s.numbers[:0]
-	if err := json.Unmarshal(text, &s.line); err != nil {
-		return errors.New("it is not the JSON of a call")
+func (s *scanner) decode(text []byte) {
+	s.line, s.numbers = &line{}, nil
+	valid := json.Unmarshal(text, s.line) == nil && len(s.line.Prompt) > 0
+	if valid && s.line.Known == 0 { // it needs no earlier line, even if its header is lost
+		s.restart()
 	}
-	if s.line.Known != s.known {
-		return errors.New("a line before it is missing, and later calls repeat the text of earlier ones")
+	if !valid || s.line.Known < s.known {
+		s.line, s.gap = nil, true
+		return
 	}
+	s.gap, s.known = s.gap || s.line.Known > s.known, s.line.Known
+	var numbers []int
+	whole := true
 	for _, e := range s.line.Prompt {
 		if e.New != nil {
 			s.known++
-			s.found(s.known, e.New)
-			s.numbers = append(s.numbers, s.known)
+			s.pieces[s.known], numbers = &piece{raw: e.New}, append(numbers, s.known)
 			continue
 		}
-		for number, more := e.Old, max(e.More, 0); more >= 0; number, more = s.next[number], more-1 {
-			if number < 1 || number > s.known || len(s.numbers) > maxPieces {
-				return errors.New("it repeats text that no earlier line has")
-			}
-			s.numbers = append(s.numbers, number)
+		whole = whole && (!s.gap || e.More == 0 || s.line.Sum != 0) // after a gap, only the sum shows a run to be right
+		for number, more := e.Old, max(e.More, 0); whole && more >= 0; number, more = s.next[number], more-1 {
+			numbers, whole = append(numbers, number), s.pieces[number] != nil && len(numbers) < maxPieces
 		}
 	}
-	if len(s.numbers) < 2 {
-		return errors.New("it has no prompt")
+	if whole && len(numbers) >= 2 && (s.line.Sum == 0 || s.line.Sum == checksum(numbers)) {
+		s.numbers = numbers
+		s.next.learn(numbers)
+	} else {
+		s.gap = true
 	}
-	s.next.learn(s.numbers)
-	return nil
+}
+
+// call returns the call on the current line.
+func (s *scanner) call() (Call, error) {
+	if s.line == nil {
+		return Call{}, ErrDamaged
+	}
+	call := s.line.Call
+	call.Request = wire.Request{Prompt: prompt.Prompt{API: s.line.API}, Model: s.line.Model, Stream: s.line.Stream}
+	if call.Incomplete = s.numbers == nil; call.Incomplete {
+		return call, nil
+	}
+	call.Request.Tools, call.Request.Params = s.pieces[s.numbers[0]].json(), s.pieces[s.numbers[1]].json()
+	call.Request.Messages = make([]prompt.Message, len(s.numbers)-2)
+	for i, number := range s.numbers[2:] {
+		var err error
+		if call.Request.Messages[i], err = s.pieces[number].parse(); err != nil {
+			call.Request.Messages, call.Incomplete = nil, true
+			break
+		}
+	}
+	return call, nil
 }

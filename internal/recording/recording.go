@@ -4,11 +4,15 @@
 // calls ended. A call's prompt is a list of pieces: its tools, its parameters, and then its messages. Pieces are
 // numbered as they first appear, and are written only then. A repeated history is a run: the number of its first piece,
 // and how often to go on to the piece that last followed the current one.
+//
+// A damaged line loses its own call, and the prompts of later calls that repeat its pieces. Their usage is still read.
 package recording
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
+	"hash/crc32"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -46,6 +50,8 @@ type Call struct {
 	Reply core.Reply `json:"reply"`
 	// Error says why no whole reply came.
 	Error string `json:"error,omitempty"`
+	// Incomplete is set by [Read] if a part of the prompt was on a damaged or missing line. Request then has no messages.
+	Incomplete bool `json:"-"`
 }
 
 // Replayable reports whether c is a step of a conversation. Any other call can only be counted and priced.
@@ -60,7 +66,9 @@ type line struct {
 	Model  string     `json:"model,omitempty"`
 	Stream bool       `json:"stream,omitempty"`
 	// Known is the number of pieces in the lines before, by which a missing line shows.
-	Known  int     `json:"known"`
+	Known int `json:"known"`
+	// Sum is the [checksum] of the prompt. Older recordings lack it.
+	Sum    uint32  `json:"sum,omitempty"`
 	Prompt []entry `json:"prompt"`
 }
 
@@ -78,4 +86,13 @@ func (s successors) learn(numbers []int) {
 	for i := 1; i < len(numbers); i++ {
 		s[numbers[i-1]] = numbers[i]
 	}
+}
+
+// checksum lets a reader check that it has spelled out a prompt's runs into the pieces that the writer meant.
+func checksum(numbers []int) uint32 {
+	var text []byte
+	for _, number := range numbers {
+		text = binary.AppendVarint(text, int64(number))
+	}
+	return crc32.ChecksumIEEE(text)
 }

@@ -2,11 +2,12 @@ package recording
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -110,9 +111,53 @@ func TestEditedRecordings(t *testing.T) {
 	if diff := differences(joined, a, b, b); diff != "" {
 		t.Error(diff)
 	}
-	lines := bytes.SplitAfter(one, []byte("\n"))
-	if got := differences(slices.Concat(lines[0], lines[2])); !strings.Contains(got, "a line before it is missing") {
-		t.Errorf("without its first call: %s", got)
+}
+
+func TestADamagedLineNeverChangesAnotherCall(t *testing.T) {
+	sums := regexp.MustCompile(`"sum":\d+,`)
+	rapid.Check(t, func(r *rapid.T) {
+		var calls []Call
+		for _, texts := range rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "c", "d"}), 1, 5), 2, 8).Draw(r, "calls") {
+			calls = append(calls, callOf(texts...))
+		}
+		var data bytes.Buffer
+		path := filepath.Join(t.TempDir(), "r")
+		lost, released := rapid.IntRange(0, len(calls)-1).Draw(r, "lost"), rapid.Bool().Draw(r, "without sums")
+		for i, line := range bytes.SplitAfter(record(path, calls...), []byte("\n")) {
+			if i == lost+1 {
+				line = append(line[:20:20], '\n')
+			} else if released {
+				line = sums.ReplaceAll(line, nil)
+			}
+			data.Write(line)
+		}
+		must(0, os.WriteFile(path, data.Bytes(), 0o600))
+		calls = append(calls, callOf("a", "b", "c", "d"))
+		i := 0
+		for call, err := range Read(bytes.NewReader(record(path, calls[len(calls)-1]))) {
+			want := calls[i]
+			if i == lost {
+				want = Call{}
+			} else if call.Incomplete && i > lost && i < len(calls)-1 {
+				want.Incomplete, want.Request.Messages, want.Request.Params = true, nil, nil
+			}
+			if diff := cmp.Diff(want, call, cmpopts.EquateEmpty()); diff != "" || errors.Is(err, ErrDamaged) != (i == lost) {
+				r.Fatalf("call %d: %v, %s", i, err, diff)
+			}
+			i++
+		}
+		if i != len(calls) {
+			r.Fatalf("%d of %d calls were read", i, len(calls))
+		}
+	})
+}
+
+func TestOtherConversationsOutliveADamagedLine(t *testing.T) {
+	calls := []Call{callOf("s", "a"), callOf("s", "b"), callOf("s", "a", "a2"), callOf("s", "b", "b2"), callOf("s", "a", "a2", "a3")}
+	lines := bytes.SplitAfter(record(filepath.Join(t.TempDir(), "r"), calls...), []byte("\n"))
+	calls[3].Incomplete, calls[3].Request.Messages, calls[3].Request.Params = true, nil, nil
+	if diff := differences(bytes.Join(slices.Delete(lines, 2, 3), nil), slices.Delete(calls, 1, 2)...); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -48,28 +48,33 @@ func (w *Writer) resume() error {
 	if err := lock(w.file); err != nil {
 		return err
 	}
-	s := newScanner(w.file, func(number int, piece []byte) {
-		if number == 1 {
-			clear(w.numbers)
-		}
-		w.numbers[xxh3.Hash128(compact(piece))] = number
-	})
+	start := make([]byte, 2*len(firstLine))
+	if n, _ := w.file.ReadAt(start, 0); n > 0 && !Is(start[:n]) { // the scanner reports a failure to read
+		return errors.New("it is not a recording")
+	}
+	s := newScanner(w.file)
 	for s.scan() {
 	}
 	if s.err != nil {
 		return s.err
 	}
-	w.size, w.next, w.known = s.size, s.next, s.known
+	w.size = s.size
 	if err := errors.Join(w.file.Chmod(0o600), w.file.Truncate(w.size)); err != nil {
 		return err
 	}
-	switch {
-	case w.size == 0:
-		return w.append([]byte(firstLine))
-	case s.open:
-		return w.append([]byte("\n"))
+	var opening string
+	if s.open {
+		opening = "\n"
 	}
-	return nil
+	if s.size == 0 || s.gap { // new calls must not depend on a damaged line
+		opening += firstLine
+		s.restart()
+	}
+	w.next, w.known = s.next, s.known
+	for number, p := range s.pieces {
+		w.numbers[xxh3.Hash128(compact(p.raw))] = number
+	}
+	return w.append([]byte(opening))
 }
 
 // Write adds a call in one write, which a kill of this process cannot undo. After an error, no more calls are added.
@@ -85,7 +90,7 @@ func (w *Writer) Write(call Call) error {
 		return w.err
 	}
 	l := line{Call: call, API: request.API, Model: request.Model, Stream: request.Stream, Known: w.known}
-	l.Prompt = w.entries(pieces)
+	l.Prompt, l.Sum = w.entries(pieces)
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
@@ -95,14 +100,14 @@ func (w *Writer) Write(call Call) error {
 	return w.err
 }
 
-func (w *Writer) entries(pieces [][]byte) (entries []entry) {
+func (w *Writer) entries(pieces [][]byte) (entries []entry, sum uint32) {
 	numbers := make([]int, len(pieces))
 	for i, piece := range pieces {
-		sum := xxh3.Hash128(piece)
-		switch numbers[i] = w.numbers[sum]; {
+		hash := xxh3.Hash128(piece)
+		switch numbers[i] = w.numbers[hash]; {
 		case numbers[i] == 0:
 			w.known++
-			numbers[i], w.numbers[sum] = w.known, w.known
+			numbers[i], w.numbers[hash] = w.known, w.known
 			entries = append(entries, entry{New: piece})
 		case i > 0 && w.next[numbers[i-1]] == numbers[i]:
 			entries[len(entries)-1].More++
@@ -111,7 +116,7 @@ func (w *Writer) entries(pieces [][]byte) (entries []entry) {
 		}
 	}
 	w.next.learn(numbers)
-	return entries
+	return entries, checksum(numbers)
 }
 
 func (w *Writer) append(text []byte) error {

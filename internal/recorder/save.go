@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,9 +19,6 @@ import (
 	"contextbench/internal/wire"
 )
 
-// session matches the headers that name a conversation. Only these and the [wire.Meaningful] ones are saved.
-var session = regexp.MustCompile(`(^|-)(session|thread|conversation|agent)[-_]id$`)
-
 func (r *Recorder) save(x *relay.Exchange, request *http.Request) {
 	r.mu.Lock()
 	r.secrets = r.secrets.With(keysOf(request, x.Body)) // a later call may quote the key of an earlier one
@@ -33,7 +29,7 @@ func (r *Recorder) save(x *relay.Exchange, request *http.Request) {
 	outcome := x.Outcome()
 	call := recording.Call{
 		Time: x.Began.UTC(), Path: x.Path, Request: x.Request(), Reply: scrubbed(outcome.Reply, secrets),
-		Headers: matching(request.Header, wire.Meaningful, secrets), Session: matching(request.Header, session.MatchString, secrets),
+		Headers: matching(request.Header, wire.Meaningful, secrets), Session: matching(request.Header, recording.NamesSession, secrets),
 	}
 	if call.Reply.Latency = time.Since(x.Began); x.Embeds() {
 		call.Request.Messages = nil // they cannot be replayed, and may be a whole corpus

@@ -13,6 +13,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"hash/crc32"
+	"regexp"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -33,6 +34,11 @@ func Is(start []byte) bool {
 	first, _, _ := bytes.Cut(bytes.TrimPrefix(start, []byte("\ufeff")), []byte("\n"))
 	return gjson.GetBytes(first, "format").Str == format
 }
+
+var sessionHeader = regexp.MustCompile(`(^|-)(session|thread|conversation|agent)[-_]id$`)
+
+// NamesSession reports whether a header, in lower case, names the conversation that a request belongs to.
+func NamesSession(header string) bool { return sessionHeader.MatchString(header) }
 
 // A Call is one request to a model, with what came back.
 type Call struct {

@@ -123,13 +123,13 @@ func Expecting(err error, names iter.Seq[string]) error {
 	return fmt.Errorf("%w, and the names that are read are %s", err, strings.Join(slices.Sorted(names), ", "))
 }
 
-// Extensions lists the file extensions that name a format. The text formats may be followed by ".gz".
+// Extensions lists the file extensions that name a format. The text formats may be followed by ".gz" or ".zst".
 var Extensions = []string{".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".parquet"}
 
 // Split returns a file's name without folder and extensions, and the one of [Extensions] that it has, if any.
 func Split(path string) (name, extension string) {
 	name = filepath.Base(path)
-	if last := filepath.Ext(name); strings.EqualFold(last, ".gz") {
+	if last := filepath.Ext(name); strings.EqualFold(last, ".gz") || strings.EqualFold(last, ".zst") {
 		name = strings.TrimSuffix(name, last)
 	}
 	last := filepath.Ext(name)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -22,12 +23,19 @@ var errNotText = errors.New("these bytes are not UTF-8 text: save the file as UT
 // OpenText returns the text in r, without its byte order mark.
 func OpenText(name string, r io.Reader) (io.Reader, error) {
 	r = bufio.NewReaderSize(r, bufferSize)
-	if strings.EqualFold(filepath.Ext(name), ".gz") {
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".gz":
 		unzipped, err := gzip.NewReader(r)
 		if err != nil {
 			return nil, fmt.Errorf("the file is not gzip data, though its name ends in .gz: %w", err)
 		}
 		r = unzipped
+	case ".zst":
+		unpacked, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) // it then starts no goroutine, and need not be closed
+		if err != nil {
+			return nil, err
+		}
+		r = unpacked
 	}
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop)), nil
 }

@@ -2,7 +2,6 @@ package transcript
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"contextbench/core"
-	"contextbench/prompt"
 )
 
 func isATIF(o object) bool {
@@ -19,123 +17,194 @@ func isATIF(o object) bool {
 }
 
 func (r *reader) readATIF(f File) error {
-	return r.each(f, func(document record) error { return r.addTrajectory(document.object) })
+	alike := map[string]int{}
+	return r.each(f, func(document record) error { return r.addTrajectory(document.object, "", alike) })
 }
 
-// addTrajectory adds a trajectory of the Agent Trajectory Interchange Format, which names no protocol: a Claude is asked
-// on Messages, where it has a cache, and any other model on chat completions.
-func (r *reader) addTrajectory(o object) error {
-	steps := o["steps"].Array()
-	model := cmp.Or(o["agent"].Get("model_name").Str, o["steps"].Get(`#(model_name!="").model_name`).Str)
-	envelope := core.Envelope{API: prompt.Chat}
-	if strings.Contains(model, "claude") {
-		envelope.API, envelope.Params = prompt.Messages, json.RawMessage(claudeParams)
-	}
-	var tools []byte
-	if schemas := o["agent"].Get("tool_definitions"); schemas.Get("0").Exists() {
-		tools = []byte(schemas.Raw)
-	}
-	identity := fmt.Sprint(o["session_id"].Str, " ", o["trajectory_id"].Str)
-	c := r.begin(identity, true)
-	r.run = r.newRun().add(identity)
-	c.run = r.run
-	var (
-		said  []prompt.Message // in the form of chat completions
-		ready time.Time
-	)
-	for _, entry := range steps {
+// An atifThread is one agent's steps in the Agent Trajectory Interchange Format. Subagents' steps may lie among their parent's.
+type atifThread struct {
+	session
+	next agentCall // with the history so far
+	// blocks is set if a reply is logged as one step for each of its blocks, as Harbor did for Claude Code.
+	blocks bool
+	// apart is set if prompt_tokens leaves out the tokens that were written to the cache.
+	apart bool
+
+	call   *agentCall   // the latest, until no more of it can come
+	merged int64        // the number of calls that it stands for
+	others []toolResult // what was observed besides the results of its calls
+}
+
+// addTrajectory adds a trajectory and its subagents. Alike counts those of the file that have the same id and start.
+func (r *reader) addTrajectory(o object, parent string, alike map[string]int) error {
+	var steps []object
+	main := &atifThread{blocks: o["agent"].Get("name").Str == "claude-code"}
+	main.next.model = o["agent"].Get("model_name").Str
+	for _, entry := range o["steps"].Array() {
 		s := entry.Map()
-		text, at := atifText(s["message"]), timeOf(s["timestamp"])
-		if s["extra"].Get("context_management.boundary").Str == "replace" {
-			said = said[:instructions(said)]
+		usage := atifUsage(s["metrics"])
+		main.apart = main.apart || usage.CacheReadTokens+usage.CacheWriteTokens > usage.PromptTokens
+		steps, main.next.model = append(steps, s), cmp.Or(main.next.model, s["model_name"].Str)
+	}
+	if len(steps) == 0 {
+		return nil
+	}
+	r.hasLog(o["trajectory_id"].Str, o["session_id"].Str)
+	identity := cmp.Or(o["trajectory_id"].Str, o["session_id"].Str) + " " + label(o["steps"].Get("[0,1]|@ugly").Raw) // ids may be missing or shared
+	alike[identity]++
+	main.session = session{reader: r, identity: fmt.Sprint(identity, " ", alike[identity])}
+	main.origin = core.Origin{Agent: strings.Clone(o["agent"].Get("name").Str), Project: projectOf(o["agent"].Get("extra.cwds.0").Str), Parent: parent}
+	fresh := *main
+	if schemas := o["agent"].Get("tool_definitions"); schemas.Get("0").Exists() {
+		main.next.tools = schemas.Get("@ugly").Raw
+	}
+	threads, subagents := []*atifThread{main}, map[string]*atifThread{}
+	for _, s := range steps {
+		t := main
+		if id := s["extra"].Get("agent_id").Str; s["extra"].Get("is_sidechain").Bool() {
+			// Without an id, only its task shows that another subagent has begun.
+			if t = subagents[id]; t == nil || id == "" && s["source"].Str == "user" && t.call != nil {
+				t = new(fresh)
+				r.hasLog(id)
+				t.identity, t.origin.Parent = fmt.Sprint(main.identity, " ", len(threads)), main.identity
+				threads, subagents[id] = append(threads, t), t
+			}
 		}
-		if !slices.Contains([]string{"system", "user", "agent"}, s["source"].Str) {
-			return fmt.Errorf("step %s has the source %.40q, where ATIF has system, user or agent", s["step_id"], s["source"].Str)
-		} else if s["source"].Str != "agent" {
-			role := "user"
-			if s["source"].Str == "system" && instructions(said) == len(said) && !s["extra"].Get("context_management").Exists() {
-				role = "system"
-			}
-			if text != "" {
-				said = append(said, prompt.NewMessage(role, text))
-			}
-			said, ready = append(said, atifResults(nil, s["observation"])...), at
-			continue
+		if err := t.read(s); err != nil {
+			return err
 		}
-		reply := atifReply(s, text, withoutProvider(cmp.Or(s["model_name"].Str, model)))
-		if calls := s["llm_call_count"]; !s["is_copied_context"].Bool() && calls.Raw != "0" {
-			if calls.Int() > 1 {
-				r.skip("steps that stand for several calls, and are replayed as one", reply, at)
-				reply.Usage, reply.Receipt.USD = nil, nil
-			}
-			if n := len(said); n == 0 || said[n-1].Role == "assistant" || said[n-1].Instructs() {
-				said = append(said, prompt.NewMessage("user", lostTurn))
-			}
-			sent, err := prompt.Prompt{Messages: said, Tools: tools}.In(envelope.API)
-			if err != nil {
-				return fmt.Errorf("step %s: %w", s["step_id"], err)
-			}
-			envelope.Model = reply.Receipt.Model
-			made := step{
-				history: r.extend(0, sent.Messages...), tools: r.keep(string(sent.Tools)),
-				envelope: r.keepJSON(envelope), reply: r.keepJSON(reply), time: cmp.Or(ready, at),
-			}
-			c.steps = append(c.steps, made)
-			c.run.add(made.history, made.reply, made.time.UnixNano(), at.UnixNano())
+		for _, ref := range s["observation"].Get("results.#.subagent_trajectory_ref|@flatten").Array() {
+			r.started(first(ref.Map(), "trajectory_id", "session_id").Str, timeOf(s["timestamp"]))
 		}
-		c.Toolless = c.Toolless || tools == nil && len(reply.ToolCalls) > 0
-		said = append(append(said, prompt.NewReply(text, reply.ToolCalls...)), atifResults(reply.ToolCalls, s["observation"])...)
-		ready = time.Time{} // when its tools ended is not logged, so the next reply's time is the nearest
+	}
+	for _, t := range threads {
+		if err := t.flush(); err != nil {
+			return err
+		}
 	}
 	for _, inner := range o["subagent_trajectories"].Array() {
-		if err := r.addTrajectory(inner.Map()); err != nil {
+		if err := r.addTrajectory(inner.Map(), main.identity, alike); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func atifReply(s object, text, model string) core.Reply {
-	reply := core.Reply{Text: text, Receipt: core.Receipt{Model: strings.Clone(model)}}
-	for i, call := range s["tool_calls"].Array() {
-		reply.ToolCalls = append(reply.ToolCalls, core.ToolCall{
-			ID: cmp.Or(call.Get("tool_call_id").Str, fmt.Sprintf("call_%s_%d", s["step_id"], i)), Type: "function",
-			Function: core.FunctionCall{Name: call.Get("function_name").Str, Arguments: cmp.Or(call.Get("arguments|@ugly").String(), "{}")},
-		})
+func (t *atifThread) read(s object) error {
+	source, text, at := s["source"].Str, atifText(s["message"]), timeOf(s["timestamp"])
+	if !slices.Contains([]string{"system", "user", "agent"}, source) {
+		return fmt.Errorf("step %s has the source %.40q, where ATIF has system, user or agent", s["step_id"], source)
 	}
-	count := func(path string) int { return int(s["metrics"].Get(path).Int()) }
-	if count("prompt_tokens") > 0 {
-		reply.Usage = &core.Usage{
-			PromptTokens: count("prompt_tokens"), CompletionTokens: count("completion_tokens"), CacheReadTokens: count("cached_tokens"),
-			CacheWriteTokens:     count("extra.cache_creation_input_tokens"),
-			LongCacheWriteTokens: count("extra.cache_creation.ephemeral_1h_input_tokens"),
+	usage := atifUsage(s["metrics"])
+	if t.apart {
+		usage.PromptTokens += usage.CacheWriteTokens
+	}
+	if source != "agent" || !t.continues(usage) {
+		if err := t.flush(); err != nil {
+			return err
 		}
+	}
+	management := s["extra"].Get("context_management")
+	if management.Get("boundary").Str == "replace" {
+		t.next.last, t.compaction = nil, compactionOf(t.next.model, t.size, text+atifText(s["observation"].Get("results.0.content")))
+	}
+	if source != "agent" {
+		if source == "system" && t.next.last == nil && !management.Exists() {
+			t.next.system, text = strings.TrimPrefix(t.next.system+"\n\n"+text, "\n\n"), ""
+		}
+		if _, others := atifResults(nil, s); text != "" || others != nil {
+			t.next.last = t.next.last.add(userSays(text), turn{results: others})
+		}
+		t.next.time = at
+		return nil
+	}
+	if t.call == nil {
+		t.call, t.merged = new(t.next), 1
+		t.call.answer.role, t.call.model, t.call.time = "assistant", cmp.Or(s["model_name"].Str, t.next.model), cmp.Or(t.next.time, at)
+		if s["is_copied_context"].Bool() {
+			t.merged = 0
+		} else if calls := s["llm_call_count"]; calls.Type == gjson.Number {
+			t.merged = calls.Int()
+		}
+	}
+	if t.call.usage == nil || usage.Total() > t.call.usage.Total() {
+		t.call.usage = &usage
 	}
 	if usd := s["metrics"].Get("cost_usd").Num; usd > 0 {
-		reply.Receipt.USD = &usd
+		t.call.receipt.USD = &usd
 	}
-	return reply
+	var calls []core.ToolCall
+	for i, call := range s["tool_calls"].Array() {
+		calls = append(calls, newCall(call.Get("tool_call_id").Str, fmt.Sprint(s["step_id"], "_", i), call.Get("function_name").Str, call.Get("arguments")))
+	}
+	answer := &t.call.answer
+	if len(calls) != 1 || text != "Executed "+calls[0].Function.Name+" "+calls[0].ID { // Harbor's own words for a block with no text
+		answer.write(text)
+	}
+	results, others := atifResults(calls, s)
+	answer.calls, answer.results, t.others = append(answer.calls, calls...), append(answer.results, results...), append(t.others, others...)
+	return nil
 }
 
-// atifResults returns a result for each call, and then what else was observed. A result need not name its call.
-func atifResults(calls []core.ToolCall, observation gjson.Result) (messages []prompt.Message) {
-	left := observation.Get("results").Array()
+// continues reports whether a step is one more block of the latest reply. It then repeats that reply's usage, or has none.
+func (t *atifThread) continues(usage core.Usage) bool {
+	if !t.blocks || t.call == nil || !t.call.usage.Known() {
+		return false
+	}
+	usage.CompletionTokens = t.call.usage.CompletionTokens // it grows as the reply is streamed
+	return !usage.Known() || usage == *t.call.usage
+}
+
+// flush makes a step of the latest call.
+func (t *atifThread) flush() error {
+	call := t.call
+	if call == nil {
+		return nil
+	}
+	// When its tools ended is not logged, so the next reply's time is the nearest.
+	t.next.last, t.next.time = call.last.add(call.answer, turn{results: t.others}), time.Time{}
+	t.call, t.others = nil, nil
+	if t.merged > 1 {
+		t.leaveOut("steps that stand for several calls, and are replayed as one", *call)
+		call.usage, call.receipt.USD = nil, nil
+	}
+	if t.merged <= 0 {
+		return nil
+	}
+	return t.add(*call)
+}
+
+func atifUsage(metrics gjson.Result) core.Usage {
+	extra := metrics.Get("extra")
+	written := max(count(extra, "cache_creation_input_tokens"), count(extra, "cache_write_input_tokens"), count(extra, "cache_write_tokens"))
+	return core.Usage{
+		PromptTokens: count(metrics, "prompt_tokens"), CompletionTokens: count(metrics, "completion_tokens"), CacheReadTokens: count(metrics, "cached_tokens"),
+		CacheWriteTokens: written, LongCacheWriteTokens: min(count(extra, "cache_creation.ephemeral_1h_input_tokens"), written),
+	}
+}
+
+// atifResults returns the results of calls, and what else a step observed. A result need not name its call.
+func atifResults(calls []core.ToolCall, s object) (results, others []toolResult) {
+	left := s["observation"].Get("results").Array()
 	for _, call := range calls {
-		text := lostResult
 		for _, id := range []string{call.ID, ""} {
-			if i := slices.IndexFunc(left, func(r gjson.Result) bool { return r.Get("source_call_id").Str == id }); i >= 0 {
-				text, left = cmp.Or(atifText(left[i].Get("content")), text), slices.Delete(left, i, i+1)
-				break
+			i := slices.IndexFunc(left, func(r gjson.Result) bool { return r.Get("source_call_id").Str == id })
+			if i < 0 {
+				continue
 			}
+			text := left[i].Get("content")
+			// Harbor adds its own notes to a result of Claude Code, and keeps what was sent beside it.
+			if sent := s["extra"].Get("tool_result_metadata.raw_tool_result"); sent.Get("tool_use_id").Str == call.ID {
+				text = sent.Get("content")
+			}
+			results, left = append(results, toolResult{call.ID, content{text: cmp.Or(atifText(text), lostResult)}}), slices.Delete(left, i, i+1)
+			break
 		}
-		messages = append(messages, prompt.NewResult(call.ID, text))
 	}
-	for _, result := range left {
-		if text := atifText(result.Get("content")); text != "" {
-			messages = append(messages, prompt.NewMessage("user", text))
-		}
+	for _, other := range left {
+		others = append(others, toolResult{content: content{text: atifText(other.Get("content"))}})
 	}
-	return messages
+	return results, others
 }
 
 // atifText joins a text's parts. An image is only a path, so it is named and not sent.
@@ -149,9 +218,4 @@ func atifText(content gjson.Result) string {
 		}
 	}
 	return strings.Join(texts, "\n")
-}
-
-// withoutProvider returns the name that a model's own provider knows it by.
-func withoutProvider(model string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(model, "anthropic/"), "openai/")
 }

@@ -12,6 +12,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/dataset/internal/records"
+	"contextbench/internal/recording"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
@@ -24,6 +25,9 @@ type Body struct {
 	Reply *core.Reply
 	// Unsent names the record's members that are not of the request.
 	Unsent []string
+
+	session map[string]string // the headers that name its conversation
+	history history           // of its messages, if they are already stored
 }
 
 // Envelope returns what the request has besides its messages and tools.
@@ -145,7 +149,7 @@ func bodyOf(o object) (b Body, err error) {
 		} else if api == "" {
 			return b, errOtherPath
 		}
-		b.Headers = meaningful(o["headers"])
+		b.Headers, b.session = headersOf(o["headers"], wire.Meaningful), headersOf(o["headers"], recording.NamesSession)
 		b.Request, err = wire.DecodeRequest(api, []byte(body.Raw))
 		return b, err
 	}
@@ -190,14 +194,14 @@ func replyOf(response string) core.Reply {
 
 var errOtherPath = errors.New("its path is none of /chat/completions, /messages and /responses")
 
-// meaningful returns the headers that change what a body means.
-func meaningful(headers gjson.Result) (kept map[string]string) {
+// headersOf returns the headers whose names, in lower case, are wanted.
+func headersOf(headers gjson.Result, wanted func(string) bool) (kept map[string]string) {
 	for name, value := range headers.Map() {
 		var values []string
 		for _, one := range value.Array() {
 			values = append(values, one.String())
 		}
-		if name = strings.ToLower(name); wire.Meaningful(name) {
+		if name = strings.ToLower(name); wanted(name) {
 			if kept == nil {
 				kept = map[string]string{}
 			}

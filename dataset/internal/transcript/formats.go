@@ -1,5 +1,7 @@
 package transcript
 
+import "time"
+
 type format struct {
 	name string
 	// has reports whether a file with such a record is in the format.
@@ -14,10 +16,47 @@ func formats() []format {
 		{"recording", isRecording, (*reader).readRecording},
 		{claudeFormat, isClaude, (*reader).readClaude},
 		{codexFormat, isCodex, (*reader).readCodex},
+		{piFormat, isPi, (*reader).readPi},
+		{opencodeFormat, isOpencode, (*reader).readOpencode},
+		{geminiFormat, isGemini, (*reader).readGemini},
+		{miniFormat, isMini, (*reader).readMini},
+		unread("Copilot CLI", isCopilot), unread("Cline", isCline), unread("SWE-agent", isSWEAgent), unread("OpenHands", isOpenHands),
 		{"ATIF", isATIF, (*reader).readATIF},
 		{"LiteLLM", isLiteLLM, (*reader).readLiteLLM},
 		{"batch", isBatch, (*reader).readBatch},
 		{"batch result", isBatchResult, func(*reader, File) error { return nil }}, // read with their requests
 		{"request", isBody, (*reader).readBodies},
 	}
+}
+
+// opencodeDatabase is the one format that is not JSON.
+var opencodeDatabase = format{name: opencodeFormat, read: (*reader).readOpencodeDatabase}
+
+// A formatState is what the formats other than Claude Code's remember from one file to the next.
+type formatState struct {
+	seen          map[any]bool // calls that several files may hold
+	conversations map[sessionKey]*Conversation
+	subagents     map[string]time.Time // when each that a log mentions was started, by its identity
+
+	bases      map[point]*codexState   // from which Codex forks start; nil until the parent is read that far
+	usageLines map[usageLine]time.Time // when Codex logged each
+
+	requests  []request
+	liteSkips []liteSkip
+	batches   []*batch
+}
+
+func newFormatState() formatState {
+	return formatState{
+		seen: map[any]bool{}, conversations: map[sessionKey]*Conversation{}, subagents: map[string]time.Time{},
+		bases: map[point]*codexState{}, usageLines: map[usageLine]time.Time{},
+	}
+}
+
+// endFormats does what has to wait until every file has been read.
+func (r *reader) endFormats() {
+	r.endSessions()
+	r.endLiteLLM()
+	r.endBatches()
+	r.chain()
 }

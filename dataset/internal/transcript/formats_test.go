@@ -50,8 +50,10 @@ func TestCodexRollsBackCompactsAndForks(t *testing.T) {
 		tokenCount(30, 80), `{"type":"compacted","payload":{"message":"so far"}}`, spoken("assistant", "four"),
 	), "2.jsonl", lines(`{"type":"session_meta","payload":{"id":"f","forked_from_id":"s"}}`)+start+lines(spoken("user", "fork"), spoken("assistant", "five")))
 	wantSteps(t, log, "rules | go > one", "rules | go | one | oops > two", "rules | go | one | better > three",
-		"rules | go | better | so far > four", "", "rules | go | one | fork > five")
-	wantSkipped(t, log, summarising)
+		"rules | go | one | better | three | "+askForSummary+" > so far", "rules | go | better | so far > four", "", "rules | go | one | fork > five")
+	if made := stepsOf(t, log)[4].Logged.Compaction; len(log.Skipped) > 0 || made == nil || !made.IsStep || made.PromptTokens != 30 {
+		t.Errorf("%+v, and skipped %v", made, log.Skipped)
+	}
 }
 
 func TestATIF(t *testing.T) {
@@ -147,9 +149,10 @@ func TestLiteLLM(t *testing.T) {
 		return `{"request_id":"` + id + `","call_type":"acompletion","spend":0.5,"startTime":"2026-03-01 12:00:09","model":"gpt-5.4","cache_hit":"None",` +
 			`"prompt_tokens":20,"completion_tokens":1,"messages":{},"response":{},"proxy_server_request":` + body + `}`
 	}
+	same := strings.NewReplacer("12:00:09", "12:00:00", `"prompt_tokens":20,"completion_tokens":1,`, "").Replace // as the payload
 	log := folder(t, "a.jsonl", lines(
 		payload("1", "go", ""), payload("2", "lo... (litellm_truncated 9 chars)", ""), payload("3", "go", `"cache_hit":true,`), payload("4", "go", `"status":"failure",`),
-	), "b.json", "["+row("1", chat("go"))+","+row("5", fmt.Sprintf("%q", chat("go", "said", "on")))+","+row("6", "{}")+"]")
+	), "b.json", "["+same(row("1", chat("go")))+","+same(row("1", "{}"))+","+row("5", fmt.Sprintf("%q", chat("go", "said", "on")))+","+row("6", "{}")+"]")
 	wantSteps(t, log, "go > said", "go | said | on > ")
 	wantSkipped(t, log, "calls whose prompt LiteLLM truncated or redacted", "calls that LiteLLM answered from its own cache", failed,
 		"calls whose prompt LiteLLM did not store")

@@ -3,10 +3,13 @@ package transcript
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
+	"github.com/zeebo/xxh3"
 
 	"contextbench/core"
+	"contextbench/internal/recording"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
@@ -17,36 +20,76 @@ func isLiteLLM(o object) bool {
 		o["spend"].Exists() && o["request_id"].Exists()
 }
 
+// A liteKey is what a call's payload and its row in the spend log share. The id alone will not do: servers reuse theirs.
+type liteKey struct {
+	id                 string
+	second             int64
+	prompt, completion int64
+}
+
 func (r *reader) readLiteLLM(f File) error {
 	return r.each(f, func(line record) error {
-		type call string
-		o := line.object
-		id := call(strings.Clone(first(o, "id", "request_id").Str))
-		if !isLiteLLM(o) || id != "" && r.seen[id] {
-			return nil
-		}
-		r.seen[id] = true
-		at, reply := timeOf(o["startTime"]), liteReply(o)
-		api, body := liteBody(o)
-		text := encode(body)
-		request, err := wire.DecodeRequest(api, []byte(text))
-		switch typ := o["call_type"].Str; {
-		case strings.EqualFold(o["cache_hit"].String(), "true"):
-			r.skip("calls that LiteLLM answered from its own cache", core.Reply{Receipt: core.Receipt{USD: new(0.0)}}, at)
-		case o["status"].Str == "failure":
-			r.skip(failed, reply, at)
-		case typ != "" && !strings.Contains(typ, "completion") && !strings.Contains(typ, "messages") && !strings.Contains(typ, "responses"):
-			r.skip(otherPaths, reply, at)
-		case isCut(text):
-			r.skip("calls whose prompt LiteLLM truncated or redacted", reply, at)
-		case err != nil || len(request.Messages) == 0:
-			r.skip("calls whose prompt LiteLLM did not store", reply, at)
-		default:
-			headers := meaningful(unwrap(o["proxy_server_request"]).Get("headers"))
-			r.addRequest("", Body{Request: request, Headers: headers, Reply: &reply}, at)
+		if isLiteLLM(line.object) {
+			r.addLiteLLM(line.object)
 		}
 		return nil
 	})
+}
+
+func (r *reader) addLiteLLM(o object) {
+	at, reply := timeOf(o["startTime"]), liteReply(o)
+	key := liteKey{strings.Clone(first(o, "id", "request_id").Str), at.Unix(), o["prompt_tokens"].Int(), o["completion_tokens"].Int()}
+	api, body := liteBody(o)
+	text := encode(body)
+	request, err := wire.DecodeRequest(api, []byte(text))
+	var why string
+	switch typ := o["call_type"].Str; {
+	case strings.EqualFold(o["cache_hit"].String(), "true"):
+		why, reply = "calls that LiteLLM answered from its own cache", core.Reply{Receipt: core.Receipt{USD: new(0.0)}}
+	case o["status"].Str == "failure":
+		why = failed
+	case typ != "" && !strings.Contains(typ, "completion") && !strings.Contains(typ, "messages") && !strings.Contains(typ, "responses"):
+		why = otherPaths
+	case isCut(text):
+		why = "calls whose prompt LiteLLM truncated or redacted"
+	case err != nil || len(request.Messages) == 0:
+		why = "calls whose prompt LiteLLM did not store"
+	}
+	if why != "" {
+		reply.Receipt.Time = at
+		r.liteSkips = append(r.liteSkips, liteSkip{key, why, core.Reply{Usage: reply.Usage, Receipt: reply.Receipt}})
+		return
+	}
+	type withPrompt struct {
+		liteKey
+		last uint64
+	}
+	// Only the last message is compared, since a payload and a row may have the system prompt in different places.
+	whole := withPrompt{key, xxh3.HashString(request.Messages[len(request.Messages)-1].Text())}
+	if r.seen[whole] && (key.id != "" || !at.IsZero()) {
+		return
+	}
+	r.seen[whole], r.seen[key] = true, true
+	headers := unwrap(o["proxy_server_request"]).Get("headers")
+	b := Body{Request: request, Headers: headersOf(headers, wire.Meaningful), Reply: &reply, session: headersOf(headers, recording.NamesSession)}
+	r.addRequest("", b, at)
+}
+
+// A liteSkip is a call that cannot be replayed from one file, though another may have its prompt.
+type liteSkip struct {
+	key   liteKey
+	why   string
+	reply core.Reply
+}
+
+// endLiteLLM counts the calls that no file could replay.
+func (r *reader) endLiteLLM() {
+	for _, call := range r.liteSkips {
+		if !r.seen[call.key] || call.key.id == "" {
+			r.skip(call.why, call.reply, time.Time{})
+		}
+		r.seen[call.key] = true
+	}
 }
 
 func isCut(text string) bool {

@@ -48,10 +48,8 @@ type reader struct {
 	// root is a folder that holds all the files, or "" if only one file is read.
 	root string
 
-	claude   claudeLogs
-	requests []request
-	seen     map[any]bool        // calls that several files may hold
-	bases    map[point]*heritage // from which Codex forks start; nil until the parent is read that far
+	claude claudeLogs
+	formatState
 
 	files int // that have been begun
 	runs  []*run
@@ -74,6 +72,9 @@ func (f File) format() *format {
 	const opening = 200 // records, of which a log's first ones may be of any type
 	if _, extension := records.Split(f.Path); slices.Contains([]string{".csv", ".tsv", ".xlsx", ".parquet"}, extension) {
 		return nil
+	}
+	if isOpencodeDatabase(f) {
+		return &opencodeDatabase
 	}
 	n := 0
 	for r := range f.records() {
@@ -98,11 +99,11 @@ func read(r *reader, files func(*reader) error) (_ *Log, err error) {
 	if r.Log, err = newLog(); err != nil {
 		return nil, err
 	}
-	r.seen, r.bases = map[any]bool{}, map[point]*heritage{}
+	r.formatState = newFormatState()
 	if err = files(r); err == nil {
 		r.dropCopies()
 		r.endClaude()
-		r.chain()
+		r.endFormats()
 		r.order()
 		r.traffic = slices.ContainsFunc(r.Conversations, r.isTraffic)
 	}

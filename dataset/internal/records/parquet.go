@@ -4,12 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 
 	"github.com/parquet-go/parquet-go"
 )
 
-// readParquet reads the chosen columns.
+// readParquet reads the chosen columns. It holds one page of each column in memory, and the column's dictionary.
 func readParquet(s *stream, r io.Reader) error {
 	var (
 		file *parquet.File
@@ -34,9 +33,9 @@ func readParquet(s *stream, r io.Reader) error {
 	for _, l := range row.leaves {
 		defer l.close()
 	}
-	for i, group := range file.RowGroups() {
+	for _, group := range file.RowGroups() {
 		for _, l := range row.leaves {
-			l.open(file, i)
+			l.open(group)
 		}
 		for range group.NumRows() {
 			s.Index++
@@ -83,25 +82,33 @@ func guard(read func() error) (err error) {
 	return err
 }
 
-// A leaf is a cursor over the values of one column.
+// A leaf is a cursor over the values of one column in one row group.
 type leaf struct {
 	column *parquet.Column
-	next   func() ([]parquet.Value, error, bool)
-	stop   func()
-	values []parquet.Value // read and not yet taken
+	reader parquet.ColumnChunkValueReader
+	buffer [256]parquet.Value
+	values []parquet.Value // the part of buffer that has been read but not yet taken
 }
 
-// peek returns the next value, or io.EOF at the end of the row group. It is valid until the one after it is asked for.
+func (l *leaf) open(group parquet.RowGroup) {
+	l.close()
+	l.reader, l.values = parquet.NewColumnChunkValueReader(group.ColumnChunks()[l.column.Index()]), nil
+}
+
+func (l *leaf) close() {
+	if l.reader != nil {
+		_ = l.reader.Close() // nothing was written
+	}
+}
+
+// peek returns the next value, or io.EOF at the end of the row group. The value is valid until a later one is read.
 func (l *leaf) peek() (parquet.Value, error) {
 	for len(l.values) == 0 {
-		values, err, more := l.next()
-		if !more {
-			err = io.EOF
-		}
+		n, err := l.reader.ReadValues(l.buffer[:])
 		if err != nil {
 			return parquet.Value{}, err
 		}
-		l.values = values
+		l.values = l.buffer[:n]
 	}
 	return l.values[0], nil
 }
@@ -112,57 +119,4 @@ func (l *leaf) take() (parquet.Value, error) {
 		l.values = l.values[1:]
 	}
 	return value, err
-}
-
-func (l *leaf) open(file *parquet.File, group int) {
-	l.close()
-	l.next, l.stop = iter.Pull2(func(yield func([]parquet.Value, error) bool) {
-		send := func(values []parquet.Value) error {
-			if !yield(values, nil) {
-				return errStopped
-			}
-			return nil
-		}
-		var err error
-		if chunk := &file.Metadata().RowGroups[group].Columns[l.column.Index()].MetaData; holdsDocuments(chunk) {
-			err = streamChunk(file, l.column, chunk, send)
-		} else {
-			err = readChunk(file.RowGroups()[group].ColumnChunks()[l.column.Index()], send)
-		}
-		if err != nil && !errors.Is(err, errStopped) {
-			yield(nil, err)
-		}
-	})
-}
-
-func (l *leaf) close() {
-	if l.stop != nil {
-		l.stop()
-	}
-	l.values = nil
-}
-
-// readChunk sends a column's values in one row group, holding a page at a time.
-func readChunk(chunk parquet.ColumnChunk, send func([]parquet.Value) error) error {
-	pages := chunk.Pages()
-	defer pages.Close()
-	values := make([]parquet.Value, 256)
-	for {
-		page, err := pages.ReadPage()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		for reader := page.Values(); err == nil; {
-			var n int
-			n, err = reader.ReadValues(values)
-			if err := send(values[:n]); err != nil {
-				return err
-			}
-		}
-		if parquet.Release(page); !errors.Is(err, io.EOF) {
-			return err
-		}
-	}
 }

@@ -3,15 +3,12 @@ package records
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/klauspost/compress/snappy"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 )
@@ -129,11 +126,6 @@ func TestParquetDocuments(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, chunk := range opened.Metadata().RowGroups[0].Columns {
-			if !holdsDocuments(&chunk.MetaData) {
-				t.Fatalf("%s: %v would not be streamed", codec, chunk.MetaData.PathInSchema)
-			}
-		}
 		var got []row
 		for row, err := range Read[row]("a.parquet", bytes.NewReader(file.Bytes())) {
 			if err != nil {
@@ -148,23 +140,6 @@ func TestParquetDocuments(t *testing.T) {
 		file.Bytes()[first.DataPageOffset+first.TotalCompressedSize-100]++
 		if _, err := list("a.parquet", bytes.NewReader(file.Bytes()), nil); err == nil {
 			t.Errorf("%s: a changed byte was not noticed", codec)
-		}
-	}
-}
-
-func TestSnappyReader(t *testing.T) {
-	r := rand.New(rand.NewPCG(3, 4))
-	far := []byte(prose(r, 400_000))
-	for name, text := range map[string][]byte{
-		"empty": {}, "run": bytes.Repeat([]byte("a"), 600_000), "far repeat": slices.Concat(far, far),
-	} {
-		block := snappy.Encode(nil, text)
-		got, err := io.ReadAll(&snappyReader{block: io.NewSectionReader(bytes.NewReader(block), 0, int64(len(block)))})
-		if err != nil || !bytes.Equal(got, text) {
-			t.Errorf("%s: got %d bytes of %d: %v", name, len(got), len(text), err)
-		}
-		if _, err := io.ReadAll(&snappyReader{block: io.NewSectionReader(bytes.NewReader(block), 0, int64(len(block)-1))}); err == nil {
-			t.Errorf("%s: a cut block was not noticed", name)
 		}
 	}
 }

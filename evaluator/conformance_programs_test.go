@@ -21,7 +21,7 @@ func TestConformanceOfIFEval(t *testing.T) {
 	for file, paper := range map[string]map[string]float64{
 		"ifeval": {"ifeval_strict": 76.89, "ifeval_loose": 79.30}, "ifeval_more": nil,
 	} {
-		var agreement tally
+		var agreement agreementCount
 		passes := map[string]float64{}
 		for _, v := range readVectors[row](t, file+".jsonl") {
 			var example core.Example
@@ -64,7 +64,7 @@ func TestConformanceOfCode(t *testing.T) {
 	if err := programs.Wait(); err != nil {
 		t.Fatal(err)
 	}
-	var agreement tally
+	var agreement agreementCount
 	for i, v := range rows {
 		agreement.compare(t, v.ID, scores[i], v.Expected)
 	}
@@ -77,7 +77,7 @@ func TestConformanceOfFunctionCalls(t *testing.T) {
 		core.ExpectedCalls
 		Calls []core.FunctionCall
 	}
-	var agreement tally
+	var agreement agreementCount
 	for _, v := range readVectors[row](t, "bfcl.jsonl") {
 		var answer core.Answer
 		for _, call := range v.Calls {

@@ -49,10 +49,10 @@ func readLines[T any](t *testing.T, path string) []T {
 	return rows
 }
 
-// A tally counts the rows on which we agree with a benchmark's scorer.
-type tally struct{ agreed, rows int }
+// A agreementCount counts the rows on which we agree with a benchmark's scorer.
+type agreementCount struct{ agreed, rows int }
 
-func (c *tally) count(agreed bool) {
+func (c *agreementCount) count(agreed bool) {
 	c.rows++
 	if agreed {
 		c.agreed++
@@ -60,7 +60,7 @@ func (c *tally) count(agreed bool) {
 }
 
 // compare counts one row, and logs it if it differs.
-func (c *tally) compare(t *testing.T, id string, got core.Score, want map[string]float64) {
+func (c *agreementCount) compare(t *testing.T, id string, got core.Score, want map[string]float64) {
 	t.Helper()
 	agreed := hasScores(got.Values, want)
 	if c.count(agreed); !agreed {
@@ -69,7 +69,7 @@ func (c *tally) compare(t *testing.T, id string, got core.Score, want map[string
 }
 
 // report prints the agreement, and fails the test if it is below bar percent.
-func (c *tally) report(t *testing.T, name string, bar float64) {
+func (c *agreementCount) report(t *testing.T, name string, bar float64) {
 	t.Helper()
 	percent := 100 * float64(c.agreed) / float64(max(c.rows, 1))
 	t.Logf("agreement: %s %d/%d = %.2f%% (bar %g%%)", name, c.agreed, c.rows, percent, bar)
@@ -119,7 +119,7 @@ func TestConformanceOfAnswers(t *testing.T) {
 		{"math", evaluator.Math{}, 98, nil},
 	} {
 		t.Run(c.file, func(t *testing.T) {
-			var agreement tally
+			var agreement agreementCount
 			for _, v := range readVectors[vector](t, c.file+".jsonl") {
 				if c.exempt != nil && slices.ContainsFunc(v.Answers, c.exempt) {
 					t.Logf("%s is exempt", v.ID)
@@ -141,7 +141,7 @@ func TestConformanceOfMultipleChoice(t *testing.T) {
 		Extracted     string
 		Conflicting   bool
 	}
-	var verdicts, letters, all tally
+	var verdicts, letters, all agreementCount
 	for _, v := range readVectors[row](t, "mc.jsonl") {
 		example := core.Example{Choices: v.Choices, CorrectLetter: v.CorrectLetter}
 		score := scoreText(t, evaluator.MultipleChoice{}, example, v.Response)
@@ -165,7 +165,7 @@ func TestConformanceOfDROP(t *testing.T) {
 		ResponseSpans []string           `json:"response_spans"`
 		ExpectedSpans map[string]float64 `json:"expected_spans"`
 	}
-	var whole, listed tally
+	var whole, listed agreementCount
 	for _, v := range readVectors[row](t, "drop.jsonl") {
 		var references [][]string
 		if err := json.Unmarshal(v.Answers, &references); err != nil {
@@ -197,7 +197,7 @@ func TestConformanceOfStems(t *testing.T) {
 		Text     string
 		Expected struct{ Stem string }
 	}
-	var agreement tally
+	var agreement agreementCount
 	for _, v := range readVectors[row](t, "stems.jsonl") {
 		stem := porter.Stem(v.Text)
 		if agreement.count(stem == v.Expected.Stem); stem != v.Expected.Stem {

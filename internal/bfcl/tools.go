@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+
+	"github.com/tidwall/gjson"
 )
 
 var notInToolName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
@@ -77,16 +79,13 @@ func standardType(name string) string {
 
 // mapObject replaces each value of a valid JSON object, in order. Any other JSON is returned as it is.
 func mapObject(object json.RawMessage, replace func(string, json.RawMessage) json.RawMessage) json.RawMessage {
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	if open, _ := decoder.Token(); open != json.Delim('{') {
+	parsed := gjson.ParseBytes(object)
+	if !parsed.IsObject() {
 		return object
 	}
 	var members [][]byte
-	for decoder.More() {
-		key, _ := decoder.Token()
-		var value json.RawMessage
-		_ = decoder.Decode(&value)
-		members = append(members, fmt.Appendf(nil, "%s:%s", encode(key), replace(key.(string), value)))
+	for key, value := range parsed.ForEach {
+		members = append(members, fmt.Appendf(nil, "%s:%s", encode(key.Str), replace(key.Str, json.RawMessage(value.Raw))))
 	}
 	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(",")))
 }

@@ -18,7 +18,7 @@ func Tokens(s string) []string { return Fields(DropArticles(Delete(Lower(s), IsP
 // Words is [Tokens] for text of any script. It sees past all punctuation that is no part of a number or a name, and past
 // full-width forms and the way in which accents are encoded. Each character of an unspaced script is a word.
 func Words(s string) []string {
-	if s = ASCIIDigits(Fold(s)); strings.ContainsFunc(s, isDigit) {
+	if s = ASCIIDigits(Fold(s)); strings.ContainsFunc(s, IsDigit) {
 		s = series.ReplaceAllStringFunc(stripped(latexGroups.Replace(s)), asIdentifier)
 	} else {
 		s = stripped(s)
@@ -27,7 +27,7 @@ func Words(s string) []string {
 }
 
 // stripped deletes punctuation, but for a number's sign and point and the end of a name such as C++. One hyphen stands
-// for whatever parted two numbers, lest 3-5 or 3/5 become 35.
+// for whatever separated two numbers, so that 3-5 and 3/5 do not become 35.
 func stripped(s string) string {
 	var kept strings.Builder
 	kept.Grow(len(s))
@@ -35,14 +35,14 @@ func stripped(s string) string {
 	for i, r := range s {
 		switch {
 		case !isAnyPunct(r), isPoint(s, i), inExponent(s, i), endsName(s, i):
-			if parted && (isDigit(r) || r == '.') {
+			if parted && (IsDigit(r) || r == '.') {
 				kept.WriteByte('-')
 			}
 			kept.WriteRune(r)
 			parted = false
 		case signAt(s, i) > 0:
 			kept.WriteByte('-')
-		case isDigit(before(s, i)):
+		case IsDigit(RuneBefore(s, i)):
 			parted = !groupsDigits(s, i)
 		}
 	}

@@ -22,10 +22,10 @@ func ByValue(words []string) []string {
 }
 
 func shortest(word string) string {
-	if !strings.Contains(word, ".") || unicode.IsLetter(at(word, 0)) {
+	if !strings.Contains(word, ".") || unicode.IsLetter(RuneAt(word, 0)) {
 		return word
 	}
-	inNumber := func(r rune) bool { return r == '.' || isDigit(r) }
+	inNumber := func(r rune) bool { return r == '.' || IsDigit(r) }
 	var short strings.Builder
 	for word != "" {
 		gap, rest := cutWhile(word, func(r rune) bool { return !inNumber(r) })
@@ -46,10 +46,9 @@ var version = regexp.MustCompile(`(?:\p{Lu}\p{Ll}[\pL.]* |\b(?i:version):? |\pL-
 
 // HasVersion reports whether a decimal in reference follows a name, as in Python 3.10, where a last zero counts.
 func HasVersion(reference string) bool {
-	return strings.Contains(reference, ".") && strings.ContainsFunc(reference, isDigit) && version.MatchString(reference)
+	return strings.Contains(reference, ".") && strings.ContainsFunc(reference, IsDigit) && version.MatchString(reference)
 }
 
-func isDigit(r rune) bool    { return '0' <= r && r <= '9' }
 func isMinus(r rune) bool    { return r == '-' || r == '−' || r == '–' || r == '‑' }
 func isCurrency(r rune) bool { return r == '$' || r > unicode.MaxASCII && unicode.Is(unicode.Sc, r) }
 
@@ -64,8 +63,8 @@ func signAt(s string, i int) int {
 		size += n
 	}
 	last, n := utf8.DecodeLastRuneInString(s[:i])
-	isUnit := (last == '°' || isCurrency(last) || Unspaced(last)) && isDigit(before(s, i-n))
-	if inWord(last) || isUnit || strings.ContainsRune("-)%", last) || !isDigit(at(strings.TrimPrefix(s[i+size:], "."), 0)) {
+	isUnit := (last == '°' || isCurrency(last) || Unspaced(last)) && IsDigit(RuneBefore(s, i-n))
+	if inWord(last) || isUnit || strings.ContainsRune("-)%", last) || !IsDigit(RuneAt(strings.TrimPrefix(s[i+size:], "."), 0)) {
 		return 0
 	}
 	return size
@@ -73,22 +72,22 @@ func signAt(s string, i int) int {
 
 // isPoint reports whether the point of a number is at i, as in 3.5, 1.2.3 and .5 but not in No.5 or 1...5.
 func isPoint(s string, i int) bool {
-	if s[i] != '.' || !isDigit(at(s, i+1)) {
+	if s[i] != '.' || !IsDigit(RuneAt(s, i+1)) {
 		return false
 	}
-	last := before(s, i)
-	return isDigit(last) || isGap(last) && !strings.ContainsRune(".)]", last)
+	last := RuneBefore(s, i)
+	return IsDigit(last) || isGap(last) && !strings.ContainsRune(".)]", last)
 }
 
 var grouped = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+$`)
 
 // groupsDigits tells a comma that separates thousands from one that separates the fields of a CSV row.
 func groupsDigits(s string, comma int) bool {
-	if s[comma] != ',' || !isDigit(before(s, comma)) || !isDigit(at(s, comma+1)) {
+	if s[comma] != ',' || !IsDigit(RuneBefore(s, comma)) || !IsDigit(RuneAt(s, comma+1)) {
 		return false
 	}
 	const reach = 32
-	inRun := func(b byte) bool { return b == ',' || isDigit(rune(b)) }
+	inRun := func(b byte) bool { return b == ',' || IsDigit(rune(b)) }
 	start, end := comma, comma
 	for start > 0 && comma-start < reach && inRun(s[start-1]) {
 		start--
@@ -96,16 +95,16 @@ func groupsDigits(s string, comma int) bool {
 	for end < len(s) && end-comma < reach && inRun(s[end]) {
 		end++
 	}
-	if s[end-1] == ',' && (end == len(s) || IsSpace(at(s, end))) {
+	if s[end-1] == ',' && (end == len(s) || IsSpace(RuneAt(s, end))) {
 		end--
 	}
-	inDecimals := before(s, start) == '.' && isDigit(before(s, start-1))
+	inDecimals := RuneBefore(s, start) == '.' && IsDigit(RuneBefore(s, start-1))
 	return !inDecimals && grouped.MatchString(s[start:end])
 }
 
 // inExponent reports whether the sign of an exponent is at i, as in 1e-5.
 func inExponent(s string, i int) bool {
-	return s[i] == '-' && i >= 2 && s[i-1]|0x20 == 'e' && isDigit(rune(s[i-2])) && isDigit(at(s, i+1))
+	return s[i] == '-' && i >= 2 && s[i-1]|0x20 == 'e' && IsDigit(rune(s[i-2])) && IsDigit(RuneAt(s, i+1))
 }
 
 var (
@@ -113,10 +112,10 @@ var (
 	series      = regexp.MustCompile(`\d+(?:[-.]\d+)+`)
 )
 
-// asIdentifier joins the parts of a long series of numbers, such as a date or a telephone number, which people part as
-// they like. It leaves a series whose parts could be cut elsewhere (1-11-2024, 10.0.1.11), and one with a decimal.
+// asIdentifier joins the parts of a long series of numbers, such as a date or a telephone number, which people separate
+// in many ways. It leaves a series whose parts could be cut elsewhere (1-11-2024, 10.0.1.11), and one with a decimal.
 func asIdentifier(series string) string {
-	parts := strings.FieldsFunc(series, func(r rune) bool { return !isDigit(r) })
+	parts := strings.FieldsFunc(series, func(r rune) bool { return !IsDigit(r) })
 	digits, dots := strings.Join(parts, ""), strings.Count(series, ".")
 	short := slices.ContainsFunc(parts, func(part string) bool { return len(part) == 1 })
 	if len(digits) < 7 || short && len(digits) < 10 || dots > 0 && (dots != 2 || len(parts) != 3) {

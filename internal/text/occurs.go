@@ -24,7 +24,7 @@ func unpunctuated(s string) string {
 	var kept strings.Builder
 	kept.Grow(len(s))
 	for i, r := range s {
-		if !isAnyPunct(r) || !unicode.IsLetter(before(s, i)) || !unicode.IsLetter(at(s, i+utf8.RuneLen(r))) {
+		if !isAnyPunct(r) || !unicode.IsLetter(RuneBefore(s, i)) || !unicode.IsLetter(RuneAt(s, i+utf8.RuneLen(r))) {
 			kept.WriteRune(r)
 		}
 	}
@@ -99,10 +99,10 @@ func matcher(text, reference string) (opens [256]bool, endAt func(int) int) {
 	switch { // these numbers can start in several ways
 	case first[0] == '-':
 		first, opens["−"[0]] = "", true
-	case first[0] == '0' && !isDigit(at(first, 1)):
+	case first[0] == '0' && !IsDigit(RuneAt(first, 1)):
 		first, opens['.'] = "", true
-	case isDigit(at(first, 0)):
-		first, _ = cutWhile(first, isDigit)
+	case IsDigit(RuneAt(first, 0)):
+		first, _ = cutWhile(first, IsDigit)
 	}
 	return opens, func(i int) int {
 		if mayStartWith(text[i:], first) && startsWord(text, i) {
@@ -114,7 +114,7 @@ func matcher(text, reference string) (opens [256]bool, endAt func(int) int) {
 
 // firstBytes is the set of bytes with which word can start, in any case.
 func firstBytes(word string) (set [256]bool) {
-	first := at(word, 0)
+	first := RuneAt(word, 0)
 	for r := unicode.SimpleFold(first); r != first; r = unicode.SimpleFold(r) {
 		set[string(r)[0]] = true
 	}
@@ -190,12 +190,12 @@ func nextWord(s string, i int) (word string, end int) {
 }
 
 func startsWord(s string, i int) bool {
-	r := at(s, i)
+	r := RuneAt(s, i)
 	last, size := utf8.DecodeLastRuneInString(s[:i])
 	switch {
 	case isMinus(r):
 		return signAt(s, i) > 0
-	case isGap(r) && (!isPoint(s, i) || isDigit(last)):
+	case isGap(r) && (!isPoint(s, i) || IsDigit(last)):
 		return false
 	case i == 0 || Unspaced(r):
 		return true
@@ -212,7 +212,7 @@ func startsWord(s string, i int) bool {
 
 func isGap(r rune) bool {
 	if r < utf8.RuneSelf {
-		return (r|0x20 < 'a' || r|0x20 > 'z') && !isDigit(r)
+		return (r|0x20 < 'a' || r|0x20 > 'z') && !IsDigit(r)
 	}
 	return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r)
 }
@@ -222,7 +222,7 @@ func inWord(r rune) bool { return !isGap(r) && !Unspaced(r) }
 // joins reports whether the punctuation at i is part of a word, as in snake_case, 3.14, 12,500 and C++.
 func joins(s string, i int) bool {
 	if s[i] == '_' {
-		return inWord(before(s, i)) && inWord(at(s, i+1))
+		return inWord(RuneBefore(s, i)) && inWord(RuneAt(s, i+1))
 	}
 	return isPoint(s, i) || groupsDigits(s, i) || inExponent(s, i) || endsName(s, i)
 }
@@ -236,17 +236,6 @@ func endsName(s string, i int) bool {
 	head := strings.TrimSuffix(s[max(0, i-4):i], mark)
 	rest := strings.TrimRightFunc(head, func(r rune) bool { return r < utf8.RuneSelf && unicode.IsLetter(r) })
 	letters := len(head) - len(rest)
-	return 0 < letters && letters <= 2 && !inWord(before(s, max(0, i-4)+len(rest))) &&
-		!inWord(at(strings.TrimPrefix(s[i+1:], mark), 0))
-}
-
-// at and before return the characters on either side of an offset, or U+FFFD at an end of s.
-func at(s string, i int) rune {
-	r, _ := utf8.DecodeRuneInString(s[i:])
-	return r
-}
-
-func before(s string, i int) rune {
-	r, _ := utf8.DecodeLastRuneInString(s[:i])
-	return r
+	return 0 < letters && letters <= 2 && !inWord(RuneBefore(s, max(0, i-4)+len(rest))) &&
+		!inWord(RuneAt(strings.TrimPrefix(s[i+1:], mark), 0))
 }

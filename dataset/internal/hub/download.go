@@ -29,7 +29,7 @@ type download struct {
 	progress Progress
 	// partial holds the bytes so far. Beside it, a file says which version they belong to.
 	partial string
-	// hasFallback is set if an older copy will do, so that failures are not worth waiting out.
+	// hasFallback is set if an older copy will do, so that failures are not retried.
 	hasFallback bool
 }
 
@@ -48,7 +48,7 @@ func (d download) run(ctx context.Context) (local Copy, err error) {
 	return Copy{}, errors.Join(failures...)
 }
 
-// retry repeats attempts until several in a row have got no further.
+// retry repeats attempts until several in a row have made no progress.
 func (d download) retry(ctx context.Context, s source) (Copy, error) {
 	furthest := sizeOf(d.partial)
 	for retries := 0; ; retries++ {
@@ -57,7 +57,7 @@ func (d download) retry(ctx context.Context, s source) (Copy, error) {
 		if size := sizeOf(d.partial); size > furthest {
 			furthest, retries = size, 0
 		}
-		if !ok || d.hasFallback || retries >= maxRetries || failure.hopeless && retries > 0 || failure.wait > maxWait {
+		if !ok || d.hasFallback || retries >= maxRetries || failure.retryOnce && retries > 0 || failure.wait > maxWait {
 			return local, err
 		}
 		wait := max(failure.wait, d.backoff<<retries)
@@ -170,7 +170,7 @@ func (d download) verify(r *response) error {
 	if size == 0 || r.size > 0 && size != r.size || sum != r.checksum {
 		failure := d.startOver(fmt.Errorf("the file from %s is damaged: it is empty, or its size or checksum is not "+
 			"the one announced", r.Request.URL.Host))
-		failure.hopeless = r.StatusCode == http.StatusOK
+		failure.retryOnce = r.StatusCode == http.StatusOK
 		return failure
 	}
 	return nil

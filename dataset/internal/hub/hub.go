@@ -65,14 +65,14 @@ func (c *Client) Fetch(ctx context.Context, file File, progress Progress) (Copy,
 	local, err := c.fetchAt(ctx, file, cmp.Or(pin, branch), progress)
 	switch {
 	case pin == "" || branch == "":
-	case errors.Is(err, errGone):
+	case errors.Is(err, errRevisionGone):
 		c.Notify(fmt.Sprintf("the pinned commit %.7s of %s is gone, so %s comes from %s and may differ",
 			pin, file.Repo.Name, file.Path, branch))
 		local, err = c.fetchAt(ctx, file, branch, progress)
 	case errors.Is(err, errOffline), errors.Is(err, errTransient):
-		// An earlier run may have found the pin gone. A passing failure is no reason to download other data.
+		// An earlier run may have found the pin gone. A temporary failure is no reason to download other data.
 		if cached, ok := c.lookUp(file, branch); ok {
-			c.Notify(fmt.Sprintf("the pinned commit %.7s of %s cannot be had, so %s is the cached copy from %s and may differ",
+			c.Notify(fmt.Sprintf("the pinned commit %.7s of %s is not available, so %s is the cached copy from %s and may differ",
 				pin, file.Repo.Name, file.Path, branch))
 			local, err = cached, nil
 		}
@@ -122,7 +122,7 @@ func (c *Client) fetchAt(ctx context.Context, file File, revision string, progre
 	return local, err
 }
 
-// sources lists where file may be had, in the order to try.
+// sources lists the places to download file from, in the order to try.
 func (c *Client) sources(file File, revision string) []source {
 	path := (&url.URL{Path: file.Path}).EscapedPath()
 	onHub := source{hub: true, token: c.token,

@@ -104,9 +104,9 @@ func withoutURL(err error) error {
 
 // Kinds of failure that callers act on.
 var (
-	errGone      = errors.New("the source no longer has this revision")
-	errBadToken  = errors.New("the token was refused: put a valid one in HF_TOKEN")
-	errTransient = errors.New("a failure that may pass")
+	errRevisionGone = errors.New("the source no longer has this revision")
+	errBadToken     = errors.New("the token was refused: put a valid one in HF_TOKEN")
+	errTransient    = errors.New("a failure that may pass")
 )
 
 // A transient failure is worth another attempt.
@@ -114,8 +114,8 @@ type transient struct {
 	error
 	// wait is what the server asked for, or 0.
 	wait time.Duration
-	// hopeless is set where more than a second try seldom helps.
-	hopeless bool
+	// retryOnce is set for a failure that more attempts seldom fix.
+	retryOnce bool
 }
 
 func (transient) Is(target error) bool { return target == errTransient }
@@ -126,7 +126,7 @@ func (r *response) unreachable(host string, err error) error {
 		hint = "large files come from that host, so a firewall must admit it too"
 	}
 	failure, ok := errors.AsType[*net.OpError](err)
-	return transient{error: fmt.Errorf("cannot reach %s (%w): %s", host, err, hint), hopeless: ok && failure.Op == "dial"}
+	return transient{error: fmt.Errorf("cannot reach %s (%w): %s", host, err, hint), retryOnce: ok && failure.Op == "dial"}
 }
 
 // refusal explains an answer that does not hold the file.
@@ -148,7 +148,7 @@ func (r *response) refusal(repo Repo) error {
 		return fmt.Errorf("the dataset is gated: accept its terms at %s, then put a valid access token from "+
 			"%s/settings/tokens in HF_TOKEN", page, defaultEndpoint)
 	case code == "RevisionNotFound":
-		return fmt.Errorf("%w (%w)", errGone, err)
+		return fmt.Errorf("%w (%w)", errRevisionGone, err)
 	case code == "EntryNotFound":
 		return fmt.Errorf("the repository has no such file (%w)", err)
 	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= 500,
@@ -164,10 +164,10 @@ func (r *response) refusal(repo Repo) error {
 	return err
 }
 
-var spentWindow = regexp.MustCompile(`;\s*r=0\s*;\s*t=(\d{1,6})`)
+var rateLimitReset = regexp.MustCompile(`;\s*r=0\s*;\s*t=(\d{1,6})`)
 
 func (r *response) requestedWait() time.Duration {
-	if match := spentWindow.FindStringSubmatch(r.Header.Get("RateLimit")); match != nil {
+	if match := rateLimitReset.FindStringSubmatch(r.Header.Get("RateLimit")); match != nil {
 		seconds, _ := strconv.Atoi(match[1])
 		return time.Duration(seconds+1) * time.Second
 	}

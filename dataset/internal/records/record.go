@@ -43,7 +43,7 @@ type Position struct {
 	Line int
 	// Index counts the elements of a JSON array or the rows of Parquet from 1, and is 0 in other formats.
 	Index int
-	// Nested counts the records within one that holds many, from 1. It is for the caller that unfolds them to set.
+	// Nested counts the records within one that holds many, from 1. The caller that unpacks them sets it.
 	Nested int
 }
 

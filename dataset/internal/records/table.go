@@ -14,8 +14,9 @@ import (
 const (
 	// maxTitleLines is how many lines may come before the header.
 	maxTitleLines = 30
-	// settled is how many chosen columns make a line the header, since a cell further down may itself hold a table.
-	settled = 2
+	// The first line with enoughColumns chosen columns is the header. The search stops there, because a cell further
+	// down may itself hold a table.
+	enoughColumns = 2
 	// maxCells is the most cells in a row. The parser takes some 50 bytes for each, even an empty one.
 	maxCells = 100_000
 )
@@ -123,7 +124,7 @@ func findHeader(s *stream, head []byte) (best dialect, offset int, err error) {
 	if _, extension := Split(s.File); extension == ".tsv" {
 		separators = "\t,;|"
 	}
-	for start, n := 0, 0; start < len(head) && n <= maxTitleLines && most < settled; n++ {
+	for start, n := 0, 0; start < len(head) && n <= maxTitleLines && most < enoughColumns; n++ {
 		for _, separator := range separators {
 			d := dialect{separator: separator}
 			cells, _ := d.reader(bytes.NewReader(head[start:])).Read() // a lazy reader of bytes meets no error

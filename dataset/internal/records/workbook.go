@@ -40,7 +40,7 @@ func readWorkbook(s *stream, r io.Reader) error {
 		}
 		for i, name := range sheet.header {
 			if _, chosen := s.columns.choose(name); chosen && cells[i] == "" {
-				if cells[i], err = sheet.behindEmpty(i, s.Line, above); err != nil {
+				if cells[i], err = sheet.shownInEmptyCell(i, s.Line, above); err != nil {
 					return err
 				}
 			}
@@ -63,7 +63,7 @@ type sheet struct {
 
 // findSheet returns the visible sheet whose header fits best, so that a sheet of notes does no harm.
 func findSheet(book *excelize.File, columns Columns) (best sheet, err error) {
-	var rival string
+	var tied string
 	for _, name := range book.GetSheetList() {
 		if visible, _ := book.GetSheetVisible(name); !visible {
 			continue
@@ -72,10 +72,10 @@ func findSheet(book *excelize.File, columns Columns) (best sheet, err error) {
 		if err := next.findHeader(columns); err != nil {
 			return best, fmt.Errorf("sheet %q: %w", name, err)
 		}
-		if known := min(next.known, settled); known > min(best.known, settled) || best.header == nil {
-			best, rival = next, ""
-		} else if known == min(best.known, settled) {
-			rival = name
+		if known := min(next.known, enoughColumns); known > min(best.known, enoughColumns) || best.header == nil {
+			best, tied = next, ""
+		} else if known == min(best.known, enoughColumns) {
+			tied = name
 		}
 	}
 	switch {
@@ -83,8 +83,8 @@ func findSheet(book *excelize.File, columns Columns) (best sheet, err error) {
 		return best, errors.New("the file is empty")
 	case best.known == 0:
 		return best, noColumns(best.header)
-	case rival != "":
-		return best, fmt.Errorf("the sheets %q and %q both hold a table: hide all but one, or give each a file", best.name, rival)
+	case tied != "":
+		return best, fmt.Errorf("the sheets %q and %q both hold a table: hide all but one, or give each a file", best.name, tied)
 	}
 	return best, nil
 }
@@ -93,7 +93,7 @@ func findSheet(book *excelize.File, columns Columns) (best sheet, err error) {
 func (t *sheet) findHeader(columns Columns) error {
 	row := 0
 	for cells, err := range t.rows() {
-		if row++; err != nil || row > maxTitleLines+1 || t.known >= settled {
+		if row++; err != nil || row > maxTitleLines+1 || t.known >= enoughColumns {
 			return err
 		}
 		cells = withoutBlankEnd(cells)
@@ -124,9 +124,9 @@ func (t sheet) rows() iter.Seq2[[]string, error] {
 	}
 }
 
-// behindEmpty returns what a cell that is stored as empty shows: the text above it, if the two are merged. A formula
+// shownInEmptyCell returns what a cell that is stored as empty shows: the text above it, if the two are merged. A formula
 // that no spreadsheet has worked out yet is an error. column counts from 0.
-func (t sheet) behindEmpty(column, row int, above []string) (string, error) {
+func (t sheet) shownInEmptyCell(column, row int, above []string) (string, error) {
 	cell, err := excelize.CoordinatesToCellName(column+1, row)
 	if err != nil {
 		return "", err

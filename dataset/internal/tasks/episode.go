@@ -18,7 +18,7 @@ const maxFound = 20
 // An episode remembers only what it has shown, so the same calls always get the same results.
 type episode struct {
 	task
-	facts *dice
+	facts *dataSource
 	size  int
 	shown map[string][]string // the records of each tool that has given its result
 }
@@ -42,7 +42,7 @@ func (e *episode) Next(_ context.Context, reply core.Reply) (results []core.Mess
 
 func (*episode) Close() error { return nil }
 
-// run answers any call, and tells a mistaken one how to do better.
+// run answers any call, and says what is wrong with a mistaken one.
 func (e *episode) run(call core.FunctionCall) string {
 	t, known := e.find(call.Name)
 	if !known {
@@ -60,7 +60,7 @@ func (e *episode) run(call core.FunctionCall) string {
 		return e.search(values[0], values[1])
 	}
 	for i, p := range t.params {
-		if !names(values[i], p.right) {
+		if !matches(values[i], p.right) {
 			return fmt.Sprintf("Nothing for this case is on record under %s %.80q. %s", p.name, values[i], p.description)
 		}
 	}
@@ -76,8 +76,9 @@ func (e *episode) run(call core.FunctionCall) string {
 	return t.show(e.shown[t.name])
 }
 
-// names allows any letter case, and what a model may carry along: ./src/a.py:12 names src/a.py.
-func names(given, right string) bool {
+// matches compares an argument with the right one. It ignores case and a short prefix or suffix, so that
+// ./src/a.py:12 matches src/a.py.
+func matches(given, right string) bool {
 	return strings.Contains(strings.ToLower(given), strings.ToLower(right)) && len(given) <= len(right)+len("settings.")
 }
 

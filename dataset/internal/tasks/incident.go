@@ -11,26 +11,26 @@ const (
 	verbs   = "load|merge|reserve|flush|expand|resolve|submit|rebuild|scan|apply|collect|publish"
 )
 
-func (d *dice) service() string {
+func (d *dataSource) service() string {
 	return d.unique(func() string { return fmt.Sprintf("svc-%s-%d", d.pick(domains), d.between(10, 99)) })
 }
 
-func (d *dice) trace() string {
+func (d *dataSource) trace() string {
 	return d.unique(func() string { return fmt.Sprintf("tr-%08x", d.Uint32()) })
 }
 
-func (d *dice) path() string {
+func (d *dataSource) path() string {
 	return d.unique(func() string { return fmt.Sprintf("src/%s/%s_%s.py", d.pick(domains), d.pick(verbs), d.pick(things)) })
 }
 
-func (d *dice) setting() string {
+func (d *dataSource) setting() string {
 	return d.unique(func() string {
 		return strings.ToUpper(d.pick(domains) + "_" + d.pick(things) + "_" + d.pick("limit|max|cap|quota|ceiling"))
 	})
 }
 
 // incident traces a fault from an alert through a log and the code to a change of settings, and finds whom to page.
-func incident(d *dice) task {
+func incident(d *dataSource) task {
 	alert, ack, service, trace := d.id("ALR"), d.id("ACK"), d.service(), d.trace()
 	fault, path, setting, change, team := d.id("ERR"), d.path(), d.setting(), d.id("CHG"), d.id("TEAM")
 	rota := []string{d.id("ENG"), d.id("ENG"), d.id("ENG"), d.id("ENG")}
@@ -40,7 +40,7 @@ func incident(d *dice) task {
 	}
 	var shifts []record
 	for i, engineer := range rota {
-		shifts = append(shifts, func(d *dice) string { return d.shift(team, i+1, engineer) })
+		shifts = append(shifts, func(d *dataSource) string { return d.shift(team, i+1, engineer) })
 	}
 	return task{
 		opening: fmt.Sprintf("Alert %s has fired. Follow its trace to the error, the error to the setting that its check reads, and that "+
@@ -55,10 +55,10 @@ func incident(d *dice) task {
 			name: "take_alert", description: "Takes an alert off the pager's queue, with its events.", once: true,
 			params: []param{{"alert_id", "An alert's id, such as ALR-00000.", alert}},
 			head:   object("alert", alert, "service", service, "trace", trace, "summary", "requests fail with status 500"), list: "events",
-			facts: []record{func(d *dice) string {
+			facts: []record{func(d *dataSource) string {
 				return object("at", d.now(), "event", "acknowledgement code issued", "detail", ack)
 			}},
-			filler: func(d *dice) string {
+			filler: func(d *dataSource) string {
 				return object("at", d.now(), "event", d.pick("probe failed|probe passed|threshold crossed|sample taken"),
 					"detail", fmt.Sprintf("%d errors a minute", d.between(3, 400)))
 			},
@@ -66,41 +66,41 @@ func incident(d *dice) task {
 			name: "read_log", description: "Reads a service's recent log.",
 			params: []param{{"service", "The service that an alert names.", service}},
 			facts: []record{
-				func(d *dice) string { return d.failure(trace, fault, path) },
-				func(d *dice) string { return d.failure(d.trace(), d.id("ERR"), d.path()) },
+				func(d *dataSource) string { return d.failure(trace, fault, path) },
+				func(d *dataSource) string { return d.failure(d.trace(), d.id("ERR"), d.path()) },
 			},
-			filler: (*dice).logLine,
+			filler: (*dataSource).logLine,
 		}, {
 			name: "read_file", description: "Reads a source file.",
 			params: []param{{"path", "A path as the log gives it.", path}},
 			head:   "from app import metrics, settings, store\nfrom app.checks import ensure\n",
-			facts:  []record{func(d *dice) string { return d.function(setting, fault) }},
-			filler: func(d *dice) string { return d.function(d.setting(), d.id("ERR")) },
+			facts:  []record{func(d *dataSource) string { return d.function(setting, fault) }},
+			filler: func(d *dataSource) string { return d.function(d.setting(), d.id("ERR")) },
 		}, {
 			name: "list_changes", description: "Lists the changes to the group of settings that a setting is in.", list: "[]",
 			params: []param{{"setting", "A setting's name in capitals, as the code has it.", setting}},
 			facts: []record{
-				func(d *dice) string { return d.change(change, setting, "live", team) },
-				func(d *dice) string { return d.change(d.id("CHG"), setting, "reverted", d.id("TEAM")) },
-				func(d *dice) string { return d.change(d.id("CHG"), setting, "draft", d.id("TEAM")) },
+				func(d *dataSource) string { return d.change(change, setting, "live", team) },
+				func(d *dataSource) string { return d.change(d.id("CHG"), setting, "reverted", d.id("TEAM")) },
+				func(d *dataSource) string { return d.change(d.id("CHG"), setting, "draft", d.id("TEAM")) },
 			},
-			filler: func(d *dice) string {
+			filler: func(d *dataSource) string {
 				return d.change(d.id("CHG"), d.setting(), d.pick("live|live|reverted|draft"), d.id("TEAM"))
 			},
 		}, {
 			name: "get_rota", description: "Gets today's on-call rota of the department that a team is in.", list: "[]",
 			params: []param{{"team", "A team's id, such as TEAM-00000.", team}},
 			facts:  shifts,
-			filler: func(d *dice) string { return d.shift(d.id("TEAM"), d.between(1, 4), d.id("ENG")) },
+			filler: func(d *dataSource) string { return d.shift(d.id("TEAM"), d.between(1, 4), d.id("ENG")) },
 		}},
 	}
 }
 
-func (d *dice) failure(trace, fault, path string) string {
+func (d *dataSource) failure(trace, fault, path string) string {
 	return fmt.Sprintf("%s ERROR [%s] check failed with %s in %s, status=500", d.now(), trace, fault, path)
 }
 
-func (d *dice) logLine() string {
+func (d *dataSource) logLine() string {
 	switch roll := d.IntN(20); {
 	case roll == 0:
 		return d.failure(d.trace(), d.id("ERR"), d.path())
@@ -113,7 +113,7 @@ func (d *dice) logLine() string {
 		d.now(), d.trace(), d.pick("GET|GET|POST|PUT"), d.pick(domains), d.IntN(9000), d.between(3, 900))
 }
 
-func (d *dice) function(setting, fault string) string {
+func (d *dataSource) function(setting, fault string) string {
 	verb, thing, domain := d.pick(verbs), d.pick(things), d.pick(domains)
 	body := d.pick("rows = [store.get(item.key) for item in items if item.ready]|rows = sorted(items, key=lambda item: item.updated)|" +
 		"rows = store.fetch_many({item.key for item in items})|rows = [item for item in items if not item.expired()]")
@@ -122,12 +122,12 @@ func (d *dice) function(setting, fault string) string {
 		verb, domain, thing, d.between(2, 60), setting, fault, body)
 }
 
-func (d *dice) change(id, setting, state, team string) string {
+func (d *dataSource) change(id, setting, state, team string) string {
 	return object("change", id, "setting", setting, "from", d.between(200, 5000), "to", d.between(5, 190),
 		"state", state, "team", team, "date", d.date())
 }
 
-func (d *dice) shift(team string, tier int, engineer string) string {
+func (d *dataSource) shift(team string, tier int, engineer string) string {
 	return object("team", team, "tier", fmt.Sprint("tier-", tier), "engineer", engineer,
 		"reach", d.pick("pager|phone|chat"), "region", d.pick("emea|apac|amer"))
 }

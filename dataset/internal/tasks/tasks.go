@@ -31,7 +31,7 @@ type task struct {
 
 var kinds = []struct {
 	name  string
-	write func(*dice) task
+	write func(*dataSource) task
 }{{"incident", incident}, {"support", support}, {"reconcile", reconcile}}
 
 // A Set is an endless series of tasks, of each kind in turn.
@@ -47,8 +47,8 @@ type detail struct {
 	Index int
 }
 
-func (d detail) task() (task, *dice) {
-	facts := newDice(map[string]bool{}, d.Seed, d.Index)
+func (d detail) task() (task, *dataSource) {
+	facts := newDataSource(map[string]bool{}, d.Seed, d.Index)
 	return kinds[d.Index%len(kinds)].write(facts), facts
 }
 

@@ -25,8 +25,8 @@ type tool struct {
 // A param is a required argument, which is text.
 type param struct{ name, description, right string }
 
-// A record writes one entry of a result. It draws from the dice only what does not matter to the task.
-type record func(*dice) string
+// A record writes one entry of a result. It draws from the dataSource only what does not matter to the task.
+type record func(*dataSource) string
 
 // onceShare is the part of a task's tokens that is shown only once.
 const onceShare = 0.1
@@ -66,7 +66,7 @@ func schemas(tools []tool) json.RawMessage {
 func byName(a, b tool) int { return strings.Compare(a.name, b.name) }
 
 // records returns about size tokens of records. Each fact lies at the same depth whatever the size.
-func (t tool) records(d *dice, size int) (records []string) {
+func (t tool) records(d *dataSource, size int) (records []string) {
 	depths := make([]float64, len(t.facts))
 	for i := range depths {
 		depths[i] = d.Float64()

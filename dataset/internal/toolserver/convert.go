@@ -52,7 +52,7 @@ func (s *Server) list(ctx context.Context) (err error) {
 	return err
 }
 
-// textOf returns a result as the model is told it. Content that is no text is only named.
+// textOf returns a result as the model sees it. For content that is not text, it gives only the type.
 func textOf(result *mcp.CallToolResult) string {
 	var texts []string
 	for _, content := range result.Content {

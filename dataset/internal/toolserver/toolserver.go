@@ -25,7 +25,7 @@ type Server struct {
 	// Tools are those that may be called, in OpenAI's form. At first they are all that the server has.
 	Tools json.RawMessage
 
-	names   map[string]string // the server's, by the one that the model knows
+	names   map[string]string // maps the name that the model sees to the server's own
 	process *process.Process
 	session *mcp.ClientSession
 	timeout time.Duration
@@ -39,7 +39,7 @@ func Start(ctx context.Context, command string, timeout time.Duration, secrets s
 		return nil, err
 	}
 	s := &Server{process: running, timeout: timeout, secrets: secrets.With(process.Secrets(command))}
-	err = s.within(ctx, func(ctx context.Context) (err error) {
+	err = s.withTimeout(ctx, func(ctx context.Context) (err error) {
 		client := mcp.NewClient(&mcp.Implementation{Name: "context-bench", Version: core.Version},
 			&mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}}) // no roots, which would replace a server's own folders
 		if s.session, err = client.Connect(ctx, &mcp.IOTransport{Reader: running.Stdout, Writer: running.Stdin}, nil); err != nil {
@@ -54,8 +54,8 @@ func Start(ctx context.Context, command string, timeout time.Duration, secrets s
 	return s, nil
 }
 
-// within stops the server if it takes too long, which also frees a write that it does not read.
-func (s *Server) within(ctx context.Context, ask func(context.Context) error) error {
+// withTimeout stops the server if ask takes too long. That also ends a write that the server does not read.
+func (s *Server) withTimeout(ctx context.Context, ask func(context.Context) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("no answer within %s (--timeout)", s.timeout))
 	defer cancel()
 	defer context.AfterFunc(ctx, s.process.Stop)()
@@ -66,7 +66,7 @@ func (s *Server) within(ctx context.Context, ask func(context.Context) error) er
 	return err
 }
 
-// failure says what went wrong, with the server's last words.
+// failure says what went wrong, with the end of the server's output.
 func (s *Server) failure(ctx context.Context, task string, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -102,7 +102,7 @@ func (s *Server) run(ctx context.Context, call core.FunctionCall) (text string, 
 	if err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(call.Arguments), "{}")), &arguments); err != nil {
 		return "Error: the arguments must be one JSON object.", nil
 	}
-	err = s.within(ctx, func(ctx context.Context) error {
+	err = s.withTimeout(ctx, func(ctx context.Context) error {
 		result, err := s.session.CallTool(ctx, &mcp.CallToolParams{Name: cmp.Or(s.names[call.Name], call.Name), Arguments: arguments})
 		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && !errors.Is(err, mcp.ErrConnectionClosed) {
 			text, err = "Error: "+refusal.Message, nil

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"contextbench/core"
 )
 
@@ -120,18 +122,18 @@ func (c Calls) plain(value any) any {
 var (
 	explains = regexp.MustCompile(
 		`(?i)^(?:description|explanation|justification|reason(?:ing)?|rationale|thoughts?|thinking|purpose|why)$`)
-	// filesRecord matches tools such as create_ticket, whose description is what they store.
-	filesRecord = regexp.MustCompile(`(?:(?:^|[^a-zA-Z])(?i:create|add|new|update|edit|set|open|submit|report|post|save)|` +
+	// storesDescription matches tools such as create_ticket, whose description is what they store.
+	storesDescription = regexp.MustCompile(`(?:(?:^|[^a-zA-Z])(?i:create|add|new|update|edit|set|open|submit|report|post|save)|` +
 		`Create|Add|Update)(?:[^a-z]|$)`)
-	// acts matches the arguments that say in full what a coding agent's call does.
-	acts = regexp.MustCompile(`(?i)^(?:command|cmd|code|script|patch)$|path$|file$`)
+	// actionArgument matches the arguments that say in full what a coding agent's call does.
+	actionArgument = regexp.MustCompile(`(?i)^(?:command|cmd|code|script|patch)$|path$|file$`)
 )
 
 // takeProse takes out of a call's arguments those that are prose, and returns the ones that are its payload.
 func (c Calls) takeProse(tool string, arguments map[string]any) string {
 	names := slices.Sorted(maps.Keys(arguments))
 	alone := !slices.ContainsFunc(names, func(name string) bool { return !explains.MatchString(name) })
-	stored := filesRecord.MatchString(tool) && !slices.ContainsFunc(names, acts.MatchString)
+	stored := storesDescription.MatchString(tool) && !slices.ContainsFunc(names, actionArgument.MatchString)
 	var payload []string
 	for _, name := range names {
 		value, isText := arguments[name].(string)
@@ -150,24 +152,13 @@ var code = regexp.MustCompile(`^[a-zA-Z0-9]+(?:_[a-zA-Z0-9]+)+$`)
 
 // isCode reports whether an argument is one of a fixed set, such as the reason for a refund.
 func (c Calls) isCode(tool, argument, value string) bool {
-	type schema struct {
-		Properties map[string]struct{ Enum []any }
-	}
-	type function struct {
-		Name        string
-		Parameters  schema
-		InputSchema schema `json:"input_schema"`
-	}
-	var tools []struct {
-		function
-		Function function
-	}
-	_ = json.Unmarshal(c.Tools, &tools) // a schema of another shape lists no values
-	for _, t := range tools {
-		for _, f := range []function{t.function, t.Function} {
-			if f.Name == tool && len(f.Parameters.Properties[argument].Enum)+len(f.InputSchema.Properties[argument].Enum) > 0 {
-				return true
-			}
+	for _, t := range gjson.ParseBytes(c.Tools).Array() {
+		if function := t.Get("function"); function.Exists() {
+			t = function
+		}
+		enum := ".properties." + gjson.Escape(argument) + ".enum.0"
+		if t.Get("name").Str == tool && (t.Get("parameters"+enum).Exists() || t.Get("input_schema"+enum).Exists()) {
+			return true
 		}
 	}
 	return argument == "reason" && code.MatchString(value)

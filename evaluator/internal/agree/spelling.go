@@ -14,8 +14,8 @@ import (
 // last zero of a version. Two texts differ where they have the same loose form, but not the same exact one.
 type spelling struct{ written, loose, exact string }
 
-// misspelt returns a spelling of got and one of want that differ, if the other text lacks each.
-func misspelt(got, want []word) (added, lost []string) {
+// differentSpelling returns a spelling of got and one of want that differ, if the other text lacks each.
+func differentSpelling(got, want []word) (added, lost []string) {
 	has, had := spellings(got), spellings(want)
 	missing := map[string]string{}
 	for _, s := range without(had, has) {
@@ -69,7 +69,7 @@ func isNumber(s string) bool { return unicode.IsDigit(first(s)) }
 
 func namesVersion(name, number word) bool {
 	return name.key == "version" ||
-		name.clause == number.clause && unicode.IsLetter(first(name.written)) && slices.Contains([]kind{fact, title, opener}, name.kind)
+		name.clause == number.clause && unicode.IsLetter(first(name.written)) && slices.Contains([]kind{fact, title, possibleName}, name.kind)
 }
 
 // ofSeries spells numbers that are joined, as in 10:12. A date that can be read in only one way is its month and day,

@@ -64,7 +64,7 @@ func differing(got, want []word) (added, lost []string) {
 	}
 	added, lost = append(added, denials(got, want)...), append(lost, denials(want, got)...)
 	if len(added)+len(lost) == 0 {
-		added, lost = misspelt(got, want)
+		added, lost = differentSpelling(got, want)
 	}
 	if len(added)+len(lost) == 0 {
 		return displaced(got, want)

@@ -7,14 +7,13 @@ import (
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"contextbench/evaluator/internal/numeral"
 	"contextbench/evaluator/internal/punkt"
 	"contextbench/internal/text"
 )
 
-// A kind says how surely a word is a fact.
+// A kind says how likely a word is to carry a fact, and not just the wording.
 type kind int
 
 const (
@@ -26,11 +25,12 @@ const (
 	title    // the Premium plan
 	currency // € or %
 	unit     // weeks
-	// An opener is a capitalised word of no dictionary that starts a sentence. It differs only from one in its place.
-	opener
+	// A possibleName is a capitalised, unknown word at the start of a sentence. It counts as a difference only if the
+	// other text has another word in the same place.
+	possibleName
 )
 
-// A word's key is the same however it is written.
+// A word is one token of a reply. Words that mean the same, such as 1,200 and 1200.00, have the same key.
 type word struct {
 	written, key string
 	kind         kind
@@ -54,7 +54,7 @@ var (
 	expanded   = strings.NewReplacer("can't", "can not", "cannot", "can not", "won't", "will not", "n't", " not", "per cent", "percent")
 )
 
-// read splits s into words, less the articles.
+// read splits s into words, and leaves out the articles.
 func read(s string) []word {
 	s = listNumber.ReplaceAllString(respelt.Replace(text.ASCIIDigits(text.Spaced(text.Fold(s)))), "")
 	s = halfOfDay.ReplaceAllString(expanded.Replace(enDash.ReplaceAllString(s, "$1-")), "$1 $2.m")
@@ -94,16 +94,13 @@ var (
 	// A word between these is the whole value of a member in JSON.
 	beforeValue, afterValue = regexp.MustCompile(`^": ?"?$`), regexp.MustCompile(`["},\n]`)
 	honorifics              = []string{"Mr", "Mrs", "Ms", "Mx", "Dr", "Prof"}
-	// unnamed are capitalised by habit.
-	unnamed = strings.Fields("i i'm i'll i've i'd hi ok am pm id mr mrs ms mx dr prof")
-	units   = strings.Fields("minute hour day week month year mg g kg ml mm cm km mile kb mb gb tb")
-	signs   = map[string]string{"usd": "$", "dollar": "$", "eur": "€", "euro": "€", "gbp": "£", "pound": "£", "percent": "%"}
+	// notNames are written with a capital, but are not names.
+	notNames = strings.Fields("i i'm i'll i've i'd hi ok am pm id mr mrs ms mx dr prof")
+	units    = strings.Fields("minute hour day week month year mg g kg ml mm cm km mile kb mb gb tb")
+	signs    = map[string]string{"usd": "$", "dollar": "$", "eur": "€", "euro": "€", "gbp": "£", "pound": "£", "percent": "%"}
 )
 
-func first(s string) rune {
-	r, _ := utf8.DecodeRuneInString(s)
-	return r
-}
+func first(s string) rune { return text.RuneAt(s, 0) }
 
 // wordsOf takes a chunk apart, unless it is an identifier: 30-day is a number and a word.
 func wordsOf(chunk string, opens, inCode bool) []word {
@@ -155,12 +152,12 @@ func capitalised(key string, opens bool) (string, kind) {
 	seen := punkt.English().OrthoContext[key]
 	common := seen&punkt.LowerAnywhere != 0
 	switch {
-	case slices.Contains(unnamed, key), opens && (common || strings.Contains(key, "'")):
+	case slices.Contains(notNames, key), opens && (common || strings.Contains(key, "'")):
 		return key, wording
 	case common:
 		return key, title
 	case opens && seen&punkt.UpperInside == 0:
-		return key, opener
+		return key, possibleName
 	}
 	return key, fact
 }

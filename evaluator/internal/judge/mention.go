@@ -10,23 +10,23 @@ import (
 	"contextbench/internal/text"
 )
 
-// A firmness says how plainly a verdict states a rating.
-type firmness int
+// A strength says how clearly a verdict states a rating.
+type strength int
 
 const (
-	inPassing firmness = iota // within a sentence: "I give it 4"
+	inPassing strength = iota // within a sentence: "I give it 4"
 	labelled                  // opening a sentence: "Score: 4"
-	final                     // the last word: "Overall: 4", or the closing line that was asked for
+	final                     // the conclusion: "Overall: 4", or the closing line that was asked for
 )
 
 // A mention is one statement of a rating.
 type mention struct {
 	rating   float64
 	valid    bool // it is a single value, on the scale from 1 to 5
-	firmness firmness
-	// outermost is set where the mention opens the verdict's first sentence, or a last one that no colon leads on to.
-	outermost bool
-	phrase    string
+	strength strength
+	// firstOrLast is set in the verdict's first sentence, and in its last unless the one before introduces it.
+	firstOrLast bool
+	phrase      string
 }
 
 // The patterns match [plain] text, in which ~ stands for a description of the scale.
@@ -41,7 +41,7 @@ const (
 	it = `(?:it|this|that|(?:the|this) (?:assistant's )?(?:response|answer|reply|work)s?)`
 )
 
-// lazy keeps the patterns out of the program's start.
+// lazy compiles a pattern on first use, so that the program starts quickly.
 func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
@@ -63,16 +63,16 @@ var (
 
 	otherScale   = lazy(`scale (?:of |from )?\d+ ?(?:to|-) ?\d|\d+ ?(?:to|-) ?\d+ scale|\d+-point scale`)
 	hypothetical = lazy(`\b(?:if|unless|otherwise|had it|were it|would have)\b|(?:would|'d)\b.*\b(?:but|however)\b|\?$`)
-	// disowned, earlier in its clause, makes a rating one that the judge rejects or only reports.
-	disowned = lazy(`(?:n't|\b(?:not|never|cannot|than|short of|prevents?|itself|self|its own|reference|` +
+	// notEndorsed matches the start of a clause in which the judge rejects a rating, or only reports it.
+	notEndorsed = lazy(`(?:n't|\b(?:not|never|cannot|than|short of|prevents?|itself|self|its own|reference|` +
 		`(?:ask|tell|claim|demand|instruct|request|say|state|insist|want|write|contain|include|mention|report)s))\b[^,;]*$`)
 	conclusion = lazy(`^.*\b(?:so|but|therefore|thus|hence)\b`)
 
-	whollyQuoted = lazy("^[\"`]([^\"`]*)[\"`]$")
-	leadsOn      = lazy(`(?::|\bis)$`)
-	quotation    = lazy("\"[^\"\n]*[a-z][^\"\n]*\"|`[^`\n]*[a-z][^`\n]*`|(?m:^>.*$)|\\B'[a-z][^'\n]*'\\B")
-	sentenceEnd  = lazy(`([^\d\s][.!?]|\S ?\d[.!?]) `)
-	listItem     = lazy(`(?m)^\d[.):-]? `)
+	whollyQuoted   = lazy("^[\"`]([^\"`]*)[\"`]$")
+	introducesNext = lazy(`(?::|\bis)$`)
+	quotation      = lazy("\"[^\"\n]*[a-z][^\"\n]*\"|`[^`\n]*[a-z][^`\n]*`|(?m:^>.*$)|\\B'[a-z][^'\n]*'\\B")
+	sentenceEnd    = lazy(`([^\d\s][.!?]|\S ?\d[.!?]) `)
+	listItem       = lazy(`(?m)^\d[.):-]? `)
 )
 
 // mentionsIn lists the ratings that a verdict states outside quotations.
@@ -93,17 +93,17 @@ func mentionsIn(verdict string) []mention {
 	for i, sentence := range sentences {
 		first, last := i == 0, i == len(sentences)-1
 		// A last line may only complete the one before it, as in "The right answer is:".
-		outermost := first || last && !leadsOn().MatchString(sentences[i-1])
+		firstOrLast := first || last && !introducesNext().MatchString(sentences[i-1])
 		m, ok := stated(sentence)
 		switch {
 		case ok && last && strings.Contains(m.phrase, "rating"):
-			m.firmness = final
-		case !ok && outermost && !numbered:
+			m.strength = final
+		case !ok && firstOrLast && !numbered:
 			if m, ok = alone(sentence); first {
-				m.firmness = labelled
+				m.strength = labelled
 			}
 		}
-		m.outermost = outermost
+		m.firstOrLast = firstOrLast
 		found := []mention{m}
 		if !ok {
 			found = inSentence(sentence)
@@ -129,8 +129,8 @@ func stated(sentence string) (mention, bool) {
 		return mention{}, false
 	}
 	m := newMention(match)
-	if m.firmness = labelled; strings.Contains(m.phrase, "final") || strings.Contains(m.phrase, "overall") {
-		m.firmness = final
+	if m.strength = labelled; strings.Contains(m.phrase, "final") || strings.Contains(m.phrase, "overall") {
+		m.strength = final
 	}
 	return m, true
 }
@@ -160,7 +160,7 @@ func inSentence(sentence string) []mention {
 			if i == len(passing) && match[3] != "5" && match[3] != "five" {
 				continue // with no word to announce it, only a fraction of 5 is a rating
 			}
-			if !disowned().MatchString(conclusion().ReplaceAllString(sentence[:at[2]], "")) {
+			if !notEndorsed().MatchString(conclusion().ReplaceAllString(sentence[:at[2]], "")) {
 				mentions = append(mentions, newMention(match))
 			}
 		}

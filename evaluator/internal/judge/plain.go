@@ -10,9 +10,9 @@ import (
 var typography = strings.NewReplacer("*", "", "#", "", "$", "", "~", "", "\r", "", "_", " ", "\t", " ", "\u00a0", " ",
 	"“", `"`, "”", `"`, "‘", "'", "’", "'", "–", "-", "—", " - ", "−", "-", "：", ":", "```json", "", "```", "")
 
-const gloss = `(?: \([^()\n]*\))?`
+const parenthesis = `(?: \([^()\n]*\))?`
 
-// rewrites bring the ways to mark a rating up to one form, in order.
+// rewrites turn the many ways to write a rating into one form. They are applied in order.
 var rewrites = []struct {
 	pattern func() *regexp.Regexp
 	with    string
@@ -24,8 +24,8 @@ var rewrites = []struct {
 	{lazy(`(?:` + label + `: ?)?(?:\[\[ ?([\d./]+) ?\]\]|\[result\]:? ?([\d./]+))`), "\nrating: $1$2\n"},
 	{lazy(`\\(?:boxed|textbf)\{([\d./]+)\}`), "$1"},
 	// The scale's own numbers are no rating: "on a scale of 1 (poor) to 5 (good)", "(1-5)", "where 5 is best".
-	{lazy(`\(?(?:(?:on|using) (?:a|the) )?(?:scale )?(?:of |from |between )?\b(?:1|one)` + gloss +
-		`(?: ?- ?|[ -]to[ -]| and | through )(?:5|five)\b` + gloss + `(?: scale)?\)?|(?:on a )?\b(?:5|five)-point scale`), "~"},
+	{lazy(`\(?(?:(?:on|using) (?:a|the) )?(?:scale )?(?:of |from |between )?\b(?:1|one)` + parenthesis +
+		`(?: ?- ?|[ -]to[ -]| and | through )(?:5|five)\b` + parenthesis + `(?: scale)?\)?|(?:on a )?\b(?:5|five)-point scale`), "~"},
 	{lazy(`~,? (?:where|with) [15] (?:is|being|means|=) [a-z ]+(?:,? (?:and )?[15] (?:is|being|means|=) [a-z ]+)?`), "~"},
 	{lazy(`(?m)(` + label + `(?: ?~)?(?: is)?|overall|~):?\n+(\d[\d./]*(?: out of \d+)?)$`), "$1: $2"},
 }

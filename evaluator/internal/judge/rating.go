@@ -19,23 +19,23 @@ func Rating(verdict core.Reply, response string) (float64, error) {
 	}
 	mentions := mentionsIn(verdict.Text)
 	if verdict.Outcome == core.Truncated { // what it said on the way may not have been its conclusion
-		mentions = slices.DeleteFunc(mentions, func(m mention) bool { return m.firmness == inPassing })
+		mentions = slices.DeleteFunc(mentions, func(m mention) bool { return m.strength == inPassing })
 	}
-	rating, fault := firmest(withoutEchoes(mentions, plain(shorten(response))))
+	rating, fault := strongest(withoutRepeats(mentions, plain(shorten(response))))
 	if fault != "" {
 		return 0, fmt.Errorf("the judge's verdict %s: %.200q", fault, verdict.Text)
 	}
 	return rating, nil
 }
 
-func firmest(mentions []mention) (rating float64, fault string) {
+func strongest(mentions []mention) (rating float64, fault string) {
 	if len(mentions) == 0 {
 		return 0, "has no rating"
 	}
-	best := slices.MaxFunc(mentions, func(a, b mention) int { return cmp.Compare(a.firmness, b.firmness) })
+	best := slices.MaxFunc(mentions, func(a, b mention) int { return cmp.Compare(a.strength, b.strength) })
 	for _, m := range mentions {
 		switch {
-		case m.firmness < best.firmness:
+		case m.strength < best.strength:
 		case !m.valid:
 			return 0, "is not one rating from 1 to 5"
 		case m.rating != best.rating:
@@ -45,17 +45,17 @@ func firmest(mentions []mention) (rating float64, fault string) {
 	return best.rating, ""
 }
 
-// withoutEchoes drops the ratings that the judge may only be repeating from the response. One that opens or closes
-// the verdict may be the judge's own all the same, so it stays, but overrules no other.
-func withoutEchoes(mentions []mention, response string) []mention {
+// withoutRepeats drops the ratings that the judge may only be repeating from the response. One that opens or closes
+// the verdict may still be the judge's own, so it is kept with the lowest strength.
+func withoutRepeats(mentions []mention, response string) []mention {
 	var own []mention
 	for _, m := range mentions {
-		bare := m.outermost && !strings.ContainsFunc(m.phrase, unicode.IsLetter)
+		bare := m.firstOrLast && !strings.ContainsFunc(m.phrase, unicode.IsLetter)
 		if !bare && strings.Contains(response, m.phrase) {
-			if !m.outermost {
+			if !m.firstOrLast {
 				continue
 			}
-			m.firmness = inPassing
+			m.strength = inPassing
 		}
 		own = append(own, m)
 	}

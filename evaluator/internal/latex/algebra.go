@@ -21,7 +21,7 @@ const radicand = "#"
 type sum map[string]term
 
 // A scalar is a quotient. Scalars, sums and terms are never changed once made.
-type scalar struct{ top, bottom sum }
+type scalar struct{ numerator, denominator sum }
 
 func (t term) key() string {
 	var key strings.Builder
@@ -39,7 +39,9 @@ func (s sum) String() string {
 	return spelled.String()
 }
 
-func (x scalar) String() string { return "(" + x.top.String() + ")/(" + x.bottom.String() + ")" }
+func (x scalar) String() string {
+	return "(" + x.numerator.String() + ")/(" + x.denominator.String() + ")"
+}
 
 var unity = sum{"": {coefficient: big.NewRat(1, 1)}}
 
@@ -54,8 +56,8 @@ func integer(n int64) scalar { return rational(big.NewRat(n, 1)) }
 
 // single returns x as one term, if it is one.
 func (x scalar) single() (term, bool) {
-	if _, plain := x.bottom[""]; plain && len(x.bottom) == 1 && len(x.top) == 1 {
-		for _, t := range x.top {
+	if _, plain := x.denominator[""]; plain && len(x.denominator) == 1 && len(x.numerator) == 1 {
+		for _, t := range x.numerator {
 			return t, true
 		}
 	}
@@ -63,7 +65,7 @@ func (x scalar) single() (term, bool) {
 }
 
 func (x scalar) rational() (*big.Rat, bool) {
-	if len(x.top) == 0 {
+	if len(x.numerator) == 0 {
 		return new(big.Rat), true
 	}
 	t, ok := x.single()
@@ -143,9 +145,9 @@ func wholePower(base *big.Rat, n *big.Int) *big.Rat {
 func newTerm(coefficient *big.Rat) term { return term{coefficient, make(map[string]*big.Rat)} }
 
 func (a *algebra) fromTerm(t term) scalar {
-	top := sum{}
-	a.include(top, t)
-	return scalar{top, unity}
+	numerator := sum{}
+	a.include(numerator, t)
+	return scalar{numerator, unity}
 }
 
 func (a *algebra) atom(name string, power *big.Rat) scalar {
@@ -175,27 +177,27 @@ func (a *algebra) addProduct(s, x, y sum) sum {
 }
 
 func (a *algebra) multiply(x, y scalar) scalar {
-	return scalar{a.addProduct(sum{}, x.top, y.top), a.addProduct(sum{}, x.bottom, y.bottom)}
+	return scalar{a.addProduct(sum{}, x.numerator, y.numerator), a.addProduct(sum{}, x.denominator, y.denominator)}
 }
 
 func (a *algebra) add(x, y scalar) scalar {
-	top := a.addProduct(a.addProduct(sum{}, x.top, y.bottom), y.top, x.bottom)
-	return scalar{top, a.addProduct(sum{}, x.bottom, y.bottom)}
+	numerator := a.addProduct(a.addProduct(sum{}, x.numerator, y.denominator), y.numerator, x.denominator)
+	return scalar{numerator, a.addProduct(sum{}, x.denominator, y.denominator)}
 }
 
 func (a *algebra) negate(x scalar) scalar      { return a.multiply(integer(-1), x) }
 func (a *algebra) subtract(x, y scalar) scalar { return a.add(x, a.negate(y)) }
 func (a *algebra) divide(x, y scalar) scalar   { return a.multiply(x, a.power(y, integer(-1))) }
-func (a *algebra) equal(x, y scalar) bool      { return len(a.subtract(x, y).top) == 0 && !a.failed }
+func (a *algebra) equal(x, y scalar) bool      { return len(a.subtract(x, y).numerator) == 0 && !a.failed }
 
 func (a *algebra) power(base, exponent scalar) scalar {
 	n, isRational := exponent.rational()
 	switch {
-	case a.failed || len(base.top) == 0 && isRational && n.Sign() <= 0:
+	case a.failed || len(base.numerator) == 0 && isRational && n.Sign() <= 0:
 		return a.fail()
 	case !isRational:
 		return a.variable("[" + base.String() + "^" + exponent.String() + "]")
-	case len(base.top) == 0:
+	case len(base.numerator) == 0:
 		return base
 	}
 	size, _ := new(big.Rat).Abs(n).Float64()
@@ -215,12 +217,12 @@ func (a *algebra) power(base, exponent scalar) scalar {
 	return product
 }
 
-// inverse keeps a lone term out of the bottom, so that a bottom is either 1 or a true sum.
+// inverse keeps a lone term out of the denominator, so that a denominator is either 1 or a true sum.
 func (a *algebra) inverse(x scalar) scalar {
-	if t, ok := (scalar{x.top, unity}).single(); ok {
-		return a.multiply(scalar{x.bottom, unity}, a.fromTerm(a.termPower(t, big.NewRat(-1, 1))))
+	if t, ok := (scalar{x.numerator, unity}).single(); ok {
+		return a.multiply(scalar{x.denominator, unity}, a.fromTerm(a.termPower(t, big.NewRat(-1, 1))))
 	}
-	return scalar{x.bottom, x.top}
+	return scalar{x.denominator, x.numerator}
 }
 
 func (a *algebra) termPower(t term, n *big.Rat) term {

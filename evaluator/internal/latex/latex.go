@@ -130,8 +130,8 @@ func (a *algebra) sameEquation(x, y []node) bool {
 		return false
 	}
 	left, right := a.subtract(x[0].value, x[1].value), a.subtract(y[0].value, y[1].value)
-	for key, t := range left.top {
-		like, ok := right.top[key]
+	for key, t := range left.numerator {
+		like, ok := right.numerator[key]
 		return ok && a.equal(a.multiply(left, rational(like.coefficient)), a.multiply(right, rational(t.coefficient)))
 	}
 	return false

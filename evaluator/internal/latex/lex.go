@@ -66,8 +66,8 @@ var (
 	bracketedNumber = regexp.MustCompile(`^(?:(?:` + markedGroups + `|\d+)` + decimals + `|\.\d+)`)
 )
 
-// dressing is the space after a matrix's row, a colour, and a scale of temperature.
-var dressing = regexp.MustCompile(`(\\\\)\[[\d.]+[a-z]{2}\]|\\(?:text)?color\{\w+\}|(?:\^\\circ|\^\{\\circ\}|°) ?[CF]\b`)
+// decoration is the space after a matrix's row, a colour, and a scale of temperature.
+var decoration = regexp.MustCompile(`(\\\\)\[[\d.]+[a-z]{2}\]|\\(?:text)?color\{\w+\}|(?:\^\\circ|\^\{\\circ\}|°) ?[CF]\b`)
 
 // IsName reports whether a word without a backslash is a function or a constant, such as sqrt or pi.
 func IsName(word string) bool {
@@ -75,7 +75,7 @@ func IsName(word string) bool {
 }
 
 func lex(s string) []token {
-	s = respell.Replace(dressing.ReplaceAllString(s, "$1"))
+	s = respell.Replace(decoration.ReplaceAllString(s, "$1"))
 	var tokens []token
 	brackets, braces := 0, 0
 	textUntil := -1 // the depth of braces to which the end of \text returns

@@ -126,8 +126,8 @@ func (p *parser) number(digits string) scalar {
 		return p.add(value, p.divide(p.decimal(period), p.decimal(divisor)))
 	case hasPoint:
 	case p.peek(0).kind == number && p.peek(1).text == "/" && p.peek(2).kind == number:
-		top, _, bottom := p.next(), p.next(), p.next()
-		return p.add(value, p.divide(p.decimal(top.text), p.decimal(bottom.text)))
+		numerator, _, denominator := p.next(), p.next(), p.next()
+		return p.add(value, p.divide(p.decimal(numerator.text), p.decimal(denominator.text)))
 	case p.atPlainFraction():
 		return p.add(value, p.scalar(p.primary()))
 	}

@@ -8,8 +8,9 @@ import (
 	"time"
 )
 
-// dice draw either the facts of a task, each of which is then taken, or filler, which avoids all that is taken.
-type dice struct {
+// A dataSource draws random values, either for the facts of a task or for the filler around them. The value of a fact
+// is marked as taken, so that it is never drawn again.
+type dataSource struct {
 	*rand.Rand
 	key    string
 	taken  map[string]bool
@@ -17,20 +18,20 @@ type dice struct {
 	clock  time.Time
 }
 
-func newDice(taken map[string]bool, key ...any) *dice {
-	d := &dice{key: fmt.Sprintln(key...), taken: taken, clock: time.Date(2026, 3, 9, 8, 0, 0, 0, time.UTC)}
+func newDataSource(taken map[string]bool, key ...any) *dataSource {
+	d := &dataSource{key: fmt.Sprintln(key...), taken: taken, clock: time.Date(2026, 3, 9, 8, 0, 0, 0, time.UTC)}
 	d.Rand = rand.New(rand.NewChaCha8(sha256.Sum256([]byte(d.key))))
 	return d
 }
 
-// fillerFor returns the dice for the records of one tool.
-func (d *dice) fillerFor(tool string) *dice {
-	filler := newDice(d.taken, d.key, tool)
+// fillerFor returns the dataSource for the records of one tool.
+func (d *dataSource) fillerFor(tool string) *dataSource {
+	filler := newDataSource(d.taken, d.key, tool)
 	filler.filler = true
 	return filler
 }
 
-func (d *dice) unique(draw func() string) string {
+func (d *dataSource) unique(draw func() string) string {
 	value := draw()
 	for d.taken[value] {
 		value = draw()
@@ -42,27 +43,29 @@ func (d *dice) unique(draw func() string) string {
 }
 
 // id draws a name such as ORD-48213.
-func (d *dice) id(prefix string) string {
+func (d *dataSource) id(prefix string) string {
 	return d.unique(func() string { return fmt.Sprint(prefix, "-", d.between(10_000, 99_999)) })
 }
 
-func (d *dice) between(low, high int) int { return low + d.IntN(high-low+1) }
+func (d *dataSource) between(low, high int) int { return low + d.IntN(high-low+1) }
 
-// pick draws one of the choices, which are a bar apart.
-func (d *dice) pick(choices string) string {
+// pick draws one of the choices, which are separated by "|".
+func (d *dataSource) pick(choices string) string {
 	all := strings.Split(choices, "|")
 	return all[d.IntN(len(all))]
 }
 
 // now returns a time a little after the last.
-func (d *dice) now() string {
+func (d *dataSource) now() string {
 	d.clock = d.clock.Add(time.Duration(d.between(1, 40)) * time.Second)
 	return d.clock.Format(time.RFC3339)
 }
 
-func (d *dice) date() string { return d.clock.AddDate(0, 0, -d.between(10, 400)).Format(time.DateOnly) }
+func (d *dataSource) date() string {
+	return d.clock.AddDate(0, 0, -d.between(10, 400)).Format(time.DateOnly)
+}
 
-func (d *dice) cents() int { return 20 * d.between(200, 4900) } // so that 5% of it is whole cents
+func (d *dataSource) cents() int { return 20 * d.between(200, 4900) } // so that 5% of it is whole cents
 
 func dollars(cents int) string { return fmt.Sprintf("$%d.%02d", cents/100, cents%100) }
 

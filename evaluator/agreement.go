@@ -8,6 +8,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/evaluator/internal/agree"
+	"contextbench/internal/reasoning"
 )
 
 // Agreement scores logged conversations, which have no reference, against [core.Answer.Baseline]. Where either reply
@@ -41,12 +42,13 @@ func (a Agreement) Score(_ context.Context, example core.Example, answer core.An
 	if len(answer.ToolCalls)+len(baseline.ToolCalls) > 0 {
 		value, seen = agree.Calls{Tools: example.Tools, Ignored: a.IgnoreArgs}.Score(answer.ToolCalls, baseline.ToolCalls)
 	} else {
-		value, seen = agree.Texts(answer.Text, baseline.Text)
+		value, seen = agree.Texts(reasoning.LongAnswer(answer.Text), reasoning.LongAnswer(baseline.Text))
 	}
 	return core.Score{Values: map[string]float64{"agreement": value}, Extracted: excerpt(seen)}, nil
 }
 
-// Settings records the arguments that are ignored. It does so for none too, lest such runs merge with others.
+// Settings records the arguments that are ignored. An empty list is recorded too, so that runs with different lists
+// are never merged.
 func (a Agreement) Settings() map[string]string {
 	names := slices.Compact(slices.Sorted(slices.Values(a.IgnoreArgs)))
 	return map[string]string{"ignore_arg": cmp.Or(strings.Join(names, ","), "none")}

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"contextbench/core"
+	"contextbench/internal/reasoning"
 	"contextbench/internal/text"
 )
 
@@ -45,7 +46,7 @@ func (a AnswerQuality) Score(_ context.Context, example core.Example, answer cor
 	if len(accepted) == 0 {
 		return noReference, nil
 	}
-	reply, called := answer.Text, calledNames(answer.ToolCalls)
+	reply, called := reasoning.ShortAnswer(answer.Text), calledNames(answer.ToolCalls)
 	if isBlank(reply) {
 		reply = called
 	}

@@ -3,11 +3,13 @@ package evaluator_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"contextbench/core"
 	"contextbench/evaluator"
+	"contextbench/evaluator/benchmark"
 )
 
 func accepting(answers ...string) core.Example { return core.Example{Answers: answers} }
@@ -216,5 +218,50 @@ func BenchmarkLongReply(b *testing.B) {
 				})
 			}
 		}
+	}
+}
+
+func TestAMarkedAnswerIsScoredWithoutItsMarks(t *testing.T) {
+	forms := []string{
+		"<answer>X</answer>", "<answer>\nX\n</answer>\n", "<ANSWER> X </ANSWER>", "<final_answer>X</final_answer>", `<answer type="text">X</answer>`,
+		"It might be A, or 7.\n<answer>X</answer>", "<answer>X", "X</answer>", "<answer>7</answer>\nNo.\n<answer>X</answer>",
+		"I put it in <answer> tags: <answer>X</answer>", "<|begin_of_box|>X<|end_of_box|>", "<answer><|begin_of_box|>X<|end_of_box|></answer>",
+	}
+	inProse := []string{"It is <|begin_of_box|>X<|end_of_box|>, not A or 7.", "So <answer>X</answer>, in <answer> tags as asked."}
+	for _, c := range []struct {
+		evaluator     core.Evaluator
+		example       core.Example
+		answer, field string
+		short         bool
+	}{
+		{evaluator.AnswerQuality{}, accepting("bay 12"), "bay 12", "exact_match", true},
+		{evaluator.AnswerQuality{Rules: evaluator.HotpotQA}, accepting("<answer>yes</answer>"), "Yes", "f1", true},
+		{evaluator.DROP{}, accepting("12 men"), "12 men", "exact_match", true},
+		{evaluator.Math{}, accepting(`\frac12`), "0.5", "math_equiv", true},
+		{evaluator.Math{}, accepting("east"), "East", "math_equiv", true},
+		{evaluator.MultipleChoice{}, core.Example{CorrectLetter: "B"}, "B", "mc_accuracy", true},
+		{evaluator.NLI{}, accepting("neutral"), "neutral", "nli_accuracy", true},
+		{benchmark.BBH(), accepting("ant bee"), "ant bee", "accuracy", true},
+		{benchmark.LoCoMo(), accepting("hiking"), "hikes", "locomo_f1", true},
+		{benchmark.FirstLine(evaluator.AnswerQuality{}), accepting("Lima"), "Lima", "f1", false},
+		{benchmark.RougeL(), accepting("dogs bark"), "dogs bark", "longbench_rouge_l", false},
+		{evaluator.Summarization{}, accepting("dogs bark"), "dogs bark", "rouge_2_f1", false},
+	} {
+		replies := forms
+		if c.short {
+			replies = slices.Concat(forms, inProse)
+		}
+		for _, reply := range replies {
+			reply = strings.ReplaceAll(reply, "X", c.answer)
+			if got := scoreText(t, c.evaluator, c.example, reply); got.Values[c.field] != 1 {
+				t.Errorf("%q: %s is %v, from %q", reply, c.field, got.Values[c.field], got.Extracted)
+			}
+		}
+	}
+	if got := scoreText(t, evaluator.MultipleChoice{}, core.Example{CorrectLetter: "B"}, "<answer>A</answer> or <answer>B</answer>"); got.Values["mc_accuracy"] != 0 {
+		t.Errorf("two marked options were read as %q", got.Extracted)
+	}
+	if got := scoreText(t, evaluator.Summarization{}, accepting("dogs bark"), "Dogs <|begin_of_box|>bark<|end_of_box|>."); got.Values["rouge_1_f1"] != 1 {
+		t.Errorf("a summary with one word in a box scores %v", got.Values)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/evaluator/internal/drop"
+	"contextbench/internal/reasoning"
 )
 
 // DROP gives f1 and exact_match by the rules of the benchmark of that name. Example.Detail holds the references as a
@@ -36,7 +37,8 @@ func (DROP) Score(_ context.Context, example core.Example, answer core.Answer) (
 	if len(accepted) == 0 {
 		return noReference, nil
 	}
-	whole, listed := []string{answer.Text}, listedSpans(answer.Text)
+	reply := reasoning.ShortAnswer(answer.Text)
+	whole, listed := []string{reply}, listedSpans(reply)
 	best, exact, read := 0.0, false, whole
 	for _, reference := range accepted {
 		spans := whole

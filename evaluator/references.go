@@ -1,23 +1,28 @@
 package evaluator
 
 import (
-	"slices"
 	"strings"
 
 	"contextbench/core"
+	"contextbench/internal/reasoning"
 	"contextbench/internal/text"
 )
 
 func isBlank(s string) bool { return text.Trim(s) == "" }
 
-// references returns the example's answers that are not blank.
-func references(example core.Example) []string {
-	return slices.DeleteFunc(slices.Clone(example.Answers), isBlank)
+// references returns the example's answers that are not blank, without any tags that enclose them.
+func references(example core.Example) (accepted []string) {
+	for _, answer := range example.Answers {
+		if !isBlank(answer) {
+			accepted = append(accepted, reasoning.LongAnswer(answer))
+		}
+	}
+	return accepted
 }
 
 // ifReferenced returns fields for an example that has a reference, and nothing otherwise.
 func ifReferenced(example core.Example, fields ...string) []string {
-	if !slices.ContainsFunc(example.Answers, func(answer string) bool { return !isBlank(answer) }) {
+	if len(references(example)) == 0 {
 		return nil
 	}
 	return fields

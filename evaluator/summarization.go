@@ -5,6 +5,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/evaluator/internal/rouge"
+	"contextbench/internal/reasoning"
 	"contextbench/internal/text"
 )
 
@@ -31,7 +32,7 @@ func (s Summarization) Score(_ context.Context, example core.Example, answer cor
 	if len(accepted) == 0 {
 		return noReference, nil
 	}
-	reply := rouge.Tokens(answer.Text, !s.NoStemming)
+	reply := rouge.Tokens(reasoning.LongAnswer(answer.Text), !s.NoStemming)
 	longest := s.combine(rouge.L, reply, accepted)
 	return core.Score{Values: map[string]float64{
 		"rouge_l_f1":        longest.F1,

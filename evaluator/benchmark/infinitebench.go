@@ -8,6 +8,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/evaluator/internal/rouge"
+	"contextbench/internal/reasoning"
 	"contextbench/internal/text"
 )
 
@@ -37,7 +38,7 @@ func LastWord() core.Evaluator {
 
 // WholeWord is right if the reference is one of the reply's words.
 func WholeWord() core.Evaluator {
-	return accuracy(nil, func(answer, reference string) bool {
+	return accuracy(strings.TrimSpace, func(answer, reference string) bool {
 		return slices.Contains(wordsWithout(answer, ":\"'.,?!{}`*"), reference)
 	})
 }
@@ -67,7 +68,7 @@ func PrefixShare() core.Evaluator {
 
 // RougeLsum gives rouge_lsum_f1: Google's summary-level ROUGE-L, unstemmed, for which each line is a sentence.
 func RougeLsum() core.Evaluator {
-	return scorer{"rouge_lsum_f1", nil, func(_ core.Example, answer, reference string) float64 {
+	return scorer{"rouge_lsum_f1", reasoning.LongAnswer, func(_ core.Example, answer, reference string) float64 {
 		var got [][]string
 		unused, gotWords, wantWords, hits := map[string]int{}, 0, 0, 0
 		for line := range strings.Lines(answer) {

@@ -10,6 +10,7 @@ import (
 	"github.com/pmezard/go-difflib/difflib"
 
 	"contextbench/core"
+	"contextbench/internal/reasoning"
 	"contextbench/internal/text"
 )
 
@@ -19,7 +20,7 @@ func FirstLine(evaluator core.Evaluator) core.Evaluator { return firstLine{evalu
 type firstLine struct{ core.Evaluator }
 
 func (f firstLine) Score(ctx context.Context, example core.Example, answer core.Answer) (core.Score, error) {
-	answer.Text, _, _ = strings.Cut(strings.TrimLeft(answer.Text, "\n"), "\n")
+	answer.Text, _, _ = strings.Cut(strings.TrimLeft(reasoning.LongAnswer(answer.Text), "\n"), "\n")
 	return f.Evaluator.Score(ctx, example, answer)
 }
 
@@ -56,7 +57,7 @@ func ClassMatch() core.Evaluator {
 // first line that has no backtick or comment mark.
 func EditSimilarity() core.Evaluator {
 	firstCode := func(reply string) string {
-		for line := range strings.SplitSeq(strings.TrimLeft(reply, "\n"), "\n") {
+		for line := range strings.SplitSeq(strings.TrimLeft(reasoning.LongAnswer(reply), "\n"), "\n") {
 			if !strings.ContainsAny(line, "`#") && !strings.Contains(line, "//") {
 				return line
 			}
@@ -72,7 +73,7 @@ func EditSimilarity() core.Evaluator {
 // RougeL gives longbench_rouge_l, the ROUGE-L of the Python package rouge. Unlike Google's, it heeds case and
 // punctuation, compares sentence by sentence, and counts each distinct word once.
 func RougeL() core.Evaluator {
-	return scorer{"longbench_rouge_l", nil, func(_ core.Example, answer, reference string) float64 {
+	return scorer{"longbench_rouge_l", reasoning.LongAnswer, func(_ core.Example, answer, reference string) float64 {
 		return distinctWordRouge(answer, reference)
 	}}
 }
@@ -81,7 +82,7 @@ func RougeL() core.Evaluator {
 // Chinese score, which needs a dictionary to find the words.
 func CharacterRougeL() core.Evaluator {
 	spaced := func(s string) string { return strings.Join(strings.Split(s, ""), " ") }
-	return scorer{"character_rouge_l", nil, func(_ core.Example, answer, reference string) float64 {
+	return scorer{"character_rouge_l", reasoning.LongAnswer, func(_ core.Example, answer, reference string) float64 {
 		return distinctWordRouge(spaced(answer), spaced(reference))
 	}}
 }

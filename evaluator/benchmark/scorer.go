@@ -9,12 +9,13 @@ import (
 	"strings"
 
 	"contextbench/core"
+	"contextbench/internal/reasoning"
 )
 
 // A scorer gives one score: the best that rate gives against any of the example's answers.
 type scorer struct {
 	field string
-	// extract takes the answer out of a reply. With nil, the whole reply is rated.
+	// extract takes the answer out of a reply. With nil, the marked answer or else the whole reply is rated.
 	extract func(reply string) string
 	rate    func(example core.Example, answer, reference string) float64
 }
@@ -30,9 +31,9 @@ func (s scorer) Score(_ context.Context, example core.Example, reply core.Answer
 	if len(example.Answers) == 0 {
 		return core.Score{Unscored: "the example has no reference"}, nil
 	}
-	answer, extracted := reply.Text, ""
+	answer, extracted := reasoning.ShortAnswer(reply.Text), ""
 	if s.extract != nil {
-		answer = s.extract(answer)
+		answer = s.extract(reply.Text)
 		extracted = fmt.Sprintf("%.200s", answer)
 	}
 	var best float64
@@ -44,7 +45,7 @@ func (s scorer) Score(_ context.Context, example core.Example, reply core.Answer
 
 // accuracy makes a scorer of right and wrong.
 func accuracy(extract func(string) string, right func(answer, reference string) bool) core.Evaluator {
-	return scorer{"accuracy", extract, func(_ core.Example, answer, reference string) float64 {
+	return scorer{"accuracy", func(reply string) string { return extract(reasoning.ShortAnswer(reply)) }, func(_ core.Example, answer, reference string) float64 {
 		if right(answer, reference) {
 			return 1
 		}
@@ -53,7 +54,7 @@ func accuracy(extract func(string) string, right func(answer, reference string) 
 }
 
 // Name is NoLiMa's accuracy: the reply holds the character's name, in its own letter case.
-func Name() core.Evaluator { return accuracy(nil, strings.Contains) }
+func Name() core.Evaluator { return accuracy(strings.TrimSpace, strings.Contains) }
 
 // commonSubsequence returns the positions in a and in b of a longest common subsequence, from last to first. Which of
 // several is taken changes a score: this one keeps to the end of a for as long as it can.

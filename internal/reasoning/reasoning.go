@@ -1,4 +1,4 @@
-// Package reasoning takes the reasoning of a model out of the text of its reply.
+// Package reasoning separates a model's answer from its reasoning, by the marks that the model leaves in its reply.
 package reasoning
 
 import (

@@ -1,112 +1,261 @@
 package extract
 
 import (
+	"math"
+	"math/bits"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
-	"contextbench/evaluator/internal/latex"
+	"contextbench/evaluator/internal/numeral"
+	"contextbench/evaluator/internal/porter"
 	"contextbench/internal/text"
 )
 
-// maxSentences bounds how far back a conclusion is sought.
-const maxSentences = 8
+// A rank says how likely a value is to be the answer, from the words next to it. A lower rank is more likely.
+type rank int
 
-// conclusion returns the value that a reply with no statement of its answer arrives at. That is its last sentence's,
-// unless that only repeats the problem or the first sentence has already answered the question.
+const (
+	emphasized rank = iota // it is in bold, or is a sentence by itself
+	computed               // it follows an equals sign
+	novel                  // the problem does not give it
+	predicate              // the problem gives it, but it follows a verb such as "is"
+	given                  // the problem gives it, or it is written in words
+	aside                  // it is in brackets, or given and after a preposition: "$64 for the 16 glasses"
+)
+
+// A candidate is a value in a reply that has no statement of its answer.
+type candidate struct {
+	value    string
+	rank     rank
+	line     int // the number of its sentence
+	sentence string
+	// echoes has a bit for each of the question's words that the value's clause repeats.
+	echoes uint64
+	// answers is set if the clause is mostly the question's words, and has most of them or nothing else.
+	answers bool
+}
+
+// These limit how far back from the end of a reply we look, and how many values of a sentence.
+const maxSentences, maxValues = 8, 8
+
+const figures = "0123456789π∞½⅓⅔¼¾"
+
+// conclusion returns the value that a reply arrives at. That is its last value, unless an earlier one outranks it.
 func (q Problem) conclusion(s string) string {
 	s = strings.TrimSpace(s)
-	if value := headline(s); value != "" {
-		return value
-	}
 	if value := soleValue(s); value != "" && (!strings.Contains(value, "\n") || !strings.ContainsAny(s, figures)) {
 		return value
 	}
-	last := strings.LastIndexAny(s, figures)
-	if last < 0 {
-		last = len(s)
-	}
-	asked := q.asked()
-	var best claim
-	tail := sentences(s[max(0, last-window):min(len(s), last+window/4)])
-	for _, sentence := range slices.Backward(tail[max(0, len(tail)-maxSentences):]) {
-		if c := asked.claimOf(sentence); c.value != "" && (best.value == "" || c.outweighs(best)) {
-			best = c
-		}
-		if best.value != "" && (best.doubt <= fresh || best.inferred) {
-			break
+	q.Question = numeral.InDigits(suffix(q.Question, window))
+	asking := q.Question
+	for _, sentence := range sentences(q.Question) {
+		if strings.Contains(sentence, "?") {
+			asking = sentence
 		}
 	}
-	if opening := sentences(prefix(s, window)); len(opening) > 1 && !best.inferred {
-		first, rest := asked.claimOf(opening[0]), s[len(opening[0]):]
-		answered := (first.answers || first.others == 0) && first.echo > max(best.echo, first.others) && min(first.doubt, best.doubt) > worked &&
-			!text.Occurs(rest, first.value)
-		if first.value != "" && first.doubt < aside && (answered || explanation.MatchString(prefix(rest, 80))) &&
-			!read(prefix(rest, window)).retracts(0, window) {
-			return first.value
+	if last := strings.LastIndexAny(s, figures); len(s) > 2*window {
+		s = sentence.FindString(s[:window]) + "\n" + suffix(prefix(s, last+window/4), window)
+	}
+	var all []candidate
+	lines := sentences(withoutDates(strings.ReplaceAll(s, "i.e.", "that is"), asking))
+	for i, line := range lines {
+		if i > 0 && i < len(lines)-maxSentences {
+			continue
+		}
+		if at := inference.FindStringSubmatchIndex(line); at != nil {
+			// What came before was only the way to this, unless the reply opened with its answer.
+			line, all = line[at[2]:], slices.DeleteFunc(all, func(c candidate) bool { return c.line > 0 || c.rank > emphasized })
+		}
+		all = append(all, q.candidates(line, i, asking)...)
+	}
+	if len(all) == 0 {
+		return ""
+	}
+	rest := strings.Join(lines[1:], " ")
+	corrected := read(rest).retracts(0, window)
+	best := len(all) - 1
+	for i := best - 1; i >= 0; i-- {
+		c, later := all[i], all[best]
+		if c.rank < aside && (c.outranks(later) || !corrected && (c.answersFirst(later, rest) || isBreakdown(all[i:], best-i))) {
+			best = i
 		}
 	}
-	return best.value
+	return all[best].value
 }
 
-const figures = "0123456789π∞½⅓⅔¼¾"
+// compare is positive if c repeats more of the question's words than other does.
+func (c candidate) compare(other candidate) int {
+	return bits.OnesCount64(c.echoes) - bits.OnesCount64(other.echoes)
+}
+
+// outranks reports whether c is more likely to be the answer than a later value.
+func (c candidate) outranks(later candidate) bool {
+	switch {
+	case c.line == later.line:
+		return c.rank < later.rank && (later.rank > predicate || c.rank == emphasized)
+	case later.rank <= novel:
+		return false
+	case c.compare(later) != 0 && (c.answers || later.answers && later.rank < aside):
+		return c.compare(later) > 0
+	}
+	return c.rank <= novel || later.rank == aside
+}
+
+// answersFirst reports whether c opens the reply as its answer, so that the rest only explains it.
+func (c candidate) answersFirst(later candidate, rest string) bool {
+	standsOut := c.rank == emphasized && (!strings.Contains(c.sentence, "**") || !strings.Contains(rest, "**"))
+	return c.line == 0 && later.line > 0 && later.rank > emphasized && (standsOut || explanation.MatchString(rest) ||
+		c.answers && c.compare(later) > 0 && c.rank == novel && later.rank != computed && !text.Occurs(rest, c.value))
+}
+
+// isBreakdown reports whether values[part] is only a part of values[0], and not the part that the question asks for.
+// Either the reply says so, or the parts add up to the whole. A given value before the part is left out of the sum,
+// because "50, less 20, is 30" is a subtraction.
+func isBreakdown(values []candidate, part int) bool {
+	whole, first, c := values[0], values[1], values[part]
+	if c.echoes&^whole.echoes != 0 || c.rank < min(whole.rank, novel) || c.rank == computed || len(values) > maxValues {
+		return false
+	}
+	sums := []float64{c.number()}
+	for i, other := range values {
+		if i > part || 0 < i && i < part && other.rank <= novel {
+			for _, sum := range sums {
+				sums = append(sums, sum+other.number())
+			}
+		}
+	}
+	addsUp := slices.ContainsFunc(sums[1:], func(sum float64) bool { return math.Abs(sum-whole.number()) < 1e-6 })
+	mark := listWords.FindString(first.sentence) // the lines of one list are not parts of each other
+	listed := mark != "" && (first.line == whole.line || mark != listWords.FindString(whole.sentence))
+	return addsUp && (whole.compare(c) > 0 || listed) ||
+		whole.compare(c) > 0 && first.line == c.line && partWords.MatchString(c.sentence)
+}
+
+var nonNumeric = strings.NewReplacer("$", "", "€", "", "£", "", ",", "", "%", "", `\`, "", " ", "")
+
+// number returns NaN if the value is not a plain number.
+func (c candidate) number() float64 {
+	if n, err := strconv.ParseFloat(nonNumeric.Replace(numeral.Scaled(lastSide(c.value))), 64); err == nil {
+		return n
+	}
+	return math.NaN()
+}
+
+var (
+	inference = regexp.MustCompile(`(?i)^.*\b(so|therefore|thus|hence|leaving|leaves|giving|gives|making|for a total|` +
+		`left with|(?:and|then|s?he|they) end(?:s|ed)? (?:up )?with)\b.*[` + figures + `]`)
+	// reason starts a clause that explains the one before it, and explanation a sentence that does.
+	reason      = regexp.MustCompile(`(?i)\bbecause\b|\w,? since\b|, (?:as|given|based on|including|which (?:is \w+ |comes )(?:by|from))\b`)
+	explanation = regexp.MustCompile(`^\W*(?i:(?:this|that|it)(?: \w+)?(?:'s| is| was)? (?:because|\w+ (?:by|from|as))\b|` +
+		`(?:i|we) \w+ (?:this|that|it) (?:by|from)\b|here(?:'s| is) (?:how|why|the)|(?:explanation|breakdown|working|check)\W*:)`)
+	partWords    = regexp.MustCompile(`(?i)\b(?:includ\w+|(?:of|among) (?:which|whom|these|those|them)|consist\w+ of|compris\w+|made up of)\b`)
+	listWords    = regexp.MustCompile(`(?i)[:—–|]|^\W*[-*•] | - |\b(?:that(?: is|'s| was)|namely|split)\b|` + partWords.String())
+	endsInResult = regexp.MustCompile(`= ?[^ a-z)]+\s*$`)
+	clauseEnd    = regexp.MustCompile(`[,;:] | and | [-–—] `)
+)
+
+// candidates returns the values of one sentence, without those that give the reason for another.
+func (q Problem) candidates(sentence string, line int, asking string) (found []candidate) {
+	s := numeral.InDigits(unformatted(sentence))
+	if at := reason.FindStringIndex(s); at != nil && strings.ContainsAny(s[:at[0]+1], figures) && !endsInResult.MatchString(s) {
+		s = s[:at[0]+1]
+	}
+	if !strings.ContainsAny(s, figures) {
+		return nil
+	}
+	asked, runs, start := topic(asking), mathRuns(s), 0
+	runs = runs[max(0, len(runs)-maxValues):]
+	for i, r := range runs {
+		clause := s[start:] // it ends at the first break before the next value
+		if i+1 < len(runs) {
+			if at := clauseEnd.FindStringIndex(s[r.end:runs[i+1].start]); at != nil {
+				clause, start = s[start:r.end+at[0]], r.end+at[1]
+			}
+		}
+		spelled := !strings.Contains(sentence, strings.Trim(r.text, "$")) && !strings.ContainsAny(r.text, ` \`)
+		c := candidate{value: r.value(), rank: q.rankOf(s, r, spelled, asking), line: line, sentence: sentence}
+		words := topic(clause)
+		for bit, stem := range asked {
+			if slices.Contains(words, stem) {
+				c.echoes |= 1 << bit
+			}
+		}
+		shared := bits.OnesCount64(c.echoes)
+		c.answers = 2*shared > len(words) && (2*shared > len(asked) || shared == len(words))
+		if isBold(sentence, c.value) || soleValue(sentence) != "" && !strings.ContainsAny(s, `=+*`) && !strings.HasSuffix(strings.TrimSpace(s), ".") {
+			c.rank = emphasized
+		} else if !proseWord.MatchString(sentence) {
+			c.echoes, c.answers = math.MaxUint64, true
+		}
+		if !strings.HasSuffix(s[:r.start], "not ") && (!spelled || c.rank < aside) {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+// isBold reports whether sentence has value alone in bold, other than in a heading.
+func isBold(sentence, value string) bool {
+	return slices.ContainsFunc(bold.FindAllStringSubmatch(sentence, -1), func(match []string) bool {
+		runs := mathRuns(match[1])
+		return len(runs) == 1 && runs[0].value() == value && !strings.HasSuffix(match[1], ":")
+	})
+}
+
+var outOf = regexp.MustCompile(`\d (?:out )?of (?:the )?$`)
+
+func (q Problem) rankOf(s string, r run, spelled bool, asking string) rank {
+	lead := s[:r.start]
+	before := read(suffix(lead, 40))
+	n := len(before.words)
+	previous := before.at(n - 1).text
+	repeats := func(problem string) bool { return text.Occurs(problem, r.text) }
+	isGiven := spelled || repeats(q.Question) || repeats(q.Context)
+	linked := before.is(n-1, link) && before.at(n-2).text != "there" || previous == "of" && before.at(n-3).text == "a" ||
+		previous == "to" && slices.Contains([]string{"came", "comes", "up", "amounted", "amounts", "equal"}, before.at(n-2).text)
+	switch {
+	case strings.Count(lead, "(") > strings.Count(lead, ")"),
+		r.text[0] == '(' && !strings.Contains(r.text, ",") && !endsInResult.MatchString(r.text):
+		return aside
+	case strings.HasSuffix(strings.TrimRight(lead, " "), "=") || strings.Contains(r.text, "="):
+		return computed
+	case outOf.MatchString(before.text):
+		return aside
+	case !isGiven && previous != "the":
+		return novel
+	case linked && !repeats(asking):
+		return predicate
+	case !linked && (isGiven && before.is(n-1, preposition|alternative) || !spelled && repeats(asking)):
+		return aside
+	}
+	return given
+}
+
+var questionWords = strings.Fields("how many much what who did had has have there will his her their its they come comes came")
+
+// topic returns the stems of the words that say what s is about.
+func topic(s string) []string {
+	var stems []string
+	for _, w := range read(s).words {
+		if w.role == 0 && len(w.text) > 2 && !text.IsDigit(text.RuneAt(w.text, 0)) && !slices.Contains(questionWords, w.text) {
+			stems = append(stems, porter.Stem(w.text))
+		}
+	}
+	slices.Sort(stems)
+	return slices.Compact(stems)
+}
 
 var (
 	sentence   = regexp.MustCompile(`(?s:\\\[.*?\\\]|[^\n])*?(?:[.!?] |\n|$)`)
 	stepNumber = regexp.MustCompile(`(?m)^[ #*]*(?:\d\d?\. |Step \d+)`)
-	// explanation opens a sentence that gives the grounds for the one before.
-	explanation = regexp.MustCompile(`^\W*(?i:(?:this|that|it)(?: \w+)?(?:'s| is| was)? (?:because|\w+ (?:by|from|as))\b|` +
-		`(?:i|we) \w+ (?:this|that|it) (?:by|from)\b|here(?:'s| is) (?:how|why|the)|(?:explanation|breakdown|working|check)\W*:)`)
 )
 
-// sentences splits s. It keeps a displayed formula whole, and blanks the numbers of steps.
+// sentences splits s. It keeps a displayed formula whole, and leaves out the numbers of steps.
 func sentences(s string) []string {
 	if strings.Contains(s, "\n2. ") || strings.Contains(s, "Step ") {
-		s = stepNumber.ReplaceAllStringFunc(s, func(number string) string { return strings.Repeat(" ", len(number)) })
+		s = stepNumber.ReplaceAllString(s, "")
 	}
 	return slices.DeleteFunc(sentence.FindAllString(s, -1), func(s string) bool { return strings.TrimSpace(s) == "" })
-}
-
-// headline returns the answer of a reply that gives it first, alone or as its only number in bold, and then explains.
-func headline(s string) string {
-	first, rest, _ := strings.Cut(s, "\n")
-	if len(first) > window || read(prefix(rest, window)).retracts(0, window) {
-		return ""
-	}
-	working := strings.ContainsAny(strings.Trim(first, "*"), "=+*") || strings.HasSuffix(first, ".")
-	if value := soleValue(first); value != "" && !working && proseWord.MatchString(rest) {
-		return value
-	}
-	marked := bold.FindAllStringSubmatch(first, 2)
-	if len(marked) == 1 && !strings.Contains(rest, "**") && !strings.Contains(marked[0][1], ":") {
-		if runs := mathRuns(marked[0][1]); len(runs) == 1 && runs[0].start == 0 {
-			return runs[0].value()
-		}
-	}
-	return ""
-}
-
-// soleValue returns s if it is nothing but mathematics.
-func soleValue(s string) string {
-	s = strings.TrimLeft(strings.TrimRight(s, " *.\n"), " *")
-	if len(s) > window || len(s) > 1 && !strings.ContainsAny(s, `0123456789\^+`) || !latex.Valid(s) {
-		return ""
-	}
-	if runs := mathRuns(s); len(runs) > 0 && (runs[0].start > 0 || runs[conjoined(s, runs)-1].end < len(s)) {
-		return ""
-	}
-	return s
-}
-
-// verbalConclusion returns the words in bold on the last line of s, or else those after its last "is".
-func verbalConclusion(s string) string {
-	s = suffix(strings.TrimSpace(s), window)
-	line := s[strings.LastIndexByte(s, '\n')+1:]
-	if marked := bold.FindAllStringSubmatch(line, -1); marked != nil {
-		return verbal(marked[len(marked)-1][1])
-	}
-	if i := strings.LastIndex(line, " is "); i >= 0 {
-		line = line[i+len(" is "):]
-	}
-	return verbal(line)
 }

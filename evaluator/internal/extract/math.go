@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"contextbench/evaluator/internal/latex"
 	"contextbench/evaluator/internal/numeral"
 	"contextbench/internal/boxed"
+	"contextbench/internal/reasoning"
 	"contextbench/internal/text"
 )
 
@@ -30,56 +32,45 @@ type Problem struct {
 // Value returns the last answer that reply states, as LaTeX or plain text, or "" if it has none. A box comes first,
 // then a statement such as "the answer is", then the value that the reply arrives at.
 func (q Problem) Value(reply string) string {
-	reply = numeral.InSymbols(Plain(fromJSON(reply)))
+	reply = numeral.InSymbols(Plain(fromJSON(reasoning.ShortAnswer(reply))))
 	if q.LocalNumbers {
 		reply = localNumber.ReplaceAllStringFunc(reply, englishNumber)
 	}
-	boxed, end := boxed.Last(reply)
-	p := read(reply[end:])
-	if boxed != "" {
-		return q.afterBox(p, boxed)
+	box, end := boxed.Last(reply)
+	p := read(hashLine.ReplaceAllString(reply[end:], "\nFinal answer: $1"))
+	value, at := q.lastStatement(p, box == "" || p.retracts(0, len(p.words)))
+	switch {
+	case box != "":
+		// A later statement replaces a box only if it is a correction, or a final answer that does not just round it.
+		rounded := p.is(at+1, roughly) || p.is(at+2, roughly) || strings.Contains(box, `\`) && strings.Contains(value, ".")
+		if value == "" || !p.retracts(0, at) && (!p.is(at-1, final) || rounded) {
+			return box
+		}
+		return value
+	case q.Verbal:
+		return cmp.Or(value, verbalConclusion(reply))
+	case value == "":
+		return q.conclusion(reply)
 	}
-	if value, at := q.lastStatement(p, true); value != "" {
-		return q.unlessRetracted(p, at, value)
-	}
-	if marked := hashLine.FindAllStringSubmatch(suffix(reply, window), -1); marked != nil {
-		return marked[len(marked)-1][1]
-	}
-	if q.Verbal {
-		return verbalConclusion(reply)
-	}
-	return q.conclusion(reply)
+	return cmp.Or(q.correction(p, at, value), value)
 }
 
 // hashLine is how GSM8K's own solutions end.
 var hashLine = regexp.MustCompile(`(?m)#### *(-?\$?` + latex.Number + `) *$`)
 
-func suffix(s string, n int) string { return s[max(0, len(s)-n):] }
-
-// afterBox lets the words that follow the last box replace it only if they mean to.
-func (q Problem) afterBox(p passage, boxed string) string {
-	value, at := q.lastStatement(p, p.retracts(0, len(p.words)))
-	rounded := p.is(at+1, roughly) || p.is(at+2, roughly) || strings.Contains(boxed, `\`) && strings.Contains(value, ".")
-	if value != "" && (p.retracts(0, at) || p.is(at-1, final) && !rounded) {
-		return value
-	}
-	return boxed
-}
-
-// unlessRetracted replaces a value stated at word i by the conclusion of a later correction. A check that comes to
-// the value again corrects nothing.
-func (q Problem) unlessRetracted(p passage, i int, value string) string {
-	for j := len(p.words) - 1; j > i && !q.Verbal; j-- {
+// correction returns the value that replaces the one stated at word i, if the reply takes that back. A check that
+// arrives at the same value corrects nothing.
+func (q Problem) correction(p passage, i int, value string) string {
+	for j := len(p.words) - 1; j > i; j-- {
 		if p.retracts(j, j+1) {
 			rest := p.text[p.words[j].start:]
-			confirms := p.rolesBefore(min(j+6, len(p.words)), 6, lineBreak)&reviewing != 0 && text.Occurs(rest, value)
-			if corrected := q.conclusion(rest); corrected != "" && !confirms {
-				return corrected
+			if p.rolesBefore(min(j+6, len(p.words)), 6, lineBreak)&reviewing != 0 && text.Occurs(rest, value) {
+				break
 			}
-			break
+			return q.conclusion(rest)
 		}
 	}
-	return value
+	return ""
 }
 
 var answerMember = regexp.MustCompile(`(?i)"(?:final[_ ]?)?answer"\s*:\s*("(?:[^"\\]|\\.)*"|[^\s,}]+)`)
@@ -111,15 +102,15 @@ var (
 func englishNumber(number string) string {
 	number = strings.ReplaceAll(number, "{,}", ",")
 	whole := groupedDigits.FindString(number)
-	if isDigit(runeAt(number, len(whole))) {
+	if text.IsDigit(text.RuneAt(number, len(whole))) {
 		whole = ""
 	}
 	return strings.NewReplacer(".", "", ",", "").Replace(whole) + strings.Replace(number[len(whole):], ",", ".", 1)
 }
 
 // lastStatement returns the value of the last "the answer is" or "Answer:" that has one, and the noun's position.
-// With inSentence, the value may be anywhere in the sentence that follows a colon.
-func (q Problem) lastStatement(p passage, inSentence bool) (value string, at int) {
+// With anywhere, the value need not come first after a colon.
+func (q Problem) lastStatement(p passage, anywhere bool) (value string, at int) {
 	limit, tried := len(p.text), 0
 	for i := len(p.words) - 1; i >= 0 && tried < maxStatements; i-- {
 		if !p.is(i, answerNoun) || p.is(i+1, answerNoun) && p.gap(i+1) == "" {
@@ -127,7 +118,7 @@ func (q Problem) lastStatement(p passage, inSentence bool) (value string, at int
 		}
 		start, colon := p.statementAfter(i)
 		if start >= 0 && start < limit && p.rolesBefore(i, 3, clauseBreak)&(reviewing|supposing|faulting) == 0 {
-			if value := q.stated(prefix(p.text[start:limit], window), colon && inSentence, i == 0); value != "" {
+			if value := q.stated(prefix(p.text[start:limit], window), colon && anywhere, i == 0); value != "" {
 				return value, i
 			}
 		}
@@ -151,7 +142,7 @@ func (p passage) statementAfter(i int) (start int, colon bool) {
 			return start, false
 		case start >= 0 || p.is(j, link):
 			start = p.at(j).end
-		case isDigit(runeAt(p.at(j).text, 0)):
+		case text.IsDigit(text.RuneAt(p.at(j).text, 0)):
 			return -1, false
 		}
 	}
@@ -175,7 +166,7 @@ func (q Problem) stated(s string, colon, opens bool) string {
 	runs := mathRuns(paragraph)
 	switch {
 	case len(runs) > 0 && !strings.ContainsFunc(paragraph[:runs[0].start], inWord):
-		if opens && strings.Contains(runs[0].text, "=") && strings.ContainsFunc(runs[0].text[:1], isDigit) {
+		if opens && strings.Contains(runs[0].text, "=") && strings.ContainsFunc(runs[0].text[:1], text.IsDigit) {
 			return ""
 		}
 		return listFrom(paragraph, runs)
@@ -196,4 +187,29 @@ func verbal(s string) string {
 		s = strings.TrimPrefix(s, article)
 	}
 	return s
+}
+
+// soleValue returns s if it is nothing but mathematics.
+func soleValue(s string) string {
+	s = strings.TrimLeft(strings.TrimRight(s, " *.\n"), " *")
+	if len(s) > window || len(s) > 1 && !strings.ContainsAny(s, `0123456789\^+`) || !latex.Valid(s) {
+		return ""
+	}
+	if runs := mathRuns(s); len(runs) > 0 && (runs[0].start > 0 || runs[conjoined(s, runs)-1].end < len(s)) {
+		return ""
+	}
+	return s
+}
+
+// verbalConclusion returns the words in bold on the last line of s, or else those after its last "is".
+func verbalConclusion(s string) string {
+	s = suffix(strings.TrimSpace(s), window)
+	line := s[strings.LastIndexByte(s, '\n')+1:]
+	if marked := bold.FindAllStringSubmatch(line, -1); marked != nil {
+		return verbal(marked[len(marked)-1][1])
+	}
+	if i := strings.LastIndex(line, " is "); i >= 0 {
+		line = line[i+len(" is "):]
+	}
+	return verbal(line)
 }

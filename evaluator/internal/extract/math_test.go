@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"contextbench/evaluator/internal/latex"
+	"contextbench/internal/reasoning"
 )
 
 // statements maps a value to replies that give it.
@@ -88,7 +89,7 @@ func FuzzValue(f *testing.F) {
 		problem := Problem{Question: "12", Verbal: verbal, LocalNumbers: local}
 		problem.Value(reply)
 		reply += " .\n\nSo \\boxed{42}"
-		if got := problem.Value(reply); got != "42" && !answerMember.MatchString(Plain(reply)) {
+		if got := problem.Value(reply); got != "42" && !answerMember.MatchString(Plain(reply)) && reasoning.ShortAnswer(reply) == reply {
 			t.Errorf("read %q in spite of a last box", got)
 		}
 	})

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"contextbench/evaluator/internal/numeral"
+	"contextbench/internal/reasoning"
+	"contextbench/internal/text"
 )
 
 // None is the result of a reply that settles on no single option.
@@ -12,6 +14,7 @@ const None = -1
 
 // Choice returns the index of the choice that reply settles on, which it may name by its letter or by its text.
 func Choice(reply string, choices []string) int {
+	reply = reasoning.ShortAnswer(reply)
 	bare := func(s string) string { return strings.Trim(s, " \t\n.*") }
 	if whole := bare(reply); len(whole) > 1 { // this keeps apart choices that differ only in their symbols
 		if i := slices.IndexFunc(choices, func(choice string) bool { return bare(choice) == whole }); i >= 0 {
@@ -36,8 +39,8 @@ func choose(reply string, choices []string, respell func(string) string) int {
 		if other, taken := written[name]; taken && other != choice {
 			return choose(reply, choices, func(s string) string { return s })
 		}
-		names[i], written[name], numeric = []string{name}, choice, numeric || strings.ContainsFunc(name, isDigit)
-		if !strings.ContainsFunc(choice, isDigit) { // whether words are respelt depends on their place
+		names[i], written[name], numeric = []string{name}, choice, numeric || strings.ContainsFunc(name, text.IsDigit)
+		if !strings.ContainsFunc(choice, text.IsDigit) { // whether words are respelt depends on their place
 			names[i] = append(names[i], choice)
 		}
 	}
@@ -48,7 +51,9 @@ func choose(reply string, choices []string, respell func(string) string) int {
 }
 
 // Label returns the index of the label that reply settles on. Each label is given as its synonyms.
-func Label(reply string, labels [][]string) int { return settle(reply, labels, 0) }
+func Label(reply string, labels [][]string) int {
+	return settle(reasoning.ShortAnswer(reply), labels, 0)
+}
 
 // settle takes the firmest mention, and the last of equally firm ones. After a retraction, a weaker conclusion
 // replaces what went before. A reply that concludes nothing must leave just one of the options that it mentions
@@ -212,6 +217,9 @@ func (p passage) runsOn(i int) bool { return i < len(p.words) && (p.gap(i) == " 
 func (p passage) isLetter(i int) bool {
 	w, before, after := p.words[i], p.gap(i), p.gap(i+1)
 	switch {
+	case w.formula: // only a label, as in \boxed{(D) x = 2} or "Answer = D"
+		first := !p.at(i-1).formula || p.at(i-1).text == "boxed"
+		return first && strings.IndexAny(after, ").:") == 0 || !first && p.is(i-1, answerNoun|optionNoun)
 	case i+1 < len(p.words) && (after == "-" || after == "." && len(p.at(i+1).text) == 1),
 		i > 0 && (before == "-" || before == "." && len(p.at(i-1).text) == 1),
 		strings.HasSuffix(before, "°"), strings.ContainsAny(prefix(after, 2), "=^+"):
@@ -228,8 +236,6 @@ func (p passage) isLetter(i int) bool {
 	}
 	return true
 }
-
-func prefix(s string, n int) string { return s[:min(n, len(s))] }
 
 // absorb joins next to m where the two are one mention: "B) Paris", "Paris (B)", or a hedge such as "A or B".
 func (p passage) absorb(m *mention, next mention) bool {

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"contextbench/evaluator/internal/latex"
+	"contextbench/internal/text"
 )
 
 // A run is a stretch of mathematics in prose.
@@ -30,7 +31,7 @@ func unformatted(s string) string {
 
 // value is the run if it parses, or else its last side or its last number.
 func (r run) value() string {
-	for _, s := range []string{r.text, r.text[strings.LastIndexByte(r.text, '=')+1:]} {
+	for _, s := range []string{r.text, lastSide(r.text)} {
 		if latex.Valid(s) {
 			return strings.TrimSpace(s)
 		}
@@ -41,6 +42,8 @@ func (r run) value() string {
 	}
 	return numbers[len(numbers)-1][1] + numbers[len(numbers)-1][2]
 }
+
+func lastSide(equation string) string { return equation[strings.LastIndexByte(equation, '=')+1:] }
 
 // mathRuns returns the runs of s that hold a value.
 func mathRuns(s string) []run {
@@ -75,7 +78,7 @@ func stepAt(s string, i int, bracketed bool) (n int, isMath bool) {
 	}
 	r, size := utf8.DecodeRuneInString(rest)
 	before := strings.TrimSuffix(s[:i], " ")
-	afterNumber := isDigit(runeBefore(before, len(before)))
+	afterNumber := text.IsDigit(text.RuneBefore(before, len(before)))
 	switch {
 	case r == '\\':
 		n = len(rest) - len(strings.TrimLeftFunc(rest[1:], unicode.IsLetter))
@@ -91,11 +94,11 @@ func stepAt(s string, i int, bracketed bool) (n int, isMath bool) {
 	case r == ' ':
 		return 1, bracketed || !afterNumber || !strings.HasPrefix(rest, " (") // an aside: 42 (6 rows of 7)
 	case r == ',':
-		return 1, bracketed || isDigit(runeAt(rest, 1)) || strings.HasPrefix(rest, `,\!`)
+		return 1, bracketed || text.IsDigit(text.RuneAt(rest, 1)) || strings.HasPrefix(rest, `,\!`)
 	case r == '.' || r == ':':
-		return 1, isDigit(runeAt(rest, 1)) && (afterNumber || r == '.' && !inWord(runeBefore(s, i)) && runeBefore(s, i) != '.')
+		return 1, text.IsDigit(text.RuneAt(rest, 1)) && (afterNumber || r == '.' && !inWord(text.RuneBefore(s, i)) && text.RuneBefore(s, i) != '.')
 	}
-	return size, isDigit(r) || strings.ContainsRune("+-*/^=<>()[]{}_%$€£¥₹°×÷·±√π∞≈≤≥²³½⅓⅔¼¾\u00a0\u2009\u202f", r)
+	return size, text.IsDigit(r) || strings.ContainsRune("+-*/^=<>()[]{}_%$€£¥₹°×÷·±√π∞≈≤≥²³½⅓⅔¼¾\u00a0\u2009\u202f", r)
 }
 
 // delimitedLength measures the LaTeX maths that s starts with. The dollars of "$5 and $6" delimit nothing.
@@ -104,7 +107,7 @@ func delimitedLength(s string) int {
 		return 0
 	}
 	math := delimited.FindString(prefix(s, window/4))
-	if s[0] == '$' && (isDigit(runeAt(s, len(math))) || !strings.Contains(math, `\`) && proseWord.MatchString(math)) {
+	if s[0] == '$' && (text.IsDigit(text.RuneAt(s, len(math))) || !strings.Contains(math, `\`) && proseWord.MatchString(math)) {
 		return 0
 	}
 	return len(math)
@@ -113,12 +116,12 @@ func delimitedLength(s string) int {
 // isVariable tells the single letter at i from a word or a unit.
 func isVariable(s string, i int, afterNumber bool) bool {
 	before, after := strings.TrimRight(s[:i], " "), strings.TrimLeft(s[i+1:], " ")
-	operated := strings.ContainsRune("+-*=<>", runeAt(after, 0))
+	operated := strings.ContainsRune("+-*=<>", text.RuneAt(after, 0))
 	switch {
 	case !afterNumber:
-		return operated || strings.ContainsRune("^_/", runeAt(after, 0)) ||
-			strings.ContainsRune("+*/^=({", runeBefore(before, len(before)))
-	case s[i] == 'x' && isDigit(runeAt(after, 0)):
+		return operated || strings.ContainsRune("^_/", text.RuneAt(after, 0)) ||
+			strings.ContainsRune("+*/^=({", text.RuneBefore(before, len(before)))
+	case s[i] == 'x' && text.IsDigit(text.RuneAt(after, 0)):
 		return true
 	}
 	return len(before) == i && (operated || !strings.ContainsRune("mgshLCF", rune(s[i])))
@@ -126,22 +129,22 @@ func isVariable(s string, i int, afterNumber bool) bool {
 
 // newRun trims what belongs to the prose on either side: a dash, an equals sign, half of a bracket.
 func newRun(s string, start, end int) (run, bool) {
-	if inWord(runeBefore(s, start)) && start < end && s[start] == '-' {
+	if inWord(text.RuneBefore(s, start)) && start < end && s[start] == '-' {
 		start++
 	}
-	text := strings.TrimLeft(s[start:end], " =≈*/>)]}_%")
-	text = strings.TrimPrefix(text, "- ")
-	start = end - len(text)
-	text = strings.TrimRight(text, " +-*/=≈<([{_,")
-	opened := strings.Count(text, "(") + strings.Count(text, "[") - strings.Count(text, ")") - strings.Count(text, "]")
+	math := strings.TrimLeft(s[start:end], " =≈*/>)]}_%")
+	math = strings.TrimPrefix(math, "- ")
+	start = end - len(math)
+	math = strings.TrimRight(math, " +-*/=≈<([{_,")
+	opened := strings.Count(math, "(") + strings.Count(math, "[") - strings.Count(math, ")") - strings.Count(math, "]")
 	switch {
-	case opened > 0 && text[0] == '(':
-		text, start = text[1:], start+1
+	case opened > 0 && math[0] == '(':
+		math, start = math[1:], start+1
 	case opened < 0:
-		text = strings.TrimSuffix(text, ")")
+		math = strings.TrimSuffix(math, ")")
 	}
-	holdsValue := strings.ContainsAny(text, `0123456789π∞½⅓⅔¼¾\`) || strings.Count(text, "$") > 1
-	return run{text, start, start + len(text)}, holdsValue
+	holdsValue := strings.ContainsAny(math, `0123456789π∞½⅓⅔¼¾\`) || strings.Count(math, "$") > 1
+	return run{math, start, start + len(math)}, holdsValue
 }
 
 var conjunction = regexp.MustCompile(`^,? *(?:and|or)? *$`)

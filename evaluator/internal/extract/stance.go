@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"contextbench/internal/text"
 )
 
 // A stance is how far a reply commits to an option where it mentions it.
@@ -82,7 +84,7 @@ func (p passage) stanceOn(m mention) stance {
 	case in.roles&modal != 0 && p.at(m.to).text == "but": // it seems to be A, but
 		return concluded
 	case in.linked && sentence&answerNoun != 0 && p.introduces(m, in, clause, verdict):
-		if in.roles&modal != 0 || !ends {
+		if in.roles&modal != 0 || !ends || !m.lettered && p.at(m.from).formula {
 			return endorsed
 		}
 		return stated
@@ -109,7 +111,7 @@ func (p passage) stanceOn(m mention) stance {
 // isSubject reports whether a sentence goes on to say something about m, as in "(A) is dry".
 func (p passage) isSubject(m mention) bool {
 	gap := p.gap(m.to)
-	closed := strings.TrimLeft(gap, ")]*") == " " && unicode.IsLower(runeAt(p.text, p.at(m.to).start))
+	closed := strings.TrimLeft(gap, ")]*") == " " && unicode.IsLower(text.RuneAt(p.text, p.at(m.to).start))
 	return (p.runsOn(m.to) || closed && !p.is(m.to, subject)) && !p.is(m.to, explaining)
 }
 
@@ -227,7 +229,7 @@ func (p passage) concludes(m mention, in leadIn) bool {
 	}
 	inferred := p.rolesBefore(m.from, reach, sentenceBreak)&concluding != 0
 	emphasized := strings.HasSuffix(p.gap(m.from), "**") && p.at(m.from).pause < lineBreak
-	measured := isDigit(runeAt(p.at(m.from).text, 0)) && p.runsOn(m.to) && p.at(m.to+1).pause >= sentenceBreak // is 7 metres.
+	measured := text.IsDigit(text.RuneAt(p.at(m.from).text, 0)) && p.runsOn(m.to) && p.at(m.to+1).pause >= sentenceBreak // is 7 metres.
 	return ledTo && endsClause && inferred || in.linked && (p.endsSentence(m) || measured) || emphasized
 }
 

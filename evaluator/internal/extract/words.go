@@ -2,6 +2,8 @@
 package extract
 
 import (
+	"cmp"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -26,6 +28,8 @@ type word struct {
 	role       role
 	// pause is the strongest break between the word before and this one.
 	pause pause
+	// formula is set inside LaTeX that does more than show an option, such as $F = B q$.
+	formula bool
 }
 
 type pause uint8
@@ -62,27 +66,36 @@ func read(s string) passage {
 	return p
 }
 
-// fonts are the LaTeX commands that only dress a word up.
-var fonts = map[string]bool{
-	"text": true, "textbf": true, "textit": true, "textrm": true, "mathrm": true, "mathbf": true, "mbox": true,
-	"left": true, "right": true, "displaystyle": true,
-}
+var (
+	// font matches the LaTeX commands that only change how a word looks.
+	font = regexp.MustCompile(`^\\(?:text(?:bf|it|rm)?|math(?:rm|bf)|mbox|left|right|displaystyle)\b`)
+	box  = regexp.MustCompile(`^\\(?:boxed|fbox)\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}`)
+	// operation matches an operator, a function, a product of letters, or a command that takes a letter.
+	operation = regexp.MustCompile(`[=<>^_+|]|[{$]-|\w/|\pL\(|\b\pL \pL\b|\\(?:[dt]?frac|sqrt|vec|hat|bar|[Dd]elta|[a-z]*dot|times|propto|approx|[lgn]eq?|sim|langle|sum|int)\b`)
+)
 
 func split(s string) passage {
 	p := passage{text: s}
-	last := 0
+	last, mathEnd, formula := 0, 0, false
 	for i := 0; i < len(s); {
-		n := wordLength(s, i)
-		if n == 0 {
-			_, size := utf8.DecodeRuneInString(s[i:])
-			i += size
+		if s[i] == '\\' || s[i] == '$' {
+			rest := prefix(s[i:], window/4)
+			if math := box.FindString(rest); math != "" || i >= mathEnd {
+				math = cmp.Or(math, rest[:delimitedLength(rest)])
+				mathEnd, formula = i+len(math), operation.MatchString(math)
+			}
+			i += max(1, len(font.FindString(rest)))
 			continue
 		}
-		if i == 0 || s[i-1] != '\\' || !fonts[s[i:i+n]] {
-			p.words = append(p.words, word{text: strings.ToLower(s[i : i+n]), start: i, end: i + n, pause: pauseIn(s[last:i])})
+		n := wordLength(s, i)
+		if n > 0 {
+			p.words = append(p.words, word{
+				text: strings.ToLower(s[i : i+n]), start: i, end: i + n, pause: pauseIn(s[last:i]), formula: formula && i < mathEnd,
+			})
 			last = i + n
 		}
-		i += n
+		_, size := utf8.DecodeRuneInString(s[i:])
+		i += max(n, size)
 	}
 	if len(p.words) > 0 {
 		p.words[0].pause = lineBreak
@@ -98,9 +111,9 @@ func wordLength(s string, start int) int {
 		case text.Unspaced(r) && n == 0:
 			return utf8.RuneLen(r)
 		case inWord(r),
-			r == '\'' && n > 0 && unicode.IsLetter(runeAt(s, i+1)) && !text.Unspaced(runeAt(s, i+1)),
-			r == '.' && n > 0 && isDigit(runeBefore(s, i)) && isDigit(runeAt(s, i+1)),
-			r == '-' && n == 0 && !inWord(runeBefore(s, i)) && isDigit(runeAt(s, i+1)):
+			r == '\'' && n > 0 && unicode.IsLetter(text.RuneAt(s, i+1)) && !text.Unspaced(text.RuneAt(s, i+1)),
+			r == '.' && n > 0 && text.IsDigit(text.RuneBefore(s, i)) && text.IsDigit(text.RuneAt(s, i+1)),
+			r == '-' && n == 0 && !inWord(text.RuneBefore(s, i)) && text.IsDigit(text.RuneAt(s, i+1)):
 		default:
 			return n
 		}
@@ -142,17 +155,9 @@ func inWord(r rune) bool {
 	return (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)) && !text.Unspaced(r) && r != '\ufe0f'
 }
 
-func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+func prefix(s string, n int) string { return s[:min(n, len(s))] }
 
-func runeAt(s string, i int) rune {
-	r, _ := utf8.DecodeRuneInString(s[i:])
-	return r
-}
-
-func runeBefore(s string, i int) rune {
-	r, _ := utf8.DecodeLastRuneInString(s[:i])
-	return r
-}
+func suffix(s string, n int) string { return s[max(0, len(s)-n):] }
 
 // phrases maps runs of words to values. It is a trie, whose zero value is empty.
 type phrases[T any] struct {

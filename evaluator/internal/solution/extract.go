@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"contextbench/core"
+	"contextbench/internal/reasoning"
 )
 
 // A program is the code found in a reply.
@@ -40,7 +41,7 @@ func extract(reply string, tests core.Tests) program {
 	solves := func(code string) bool {
 		return slices.ContainsFunc(captured(definition, code), func(name string) bool { return tested[name] })
 	}
-	lead, blocks := splitFences(unixLines.Replace(reply))
+	lead, blocks := splitFences(unixLines.Replace(reasoning.LongAnswer(reply)))
 	blocks = withoutExcerpts(blocks[max(0, len(blocks)-maxBlocks):])
 
 	var whole, body *block

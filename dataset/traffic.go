@@ -56,8 +56,8 @@ func OpenLogs(ctx context.Context, paths []string, o Options) (core.Dataset, err
 	return traffic(log, name, source, o)
 }
 
-// LogFolders returns the folders in which Claude Code, Codex, pi, opencode and Gemini CLI keep this user's logs, as far
-// as they exist.
+// LogFolders returns the folders in which Claude Code, Codex, pi, opencode and Gemini CLI keep this user's logs. They
+// need not exist.
 func LogFolders() (folders []string) {
 	home, _ := os.UserHomeDir() // without one, only the variables count
 	under := func(root string, names ...string) string {
@@ -77,11 +77,20 @@ func LogFolders() (folders []string) {
 		under(cmp.Or(os.Getenv("XDG_DATA_HOME"), under(home, ".local", "share")), "opencode"),
 		under(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini", "tmp"))
 	for _, folder := range all {
-		if info, err := os.Stat(folder); err == nil && info.IsDir() && !slices.Contains(folders, folder) {
+		if folder != "" && !slices.Contains(folders, folder) {
 			folders = append(folders, folder)
 		}
 	}
 	return folders
+}
+
+// HasLogs reports whether a file is a log, or a folder has one somewhere below it.
+func HasLogs(ctx context.Context, path string) (bool, error) {
+	found, err := transcript.Exists(ctx, path)
+	if err != nil {
+		return false, unreadable(ctx, err)
+	}
+	return found, nil
 }
 
 func unreadable(ctx context.Context, err error) error {

@@ -41,6 +41,8 @@ type app struct {
 	bars io.Writer // takes the messages while progress bars are drawn
 }
 
+func init() { cobra.EnableCommandSorting = false } // --help lists the commands in the order in which they are added
+
 // Main runs the command and returns its exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
 	a := &app{stdout: stdout, stderr: stderr}
@@ -48,7 +50,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	defer a.abort()
 
 	root := a.runCommand()
-	root.AddCommand(a.demoCommand(), a.reportCommand(), a.datasetsCommand(), a.serveCommand(), a.recordCommand(),
+	root.AddCommand(a.replayCommand(), a.demoCommand(), a.reportCommand(), a.datasetsCommand(), a.serveCommand(), a.recordCommand(),
 		a.bridgeCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
@@ -87,7 +89,7 @@ func exitCode(err error) int {
 	return exitCannotGoOn
 }
 
-// Say writes a message to stderr. It may quote a server or a file, so it is kept from driving the terminal.
+// Say writes a message to stderr. It may quote a server or a file, so its control characters are escaped.
 func (a *app) Say(message string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

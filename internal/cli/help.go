@@ -44,7 +44,7 @@ func addFlags(command *cobra.Command, groups []spec.Group, first ...string) {
 			return plain(asked)
 		}
 		var usage strings.Builder
-		fmt.Fprintf(&usage, "Usage: %s\n\nExamples:\n%s\n%s", command.UseLine(), command.Example, opening.String())
+		fmt.Fprintf(&usage, "Usage: %s\n\nExamples:\n%s\n", command.UseLine(), command.Example)
 		if command.HasAvailableSubCommands() {
 			usage.WriteString("\nCommands:\n")
 		}
@@ -53,7 +53,7 @@ func addFlags(command *cobra.Command, groups []spec.Group, first ...string) {
 				fmt.Fprintf(&usage, "  %-12s%s\n", sub.Name(), sub.Short)
 			}
 		}
-		_, err := fmt.Fprint(command.OutOrStderr(), usage.String(), sections.String())
+		_, err := fmt.Fprint(command.OutOrStderr(), usage.String(), opening.String(), sections.String())
 		return err
 	})
 }

@@ -58,17 +58,17 @@ func (a *app) record(file, upstream, addr string, command []string) (err error) 
 		a.Say(fmt.Sprintf("Recording to %s. Set ANTHROPIC_BASE_URL=%s or OPENAI_BASE_URL=%[2]s/v1. Ctrl-C stops it.", file, r.URL))
 		<-a.draining.Done()
 	}
-	tally, lost := r.Close(a.aborted)
+	counts, lost := r.Close(a.aborted)
 	switch {
-	case tally.Saved > 0:
-		a.Say(fmt.Sprintf("Saved %s, of which %d failed. To replay them: context-bench --upstream offline --dataset %s",
-			words.Count(tally.Saved, "call"), tally.Failed, file))
+	case counts.Saved > 0:
+		a.Say(fmt.Sprintf("Saved %s, of which %d failed. To replay them: context-bench replay %s",
+			words.Count(counts.Saved, "call"), counts.Failed, file))
 	case lost == nil:
-		a.Say("No call to a model came, so nothing was saved. An application that ignores OPENAI_BASE_URL and " +
-			"ANTHROPIC_BASE_URL needs the recorder's address in its own settings: fix that with --port.")
+		a.Say("No call to a model arrived, so nothing was saved. If your application ignores OPENAI_BASE_URL and " +
+			"ANTHROPIC_BASE_URL, choose a fixed port with --port, and put the recorder's address in the application's own settings.")
 	}
-	if tally.Others > 0 {
-		a.Say("Relayed and not saved, since we do not know the path: " + words.Count(tally.Others, "POST request") + ".")
+	if counts.Others > 0 {
+		a.Say("Relayed and not saved, since we do not know the path: " + words.Count(counts.Others, "POST request") + ".")
 	}
 	if lost != nil {
 		return lost

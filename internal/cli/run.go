@@ -19,21 +19,21 @@ import (
 	"contextbench/report"
 )
 
+const launchExample = "--launch 'headroom proxy --port {port} --no-telemetry --openai-api-url {upstream} --anthropic-api-url {upstream}'"
+
 func (a *app) runCommand() *cobra.Command {
 	var s spec.Spec
 	command := &cobra.Command{
 		Use:     "context-bench",
 		Version: core.Version,
 		Long:    "Measure what a compression proxy, prompt compressor or memory layer saves, and what it costs in quality.",
-		Example: `  # See it work, with no key and no network
-  context-bench demo
-  # Replay your agent's logs through a proxy and a reducer, with no key
-  context-bench --upstream offline --dataset ~/.claude/projects --reducer mask:10 \
-    --launch 'headroom proxy --port {port} --no-telemetry --anthropic-api-url {upstream}'
+		Example: `  # See where your agent's money goes and what would cut it, from its logs, with no key
+  context-bench replay
   # Ask a model your own questions, with the whole context and with half of it
   context-bench --upstream https://api.openai.com --model gpt-6-luna --dataset questions.jsonl --reducer bm25:0.5
-  # Compare two running proxies
-  context-bench --proxy localhost:7878 --proxy localhost:8787 --model gpt-6-luna --dataset hotpotqa -n 50`,
+  # Start a proxy, and test it on a public dataset
+  context-bench --upstream https://api.openai.com --model gpt-6-luna --dataset hotpotqa -n 50 \
+    ` + launchExample,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := s.ReadConfig(command.Flags()); err != nil {
 				return err
@@ -73,7 +73,7 @@ func (a *app) run(s *spec.Spec) error {
 		return a.dryRun(run.Run, s.Format)
 	}
 	result, err := a.evaluate(run)
-	if result == nil || len(result.Rows) == 0 && err != nil {
+	if err = s.ShownError(err); result == nil || len(result.Rows) == 0 && err != nil {
 		return err
 	}
 	shown := s.Shown(result)
@@ -103,7 +103,7 @@ func (a *app) rescue(result *core.Result) {
 		os.Remove(file.Name())
 		return
 	}
-	a.Say("the run is kept in " + file.Name() + ", which context-bench report can read")
+	a.Say("the run was saved instead to " + file.Name() + ", which context-bench report can read")
 }
 
 // Open opens a dataset, and shows its download.
@@ -119,7 +119,7 @@ func (a *app) evaluate(run *spec.Run) (*core.Result, error) {
 	defer display.close()
 	defer context.AfterFunc(a.draining, func() {
 		if time.Sleep(interruptEcho); a.aborted.Err() == nil {
-			a.Say("finishing the requests in flight; interrupt again to quit at once")
+			a.Say("waiting for the requests that are under way; interrupt again to quit at once")
 		}
 	})()
 	run.Drain, run.Progress = a.draining.Done(), display.advance

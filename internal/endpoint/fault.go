@@ -55,6 +55,14 @@ func (f *Fault) Error() string { return f.message }
 // Status is the HTTP status that the endpoint answered with, or 0.
 func (f *Fault) Status() int { return f.status }
 
+// WithoutText describes the fault and what to do about it, without the endpoint's URL or its words.
+func (f *Fault) WithoutText() string {
+	if f.Hangup() {
+		return "an endpoint gave no reply; " + f.advice
+	}
+	return "an endpoint answered " + statusLine(f.status) + "; " + f.advice
+}
+
 // Hangup reports whether the endpoint may have ended in the middle of the attempt, or before it.
 func (f *Fault) Hangup() bool { return f.status == 0 }
 

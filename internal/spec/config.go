@@ -56,8 +56,10 @@ func (s *Spec) ReadConfig(flags *pflag.FlagSet) error {
 		return core.BadInput("%s, %w", s.config, err)
 	}
 	for _, one := range listed {
-		if one.Access = fromFlags.over(one.Access); given["system-prompt"] {
-			one.SystemPrompt = ""
+		if one.Kind != direct { // such a system is nothing but its settings
+			if one.Access = fromFlags.over(one.Access); given["system-prompt"] {
+				one.SystemPrompt = ""
+			}
 		}
 		if !given["systems"] && (one.Kind != reducer || !given["reducer"]) {
 			s.systems = append(s.systems, one)
@@ -86,10 +88,10 @@ func parseConfig(path string) (*yaml.Node, error) {
 		return nil, err
 	}
 	if err := decoder.Decode(&next); !errors.Is(err, io.EOF) && (err != nil || next.Content[0].Tag != "!!null") {
-		return nil, cmp.Or(err, fmt.Errorf("line %d: a config file holds one document", next.Line))
+		return nil, cmp.Or(err, fmt.Errorf("line %d: a config file must hold only one YAML document", next.Line))
 	}
 	if size(&document, map[*yaml.Node]int{}) > maxConfigBytes {
-		return nil, errors.New("a config file may have up to 4 MB, with each use of an anchor written out")
+		return nil, errors.New("a config file may have up to 4 MB, counting each use of an anchor at its full size")
 	}
 	return document.Content[0], nil
 }
@@ -136,8 +138,13 @@ func readSystems(list *yaml.Node) (systems []System, err error) {
 		if err := fill(Flags(Group{Define: one.ownFlags}), item); err != nil {
 			return nil, err
 		}
-		if one.Kind == "" {
-			return nil, at(item, errors.New("a system needs "+oneKind))
+		if one.Kind == "" { // it is the upstream, asked in another way
+			if one.Model+one.SystemPrompt == "" && len(one.ExtraBody) == 0 {
+				return nil, at(item, errors.New("a system needs "+oneKind+", or else a model, system_prompt or extra_body of its own"))
+			}
+			if one.Kind, one.Name = direct, cmp.Or(one.Name, one.Model); one.Name == "" {
+				return nil, at(item, errors.New("this system needs a name"))
+			}
 		}
 		systems = append(systems, one)
 	}

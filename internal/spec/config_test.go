@@ -54,7 +54,7 @@ func TestConfigsThatAreRefused(t *testing.T) {
 		"heders: &h {A: b}":            `line 1: unknown key "heders"`,
 		"systems:\n  - {<<: [text]}":   "line 2: yaml: map merge requires map",
 		"seed: 1\nSEED: 2":             "line 2: SEED: given twice",
-		"systems:\n  - {model: m}":     "line 2: a system needs one of",
+		"systems:\n  - {name: m}":      "line 2: a system needs one of",
 		"systems: [{url: a, exec: b}]": "has only one of",
 	} {
 		if _, _, err := read(t, config); !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), want) {

@@ -20,7 +20,7 @@ const (
 )
 
 // digestFiles gives each command of lineup a digest of the files that it names. None may have started yet.
-func (r *rig) digestFiles(lineup []System) {
+func (r *resources) digestFiles(lineup []System) {
 	list := filepath.Join(r.spec.cacheDir, outputsFile)
 	outputs, watched := readOutputs(list), map[string]process.File{}
 	for i, s := range lineup {
@@ -57,7 +57,7 @@ func readOutputs(list string) map[string]string {
 }
 
 // watch adds files to the list as they turn out to be outputs. It does not wait for the end, which may be a kill.
-func (r *rig) watch(files map[string]process.File, list string) {
+func (r *resources) watch(files map[string]process.File, list string) {
 	closing, closed := make(chan struct{}), make(chan struct{})
 	r.onClose(func() error {
 		close(closing)
@@ -78,7 +78,7 @@ func (r *rig) watch(files map[string]process.File, list string) {
 }
 
 // addOutput fails until the store has made the folder.
-func (r *rig) addOutput(list string, f process.File) (added bool) {
+func (r *resources) addOutput(list string, f process.File) (added bool) {
 	file, err := os.OpenFile(list, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return false

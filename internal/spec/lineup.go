@@ -9,17 +9,17 @@ import (
 	"contextbench/system"
 )
 
-// maxSystems is more than a report can show, and keeps a slip from starting thousands of programs.
+// maxSystems is more than a report can show, and keeps a typing mistake from starting thousands of programs.
 const maxSystems = 200
 
-var errTooMany = core.BadInput("a run may have up to %d systems, with each point of a --sweep as one", maxSystems)
+var errTooMany = core.BadInput("a run may have up to %d systems, and each value of a --sweep counts as one", maxSystems)
 
 // A System is one that the user asked for.
 type System struct {
 	Kind   Kind
 	Target string // the URL, command or reducer
 	Name   string // derived from Target if empty
-	series string // the name of its family in a sweep
+	series string // in a sweep, its name before the values were filled in
 	files  string // a digest of those that its command names
 	// SystemPrompt and Access are its own, and win over the run's.
 	SystemPrompt string
@@ -65,7 +65,7 @@ func (s *Spec) lineup() ([]System, error) {
 	lineup := slices.Clone(s.systems)
 	if len(s.names) > len(lineup) {
 		return nil, core.BadInput("there are more --name flags (%d) than --proxy, --launch, --exec and --memory flags (%d); "+
-			"the baseline and reducers name themselves", len(s.names), len(lineup))
+			"the baseline and the reducers take no --name", len(s.names), len(lineup))
 	}
 	for i, name := range s.names {
 		if lineup[i].Name = name; strings.TrimSpace(name) == "" {
@@ -110,23 +110,25 @@ func splitReducers(lineup []System) (split []System, err error) {
 }
 
 func (s *Spec) checkLineup(lineup []System) error {
-	const cure = " needs --upstream: the URL of the model, or offline for the offline model"
+	const needsUpstream = " needs --upstream: give the URL of the model, or offline for the offline model"
 	alone := s.Upstream.Target == ""
 	switch {
 	case len(lineup) == 0:
-		return core.BadInput("there is nothing to benchmark: give --proxy URL or --upstream URL, or try context-bench demo")
+		return core.BadInput("there is nothing to benchmark: give --proxy URL or --upstream URL, or try context-bench replay or context-bench demo")
 	case len(lineup) > maxSystems:
 		return errTooMany
 	case alone && has(lineup, reducer):
-		return core.BadInput("--reducer" + cure)
+		return core.BadInput("--reducer" + needsUpstream)
+	case alone && has(lineup, direct):
+		return core.BadInput("a system that only changes the model or its settings" + needsUpstream)
 	case alone && has(lineup, launch):
-		return core.BadInput("--launch" + cure)
+		return core.BadInput("--launch" + needsUpstream)
 	case alone && has(lineup, memory, OwnMemory):
-		return core.BadInput("--memory" + cure)
+		return core.BadInput("--memory" + needsUpstream)
 	case s.memoryTokens > 0 && !has(lineup, memory, OwnMemory):
 		return core.BadInput("--memory-tokens has nothing to limit: give --memory CMD")
 	case alone && s.meter != "":
-		return core.BadInput("--meter" + cure)
+		return core.BadInput("--meter" + needsUpstream)
 	case s.meter != "" && !has(lineup, Proxy, launch):
 		return core.BadInput("--meter has nothing to measure: give --proxy URL, and point that proxy at http://%s", s.meter)
 	case s.NoiseFloor && s.Baseline == "" && !slices.ContainsFunc(lineup, System.isBaseline):
@@ -138,5 +140,5 @@ func (s *Spec) checkLineup(lineup []System) error {
 			return core.BadInput("two systems are named %q; give each its own name", one.Name)
 		}
 	}
-	return s.checkAnalysis(names)
+	return cmp.Or(s.checkServerSideEdits(lineup), s.checkAnalysis(names))
 }

@@ -29,13 +29,13 @@ func since(text string) (time.Time, error) {
 	return time.Time{}, errors.New("want a date such as 2026-03-01, or an age in hours, days or weeks such as 12h, 30d or 2w")
 }
 
-// sayWhereLogsGo names the servers that will be sent text from logs. One on this machine may well pass it on, unless
-// the offline model stands behind it.
+// sayWhereLogsGo names the servers that will be sent text from logs. That includes servers on this machine, which
+// may pass the text on, unless their upstream is the offline model.
 func (s *Spec) sayWhereLogsGo(host Host, datasets []core.Dataset, lineup []System) {
 	if s.DryRun || !slices.ContainsFunc(datasets, func(d core.Dataset) bool { return d.Sensitive }) {
 		return
 	}
-	offline := strings.EqualFold(s.Upstream.Target, Offline)
+	offline := s.offline()
 	var hosts []string
 	add := func(target string, beforeOffline bool) {
 		if !strings.Contains(target, "://") {

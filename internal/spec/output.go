@@ -31,6 +31,25 @@ func (o *Output) Shown(result *core.Result) *core.Result {
 	return withoutText(result)
 }
 
+// ShownError returns the error that ended a run as the user is to see it. A fatal error may quote a server or a program,
+// and they may quote a prompt.
+func (o *Output) ShownError(err error) error {
+	if !o.noText || !errors.Is(err, core.ErrFatal) {
+		return err
+	}
+	cause := "the run stopped on an error"
+	if known, ok := errors.AsType[textlessError](err); ok {
+		cause = known.WithoutText()
+	}
+	return core.Fatal("%s (the full message may quote your data, so --no-text leaves it out)", cause)
+}
+
+// A textlessError can describe itself without quoting anyone.
+type textlessError interface {
+	error
+	WithoutText() string
+}
+
 // withoutText keeps the names of the built-in datasets.
 func withoutText(result *core.Result) *core.Result {
 	var public []string
@@ -44,12 +63,12 @@ func withoutText(result *core.Result) *core.Result {
 
 func (o *Output) checkAnalysis(systems []string) error {
 	if !slices.Contains([]string{"", "cost_of_pass", "usd_per_pass", "latency", "latency_median"}, o.ParetoCost) {
-		return core.BadInput("--pareto-cost %q is not a cost axis; use cost_of_pass, usd_per_pass or latency", o.ParetoCost)
+		return core.BadInput("--pareto-cost %q is not a known figure; use cost_of_pass, usd_per_pass or latency", o.ParetoCost)
 	}
 	return o.Check(systems)
 }
 
-// checkOutput finds out, before anything is paid for, that the report can be written and replaces none of inputs.
+// checkOutput makes sure, before any money is spent, that the report can be written and replaces none of inputs.
 func (o *Output) checkOutput(inputs []string) error {
 	if !slices.Contains(report.Formats, o.Format) {
 		return core.BadInput("--output must be one of %s, not %q", strings.Join(report.Formats, ", "), o.Format)

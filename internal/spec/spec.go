@@ -59,7 +59,7 @@ type Spec struct {
 	Output
 }
 
-// A Host is the front end's part in starting a run.
+// A Host is the front end, such as the command line, that shows the user how the start of a run goes.
 type Host interface {
 	// Open opens a dataset, and may show its download.
 	Open(name string, o dataset.Options) (core.Dataset, error)
@@ -70,7 +70,7 @@ type Host interface {
 // A Run is ready for [runner.Evaluate], or for [runner.DryRun] if that was asked for. Call Close when done.
 type Run struct {
 	core.Run
-	*rig
+	*resources
 }
 
 // Start checks s, opens its datasets and starts its systems.
@@ -83,7 +83,7 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 		return nil, err
 	}
 	s.takeKeys(lineup)
-	run := &Run{rig: &rig{spec: s, host: host}}
+	run := &Run{resources: &resources{spec: s, host: host}}
 	defer func() {
 		if err != nil {
 			run.Close()
@@ -93,17 +93,12 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 		return nil, err
 	}
 	run.Notify = host.Say
-	for _, name := range s.Datasets {
-		opened, err := host.Open(name, dataset.Options{
-			Limit: s.MaxExamples, Seed: s.Seed, Since: s.since, Fields: s.Fields, Bare: s.Loops(), Shuffle: s.stopEarly,
-		})
-		if err != nil {
-			return nil, err
-		}
-		run.onClose(opened.Close)
-		run.Datasets = append(run.Datasets, opened)
+	if err := s.openDatasets(ctx, run); err != nil {
+		return nil, err
 	}
-	tellApart(run.Datasets, s.Datasets)
+	if err := s.prepareReplay(run, lineup); err != nil {
+		return nil, err
+	}
 	s.sayWhereLogsGo(host, run.Datasets, lineup)
 	if err := s.closeLoops(ctx, host, run.Datasets); err != nil {
 		return nil, err
@@ -117,9 +112,9 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 func (s *Spec) check() error {
 	switch {
 	case len(s.Datasets) == 0:
-		return core.BadInput("--dataset is required: a file, or one of the names that context-bench datasets lists")
+		return core.BadInput("--dataset is required: give a file, or a name from context-bench datasets. To use your agent's logs, run context-bench replay")
 	case len(s.refresh) > 0 && s.cacheDir == "":
-		return core.BadInput("--refresh needs --cache-dir: without a store every system is asked afresh")
+		return core.BadInput("--refresh needs --cache-dir: without it, no replies are stored, so there is nothing to refresh")
 	case s.judge.Target == "" && (s.judge.keyEnv != "" || s.judge.Model != "" && s.judge.Model != system.DefaultModel):
 		return core.BadInput("--judge-model and --judge-api-key-env need --judge-url")
 	}
@@ -157,20 +152,7 @@ func (s *Spec) newRun(lineup []System) (run core.Run, err error) {
 	return run, err
 }
 
-// tellApart calls datasets that share a name, such as a/dev.jsonl and b/dev.jsonl, by what the user typed.
-func tellApart(datasets []core.Dataset, typed []string) {
-	count := map[string]int{}
-	for _, d := range datasets {
-		count[d.Name]++
-	}
-	for i, d := range datasets {
-		if _, _, err := dataset.Find(typed[i]); err != nil && count[d.Name] > 1 {
-			datasets[i].Name = typed[i]
-		}
-	}
-}
-
-// withLoggedReplies is agreement in a run that has no baseline to agree with.
+// withLoggedReplies scores agreement only with logged replies, for a run that has no baseline.
 type withLoggedReplies struct{ evaluator.Agreement }
 
 func (w withLoggedReplies) Fields(example core.Example) []string {

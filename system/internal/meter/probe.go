@@ -54,6 +54,14 @@ func (p *probe) request(like core.Request) core.Request {
 	return request
 }
 
+// A probeError is the failure of a probe. The request held none of the user's text, so the error quotes none.
+type probeError struct{ error }
+
+func (e probeError) Unwrap() error { return e.error }
+
+// WithoutText returns the whole message.
+func (e probeError) WithoutText() string { return e.Error() }
+
 // checkProxy returns nil if the proxy may be sent the request. It sends a probe before the first request of each
 // protocol, and other requests wait for that.
 func (r *Route) checkProxy(ctx context.Context, client *endpoint.Client, request core.Request) error {
@@ -68,6 +76,9 @@ func (r *Route) checkProxy(ctx context.Context, client *endpoint.Client, request
 		return err
 	}
 	conclusive, err := r.sendProbe(ctx, client, request)
+	if err != nil {
+		err = probeError{err}
+	}
 	if conclusive {
 		r.checked[api] = err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"contextbench/core"
@@ -14,29 +13,29 @@ import (
 // Offline as the upstream is the offline model.
 const Offline = "offline"
 
-// A rig is the servers, processes and files behind a run.
-type rig struct {
+// resources are the servers, processes and files behind a run.
+type resources struct {
 	spec    *Spec
 	host    Host
 	offline *system.Offline
-	relay   *system.Meter
-	undo    []func() error
-	notes   []func() []string // of the systems that have meters of their own
+	meter   *system.Meter
+	closers []func() error
+	notes   []func() []string // called when the run has ended
 }
 
-func (r *rig) onClose(undo func() error) { r.undo = append(r.undo, undo) }
+func (r *resources) onClose(closer func() error) { r.closers = append(r.closers, closer) }
 
 // Close stops what was started and closes what was opened, in reverse order.
-func (r *rig) Close() {
-	for _, undo := range slices.Backward(r.undo) {
-		_ = undo() // nothing that the user needs is lost if stopping fails
+func (r *resources) Close() {
+	for _, closer := range slices.Backward(r.closers) {
+		_ = closer() // nothing that the user needs is lost if stopping fails
 	}
 }
 
-// Notes are what is known of the run that its rows do not tell. They belong in the result.
-func (r *rig) Notes() (notes []string) {
-	if r.relay != nil {
-		notes = r.relay.Notes()
+// Notes returns sentences about the run that cannot be worked out from its rows. They belong in the result.
+func (r *resources) Notes() (notes []string) {
+	if r.meter != nil {
+		notes = r.meter.Notes()
 	}
 	for _, more := range r.notes {
 		notes = append(notes, more()...)
@@ -44,18 +43,18 @@ func (r *rig) Notes() (notes []string) {
 	return notes
 }
 
-func (r *rig) start(ctx context.Context, lineup []System) (systems []core.System, err error) {
-	if strings.EqualFold(r.spec.Upstream.Target, Offline) {
+func (r *resources) start(ctx context.Context, lineup []System) (systems []core.System, err error) {
+	if r.spec.offline() {
 		if r.offline, err = system.StartOffline(""); err != nil {
 			return nil, err
 		}
 		r.onClose(r.offline.Close)
 	}
 	if r.spec.meter != "" || has(lineup, launch) {
-		if r.relay, err = system.StartMeter(r.spec.meter); err != nil {
+		if r.meter, err = system.StartMeter(r.spec.meter); err != nil {
 			return nil, err
 		}
-		r.onClose(r.relay.Close)
+		r.onClose(r.meter.Close)
 	}
 	if r.spec.cacheDir != "" && !r.spec.DryRun {
 		r.digestFiles(lineup)
@@ -72,27 +71,27 @@ func (r *rig) start(ctx context.Context, lineup []System) (systems []core.System
 			r.notes = append(r.notes, noting.Notes)
 		}
 		if wanted.isCommand() || wanted.Kind == reducer {
-			started = labelled{started, wanted}
+			started = renamed{started, wanted}
 		}
 		systems = append(systems, started)
 	}
 	return systems, nil
 }
 
-// A standIn takes a memory layer's place in a dry run, which asks it nothing.
-type standIn struct{ core.System }
+// A dryRunMemory takes a memory layer's place in a dry run, which starts no program.
+type dryRunMemory struct{ core.System }
 
-func (s standIn) Profile() core.Profile {
+func (s dryRunMemory) Profile() core.Profile {
 	p := core.ProfileOf(s.System)
 	p.Kind = core.KindMemory
 	return p
 }
 
-func (r *rig) system(ctx context.Context, s System) (core.System, error) {
+func (r *resources) system(ctx context.Context, s System) (core.System, error) {
 	if r.spec.DryRun && (s.Kind == memory || s.Kind == OwnMemory) {
 		s.Kind = program
 		model, err := r.system(ctx, s)
-		return standIn{model}, err
+		return dryRunMemory{model}, err
 	}
 	if r.spec.DryRun && s.isCommand() { // a dry run starts no program
 		s.Kind = direct
@@ -127,7 +126,7 @@ func (r *rig) system(ctx context.Context, s System) (core.System, error) {
 }
 
 // proxy returns a system that is an endpoint of its own, behind the meter if that was asked for.
-func (r *rig) proxy(ctx context.Context, s System) (core.System, error) {
+func (r *resources) proxy(ctx context.Context, s System) (core.System, error) {
 	own, err := r.spec.Endpoint(s)
 	if err != nil {
 		return nil, err
@@ -140,15 +139,15 @@ func (r *rig) proxy(ctx context.Context, s System) (core.System, error) {
 		return nil, err
 	}
 	if s.Kind == Proxy {
-		return r.relay.Proxy(s.Name, own, upstream)
+		return r.meter.Proxy(s.Name, own, upstream)
 	}
 	slow := time.AfterFunc(2*time.Second, func() { r.host.Say("waiting for " + s.Name + " to listen on its port") })
 	defer slow.Stop()
-	return r.relay.Launch(ctx, s.Name, s.Target, own, upstream)
+	return r.meter.Launch(ctx, s.Name, s.Target, own, upstream)
 }
 
-// model returns the upstream as s asks it, or nil if the run has none.
-func (r *rig) model(s System) (core.System, error) {
+// model returns the upstream with the settings of s, or nil if the run has none.
+func (r *resources) model(s System) (core.System, error) {
 	if r.spec.Upstream.Target == "" {
 		return nil, nil
 	}
@@ -159,8 +158,8 @@ func (r *rig) model(s System) (core.System, error) {
 	return system.NewDirect(s.Name, upstream)
 }
 
-// upstream returns the upstream's endpoint, with what s has of its own.
-func (r *rig) upstream(s System) (system.Endpoint, error) {
+// upstream returns the upstream's endpoint, with the settings that s overrides.
+func (r *resources) upstream(s System) (system.Endpoint, error) {
 	model := r.spec.Upstream
 	model.Access, model.SystemPrompt = s.over(model.Access), cmp.Or(s.SystemPrompt, model.SystemPrompt)
 	e, err := r.spec.Endpoint(model)
@@ -170,22 +169,22 @@ func (r *rig) upstream(s System) (system.Endpoint, error) {
 	return e, err
 }
 
-// labelled gives a system what only the line-up knows of it.
-type labelled struct {
+// renamed gives a system the name and the series that the user chose for it.
+type renamed struct {
 	core.System
 	as System
 }
 
-func (l labelled) Name() string { return l.as.Name }
+func (r renamed) Name() string { return r.as.Name }
 
-func (l labelled) Profile() core.Profile {
-	profile := core.ProfileOf(l.System)
-	profile.Series, profile.Files = l.as.series, l.as.files
+func (r renamed) Profile() core.Profile {
+	profile := core.ProfileOf(r.System)
+	profile.Series, profile.Files = r.as.series, r.as.files
 	return profile
 }
 
-func (l labelled) Settle(ctx context.Context) {
-	if settler, ok := l.System.(core.Settler); ok {
+func (r renamed) Settle(ctx context.Context) {
+	if settler, ok := r.System.(core.Settler); ok {
 		settler.Settle(ctx)
 	}
 }

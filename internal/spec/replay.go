@@ -1,0 +1,129 @@
+package spec
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"runtime"
+	"slices"
+	"strings"
+
+	"contextbench/core"
+	"contextbench/dataset"
+)
+
+// defaultReducers are the systems of the replay command, unless the user names some.
+var defaultReducers = []string{"cap:2000", "mask:10"}
+
+// SetReplay makes s the run that the replay command stands for: the offline model on the logs at paths, which are one
+// dataset. With no paths it takes the agents' usual folders. Call it after the flags and the config file have been read.
+func (s *Spec) SetReplay(ctx context.Context, paths []string) (err error) {
+	if s.Upstream.Target != "" && !s.offline() {
+		return core.BadInput("replay calls no model, so it takes no --upstream. To send your logs to a real model, " +
+			"run context-bench --upstream URL --dataset PATH")
+	}
+	s.Upstream.Target, s.Replay = Offline, true
+	if len(s.systems)+len(s.Reducers) == 0 {
+		s.Reducers = defaultReducers
+	}
+	if s.Datasets = slices.Concat(paths, s.Datasets); len(s.Datasets) == 0 {
+		s.Datasets, err = findLogs(ctx)
+		return err
+	}
+	for _, path := range s.Datasets {
+		switch found, err := dataset.HasLogs(ctx, path); {
+		case errors.Is(err, fs.ErrNotExist):
+			return core.BadInput("%s does not exist: replay takes files and folders of logs", path)
+		case err != nil:
+			return err
+		case !found:
+			return core.BadInput("%s is not a log of an agent or of requests, and holds none. "+
+				"To run your own questions, use context-bench --upstream URL --dataset FILE", path)
+		}
+	}
+	return nil
+}
+
+// findLogs returns those of the agents' usual folders that hold logs.
+func findLogs(ctx context.Context) (folders []string, err error) {
+	usual := dataset.LogFolders()
+	for _, folder := range usual {
+		if found, err := dataset.HasLogs(ctx, folder); found {
+			folders = append(folders, folder)
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	if folders == nil {
+		return nil, core.BadInput("no logs of an agent were found in these folders:\n  %s\n"+
+			"If your logs are somewhere else, run context-bench replay PATH.\n"+
+			"To make a log of any application's calls, use context-bench record.\n"+
+			"To see a run that needs no logs, try context-bench demo.", strings.Join(usual, "\n  "))
+	}
+	return folders, nil
+}
+
+func (s *Spec) offline() bool { return strings.EqualFold(s.Upstream.Target, Offline) }
+
+// serverSideEdits are the request fields that make a provider shorten the context itself, each with the value that
+// turns it off.
+var serverSideEdits = [][2]string{{"context_management", "[]"}, {"compaction", "null"}, {"truncation", `"disabled"`}, {"transforms", "[]"}}
+
+// checkServerSideEdits refuses what the offline model would ignore, since such a system would seem to save nothing.
+func (s *Spec) checkServerSideEdits(lineup []System) error {
+	if !s.offline() {
+		return nil
+	}
+	for _, one := range lineup {
+		body := one.over(s.Access).ExtraBody
+		for _, edit := range serverSideEdits {
+			if field, off := edit[0], edit[1]; !slices.Contains([]string{"", "null", off}, string(body[field])) {
+				return core.BadInput("%s sets %s in its extra body, but the offline model does not simulate a provider's own "+
+					"compaction or context editing. Give the provider's URL as --upstream, or try the same idea offline "+
+					"with --reducer mask:K or --reducer compact:N", one.Name, field)
+			}
+		}
+	}
+	return nil
+}
+
+// prepareReplay checks the systems of a run in which the offline model answers from logs, and chooses its workers.
+func (s *Spec) prepareReplay(run *Run, lineup []System) error {
+	if !s.offline() {
+		return nil
+	}
+	if i := slices.IndexFunc(lineup, func(one System) bool { return one.Kind == Proxy }); i >= 0 && s.meter == "" && slices.ContainsFunc(run.Datasets, hasSteps) {
+		return core.BadInput("the proxy %s is not behind the meter, so it would send your logs to its own upstream, and its cost "+
+			"could not be compared with a replay. Start it with --launch, or add --meter 127.0.0.1:9900 and set both its OpenAI "+
+			"URL and its Anthropic URL to http://127.0.0.1:9900", lineup[i].Name)
+	}
+	if !slices.ContainsFunc(run.Datasets, func(d core.Dataset) bool { return d.Sensitive }) {
+		return nil
+	}
+	outside := func(one System) bool { return one.Kind != direct && one.Kind != reducer }
+	if run.Workers == 0 && s.judge.Target == "" && !slices.ContainsFunc(lineup, outside) {
+		run.Workers = runtime.GOMAXPROCS(0)
+	}
+	for _, one := range lineup {
+		if one.Model != "" && one.Model != s.Model && !one.isBaseline() {
+			run.notes = append(run.notes, func() []string {
+				return []string{one.Name + " uses the model " + one.Model + ". In a replay that changes only the price: " +
+					"the replies are still the logged ones, so this says nothing about how well that model would do."}
+			})
+		}
+	}
+	return nil
+}
+
+// hasSteps reports whether a dataset has logged conversations, which are asked step by step.
+func hasSteps(d core.Dataset) bool {
+	if d.Sensitive {
+		return true
+	}
+	for example := range d.Examples { // the run reports any error
+		if example.Step > 0 || example.Replay && len(example.Answers)+len(example.Choices) == 0 {
+			return true
+		}
+	}
+	return false
+}

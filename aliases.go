@@ -178,6 +178,7 @@ const (
 	FoundPromptCut        = core.FoundPromptCut
 	FoundFiltered         = core.FoundFiltered
 	FoundRefused          = core.FoundRefused
+	FoundKeyHidden        = core.FoundKeyHidden
 	FoundUnofferedTool    = core.FoundUnofferedTool
 )
 

@@ -16,7 +16,7 @@ type Outcome string
 // The outcomes. In a [Reply], the zero value means Answered.
 const (
 	Answered   Outcome = "answered"   // the model replied, even if with nothing
-	Truncated  Outcome = "truncated"  // the reply was cut off by length; it is scored as it stands
+	Truncated  Outcome = "truncated"  // the reply was cut off, or ended for an unknown reason; it is scored as it stands
 	Overflow   Outcome = "overflow"   // the prompt did not fit the model; it scores 0
 	Unanswered Outcome = "unanswered" // the prompt was rewritten, and there was no model to ask
 	OutOfSteps Outcome = "max_steps"  // a closed loop reached its limit of steps with no answer; it scores 0
@@ -46,7 +46,8 @@ type Reply struct {
 	// Messages is the reply as it must go back in a later request, where Text and ToolCalls do not say all of that:
 	// with its thinking and signatures, in its own protocol.
 	Messages []Message `json:"messages,omitempty"`
-	// Declined is [FoundFiltered] or [FoundRefused] for a reply that a filter stopped or the model refused to give.
+	// Declined is [FoundFiltered] or [FoundRefused] for a reply that a filter stopped or the model refused to give. It
+	// is [FoundKeyHidden] if we took a credential out of the reply.
 	Declined Finding `json:"declined,omitempty"`
 	// StoredNothing says whether a memory layer kept nothing of a session. It is nil if the layer does not tell.
 	StoredNothing *bool `json:"stored_nothing,omitempty"`

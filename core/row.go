@@ -203,6 +203,7 @@ const (
 	FoundPromptCut     Finding = "prompt_cut"     // far fewer tokens were billed than any tokenizer would count
 	FoundFiltered      Finding = "filtered"       // a content filter stopped the reply
 	FoundRefused       Finding = "refused"        // the model refused
+	FoundKeyHidden     Finding = "key_hidden"     // the reply held a credential that the prompt did not, and was scored with *** in its place
 	FoundUnofferedTool Finding = "unoffered_tool" // the reply calls a tool that the request does not offer
 )
 

@@ -55,20 +55,20 @@ func (a *app) record(file, upstream, addr string, command []string) (err error) 
 		err = r.Run(command, a.stdout, a.stderr)
 	} else {
 		fmt.Fprintln(a.stdout, r.URL)
-		a.Say(fmt.Sprintf("Recording to %s. Set ANTHROPIC_BASE_URL=%s or OPENAI_BASE_URL=%[2]s/v1. Ctrl-C stops it.", file, r.URL))
+		a.Say(fmt.Sprintf("Recording to %s. Set ANTHROPIC_BASE_URL=%s or OPENAI_BASE_URL=%s. Ctrl-C stops it.", file, r.URL, r.OpenAIURL()))
 		<-a.draining.Done()
 	}
 	counts, lost := r.Close(a.aborted)
 	switch {
 	case counts.Saved > 0:
 		a.Say(fmt.Sprintf("Saved %s, of which %d failed. To replay them: context-bench replay %s",
-			words.Count(counts.Saved, "call"), counts.Failed, file))
-	case lost == nil:
+			words.Count(counts.Saved, "call"), counts.Failed, counts.Path))
+	case lost == nil && counts.Others == 0:
 		a.Say("No call to a model arrived, so nothing was saved. If your application ignores OPENAI_BASE_URL and " +
 			"ANTHROPIC_BASE_URL, choose a fixed port with --port, and put the recorder's address in the application's own settings.")
 	}
 	if counts.Others > 0 {
-		a.Say("Relayed and not saved, since we do not know the path: " + words.Count(counts.Others, "POST request") + ".")
+		a.Say("Relayed and not saved, since we do not know the path: " + words.Count(counts.Others, "request") + ".")
 	}
 	if lost != nil {
 		return lost

@@ -90,7 +90,7 @@ func TestReplies(t *testing.T) {
 		},
 		"reasoning": {message(`"content":"a","reasoning":"hm","reasoning_content":"hm"`), core.Reply{Text: "a"}},
 		"refusal":   {message(`"content":null,"refusal":"no"`), core.Reply{Extra: json.RawMessage(`{"refusal":"no"}`), Declined: core.FoundRefused}},
-		"key":       {message(`"content":"it is ` + testKey + `"`), core.Reply{Text: "it is ***"}},
+		"key":       {message(`"content":"it is ` + testKey + `"`), core.Reply{Declined: core.FoundKeyHidden, Text: "it is ***"}},
 		"tool calls": {
 			message(`"tool_calls":[{"id":"1","function":{"name":"f","arguments":{"a":1}}},{"function":{"name":"g"}}]`),
 			core.Reply{ToolCalls: []core.ToolCall{call("1", "f", `{"a":1}`), call("", "g", "")}},

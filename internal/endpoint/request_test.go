@@ -165,12 +165,13 @@ func TestScrubbingHidesKeysAndSparesAnswers(t *testing.T) {
 		{"placeholder", "", false}, {"not-needed", "", false}, {"1234567890", "", false},
 		{"token-abc123", "The default is token-abc123.", false},
 		{"token-abc123", "", true}, {"supersecret", "", true}, {testKey, "", true},
-		{"sk-made-up-0123456789", "KEY=sk-made-up-0123456789", true},
+		{"sk-made-up-0123456789", "KEY=sk-made-up-0123456789", false},
 	} {
 		for _, api := range protocols {
 			rec := recorder{reply: core.Reply{Text: test.key, ToolCalls: []core.ToolCall{call("1", "f", `{"a":"`+test.key+`"}`)}}}
 			reply := rec.ask(t, Address{Key: test.key}, Options{API: api, Stream: true}, core.Request{Context: test.context, Question: "Which?"})
-			if stored, _ := json.Marshal(reply); strings.Contains(string(stored), test.key) == test.hidden || (reply.Text == test.key) == test.hidden {
+			if stored, _ := json.Marshal(reply); strings.Contains(string(stored), test.key) == test.hidden || (reply.Text == test.key) == test.hidden ||
+				(reply.Declined == core.FoundKeyHidden) != test.hidden {
 				t.Errorf("%s, key %s: stored %s", api, test.key, stored)
 			}
 		}

@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -50,24 +51,26 @@ func (e *Endpoint) Bill(response *http.Response, body []byte) (wire.Response, *F
 	return read, e.readFault(context.Background(), response, err)
 }
 
-// scrubbed returns a reply without the secrets.
+// scrubbed returns a reply without the secrets. If that changes what is scored, the reply says so.
 func scrubbed(reply core.Reply, secrets secret.Set) core.Reply {
 	if len(secrets) == 0 {
 		return reply
 	}
-	if reply.Text = secrets.Scrub(reply.Text); reply.Extra != nil {
-		reply.Extra = json.RawMessage(secrets.Scrub(string(reply.Extra)))
+	scrub := func(text *string) {
+		if clean := secrets.Scrub(*text); clean != *text {
+			*text, reply.Declined = clean, cmp.Or(reply.Declined, core.FoundKeyHidden)
+		}
 	}
-	for i, call := range reply.ToolCalls {
-		reply.ToolCalls[i].Function.Arguments = secrets.Scrub(call.Function.Arguments)
+	scrub(&reply.Text)
+	for i := range reply.ToolCalls {
+		scrub(&reply.ToolCalls[i].Function.Arguments)
+	}
+	if reply.Extra != nil {
+		reply.Extra = json.RawMessage(secrets.ScrubJSON(string(reply.Extra)))
 	}
 	for i, m := range reply.Messages {
 		if raw := string(m.AppendJSON(nil)); secrets.In(raw) {
-			if raw = secrets.Scrub(raw); !json.Valid([]byte(raw)) {
-				reply.Messages = nil
-				break
-			}
-			reply.Messages[i], _ = prompt.ParseMessage(raw) // only its strings have changed
+			reply.Messages[i], _ = prompt.ParseMessage(secrets.ScrubJSON(raw)) // only its strings have changed
 		}
 	}
 	return reply

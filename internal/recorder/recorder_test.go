@@ -3,8 +3,11 @@ package recorder
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -33,22 +36,35 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-type rig struct {
+type fixture struct {
 	*Recorder
-	path string
+	path     string
+	warnings chan string
 }
 
-func start(t *testing.T, root string, upstream http.HandlerFunc) rig {
-	server, path := httptest.NewServer(upstream), filepath.Join(t.TempDir(), "calls.jsonl")
-	r := must(Start(path, server.URL+root, "127.0.0.1:0", func(message string) { t.Error(message) }))
+// start fails the test if it does not take every warning.
+func start(t *testing.T, root string, upstream http.HandlerFunc) fixture {
+	server, path, warnings := httptest.NewServer(upstream), filepath.Join(t.TempDir(), "calls.jsonl"), make(chan string, 9)
+	r := must(Start(path, server.URL+root, "127.0.0.1:0", func(message string) { warnings <- message }))
 	t.Cleanup(func() {
-		must(r.Close(context.Background()))
-		server.Close()
+		if server.Close(); len(warnings) > 0 {
+			t.Error(<-warnings)
+		}
+		_, _ = r.Close(context.Background()) // the test may have closed it
 	})
-	return rig{r, path}
+	return fixture{r, path, warnings}
 }
 
-func (r rig) send(method, path, body string, header ...string) *http.Response {
+func (r fixture) warned(t *testing.T, words string) {
+	t.Helper()
+	if len(r.warnings) == 0 {
+		t.Errorf("no warning says %q", words)
+	} else if warning := <-r.warnings; !strings.Contains(warning, words) {
+		t.Errorf("the warning is %q, want %q", warning, words)
+	}
+}
+
+func (r fixture) send(method, path, body string, header ...string) *http.Response {
 	request := must(http.NewRequest(method, r.URL+path, strings.NewReader(body)))
 	for pair := range slices.Chunk(header, 2) {
 		request.Header.Set(pair[0], pair[1])
@@ -60,13 +76,13 @@ func (r rig) send(method, path, body string, header ...string) *http.Response {
 	return response
 }
 
-func (r rig) call(method, path, body string, header ...string) (int, string) {
+func (r fixture) call(method, path, body string, header ...string) (int, string) {
 	response := r.send(method, path, body, header...)
 	defer response.Body.Close()
 	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }
 
-func (r rig) saved() (calls []recording.Call) {
+func (r fixture) saved() (calls []recording.Call) {
 	for call, err := range recording.Read(bytes.NewReader(must(os.ReadFile(r.path)))) {
 		calls = append(calls, must(call, err))
 	}
@@ -184,8 +200,119 @@ func TestOtherRequestsAreOnlyRelayed(t *testing.T) {
 			t.Errorf("%s went to %s", request, got)
 		}
 	}
+	r.warned(t, "/v1/files/a%2Fb is relayed but not saved")
 	status, _ := r.call(http.MethodGet, "/v1/responses", "", "Connection", "Upgrade", "Upgrade", "websocket")
 	if status != http.StatusUpgradeRequired || r.saved() != nil {
 		t.Errorf("a WebSocket got %d, and %+v was saved", status, r.saved())
+	}
+}
+
+func TestPathsAreRelayedUntouched(t *testing.T) {
+	const azure = "/openai/deployments/d/chat/completions?api-version=1"
+	for _, test := range []struct{ root, path, want string }{
+		{"", "/v1/messages", "/v1/messages"},
+		{"", "/chat/completions", "/chat/completions"},
+		{"", azure, azure},
+		{"", "/openai/v1/responses", "/openai/v1/responses"},
+		{"/anthropic", "/v1/messages?beta=true", "/anthropic/v1/messages?beta=true"},
+		{"/anthropic/", "/v1/messages/count_tokens", "/anthropic/v1/messages/count_tokens"},
+		{"/v1/account/gateway/anthropic", "/v1/messages", "/v1/account/gateway/anthropic/v1/messages"},
+		{"/gateway", "/v1/chat/completions", "/gateway/v1/chat/completions"},
+		{"/openai", "/deployments/d/embeddings", "/openai/deployments/d/embeddings"},
+		// The version is not written twice.
+		{"/v1", "/v1/messages", "/v1/messages"},
+		{"/v1", "/responses", "/v1/responses"},
+		{"/v1", azure, azure},
+		{"/v1beta/openai", "/v1/chat/completions", "/v1beta/openai/chat/completions"},
+		{"/openai/deployments/d?api-version=1", "/v1/chat/completions", azure},
+	} {
+		r := start(t, test.root, func(w http.ResponseWriter, request *http.Request) { fmt.Fprint(w, request.URL) })
+		if _, got := r.call(http.MethodPost, test.path, "{}"); got != test.want {
+			t.Errorf("with the upstream at %q, %s went to %s", test.root, test.path, got)
+		}
+	}
+}
+
+func TestOpenAIsClientsGetThePathOfTheUpstream(t *testing.T) {
+	for _, root := range []string{"", "/v1", "/gateway", "/openai/v1", "/api/paas/v4"} {
+		r := start(t, root, func(w http.ResponseWriter, request *http.Request) { fmt.Fprint(w, request.URL) })
+		_, got := r.call(http.MethodPost, strings.TrimPrefix(r.OpenAIURL(), r.URL)+"/chat/completions", "{}")
+		if got != cmp.Or(root, "/v1")+"/chat/completions" {
+			t.Errorf("with the upstream at %q, a call went to %s", root, got)
+		}
+	}
+}
+
+func TestWholeSecretsAreRemoved(t *testing.T) {
+	values := []string{`hunter2"x\y`, "hunter2 and three words", "-----BEGIN-----\nhunter2\n-----END-----\n", "hunterdeuxé", "/hunter2/x+y", "hunter2<&>😀"}
+	var listing string
+	for i, value := range values {
+		t.Setenv(fmt.Sprint("MY_SECRET_", i), value)
+		listing += "(" + value + ")"
+	}
+	arguments := string(must(json.Marshal(map[string]string{"env": listing})))
+	r := start(t, "", mockprovider.New(mockprovider.Options{Reply: func(mockprovider.Prompt) mockprovider.Reply {
+		return mockprovider.Reply{Text: listing, Calls: []mockprovider.ToolCall{{Name: "f", Arguments: arguments}}}
+	}}).ServeHTTP)
+	content := strings.ReplaceAll(string(must(json.Marshal(listing+arguments))), "é", `\u00e9`)
+	r.call(http.MethodPost, "/v1/chat/completions", `{"model":"m","messages":[{"role":"user","content":`+content+`}]}`)
+	const clean = "(***)(***)(***\n)(***)(***)(***)"
+	saved := r.saved()[0]
+	if text := string(must(os.ReadFile(r.path))); strings.Contains(text, "hunter") || saved.Reply.Text != clean ||
+		!strings.HasPrefix(saved.Request.Messages[0].Text(), clean) || !json.Valid([]byte(saved.Reply.ToolCalls[0].Function.Arguments)) {
+		t.Error(text)
+	}
+}
+
+func TestAgentsSessionHeadersAreSaved(t *testing.T) {
+	for _, name := range []string{
+		"x-claude-code-session-id", "x-claude-code-agent-id", "session-id", "thread-id", "session_id", "x-opencode-session-id", "x-session-id",
+	} {
+		r := start(t, "", mockprovider.New(mockprovider.Options{}).ServeHTTP)
+		r.call(http.MethodPost, "/v1/responses", `{"model":"m","input":"q"}`, name, "0198c2f1-7a3e")
+		if got := r.saved()[0].Session; got[name] != "0198c2f1-7a3e" {
+			t.Errorf("%s: saved %v", name, got)
+		}
+	}
+}
+
+func TestAFileThatIsTakenAwayLosesNoCall(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be deleted")
+	}
+	for name, takeAway := range map[string]func(path string) error{
+		"deleted":         os.Remove,
+		"with its folder": func(path string) error { return os.RemoveAll(filepath.Dir(path)) },
+		"replaced": func(path string) error {
+			return errors.Join(os.Remove(path), os.WriteFile(path, []byte("mine"), 0o600))
+		},
+	} {
+		for _, later := range []int{0, 2} {
+			r := start(t, "", mockprovider.New(mockprovider.Options{}).ServeHTTP)
+			for i := range 1 + later {
+				if r.call(http.MethodPost, "/v1/responses", `{"model":"m","input":"q"}`); i == 0 {
+					must(0, takeAway(r.path))
+				}
+			}
+			counts := must(r.Close(t.Context()))
+			r.warned(t, "written again to "+counts.Path)
+			if name == "replaced" && string(must(os.ReadFile(r.path))) != "mine" {
+				t.Error("another file was overwritten")
+			}
+			if r.path = counts.Path; counts.Saved != 1+later || len(r.saved()) != 1+later {
+				t.Errorf("%s: %+v, and the file has %d calls", name, counts, len(r.saved()))
+			}
+		}
+	}
+}
+
+func TestCallsThatWereCutFromTheFileAreNotCountedAsSaved(t *testing.T) {
+	r := start(t, "", mockprovider.New(mockprovider.Options{}).ServeHTTP)
+	r.call(http.MethodPost, "/v1/responses", `{"model":"m","input":"q"}`)
+	must(0, os.Truncate(r.path, 0))
+	r.call(http.MethodPost, "/v1/responses", `{"model":"m","input":"q"}`)
+	r.warned(t, "are lost")
+	if counts, err := r.Close(t.Context()); !errors.Is(err, errCut) || counts.Saved != 1 || len(r.saved()) != 1 {
+		t.Errorf("%+v, %v", counts, err)
 	}
 }

@@ -27,7 +27,8 @@ func (s ExitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)
 func (r *Recorder) Run(words []string, stdout, stderr io.Writer) error {
 	program := exec.Command(words[0], words[1:]...)
 	program.Stdin, program.Stdout, program.Stderr = os.Stdin, stdout, stderr
-	program.Env = slices.Concat(os.Environ(), process.DirectLoopback(), relay.Variables(r.URL))
+	program.Env = slices.Concat(os.Environ(), process.DirectLoopback(), relay.Variables(r.URL),
+		[]string{"OPENAI_BASE_URL=" + r.OpenAIURL(), "OPENAI_API_BASE=" + r.OpenAIURL()}) // the last value of a name wins
 	signals := make(chan os.Signal, 4)
 	if signal.Notify(signals, os.Interrupt, syscall.SIGQUIT, syscall.SIGTERM); !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(signals, syscall.SIGHUP)

@@ -2,7 +2,9 @@ package recorder
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -25,7 +27,7 @@ func (r *Recorder) save(x *relay.Exchange, request *http.Request) {
 	secrets := r.secrets
 	r.mu.Unlock()
 
-	x.Body, x.Upstream.Private = []byte(secrets.Scrub(string(x.Body))), x.Upstream.Private.With(secrets)
+	x.Body, x.Upstream.Private = []byte(secrets.ScrubJSON(string(x.Body))), x.Upstream.Private.With(secrets)
 	outcome := x.Outcome()
 	call := recording.Call{
 		Time: x.Began.UTC(), Path: x.Path, Request: x.Request(), Reply: scrubbed(outcome.Reply, secrets),
@@ -39,17 +41,30 @@ func (r *Recorder) save(x *relay.Exchange, request *http.Request) {
 	} else {
 		call.Error = outcome.Uncounted
 	}
-	err := r.file.Write(call)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err == nil {
-		if r.tally.Saved++; outcome.Fault != nil {
-			r.tally.Failed++
-		}
-	} else if r.err == nil {
-		r.err = fmt.Errorf("calls after the first %d were relayed and not saved: %w", r.tally.Saved, err)
-		r.warn(r.err.Error())
+	r.keepFile()
+	if err := r.file.write(call); err != nil {
+		r.fail(fmt.Errorf("calls after the first %d were relayed and not saved: %w", r.counts.Saved, err))
+	} else if r.counts.Saved++; outcome.Fault != nil {
+		r.counts.Failed++
+	}
+}
+
+// keepFile stops counting the calls that the file has lost.
+func (r *Recorder) keepFile() {
+	if err := r.file.keep(); err != nil {
+		r.counts.Saved, r.counts.Failed = 0, 0
+		r.fail(err)
+	}
+}
+
+// fail reports the first error at once, and keeps it for [Recorder.Close].
+func (r *Recorder) fail(err error) {
+	if r.err == nil {
+		r.err = err
+		r.warn(err.Error())
 	}
 }
 
@@ -66,11 +81,12 @@ func matching(header http.Header, wanted func(name string) bool, secrets secret.
 // scrubbed works on the whole reply, since a stream may have split a key.
 func scrubbed(reply core.Reply, secrets secret.Set) core.Reply {
 	text, _ := json.Marshal(reply) // it was read from JSON
-	if !secrets.In(string(text)) {
+	hidden := secrets.ScrubJSON(string(text))
+	if hidden == string(text) {
 		return reply
 	}
 	var clean core.Reply
-	if json.Unmarshal([]byte(secrets.Scrub(string(text))), &clean) != nil {
+	if json.Unmarshal([]byte(hidden), &clean) != nil {
 		return core.Reply{Usage: reply.Usage, Receipt: reply.Receipt}
 	}
 	return clean
@@ -109,17 +125,30 @@ func keysOf(request *http.Request, body []byte) secret.Set {
 func environmentKeys() secret.Set {
 	var values []string
 	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); secret.Credential(name) && !filepath.IsAbs(value) {
+		if name, value, _ := strings.Cut(variable, "="); secret.Credential(name) && !isPath(value) {
 			values = append(values, value)
 		}
 	}
 	return keys(values)
 }
 
-// keys drops a scheme such as Bearer. It leaves out the plain words that local servers take as keys, and prompts use too.
-func keys(values []string) secret.Set {
-	for i, value := range values {
-		values[i] = secret.Bare(value)
+// isPath tells the path of a key's file from a key that happens to begin with a slash.
+func isPath(value string) bool {
+	if !filepath.IsAbs(value) {
+		return false
 	}
-	return secret.NewSet(6, slices.DeleteFunc(values, secret.Ordinary)...)
+	_, err := os.Lstat(value)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// keys has each value whole, and without a scheme such as Bearer. It leaves out the plain words that local servers take
+// as keys, since prompts use them too.
+func keys(values []string) secret.Set {
+	var forms []string
+	for _, value := range values {
+		if forms = append(forms, strings.TrimSpace(value)); len(strings.Fields(value)) == 2 {
+			forms = append(forms, secret.Bare(value))
+		}
+	}
+	return secret.NewSet(6, slices.DeleteFunc(forms, secret.Ordinary)...)
 }

@@ -2,11 +2,7 @@
 package secret
 
 import (
-	"bytes"
-	"cmp"
-	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -55,9 +51,9 @@ func Random(value string) bool {
 	return !strings.ContainsAny(value, " /") && (mixed || Mask(value) == hidden)
 }
 
-var ordinary = regexp.MustCompile(`^(\pL?\p{Ll}{1,16}([_-]\p{Ll}{1,16})?|\p{Lu}{1,16}|\d{1,12})$`)
+var ordinary = regexp.MustCompile(`^([A-Z]?[a-z]{1,17}([_-][a-z]{1,16})?|[A-Z]{1,16}|\d{1,12})$`)
 
-// Ordinary reports whether a value is a word or two, or a number, such as a right answer might hold.
+// Ordinary reports whether a value is an English word or two, or a number, such as a right answer might hold.
 func Ordinary(value string) bool {
 	return ordinary.MatchString(value) && !Name(value) && !Random(value)
 }
@@ -66,52 +62,4 @@ func Ordinary(value string) bool {
 func Bare(value string) string {
 	value = strings.TrimSpace(value)
 	return value[strings.LastIndexByte(value, ' ')+1:]
-}
-
-// A Set is a list of known secrets, longest first.
-type Set []string
-
-// NewSet returns a set of those values that have at least minLength bytes, as they are and as escaped in a URL or JSON.
-func NewSet(minLength int, values ...string) Set {
-	var set Set
-	for _, value := range values {
-		if len(value) >= minLength {
-			set = append(set, value, url.QueryEscape(value), strings.ReplaceAll(value, "/", `\/`))
-		}
-	}
-	return set.With(nil)
-}
-
-// With returns the union of two sets.
-func (s Set) With(other Set) Set {
-	set := slices.Concat(s, other)
-	slices.SortFunc(set, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	return slices.Compact(set)
-}
-
-// Unusual returns the secrets that are too long or odd to be taken for other text.
-func (s Set) Unusual() Set {
-	return slices.DeleteFunc(slices.Clone(s), func(value string) bool { return len(value) < 9 || Ordinary(value) })
-}
-
-// Beyond returns the secrets to hide in the reply to a prompt. It leaves out those that the prompt holds, which a right
-// answer may repeat, unless they look [Random].
-func (s Set) Beyond(prompt []byte) Set {
-	return slices.DeleteFunc(slices.Clone(s), func(value string) bool { return !Random(value) && bytes.Contains(prompt, []byte(value)) })
-}
-
-// In reports whether text holds one of the secrets.
-func (s Set) In(text string) bool {
-	return slices.ContainsFunc(s, func(value string) bool { return strings.Contains(text, value) })
-}
-
-// Hide hides the secrets in text, and whatever else [Mask] takes for one.
-func (s Set) Hide(text string) string { return Mask(s.Scrub(text)) }
-
-// Scrub hides the secrets in text.
-func (s Set) Scrub(text string) string {
-	for _, value := range s {
-		text = strings.ReplaceAll(text, value, hidden)
-	}
-	return text
 }

@@ -1,6 +1,11 @@
 package secret
 
-import "testing"
+import (
+	"encoding/json"
+	"strconv"
+	"testing"
+	"unicode/utf8"
+)
 
 func TestName(t *testing.T) {
 	for _, name := range []string{
@@ -46,4 +51,32 @@ func TestScrubHidesEscapedAndNestedSecrets(t *testing.T) {
 	if got := set.Scrub(`ab/cd+ef ab%2Fcd ab\/cd x`); got != "*** *** *** x" {
 		t.Errorf("got %s", got)
 	}
+}
+
+func TestScrubJSONChangesOnlyStrings(t *testing.T) {
+	set := NewSet(4, "1234567890123", `a":"b`, "name-7", "clé 😀")
+	const text = `{"a":"b","n":1234567890123,"s":"1234567890123","t":"\name-7 name-7 cl\u00E9 \ud83d\ude00!"}`
+	if got := set.ScrubJSON(text); got != `{"a":"b","n":1234567890123,"s":"***","t":"\name-7 *** ***!"}` {
+		t.Errorf("got %s", got)
+	}
+}
+
+func FuzzScrubJSON(f *testing.F) {
+	for _, value := range []string{`pa"ss`, "two words", "line\nbreak\r\n", "contraseña", `back\slash\n`, "<a&b>", "😀"} {
+		f.Add(value)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		if !utf8.ValidString(value) {
+			t.Skip()
+		}
+		value = "Q" + value + "Z"
+		text, want := "before "+value+" after", "before *** after"
+		for range maxEscapes {
+			quoted, _ := json.Marshal(text)
+			text, want = string(quoted), strconv.Quote(want)
+			if got := NewSet(1, value).ScrubJSON(text); got != want {
+				t.Fatalf("%s became %s", text, got)
+			}
+		}
+	})
 }

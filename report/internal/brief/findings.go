@@ -77,7 +77,7 @@ func (r *run) troubles(t *system) (lines []string) {
 	}
 	if t.truncated > 0 {
 		lines = append(lines, fmt.Sprintf(
-			"the reply was cut off by length on %s, and scored as it stood; see --max-tokens.", t.of(t.truncated)))
+			"the reply was cut off, by length or by the provider, on %s, and scored as it stood; see --max-tokens.", t.of(t.truncated)))
 	}
 	if n := t.scoreErrors.total(); n > 0 {
 		lines = append(lines, fmt.Sprintf("scoring failed on %s. %s", t.of(n), t.scoreErrors.commonest()))
@@ -181,6 +181,7 @@ var sightings = []struct {
 	{core.FoundToolsDropped, "dropped tools on %s."},
 	{core.FoundFiltered, "the reply was filtered by the provider on %s, and scored as it stood."},
 	{core.FoundRefused, "the model refused on %s, which was scored as its reply."},
+	{core.FoundKeyHidden, "the reply held one of your API keys on %s. It was scored with *** in the key's place."},
 	{core.FoundUnofferedTool, "the model called a tool that was never offered on %s."},
 }
 

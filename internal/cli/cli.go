@@ -50,8 +50,8 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	defer a.abort()
 
 	root := a.runCommand()
-	root.AddCommand(a.replayCommand(), a.demoCommand(), a.reportCommand(), a.datasetsCommand(), a.serveCommand(), a.recordCommand(),
-		a.bridgeCommand())
+	root.AddCommand(a.replayCommand(), a.tasksCommand(), a.demoCommand(), a.reportCommand(), a.datasetsCommand(),
+		a.serveCommand(), a.recordCommand(), a.bridgeCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -139,10 +139,10 @@ func readSystems(list *yaml.Node) (systems []System, err error) {
 			return nil, err
 		}
 		if one.Kind == "" { // it is the upstream, asked in another way
-			if one.Model+one.SystemPrompt == "" && len(one.ExtraBody) == 0 {
-				return nil, at(item, errors.New("a system needs "+oneKind+", or else a model, system_prompt or extra_body of its own"))
+			if one.Model+one.SystemPrompt+one.agent+one.setup == "" && len(one.ExtraBody) == 0 {
+				return nil, at(item, errors.New("a system needs "+oneKind+", or else a model, system_prompt, extra_body, agent or setup of its own"))
 			}
-			if one.Kind, one.Name = direct, cmp.Or(one.Name, one.Model); one.Name == "" {
+			if one.Kind, one.Name = direct, cmp.Or(one.Name, one.Model); one.Name+one.agent == "" {
 				return nil, at(item, errors.New("this system needs a name"))
 			}
 		}
@@ -157,6 +157,8 @@ const oneKind = "one of url, launch, exec, memory or reducer"
 func (s *System) ownFlags(flags *pflag.FlagSet) {
 	s.flags(flags)
 	flags.StringVar(&s.Name, "name", "", "")
+	flags.StringVar(&s.agent, "agent", "", "")
+	flags.StringVar(&s.setup, "setup", "", "")
 	flags.StringVar(&s.SystemPrompt, "system-prompt", "", "")
 	target := func(key string, kind Kind) {
 		flags.Func(key, "", func(text string) error {

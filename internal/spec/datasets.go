@@ -9,7 +9,7 @@ import (
 )
 
 // openDatasets adds the datasets of s to the run.
-func (s *Spec) openDatasets(ctx context.Context, run *Run) error {
+func (s *Spec) openDatasets(ctx context.Context, run *Run, lineup []System) error {
 	options := dataset.Options{
 		Limit: s.MaxExamples, Seed: s.Seed, Since: s.since, Fields: s.Fields, Bare: s.Loops(), Shuffle: s.stopEarly, Notify: run.host.Say,
 	}
@@ -24,10 +24,13 @@ func (s *Spec) openDatasets(ctx context.Context, run *Run) error {
 		return add(dataset.OpenLogs(ctx, s.Datasets, options))
 	}
 	for _, name := range s.Datasets {
-		if err := checkAmbiguous(name); err != nil {
-			return err
+		err := checkAmbiguous(name)
+		if lineup[0].agent != "" {
+			err = add(run.openTasks(ctx, name, options, lineup))
+		} else if err == nil {
+			err = add(run.host.Open(name, options))
 		}
-		if err := add(run.host.Open(name, options)); err != nil {
+		if err != nil {
 			return err
 		}
 	}

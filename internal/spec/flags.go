@@ -20,7 +20,7 @@ type Group struct {
 // Groups are the flags of a run. Each is also a key of a config file, and a keyword of Python's evaluate.
 func (s *Spec) Groups() []Group {
 	return []Group{
-		{"Systems", s.systemFlags}, {"Data", s.dataFlags}, {"Closed loops", s.loopFlags},
+		{"Systems", s.systemFlags}, {"Data", s.dataFlags}, {"Closed loops", s.loopFlags}, {"Your own agent", s.agentFlags},
 		{"Requests", s.requestFlags}, {"Scoring", s.scoringFlags},
 		{"Verdicts and gates", s.analysisFlags}, {"Money", s.moneyFlags}, {"Running", s.runningFlags},
 		{"Output", s.outputFlags},
@@ -53,7 +53,7 @@ func (s *Spec) systemFlags(flags *pflag.FlagSet) {
 	add(launch, "start a proxy with `CMD` and measure its calls; put {port} where it takes its port, and {upstream} where it takes its OpenAI URL and its Anthropic URL")
 	add(program, "test the compressor `CMD`, which reads and writes lines of JSON")
 	add(memory, "test the memory layer `CMD`, which reads and writes lines of JSON")
-	flags.StringArrayVar(&s.names, "name", nil, "`NAME` of each --proxy, --launch, --exec and --memory, in order (default: its host or program)")
+	flags.StringArrayVar(&s.names, "name", nil, "`NAME` of each --proxy, --launch, --exec, --memory and further --agent, in order (default: its host or program)")
 	parsed(flags, &s.memoryTokens, "memory-tokens", "show the model up to `N` tokens of what a memory layer retrieves "+
 		"(default "+strconv.Itoa(system.DefaultMemoryTokens)+")", atLeast(1))
 	repeated(flags, "sweep", "test a command once for each value of `NAME=A,B,…`, with the value in place of {NAME}; several sweeps give every combination", s.addSweep)

@@ -21,6 +21,8 @@ type System struct {
 	Name   string // derived from Target if empty
 	series string // in a sweep, its name before the values were filled in
 	files  string // a digest of those that its command names
+	// agent works on tasks through the system, after the shell command setup.
+	agent, setup string
 	// SystemPrompt and Access are its own, and win over the run's.
 	SystemPrompt string
 	Access
@@ -64,7 +66,7 @@ func has(lineup []System, kinds ...Kind) bool {
 func (s *Spec) lineup() ([]System, error) {
 	lineup := slices.Clone(s.systems)
 	if len(s.names) > len(lineup) {
-		return nil, core.BadInput("there are more --name flags (%d) than --proxy, --launch, --exec and --memory flags (%d); "+
+		return nil, core.BadInput("there are more --name flags (%d) than --proxy, --launch, --exec, --memory and further --agent flags (%d); "+
 			"the baseline and the reducers take no --name", len(s.names), len(lineup))
 	}
 	for i, name := range s.names {
@@ -86,7 +88,7 @@ func (s *Spec) lineup() ([]System, error) {
 	if lineup, err = s.expand(lineup); err != nil {
 		return nil, err
 	}
-	return lineup, s.checkLineup(lineup)
+	return lineup, cmp.Or(s.checkAgents(lineup), s.checkLineup(lineup))
 }
 
 // splitReducers makes a system of each share in a reducer's list.

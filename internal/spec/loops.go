@@ -21,7 +21,8 @@ import (
 
 func (s *Spec) loopFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.mcp, "mcp", "", "let the model call the tools of the MCP server `CMD`, for real")
-	parsed(flags, &s.MaxSteps, "max-steps", fmt.Sprintf("score a task 0 after `N` replies with no answer (default %d)", core.DefaultMaxSteps), atLeast(1))
+	parsed(flags, &s.MaxSteps, "max-steps", fmt.Sprintf("score a task 0 after `N` replies with no answer (default %d, or %d with --agent)",
+		core.DefaultMaxSteps, core.DefaultTaskSteps), atLeast(1))
 }
 
 // Loops reports whether s makes a closed loop of every record, which then needs no context.

@@ -26,7 +26,7 @@ func deriveNames(lineup []System) {
 		if s.Name != "" || s.Kind == Own || s.Kind == OwnMemory {
 			continue
 		}
-		base := programName(s.Target)
+		base := programName(cmp.Or(s.Target, s.agent))
 		if s.Kind == Proxy {
 			base, hosts = hosts[0], hosts[1:]
 		}

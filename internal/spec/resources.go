@@ -70,7 +70,7 @@ func (r *resources) start(ctx context.Context, lineup []System) (systems []core.
 		if noting, ok := started.(interface{ Notes() []string }); ok {
 			r.notes = append(r.notes, noting.Notes)
 		}
-		if wanted.isCommand() || wanted.Kind == reducer {
+		if wanted.isCommand() || wanted.Kind == reducer || wanted.agent != "" && wanted.Kind != Own {
 			started = renamed{started, wanted}
 		}
 		systems = append(systems, started)
@@ -180,6 +180,9 @@ func (r renamed) Name() string { return r.as.Name }
 func (r renamed) Profile() core.Profile {
 	profile := core.ProfileOf(r.System)
 	profile.Series, profile.Files = r.as.series, r.as.files
+	if r.as.agent != "" {
+		profile.Settings = r.as.withAgent(profile.Settings)
+	}
 	return profile
 }
 

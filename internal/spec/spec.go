@@ -31,6 +31,7 @@ type Spec struct {
 	Fields   map[string]string
 	since    time.Time
 	mcp      string
+	agents   agentSettings
 	// Episode, if set, makes every example a closed loop. Only Python has one.
 	Episode func(context.Context, core.Example) (core.Episode, error)
 
@@ -93,7 +94,7 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 		return nil, err
 	}
 	run.Notify = host.Say
-	if err := s.openDatasets(ctx, run); err != nil {
+	if err := s.openDatasets(ctx, run, lineup); err != nil {
 		return nil, err
 	}
 	if err := s.prepareReplay(run, lineup); err != nil {

@@ -20,7 +20,7 @@ type sweep struct {
 func (w sweep) placeholder() string { return "{" + w.name + "}" }
 
 func (w sweep) fills(s System) bool {
-	return s.isCommand() && strings.Contains(s.Target, w.placeholder())
+	return s.isCommand() && strings.Contains(s.Target, w.placeholder()) || strings.Contains(s.agent+s.setup, w.placeholder())
 }
 
 func (s *Spec) addSweep(text string) error {
@@ -88,6 +88,7 @@ func (s System) at(point []string) System {
 		}
 	}
 	s.series, s.Name, s.Target = s.Name, strings.NewReplacer(point...).Replace(s.Name), process.Fill(s.Target, point...)
+	s.agent, s.setup = process.Fill(s.agent, point...), strings.NewReplacer(point...).Replace(s.setup)
 	if settings != nil {
 		s.Name += ":" + strings.Join(settings, ",")
 	}

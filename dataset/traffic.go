@@ -6,8 +6,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -42,7 +44,7 @@ func OpenLogs(ctx context.Context, paths []string, o Options) (core.Dataset, err
 	case len(o.Fields) > 0:
 		return core.Dataset{}, core.BadInput("--field is for the records of one file, and not for a folder of logs (%s)", source)
 	}
-	log, err := transcript.ReadAll(ctx, paths...)
+	log, err := transcript.ReadAll(ctx, o.Since, paths...)
 	if err != nil {
 		return core.Dataset{}, unreadable(ctx, err)
 	}
@@ -114,32 +116,57 @@ func traffic(log *transcript.Log, name, path string, o Options) (core.Dataset, e
 	for i, note := range notes {
 		notes[i] = name + ": " + note
 	}
-	var reading sync.Mutex
-	examples := func(yield func(core.Example, error) bool) {
-		for _, c := range chosen {
-			reading.Lock()
-			steps, err := log.Steps(c)
-			reading.Unlock()
-			if err != nil {
-				yield(core.Example{}, err)
+	return core.Dataset{
+		Name: name, Source: path, Examples: readAhead(log, chosen), Size: func() int { return size }, Notes: notes, Sensitive: true, Close: log.Close,
+	}, nil
+}
+
+// readAhead yields the steps of conversations in order, and prepares the next few conversations meanwhile.
+func readAhead(log *transcript.Log, conversations []*transcript.Conversation) iter.Seq2[core.Example, error] {
+	const mostAhead, mostSteps = 4, 2000 // these bound the memory
+	type prepared struct {
+		steps []core.Example
+		err   error
+	}
+	return func(yield func(core.Example, error) bool) {
+		var working sync.WaitGroup
+		defer working.Wait()
+		var queue []chan prepared
+		for i := range conversations {
+			for next := i + len(queue); next < len(conversations); next++ {
+				if len(queue) > 0 && (len(queue) >= min(runtime.GOMAXPROCS(0), mostAhead) || stepsOf(conversations[i:next+1]) > mostSteps) {
+					break
+				}
+				done := make(chan prepared, 1)
+				queue = append(queue, done)
+				working.Go(func() {
+					steps, err := log.Steps(conversations[next])
+					done <- prepared{steps, err}
+				})
+			}
+			ready := <-queue[0]
+			if queue = queue[1:]; ready.err != nil {
+				yield(core.Example{}, ready.err)
 				return
 			}
-			for _, step := range steps {
+			for _, step := range ready.steps {
 				if !yield(step, nil) {
 					return
 				}
 			}
 		}
 	}
-	return core.Dataset{
-		Name: name, Source: path, Examples: examples, Size: func() int { return size }, Notes: notes, Sensitive: true, Close: log.Close,
-	}, nil
 }
 
 // chooseConversations returns those that are recent enough, in the order in which they are taken.
 func chooseConversations(log *transcript.Log, path string, o Options) ([]*transcript.Conversation, error) {
 	chosen := slices.DeleteFunc(slices.Clone(log.Conversations), func(c *transcript.Conversation) bool { return c.End().Before(o.Since) })
 	switch {
+	case len(log.Conversations) == 0 && log.Older > 0:
+		return nil, core.BadInput("%s has no conversation since %s: its other files were last changed on %s", path, o.Since.Format(minutes),
+			log.Changed.Local().Format(minutes))
+	case len(log.Files) == 0 && len(log.Unreadable) > 0:
+		return nil, core.BadInput("%s has no log that can be read. %s", path, unreadableNote(log))
 	case len(log.Files) == 0:
 		return nil, core.BadInput("%s is a folder with no logs of an agent or of requests: for records of your own, name a file in it (%s)",
 			path, strings.Join(records.Extensions, ", "))

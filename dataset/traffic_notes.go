@@ -39,10 +39,50 @@ func logFiles(log *transcript.Log) string {
 	for _, format := range slices.Sorted(maps.Keys(log.Files)) {
 		kinds = append(kinds, counted(log.Files[format], format+" file"))
 	}
+	var passed []string
 	if log.Others > 0 {
-		return strings.Join(kinds, ", ") + ", passing over " + counted(log.Others, "other file")
+		passed = append(passed, counted(log.Others, "other file"))
+	}
+	if log.Older > 0 {
+		passed = append(passed, counted(log.Older, "older file"))
+	}
+	if passed != nil {
+		kinds = append(kinds, "passing over "+strings.Join(passed, " and "))
 	}
 	return strings.Join(kinds, ", ")
+}
+
+// unreadableNote names the files and folders that could not be read.
+func unreadableNote(log *transcript.Log) string {
+	const most = 10
+	var reasons []string
+	for _, err := range log.Unreadable[:min(len(log.Unreadable), most)] {
+		reasons = append(reasons, err.Error())
+	}
+	if more := len(log.Unreadable) - most; more > 0 {
+		reasons = append(reasons, fmt.Sprintf("and %d more", more))
+	}
+	return "Skipped what could not be read: " + strings.Join(reasons, "; ") + "."
+}
+
+// statedNotes give the agent's own totals where ours are missing or too low.
+func statedNotes(log *transcript.Log, streamed bool) (notes []string) {
+	for _, model := range slices.Sorted(maps.Keys(log.Stated)) {
+		if (core.Charge{Model: model, Usage: core.Usage{PromptTokens: 1}}).Billed(core.ListPrices()) == nil {
+			notes = append(notes, fmt.Sprintf("%s has no list price. Claude Code's own estimate for it, over all the logs that were read, is %s.",
+				model, dollars(log.Stated[model])))
+		} else if streamed {
+			notes = append(notes, fmt.Sprintf("Claude Code's own total for %s, over all the logs that were read, is %s.", model, dollars(log.Stated[model])))
+		}
+	}
+	return notes
+}
+
+func dollars(usd float64) string {
+	if usd > 0 && usd < 0.1 {
+		return fmt.Sprintf("$%.4f", usd)
+	}
+	return fmt.Sprintf("$%.2f", usd)
 }
 
 // logNotes say what a replay of some of a log's conversations leaves out, and what it makes up.
@@ -74,7 +114,14 @@ func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time
 			"one line stands in. A real model will act less like the agent for that.")
 	note(count(log.Conversations, func(c *transcript.Conversation) bool { return c.End().Before(since) && c.End().IsZero() }), "conversation",
 		"--since left out %s with no times.")
+	streamed := count(chosen, func(c *transcript.Conversation) bool { return c.Streamed })
+	note(streamed, "conversation", "The logs of %s are Claude Code's stream-json output, which lacks the user's prompts and the final "+
+		"counts of output tokens, so the costs are too low. The logs in ~/.claude/projects have both.")
+	notes = append(notes, statedNotes(log, streamed > 0)...)
 	note(log.Damaged, "damaged line", "Passed over: %s.")
+	if len(log.Unreadable) > 0 {
+		notes = append(notes, unreadableNote(log))
+	}
 	if len(log.Unsent) > 0 {
 		notes = append(notes, fmt.Sprintf("These members were taken for columns of your own, and not sent: %.200s. To send a whole body, "+
 			`write it as {"path": …, "body": …}.`, strings.Join(slices.Sorted(maps.Keys(log.Unsent)), ", ")))
@@ -94,10 +141,7 @@ func costOf(calls []transcript.Skip) string {
 			unknown++
 		}
 	}
-	cost := fmt.Sprintf("about $%.2f", total)
-	if total > 0 && total < 0.1 {
-		cost = fmt.Sprintf("about $%.4f", total)
-	}
+	cost := "about " + dollars(total)
 	switch unknown {
 	case 0:
 		return cost

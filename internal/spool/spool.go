@@ -35,7 +35,7 @@ func (s *Spool[T]) Add(value T) (ref Ref, err error) {
 		return Ref{}, err
 	}
 	if _, err := s.file.Write(s.buffer); err != nil {
-		return Ref{}, fmt.Errorf("writing a temporary file (set TMPDIR to move it): %w", err)
+		return Ref{}, errWriting(err)
 	}
 	ref = Ref{s.size, int64(len(s.buffer))}
 	s.size += ref.length
@@ -44,12 +44,19 @@ func (s *Spool[T]) Add(value T) (ref Ref, err error) {
 
 // Get returns the value at ref.
 func (s *Spool[T]) Get(ref Ref) (value T, err error) {
+	data, err := s.read(ref)
+	if err == nil {
+		err = json.Unmarshal(data, &value)
+	}
+	return value, err
+}
+
+func (s *Spool[T]) read(ref Ref) ([]byte, error) {
 	data := make([]byte, ref.length)
 	if _, err := s.file.ReadAt(data, ref.offset); err != nil {
-		return value, fmt.Errorf("reading a temporary file: %w", err)
+		return nil, fmt.Errorf("reading a temporary file: %w", err)
 	}
-	err = json.Unmarshal(data, &value)
-	return value, err
+	return data, nil
 }
 
 // Close deletes the spool.

@@ -3,21 +3,12 @@ package transcript
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
+	"fmt"
 	"slices"
-	"time"
 
 	"contextbench/core"
 	"contextbench/prompt"
 )
-
-// A thread is a set of calls that belong to one conversation.
-type thread struct {
-	session, project string
-	joined           *thread
-	calls            []*claudeCall
-	last             *claudeLine // that has been read
-}
 
 func (t *thread) whole() *thread {
 	if t.joined == nil {
@@ -33,62 +24,197 @@ func (t *thread) join(other *thread) {
 	}
 }
 
-// endClaude makes a step of each call, once: a resumed session repeats the calls of the one that it continues.
-func (r *reader) endClaude() {
-	best := map[string]*claudeCall{}
-	for _, call := range r.claude.calls {
-		other := best[call.id]
-		if other != nil {
-			call.thread.join(other.thread)
-		}
-		if other == nil || call.usage.Total() > other.usage.Total() {
-			best[call.id] = call
-		}
-	}
-	calls := slices.DeleteFunc(r.claude.calls, func(call *claudeCall) bool { return best[call.id] != call })
-	for _, call := range calls {
-		r.rebuild(call)
-	}
-	slices.SortStableFunc(calls, func(a, b *claudeCall) int { return cmp.Or(a.sent.Compare(b.sent), cmp.Compare(a.depth, b.depth)) })
-	conversations, sessions := map[*thread]*Conversation{}, map[string]string{}
-	for _, call := range calls {
-		t := call.thread.whole()
-		if t.calls = append(t.calls, call); conversations[t] == nil {
-			conversations[t] = r.begin(call.id, true)
-			conversations[t].Origin = core.Origin{Agent: claudeFormat, Project: call.thread.project}
-			if call.side {
-				conversations[t].Origin.Parent = sessions[call.thread.session]
-			}
-		}
-		if !call.side {
-			sessions[call.thread.session] = conversations[t].ID
-		}
-		c := conversations[t]
-		envelope := core.Envelope{API: prompt.Messages, Model: call.model, Params: json.RawMessage(claudeParams)}
-		c.steps = append(c.steps, step{history: call.history, envelope: r.keepJSON(envelope), reply: call.reply, time: call.sent})
-		if made := call.compaction; made != nil && !made.billed {
-			s := &c.steps[len(c.steps)-1]
-			s.compaction = compactionOf(call.model, cmp.Or(made.reply.Usage, new(core.Usage)).PromptTokens, made.summary)
-			s.compaction.IsStep, made.billed = made.logged(), true
-		}
-		c.Toolless = c.Toolless || len(call.results) > 0
-	}
-	for _, id := range slices.Sorted(maps.Keys(r.claude.compactions)) {
-		if c := r.claude.compactions[id]; !c.billed && !c.logged() {
-			r.skip(summarising, c.reply, c.time)
-		}
-	}
-	r.claude = claudeLogs{}
-}
-
 // claudeParams are those that Messages cannot do without.
 const claudeParams = `{"max_tokens":32000}`
 
-// logged reports whether the summarising call is in the log, as a side chain that came just before.
-func (c *compaction) logged() bool {
+// endClaude makes a step of each call in the files that were read.
+func (r *reader) endClaude() {
+	r.linkFiles()
+	var compactions []*compaction
+	r.boundaries = map[uint64]*compaction{}
+	for _, file := range r.claude {
+		for _, c := range file.compactions {
+			if r.boundaries[c.line.id] == nil {
+				r.boundaries[c.line.id], compactions = c, append(compactions, c)
+			}
+		}
+	}
+	calls := r.distinctCalls()
+	for _, call := range calls {
+		r.rebuild(call)
+	}
+	slices.SortStableFunc(calls, func(a, b *claudeCall) int { return cmp.Or(cmp.Compare(a.sent, b.sent), cmp.Compare(a.depth, b.depth)) })
+	for _, call := range calls {
+		call.thread.whole().calls = append(call.thread.whole().calls, call)
+	}
+	r.countSubagents(calls)
+	r.countHelpers(compactions)
+	r.countCosts(calls)
+	r.addConversations(calls)
+	for _, c := range compactions {
+		if !c.billed && !c.isStep() {
+			reply := core.Reply{Usage: c.usage, Receipt: core.Receipt{Model: c.model}}
+			if c.usage == nil && c.promptTokens > 0 {
+				reply.Usage = &core.Usage{PromptTokens: c.promptTokens, CacheReadTokens: c.promptTokens}
+			}
+			r.skip(summarising, reply, fromNanoseconds(c.line.time))
+		}
+	}
+	r.claude, r.boundaries = nil, nil
+}
+
+func (r *reader) addConversations(calls []*claudeCall) {
+	sessions, taken, envelopes := map[string]string{}, map[string]bool{}, map[string]piece{}
+	var conversations []*Conversation
+	var firsts []*thread
+	for _, first := range calls {
+		own := first.thread.whole().calls
+		if own[0] != first {
+			continue
+		}
+		identity := first.id
+		if taken[identity] {
+			identity = fmt.Sprint(identity, " ", first.first.id)
+		}
+		c := r.begin(identity, false)
+		c.Origin, c.steps, c.format = core.Origin{Agent: claudeFormat, Project: first.thread.project}, make([]step, len(own)), claudeFormat
+		taken[identity], conversations, firsts = true, append(conversations, c), append(firsts, first.thread)
+		for i, call := range own {
+			s := &c.steps[i]
+			if call.isExact() {
+				*s = r.exactStep(call.exact)
+			} else {
+				if envelopes[call.model] == 0 {
+					envelopes[call.model] = r.keepJSON(core.Envelope{API: prompt.Messages, Model: call.model, Params: json.RawMessage(claudeParams)})
+				}
+				s.history, s.envelope = call.history, envelopes[call.model]
+				c.Rebuilt, c.Toolless = true, c.Toolless || len(call.results) > 0
+			}
+			s.time, s.reply, s.turn = fromNanoseconds(call.sent), call.response, r.keepTurn(call.blocks)
+			s.isResponse, s.compaction = true, r.billCompaction(call)
+			if c.Streamed = c.Streamed || call.thread.streamed; !call.thread.side {
+				sessions[call.thread.session] = identity
+			}
+		}
+	}
+	for i, t := range firsts {
+		if t.side && sessions[t.session] != conversations[i].ID {
+			conversations[i].Origin.Parent = sessions[t.session]
+		}
+	}
+}
+
+func (c *claudeCall) isExact() bool { return c.exact != nil && c.exact.whole }
+
+// billCompaction returns the compaction that came just before a call, unless another call has had it.
+func (r *reader) billCompaction(call *claudeCall) *core.Compaction {
+	c := call.compaction
+	if c == nil || c.billed {
+		return nil
+	}
+	c.billed = true
+	if c.usage != nil {
+		return &core.Compaction{PromptTokens: c.usage.PromptTokens, SummaryTokens: c.usage.CompletionTokens, IsStep: c.isStep()}
+	}
+	made := &core.Compaction{PromptTokens: c.promptTokens}
+	if c.summary != 0 {
+		made = compactionOf(call.model, c.promptTokens, r.message(c.summary).Text())
+	}
+	made.IsStep = c.isStep()
+	return made
+}
+
+// isStep reports whether the summarising call is in the log, as a side chain that came just before.
+func (c *compaction) isStep() bool {
 	calls := c.thread.whole().calls
-	after, _ := slices.BinarySearchFunc(calls, c.time, func(call *claudeCall, t time.Time) int { return call.first.time.Compare(t) })
-	return after > 1 && calls[after-1].side && !calls[0].side
+	after, _ := slices.BinarySearchFunc(calls, c.line.time, func(call *claudeCall, t int64) int { return cmp.Compare(call.first.time, t) })
+	return after > 1 && calls[after-1].thread.side && !calls[0].thread.side
+}
+
+// linkFiles finds the parents that are in other files. Where one was never written, the line above stands in.
+func (r *reader) linkFiles() {
+	parents := map[uint64]*claudeLine{}
+	for _, file := range r.claude {
+		for _, line := range file.loose {
+			parents[line.parentID] = nil
+		}
+	}
+	for _, file := range r.claude {
+		for _, line := range file.lines {
+			if found, wanted := parents[line.id]; wanted && (found == nil || line.parent != nil) {
+				parents[line.id] = line
+			}
+		}
+	}
+	for _, file := range r.claude {
+		for _, line := range file.loose {
+			line.parent = cmp.Or(parents[line.parentID], line.above)
+		}
+	}
+}
+
+// distinctCalls returns the best copy of each call: a resumed session repeats the calls of the one that it continues.
+// Since a gateway may give many replies one id, copies must also share a line, a request, or a time and a reply.
+func (r *reader) distinctCalls() (calls []*claudeCall) {
+	type evidence struct {
+		id   string
+		a, b uint64
+	}
+	alike := map[string]int{}
+	for _, file := range r.claude {
+		for _, call := range file.calls {
+			alike[call.id]++
+		}
+	}
+	places := map[evidence]int{} // in calls, from 1
+	for _, file := range r.claude {
+		shown := map[*claudeCall][]evidence{}
+		for _, line := range file.lines {
+			if line.call != nil && alike[line.call.id] > 1 {
+				shown[line.call] = append(shown[line.call], evidence{line.call.id, line.id, 0})
+			}
+		}
+		for _, call := range file.calls {
+			if call.exact != nil {
+				r.buildRequest(call.exact)
+			}
+			keys, place := shown[call], 0
+			if keys != nil && call.request != 0 {
+				keys = append(keys, evidence{call.id, call.request, uint64(r.usage(call).PromptTokens)})
+			}
+			if keys != nil && call.first.time != 0 {
+				keys = append(keys, evidence{call.id, uint64(call.first.time), uint64(r.keepTurn(call.blocks))})
+			}
+			for _, key := range keys {
+				place = cmp.Or(place, places[key])
+			}
+			if place == 0 {
+				calls = append(calls, call)
+				place = len(calls)
+			} else if call.thread.join(calls[place-1].thread); r.isBetter(call, calls[place-1]) {
+				calls[place-1] = call
+			}
+			for _, key := range keys {
+				places[key] = place
+			}
+		}
+	}
+	return calls
+}
+
+func (r *reader) usage(call *claudeCall) core.Usage { return usageOf(r.text(call.response)) }
+
+// isBetter reports whether a copy of a call tells more than another.
+func (r *reader) isBetter(call, other *claudeCall) bool {
+	if call.thread.streamed != other.thread.streamed {
+		return other.thread.streamed
+	}
+	if call.response != other.response {
+		if a, b := r.usage(call).Total(), r.usage(other).Total(); a != b {
+			return a > b
+		}
+	}
+	return call.isExact() && !other.isExact()
 }
 
 // rebuild works out the request of a call: that of the call before it, that one's reply, and one turn of the user.
@@ -98,34 +224,38 @@ func (r *reader) rebuild(call *claudeCall) {
 	}
 	call.visited = true
 	before, lines := r.walk(call)
-	var made []core.ToolCall
+	var turn joinedTurn
+	for _, line := range lines {
+		turn.pieces = append(turn.pieces, line.said)
+	}
+	turn.inChain = int32(len(lines))
 	if before != nil {
 		r.rebuild(before)
 		call.thread.join(before.thread)
-		call.compaction = before.compaction
-		call.history, call.sent, call.depth = before.history, latest(call.sent, before.sent), before.depth+1
-		if before.turn != 0 {
-			turn := r.message(before.turn)
-			call.history, made = r.extend(call.history, turn), turn.ToolCalls()
+		call.history, call.sent, call.depth, call.compaction = before.history, max(call.sent, before.sent), before.depth+1, before.compaction
+		if turn.answers = r.keepTurn(before.blocks); turn.answers != 0 {
+			call.history = r.extendWith(call.history, turn.answers)
 		}
 		for _, line := range before.results {
 			if !slices.Contains(lines, line) {
-				lines = append(lines, &claudeLine{said: line.said, call: before})
+				turn.pieces = append(turn.pieces, line.said)
 			}
 		}
 	}
-	call.history = r.extend(call.history, r.userTurn(made, lines))
+	if call.history = r.extendWith(call.history, r.keepJoined(turn)); call.exact != nil {
+		call.sent = max(call.sent, call.exact.time)
+	}
 }
 
 // walk returns the call before call, if any, and the user's lines since that began. It notes when call was sent.
 func (r *reader) walk(call *claudeCall) (before *claudeCall, lines []*claudeLine) {
 	sure := 0 // the lines that come after the start of before
-	for line := r.parent(call.first); line != nil && line.visitor != call; line = r.parent(line) {
-		if line.call != nil && line.call != call && line.call != before && (before != nil || !call.follows(line.call)) {
+	for line := call.first.parent; line != nil && line.visitor != call; line = line.parent {
+		if line.call != nil && line.call != call && line.call != before && (before != nil || !r.follows(call, line.call)) {
 			break
 		}
 		if line.visitor = call; before == nil {
-			call.sent, call.compaction = latest(call.sent, line.time), line.compaction
+			call.sent, call.compaction = max(call.sent, line.time), r.boundaries[line.id]
 		}
 		if line.said != 0 {
 			lines = append(lines, line)
@@ -136,54 +266,16 @@ func (r *reader) walk(call *claudeCall) (before *claudeCall, lines []*claudeLine
 	if before != nil {
 		lines = lines[:sure]
 	}
-	if call.sent.IsZero() || call.sent.After(call.first.time) {
+	if call.sent == 0 || call.sent > call.first.time {
 		call.sent = call.first.time
 	}
 	slices.Reverse(lines)
 	return before, lines
 }
 
-// parent looks in the line's own file, and then in all. Where it was never written, the line above stands in.
-func (r *reader) parent(line *claudeLine) *claudeLine {
-	if line.parentID == 0 {
-		return line.parent
-	}
-	return cmp.Or(line.parent, r.claude.lines[line.parentID], line.above)
-}
-
-// follows reports whether c has the history of a call that it is linked to. A subagent starts afresh, but the side
-// chain that summarises a session does not.
-func (c *claudeCall) follows(other *claudeCall) bool {
-	return c.side == other.side || c.side && c.file != other.file && c.usage.PromptTokens > other.usage.PromptTokens
-}
-
-// userTurn joins lines: first a result for each call that was made, then the rest. Of a line that is marked with a
-// call, which is from another branch, only results are taken.
-func (r *reader) userTurn(made []core.ToolCall, lines []*claudeLine) prompt.Message {
-	results, found := make([]prompt.Part, len(made)), make([]bool, len(made))
-	var rest []prompt.Part
-	for _, line := range lines {
-		for _, part := range r.message(line.said).Parts {
-			i := slices.IndexFunc(made, func(call core.ToolCall) bool { return part.Kind() == prompt.Result && call.ID == part.ID() })
-			if i < 0 && part.Kind() == prompt.Result { // a provider refuses a result without its call
-				part = prompt.NewText(part.Text())
-			}
-			switch {
-			case i >= 0 && !found[i]:
-				results[i], found[i] = part, true
-			case i < 0 && line.call == nil && (part.Kind() != prompt.Text || part.Text() != ""):
-				rest = append(rest, part)
-			}
-		}
-	}
-	for i, call := range made {
-		if !found[i] {
-			lost, _ := prompt.Prompt{Messages: []prompt.Message{prompt.NewResult(call.ID, lostResult)}}.In(prompt.Messages)
-			results[i] = lost.Messages[0].Parts[0]
-		}
-	}
-	if len(results)+len(rest) == 0 {
-		return prompt.NewMessage("user", lostTurn)
-	}
-	return prompt.Message{Role: "user", Parts: append(results, rest...)}
+// follows reports whether a call has the history of another that it is linked to. A subagent starts afresh, but the
+// side chain that summarises a session does not.
+func (r *reader) follows(call, other *claudeCall) bool {
+	a, b := call.thread, other.thread
+	return a.side == b.side || a.side && a.file != b.file && r.usage(call).PromptTokens > r.usage(other).PromptTokens
 }

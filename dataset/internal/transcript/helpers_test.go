@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -30,7 +31,7 @@ func folder(t *testing.T, files ...string) *Log {
 
 func readFolder(t *testing.T, dir string) *Log {
 	t.Helper()
-	log, err := ReadAll(t.Context(), dir)
+	log, err := ReadAll(t.Context(), time.Time{}, dir)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,7 @@
 // Package transcript reads logs of calls to models, and rebuilds their requests as conversations of steps.
 //
-// Logs are read once, into a temporary file that holds each message once. So a log may grow or go while it is replayed,
-// and only one conversation at a time need be in memory.
+// Logs are read once, into a store that holds each message once and moves to a temporary file when it grows large. So a
+// log may change or be deleted while it is replayed, and only a few conversations at a time need be in memory.
 package transcript
 
 import (
@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/segmentio/encoding/json"
 	"github.com/zeebo/xxh3"
 
 	"contextbench/core"
@@ -21,7 +20,7 @@ import (
 	"contextbench/prompt"
 )
 
-// A Log is what some files held. The first failure of its temporary file sticks, and is returned by [Read] or [Log.Steps].
+// A Log is what some files held.
 type Log struct {
 	// Conversations are in the order in which they began.
 	Conversations []*Conversation
@@ -33,26 +32,38 @@ type Log struct {
 	// Unsent has the names of the members that stood beside request bodies and are no parameters.
 	Unsent map[string]bool
 
+	// Unreadable has an error for each file or folder that could not be read, or not to its end.
+	Unreadable []error
+	// Older counts the files that were not opened because they were last changed too long ago, and Changed is the
+	// latest of those times.
+	Older   int
+	Changed time.Time
+	// Stated has the agents' own totals in dollars, by model.
+	Stated map[string]float64
+
+	store
 	traffic bool // see isTraffic
-	spool   *spool.Spool[string]
-	refs    map[piece]spool.Ref
 	nodes   []node
 	known   map[node]history
-	err     error
+	joined  map[piece]joinedTurn
+	decoded map[piece]prompt.Message // nil but within [Log.Steps]
 }
 
 // A Conversation is calls that a system is asked in order.
 type Conversation struct {
 	// ID is the same in every run, and holds no text of the log.
 	ID string
-	// Rebuilt is set if the log holds an agent's turns, and not its requests as they were sent.
+	// Rebuilt is set if the log holds an agent's turns, and not all its requests as they were sent.
 	Rebuilt bool
 	// Toolless is set if the log has calls to tools but not their schemas, which are then derived from the calls.
 	Toolless bool
+	// Streamed is set if the log is what Claude Code printed, which lacks the user's words and the final counts of output.
+	Streamed bool
 	// Origin is what the log tells. Until the reading ends, its Parent is the identity that was given to [Log.begin].
 	Origin core.Origin
 	steps  []step
 	run    *run
+	format string // of all its steps, unless they have their own
 }
 
 // Len is the number of steps.
@@ -72,81 +83,71 @@ type Skip struct {
 }
 
 type step struct {
-	id                     string // if the log gives it one
-	history                history
-	described              bool // its messages hold the tool schemas
-	tools, envelope, reply piece
-	time                   time.Time
-	compaction             *core.Compaction // on the first step after one
+	id        string // if the log gives it one
+	history   history
+	described bool        // the log has its tool schemas
+	exact     bool        // it is the request as it was sent, even if others of its conversation are rebuilt
+	mark      prompt.Mark // that its last message had
+	// isResponse is set if reply is a response of Messages whose content is turn, and not a [core.Reply].
+	isResponse                   bool
+	tools, envelope, reply, turn piece
+	time                         time.Time
+	compaction                   *core.Compaction // on the first step after one
+	format                       string
 }
-
-// A piece stands for a stored text. 0 stands for none.
-type piece uint64
 
 // A history stands for a list of messages: it is the index of a node. 0 is the empty list.
 type history int32
 
 type node struct {
 	before  history
+	length  int32
 	message piece
 	// sum is equal for histories that say the same to a model, wherever their cache marks are.
 	sum uint64
 }
 
-func newLog() (*Log, error) {
-	pieces, err := spool.New[string]()
+func newLog() *Log {
 	return &Log{
-		Files: map[string]int{}, Unsent: map[string]bool{},
-		spool: pieces, refs: map[piece]spool.Ref{}, nodes: []node{{}}, known: map[node]history{},
-	}, err
+		Files: map[string]int{}, Unsent: map[string]bool{}, Stated: map[string]float64{},
+		store: store{spool: new(spool.Texts)}, nodes: []node{{}}, known: map[node]history{}, joined: map[piece]joinedTurn{},
+	}
 }
 
 // Close deletes the temporary file.
 func (l *Log) Close() error { return l.spool.Close() }
 
-func (l *Log) keep(text string) piece {
-	if text == "" {
-		return 0
-	}
-	p := piece(xxh3.HashString(text))
-	if _, kept := l.refs[p]; !kept && l.err == nil {
-		l.refs[p], l.err = l.spool.Add(text)
-	}
-	return p
-}
-
-func (l *Log) keepJSON(value any) piece {
-	text, err := json.Append(nil, value, json.SortMapKeys)
-	l.err = cmp.Or(l.err, err)
-	return l.keep(string(text))
-}
-
-func (l *Log) keepMessage(m prompt.Message) piece { return l.keep(string(m.AppendJSON(nil))) }
-
-func (l *Log) text(p piece) (text string) {
-	if p != 0 && l.err == nil {
-		text, l.err = l.spool.Get(l.refs[p])
-	}
-	return text
-}
-
-func (l *Log) message(p piece) prompt.Message {
-	m, err := prompt.ParseMessage(l.text(p))
-	l.err = cmp.Or(l.err, err)
-	return m
-}
-
 // extend returns h followed by messages.
 func (l *Log) extend(h history, messages ...prompt.Message) history {
 	for _, m := range messages {
-		n := node{before: h, message: l.keepMessage(m), sum: xxh3.HashStringSeed(m.Role, l.nodes[h].sum)}
+		sum := xxh3.HashStringSeed(m.Role, l.nodes[h].sum)
 		for _, part := range m.Parts {
-			n.sum = xxh3.HashStringSeed("part", n.sum^part.Sum())
+			sum = xxh3.HashStringSeed("part", sum^part.Sum())
 		}
-		if h = l.known[n]; h == 0 {
-			h = history(len(l.nodes))
-			l.nodes, l.known[n] = append(l.nodes, n), h
-		}
+		h = l.addNode(h, l.keepMessage(m), sum)
+	}
+	return h
+}
+
+// extendWith is extend for a stored message that has not been decoded. Only the same spelling counts as the same message.
+func (l *Log) extendWith(h history, message piece) history {
+	return l.addNode(h, message, xxh3.HashStringSeed("message", l.nodes[h].sum^uint64(message)))
+}
+
+func (l *Log) addNode(before history, message piece, sum uint64) history {
+	n := node{before, l.nodes[before].length + 1, message, sum}
+	h := l.known[n]
+	if h == 0 {
+		h = history(len(l.nodes))
+		l.nodes, l.known[n] = append(l.nodes, n), h
+	}
+	return h
+}
+
+// prefix returns the first n messages of h.
+func (l *Log) prefix(h history, n int) history {
+	for int(l.nodes[h].length) > n {
+		h = l.nodes[h].before
 	}
 	return h
 }

@@ -1,21 +1,16 @@
 package transcript
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"iter"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
 
 	"contextbench/dataset/internal/records"
@@ -23,15 +18,6 @@ import (
 
 // ErrRecords says that a file has more than requests, such as answers to them, and is to be read as the user's records.
 var ErrRecords = errors.New("the file holds records")
-
-// An object is the members of a JSON object.
-type object = map[string]gjson.Result
-
-// A record is a line of a file, or an element of its one list.
-type record struct {
-	records.Position
-	object
-}
 
 // A File can be read several times. Its extension says whether it is compressed.
 type File struct {
@@ -48,7 +34,8 @@ type reader struct {
 	// root is a folder that holds all the files, or "" if only one file is read.
 	root string
 
-	claude claudeLogs
+	claude     []*claudeFile
+	boundaries map[uint64]*compaction // by the id of their line
 	formatState
 
 	files int // that have been begun
@@ -57,7 +44,10 @@ type reader struct {
 }
 
 // Is reports whether a file is a log.
-func Is(f File) bool { return f.format() != nil }
+func Is(f File) bool {
+	format, _ := f.format() // whoever reads it next meets that error too
+	return format != nil
+}
 
 // MayOpen reports whether a log may begin with start, which holds a whole record. Agents open theirs with lines of any type.
 func MayOpen(path string, start []byte) bool {
@@ -68,42 +58,51 @@ func MayOpen(path string, start []byte) bool {
 	return false
 }
 
-func (f File) format() *format {
+// format returns nil for a file that is no log. It fails only if the bytes of the file cannot be read.
+func (f File) format() (*format, error) {
 	const opening = 200 // records, of which a log's first ones may be of any type
 	if _, extension := records.Split(f.Path); slices.Contains([]string{".csv", ".tsv", ".xlsx", ".parquet"}, extension) {
-		return nil
+		return nil, nil
 	}
 	if isOpencodeDatabase(f) {
-		return &opencodeDatabase
+		return &opencodeDatabase, nil
 	}
-	n := 0
-	for r := range f.records() {
-		for _, format := range formats() {
+	n, all := 0, formats()
+	for r, err := range f.records() {
+		if errors.As(err, new(readError)) {
+			return nil, err
+		}
+		for _, format := range all {
 			if r.object != nil && format.has(r.object) {
-				return &format
+				return &format, nil
 			}
 		}
 		if n++; n == opening || r.object["context"].Exists() || r.object["question"].Exists() {
 			break
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // Read reads a file that [Is] a log. Own reports whether a member beside a request makes it one of the user's records.
 func Read(ctx context.Context, f File, own func(name string) bool) (*Log, error) {
-	return read(&reader{ctx: ctx, own: own}, func(r *reader) error { return r.file(f, f.format()) })
+	return read(&reader{ctx: ctx, own: own}, func(r *reader) error {
+		format, err := f.format()
+		if format == nil {
+			return cmp.Or(err, ErrRecords)
+		}
+		return r.file(f, format)
+	})
 }
 
 func read(r *reader, files func(*reader) error) (_ *Log, err error) {
-	if r.Log, err = newLog(); err != nil {
-		return nil, err
-	}
+	r.Log = newLog()
 	r.formatState = newFormatState()
 	if err = files(r); err == nil {
 		r.dropCopies()
 		r.endClaude()
 		r.endFormats()
+		r.dropRepeats()
 		r.order()
 		r.traffic = slices.ContainsFunc(r.Conversations, r.isTraffic)
 	}
@@ -131,14 +130,19 @@ func open(path string, use func(File) error) error {
 	return use(File{path, io.NewSectionReader(file, 0, info.Size())})
 }
 
+// file reads a log, and notes its format on the steps that it adds.
 func (r *reader) file(f File, format *format) error {
-	if format == nil {
-		r.Others++
-		return nil
-	}
 	r.Files[format.name]++
 	r.files, r.run = r.files+1, nil
-	return format.read(r, f)
+	conversations, requests := len(r.Conversations), len(r.requests)
+	err := format.read(r, f)
+	for _, c := range r.Conversations[conversations:] {
+		c.format = format.name
+	}
+	for i := range r.requests[requests:] {
+		r.requests[requests+i].format = format.name
+	}
+	return err
 }
 
 // each calls use with each record of f. It counts the damaged lines, as a program that was killed leaves them.
@@ -156,77 +160,6 @@ func (r *reader) each(f File, use func(record) error) error {
 		}
 	}
 	return nil
-}
-
-// maxLine is the size of the largest batch that a provider takes, which may be one line.
-const maxLine = 256 << 20
-
-var errDamaged = errors.New("the line is no JSON object")
-
-func (f File) text() (io.Reader, error) {
-	return records.OpenText(f.Path, io.NewSectionReader(f.Data, 0, f.Data.Size()))
-}
-
-// records yields the lines of f, but for a last one that is still being written. It goes on after errDamaged.
-func (f File) records() iter.Seq2[record, error] {
-	return func(yield func(record, error) bool) {
-		at := records.Position{File: f.Path}
-		text, err := f.text()
-		if err != nil {
-			yield(record{}, at.Wrap(err))
-			return
-		}
-		buffered := bufio.NewReaderSize(text, 64<<10)
-		if start, _ := buffered.Peek(256); isDocument(start) {
-			f.document(yield)
-			return
-		}
-		lines, ended := bufio.NewScanner(buffered), false
-		lines.Buffer(nil, maxLine)
-		lines.Split(func(data []byte, atEOF bool) (advance int, line []byte, err error) {
-			advance, line, err = bufio.ScanLines(data, atEOF)
-			ended = advance > 0 && data[advance-1] == '\n'
-			return advance, line, err
-		})
-		for at.Line++; lines.Scan(); at.Line++ {
-			switch line := bytes.TrimSpace(lines.Bytes()); {
-			case records.IsObject(line) && json.Valid(line):
-				if !yield(record{at, gjson.Parse(string(line)).Map()}, nil) {
-					return
-				}
-			case len(line) > 0 && ended && !yield(record{Position: at}, errDamaged):
-				return
-			}
-		}
-		if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-			yield(record{}, at.Wrap(fmt.Errorf("the line is over the limit of %d MB", maxLine>>20)))
-		} else if err != nil {
-			yield(record{}, at.Wrap(err))
-		}
-	}
-}
-
-// isDocument reports whether a file that begins with start is other than lines of JSON: a list, or an indented object.
-func isDocument(start []byte) bool {
-	return documentStart.Match(start) || bytes.IndexByte(start, 0) >= 0 // which that reader refuses at once
-}
-
-var documentStart = regexp.MustCompile(`^\s*(?:\[|\{(?:.*[,{\[])?[ \t\r]*\n)`)
-
-func (f File) document(yield func(record, error) bool) {
-	for whole, err := range records.All(f.Path, io.NewSectionReader(f.Data, 0, f.Data.Size()), nil) {
-		if !yield(record{whole.Position, objectOf(whole.Fields)}, err) {
-			return
-		}
-	}
-}
-
-func objectOf(fields records.Fields) object {
-	o := object{}
-	for _, field := range fields {
-		o[field.Name] = gjson.Parse(string(field.Value))
-	}
-	return o
 }
 
 // timeOf reads a time in ISO 8601, or in seconds or milliseconds since 1970. It is zero for anything else.

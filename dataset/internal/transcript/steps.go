@@ -14,14 +14,17 @@ import (
 	"contextbench/prompt"
 )
 
-// Steps returns the examples of a conversation, which share their messages. They are steps if the log is traffic.
-// It must not be called by several goroutines at once.
+// Steps returns the examples of a conversation. They are steps if the log is traffic. Where the messages of one begin
+// with those of another, the two share an array. It is safe for concurrent use.
 func (l *Log) Steps(c *Conversation) ([]core.Example, error) {
+	l = new(*l) // with an error and decoded messages of its own
+	l.decoded = make(map[piece]prompt.Message, 2*len(c.steps))
 	examples := make([]core.Example, len(c.steps))
-	lists, tools, envelopes := map[history][]prompt.Message{}, map[piece]json.RawMessage{}, map[piece]*core.Envelope{}
-	messages := map[piece]prompt.Message{}
-	for i, s := range slices.Backward(c.steps) { // a later step's list begins with an earlier one's
-		e := core.Example{ID: cmp.Or(s.id, c.ID+"#"+strconv.Itoa(i+1)), Logged: &core.Logged{Time: s.time, Rebuilt: c.Rebuilt, Compaction: s.compaction}}
+	tools, envelopes := map[piece]json.RawMessage{}, map[piece]*core.Envelope{}
+	for i, s := range c.steps {
+		e := core.Example{ID: cmp.Or(s.id, c.ID+"#"+strconv.Itoa(i+1)), Logged: &core.Logged{
+			Reply: l.reply(s), Time: s.time, Mark: s.mark, Rebuilt: c.Rebuilt && !s.exact, Compaction: s.compaction,
+		}}
 		if c.Origin != (core.Origin{}) {
 			e.Logged.Origin = &c.Origin
 		}
@@ -34,15 +37,14 @@ func (l *Log) Steps(c *Conversation) ([]core.Example, error) {
 		if tools[s.tools] == nil && s.tools != 0 {
 			tools[s.tools] = json.RawMessage(l.text(s.tools))
 		}
-		e.Envelope, e.Tools, e.Logged.Reply = envelopes[s.envelope], tools[s.tools], decode[core.Reply](l, s.reply)
-		if l.err != nil {
-			return nil, l.err
-		}
-		if lists[s.history] == nil {
-			l.list(c, s.history, e.Envelope.API, lists, messages)
-		}
-		e.Messages = lists[s.history]
+		e.Envelope, e.Tools = envelopes[s.envelope], tools[s.tools]
 		examples[i] = e
+	}
+	if l.err == nil {
+		l.setMessages(c, examples)
+	}
+	if l.err != nil {
+		return nil, l.err
 	}
 	parents := l.parents(c)
 	for i, parent := range parents {
@@ -59,15 +61,15 @@ func (l *Log) Steps(c *Conversation) ([]core.Example, error) {
 		}
 	}
 	fit(examples, parents, c.Rebuilt)
-	return examples, l.err
+	return examples, nil
 }
 
 // isTraffic reports whether c shows its log to be calls that were made, and not a list of prompts to try.
 func (l *Log) isTraffic(c *Conversation) bool {
-	if c.Rebuilt || c.Len() > 1 {
+	if c.Rebuilt || c.Len() > 1 || c.steps[0].exact {
 		return true
 	}
-	reply := decode[core.Reply](l, c.steps[0].reply)
+	reply := l.reply(c.steps[0])
 	return reply != nil && reply.Usage != nil
 }
 
@@ -78,21 +80,48 @@ func decode[T any](l *Log, p piece) (value *T) {
 	return value
 }
 
-// list adds to lists the messages of h, and of each history that it begins with.
-func (l *Log) list(c *Conversation, h history, api prompt.API, lists map[history][]prompt.Message, messages map[piece]prompt.Message) {
-	prefixes := l.prefixes(h)
-	list := make([]prompt.Message, 0, len(prefixes)+1)
-	for _, h := range slices.Backward(prefixes) {
-		p := l.nodes[h].message
-		if _, ok := messages[p]; !ok {
-			messages[p] = l.message(p)
+// reply returns nil if the log lacks it.
+func (l *Log) reply(s step) *core.Reply {
+	if !s.isResponse {
+		return decode[core.Reply](l, s.reply)
+	}
+	reply := replyOf(l.text(s.reply))
+	if s.turn != 0 {
+		said := core.ReplyOf(l.message(s.turn))
+		reply.Text, reply.ToolCalls, reply.Messages = said.Text, said.ToolCalls, said.Messages
+	}
+	return &reply
+}
+
+// setMessages gives each example its messages. The longest histories come first, so that the others can share their arrays.
+func (l *Log) setMessages(c *Conversation, examples []core.Example) {
+	order := make([]int, len(c.steps))
+	for i := range order {
+		order[i] = len(order) - 1 - i
+	}
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Compare(l.nodes[c.steps[b].history].length, l.nodes[c.steps[a].history].length)
+	})
+	lists := make(map[history][]prompt.Message, 2*len(c.steps))
+	for _, i := range order {
+		end := c.steps[i].history
+		var added []history
+		h := end
+		for ; h != 0 && lists[h] == nil; h = l.nodes[h].before {
+			added = append(added, h)
 		}
-		if len(list) == 0 && c.Rebuilt && !messages[p].Instructs() {
-			list = append(list, standIn(c, api))
+		if added != nil {
+			list := append(make([]prompt.Message, 0, l.nodes[end].length+1), lists[h]...)
+			for _, h := range slices.Backward(added) {
+				m := l.message(l.nodes[h].message)
+				if len(list) == 0 && c.Rebuilt && !m.Instructs() {
+					list = append(list, standIn(c, examples[i].Envelope.API))
+				}
+				list = append(list, m)
+				lists[h] = slices.Clip(list)
+			}
 		}
-		if list = append(list, messages[p]); lists[h] == nil {
-			lists[h] = slices.Clip(list)
-		}
+		examples[i].Messages = lists[end]
 	}
 }
 

@@ -59,6 +59,10 @@ def evaluate(
     mcp: str | None = None,
     max_steps: int | None = None,
     episode: Callable[[dict[str, Any]], Episode] | None = None,
+    # Your own agent
+    agent: Texts | None = None,
+    task_timeout: float | str | None = None,
+    allow_read: Source | Sequence[Source] | None = None,
     # Requests
     model: str | None = None,
     api: Literal["chat", "messages", "responses"] | None = None,
@@ -117,7 +121,7 @@ def evaluate(
         evaluators: Without them, each example gets the scores that fit it, as on the command line.
         metrics: Without them, the summary has every figure of the command line.
         progress: Whether to show progress on standard error.
-        name: Pairs with `proxy`, then `launch`, then `exec`, then `memory`.
+        name: Pairs with `proxy`, then `launch`, then `exec`, then `memory`, then each further `agent`.
         upstream: A URL, an `OpenAIProxy`, or "offline" for the offline model.
         model: The model of the upstream and of each proxy that names none. With an upstream, it is by default the first
             that one of them names.

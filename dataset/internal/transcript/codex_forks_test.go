@@ -72,3 +72,52 @@ func TestCodexSwitchesToAModelWhoseToolsAreNotLogged(t *testing.T) {
 		t.Errorf("%+v", c)
 	}
 }
+
+// timed gives lines a time.
+func timed(second int, body ...string) string {
+	return strings.ReplaceAll("\n"+lines(body...), "\n{", fmt.Sprintf("\n"+`{"timestamp":"2026-03-01T12:00:%02dZ",`, second))[1:]
+}
+
+func TestCodexSubagentsDoNotRepeatTheirParentsUsage(t *testing.T) {
+	spawned := func(id string) string {
+		return `{"type":"event_msg","payload":{"type":"collab_agent_spawn_end","new_thread_id":"` + id + `"}}`
+	}
+	parent := timed(0, codexHead, spoken("user", "go")) + timed(2, item(codexCall1), item(codexResult), tokenCount(10, 10)) +
+		timed(4, spoken("assistant", "one"), tokenCount(20, 30), spawned("x"), spawned("y"), spawned("gone")) +
+		timed(20, spoken("user", "on"), spoken("assistant", "two"), tokenCount(40, 70))
+	child := func(id string) string { // its own call has the same usage as its parent's next
+		return timed(10, `{"type":"session_meta","payload":{"id":"`+id+`","source":{"subagent":{"thread_spawn":{"parent_thread_id":"s"}}}}}`,
+			codexHead, spoken("user", "go"), tokenCount(10, 10), spoken("assistant", "one"), tokenCount(20, 30), spoken("user", id)) +
+			timed(12, spoken("assistant", "done"), tokenCount(40, 70))
+	}
+	log := folder(t, "p", parent, "x", child("x"), "y", child("y"))
+	wantSteps(t, log, "rules | go > a", "rules | go | a | a=A > one", "rules | go | a | a=A | one | on > two", "",
+		"rules | go | one | x > done", "", "rules | go | one | y > done")
+	if wantSkipped(t, log, missingSubagents); log.Conversations[1].Origin.Parent != log.Conversations[0].ID {
+		t.Errorf("the subagent is %+v", log.Conversations[1].Origin)
+	}
+	log, tokens := folder(t, "x", child("x"), "y", child("y")), 0
+	for _, step := range stepsOf(t, log) {
+		tokens += step.Logged.Reply.Usage.PromptTokens
+	}
+	for _, skip := range log.Skipped {
+		tokens += skip.Usage.PromptTokens
+	}
+	if tokens != 10+20+40+40 {
+		t.Errorf("without the parent's log there are %d tokens", tokens)
+	}
+}
+
+func TestACodexSessionGoesOnAfterAMessageIsSentAgain(t *testing.T) {
+	const second, third = "00000000-0000-0000-0000-000000000002", "00000000-0000-0000-0000-000000000003"
+	priority := `{"type":"event_msg","payload":{"type":"thread_settings_applied","thread_settings":{"service_tier":"priority"}}}`
+	log := folder(t, "rollout-s.jsonl", numbered("s", "", 0, exchange("go", "one")...),
+		"rollout-s_"+second+".jsonl", numbered("s", "s", 4, append([]string{priority}, exchange("on", "two")...)...),
+		"rollout-s_"+third+".jsonl", numbered("s", second, 9, exchange("again", "three")...))
+	wantSteps(t, log, "rules | go > one", "rules | go | one | on > two", "rules | go | one | on | two | again > three")
+	for i, step := range stepsOf(t, log) {
+		if tier := step.Logged.Reply.Receipt.Tier; (tier == "priority") != (i > 0) {
+			t.Errorf("step %d has the tier %q", i, tier)
+		}
+	}
+}

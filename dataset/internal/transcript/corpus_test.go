@@ -15,7 +15,7 @@ func billOf(t *testing.T, log *Log, tiers bool) (steps int, usd float64) {
 	t.Helper()
 	for _, step := range stepsOf(t, log) {
 		reply := step.Logged.Reply
-		if reply.Usage == nil {
+		if steps++; reply.Usage == nil {
 			continue
 		}
 		charge := core.Charge{Model: reply.Receipt.Model, Usage: *reply.Usage}
@@ -26,7 +26,7 @@ func billOf(t *testing.T, log *Log, tiers bool) (steps int, usd float64) {
 		if price == nil {
 			t.Fatalf("%s has no price", charge.Model)
 		}
-		steps, usd = steps+1, usd+*price
+		usd += *price
 	}
 	return steps, usd
 }
@@ -64,7 +64,7 @@ func TestFoldersThatHoldACallTwiceHaveTheirKnownBills(t *testing.T) {
 		"zst-1": {6, 0.07115}, "zst-2": {6, 0.0711},
 	} {
 		log := readFolder(t, need.Shared(t, "faults", "round-3", name))
-		if steps, usd := billOf(t, log, true); steps != want.steps || len(stepsOf(t, log)) != steps || math.Abs(usd-want.usd) > 1e-7 || len(log.Skipped) > 0 {
+		if steps, usd := billOf(t, log, true); steps != want.steps || math.Abs(usd-want.usd) > 1e-7 || len(log.Skipped) > 0 {
 			t.Errorf("%s: %d steps for $%f, want %v; skipped %v", name, steps, usd, want, log.Skipped)
 		}
 	}

@@ -2,9 +2,12 @@ package transcript
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"contextbench/core"
 	"contextbench/prompt"
 )
 
@@ -137,6 +140,89 @@ func TestBatchesAreJoinedWithTheirOwnResults(t *testing.T) {
 		if step.Logged.Reply.Receipt.Tier != "batch" || step.Step != 1 {
 			t.Errorf("%s: step %d, %+v", step.ID, step.Step, step.Logged.Reply.Receipt)
 		}
+	}
+}
+
+func TestABatchCountsOnceUnlessItWasAnsweredTwice(t *testing.T) {
+	request := func(text string) string {
+		return lines(`{"custom_id":"1","method":"POST","url":"/v1/chat/completions","body":` + chat(text) + `}`)
+	}
+	answer := func(id string) string {
+		return lines(`{"custom_id":"1","response":{"status_code":200,"body":{"id":"` + id + `",` + completion[1:] + `}}`)
+	}
+	log := folder(t, "a/in.jsonl", request("a"), "b/in.jsonl", request("a"), "b/in copy.jsonl", request("a"), "b/out.jsonl", answer("x"),
+		"c/in.jsonl", request("a"), "c/out.jsonl", answer("x"), "d/in.jsonl", request("a"), "d/out.jsonl", answer("y"),
+		"e/jan.jsonl", request("b"), "e/may.jsonl", request("c"), "e/may_output.jsonl", answer("z"))
+	wantSteps(t, log, "a > said", "", "a > said", "", "b", "", "c > said")
+}
+
+func BenchmarkManyBatchFiles(b *testing.B) {
+	for _, files := range []int{200, 2000} {
+		dir := b.TempDir()
+		for i := range files {
+			var requests, results string
+			for id := range 10 {
+				requests += fmt.Sprintf(`{"custom_id":"%d","url":"/v1/chat/completions","body":%s}`+"\n", id, chat(fmt.Sprint(i, " ", id)))
+				results += fmt.Sprintf(`{"custom_id":"%d","response":{"status_code":200,"body":%s}}`+"\n", id, completion)
+			}
+			for name, text := range map[string]string{"%04d.jsonl": requests, "%04d_output.jsonl": results} {
+				if err := os.WriteFile(filepath.Join(dir, fmt.Sprintf(name, i)), []byte(text), 0o600); err != nil {
+					b.Fatal(err)
+				}
+			}
+		}
+		b.Run(fmt.Sprint(files), func(b *testing.B) {
+			for b.Loop() {
+				log, err := ReadAll(b.Context(), dir)
+				if err != nil {
+					b.Fatal(err)
+				}
+				log.Close()
+			}
+		})
+	}
+}
+
+func TestARecordedSessionIsOneConversation(t *testing.T) {
+	call := func(second int, headers, text string) string {
+		return fmt.Sprintf(`{"time":"2026-03-01T12:00:0%dZ","path":"/chat/completions","api":"chat","session":{%s},`+
+			`"known":0,"prompt":[{"new":null},{"new":{}},{"new":{"role":"user","content":%q}}]}`, second, headers, text)
+	}
+	const a, b, agent = `"x-session-id":"a"`, `"x-session-id":"b"`, `"x-agent-id":"1"`
+	log := folder(t, "r.jsonl", lines(`{"format":"context-bench reco`, call(1, a, "go"), call(2, b, "go"), `{"time":"20`, call(3, a+","+agent, "help"),
+		call(4, a, "so far"), call(5, agent, "one"), call(6, agent, "other")))
+	wantSteps(t, log, "go > ", "so far > ", "", "go > ", "", "help > ", "", "one > ", "", "other > ")
+	if all := log.Conversations; all[2].Origin.Parent != all[0].ID || log.Damaged != 2 {
+		t.Errorf("the subagent is %+v, and %d lines are damaged", all[2].Origin, log.Damaged)
+	}
+}
+
+func TestLiteLLMCallsThatShareAnIDCountTwice(t *testing.T) {
+	payload := func(second int, text string) string {
+		return fmt.Sprintf(`{"id":"same","call_type":"completion","model":"m","startTime":%d,"messages":[{"role":"user","content":%q}]}`, second, text)
+	}
+	text := lines(payload(1, "a"), payload(1, "b"), payload(2, "a"))
+	wantSteps(t, folder(t, "a.jsonl", text, "b.jsonl", text), "a > ", "", "b > ", "", "a > ")
+}
+
+const atifBlocks = `{"schema_version":"ATIF-v1.2","session_id":"s","agent":{"name":"claude-code","model_name":"claude-sonnet-4-6"},"steps":[` +
+	`{"source":"user","message":"go"},` +
+	`{"source":"agent","message":"look","metrics":{"prompt_tokens":4,"completion_tokens":1,"extra":{"cache_creation_input_tokens":90}}},` +
+	`{"source":"user","message":"help","extra":{"is_sidechain":true,"agent_id":"x"}},` +
+	`{"source":"agent","message":"aside","metrics":{"prompt_tokens":7},"extra":{"is_sidechain":true,"agent_id":"x"}},` +
+	`{"source":"agent","message":"Executed f a","tool_calls":[{"tool_call_id":"a","function_name":"f"}],` +
+	`"observation":{"results":[{"source_call_id":"a","content":"A [stdout] A","subagent_trajectory_ref":[{"session_id":"gone"}]}]},` +
+	`"extra":{"tool_result_metadata":{"raw_tool_result":{"tool_use_id":"a","content":"A"}}},` +
+	`"metrics":{"prompt_tokens":4,"completion_tokens":9,"extra":{"cache_creation_input_tokens":90}}},` +
+	`{"source":"agent","message":"done","metrics":{"prompt_tokens":95,"cached_tokens":90,"extra":{"cache_write_tokens":3}}}]}`
+
+func TestATIFJoinsTheBlocksOfAReplyAndPartsSubagents(t *testing.T) {
+	log := folder(t, "t.json", atifBlocks)
+	wantSteps(t, log, "go > look a", "go | look a | a=A > done", "", "help > aside")
+	wantUsage(t, log, core.Usage{PromptTokens: 94, CompletionTokens: 9, CacheWriteTokens: 90},
+		core.Usage{PromptTokens: 98, CacheReadTokens: 90, CacheWriteTokens: 3}, core.Usage{PromptTokens: 7})
+	if wantSkipped(t, log, missingSubagents); log.Conversations[1].Origin.Parent != log.Conversations[0].ID {
+		t.Errorf("the subagent is %+v", log.Conversations[1].Origin)
 	}
 }
 

@@ -18,7 +18,10 @@ import (
 // codexParams keep a replay from being stored, as Codex does.
 const codexParams = `{"include":["reasoning.encrypted_content"],"store":false}`
 
-const replyless = "calls whose reply the log lacks"
+const (
+	replyless   = "calls whose reply the log lacks"
+	interrupted = "replies of Codex that have no usage, as when a subagent's message interrupts them"
+)
 
 // A rollout is the state of a Codex session, at some line of its log.
 type rollout struct {
@@ -267,9 +270,13 @@ func (s *rollout) flush() {
 	}
 	reply := core.ReplyOf(call.items...)
 	reply.Usage, reply.Receipt = call.usage, core.Receipt{Model: strings.Clone(cmp.Or(call.model, s.model)), Tier: strings.Clone(call.tier)}
-	if call.partial {
-		s.run = nil // it is no copy
-		s.skip(orphaned, core.Reply{Usage: call.usage, Receipt: reply.Receipt}, call.time)
+	if call.partial || call.usage == nil && s.size > 0 {
+		why := orphaned
+		if !call.partial {
+			why = interrupted
+		}
+		s.run, s.compaction = nil, cmp.Or(s.compaction, call.compaction) // it is no copy
+		s.skip(why, core.Reply{Usage: call.usage, Receipt: reply.Receipt}, call.time)
 		return
 	}
 	if call.switched {

@@ -50,12 +50,14 @@ func TestCodexRollsBackCompactsAndForks(t *testing.T) {
 		spoken("user", "oops"), spoken("assistant", "two"), tokenCount(20, 30),
 		`{"type":"event_msg","payload":{"type":"thread_rolled_back","num_turns":1}}`,
 		spoken("user", "better"), spoken("assistant", "three"), tokenCount(20, 50),
-		tokenCount(30, 80), `{"type":"compacted","payload":{"message":"so far"}}`, spoken("assistant", "four"),
-	), "2.jsonl", lines(`{"type":"session_meta","payload":{"id":"f","forked_from_id":"s"}}`)+start+lines(spoken("user", "fork"), spoken("assistant", "five")))
+		tokenCount(30, 80), `{"type":"compacted","payload":{"message":"so far"}}`, spoken("assistant", "four"), tokenCount(15, 95),
+		spoken("user", "last"), spoken("assistant", "cut"),
+	), "2.jsonl", lines(`{"type":"session_meta","payload":{"id":"f","forked_from_id":"s"}}`)+start+lines(spoken("user", "fork"), spoken("assistant", "five"), tokenCount(21, 31)))
 	wantSteps(t, log, "rules | go > one", "rules | go | one | oops > two", "rules | go | one | better > three",
 		"rules | go | one | better | three | "+askForSummary+" > so far", "rules | go | better | so far > four", "", "rules | go | one | fork > five")
-	if made := stepsOf(t, log)[4].Logged.Compaction; len(log.Skipped) > 0 || made == nil || !made.IsStep || made.PromptTokens != 30 {
-		t.Errorf("%+v, and skipped %v", made, log.Skipped)
+	wantSkipped(t, log, interrupted)
+	if made := stepsOf(t, log)[4].Logged.Compaction; made == nil || !made.IsStep || made.PromptTokens != 30 {
+		t.Errorf("the compaction is %+v", made)
 	}
 }
 

@@ -29,23 +29,26 @@ type localFile struct {
 	layout layout
 	// size counts the examples, once the whole file has been read without error.
 	size atomic.Int64
-	// tell is given each remark of the records once.
-	tell func(string)
-	told sync.Map
+	// onlyQuestions is set once the first record has shown that the file has no contexts.
+	onlyQuestions atomic.Bool
+	// notify is given the first note on each field, and noted holds those fields.
+	notify func(string)
+	noted  sync.Map
 }
 
-// openLocal reads past the first record only to shuffle. In file order, the first pass over Examples checks the file.
+// openLocal reads only the first record, unless it must shuffle. The first pass over Examples checks the rest.
 func openLocal(ctx context.Context, path string, o Options) (core.Dataset, error) {
 	layout, err := newLayout(o.Fields)
 	if err != nil {
 		return core.Dataset{}, err
 	}
-	layout.bare = o.Bare
+	layout.bare, layout.mayBeQuestions = o.Bare, o.OnlyQuestions != nil
 	var notes []string
-	f := &localFile{path: path, layout: layout, tell: func(note string) { notes = append(notes, note) }}
+	f := &localFile{path: path, layout: layout, notify: func(note string) { notes = append(notes, note) }}
 	if err := f.open(ctx); err != nil {
 		return core.Dataset{}, err
 	}
+	f.layout.doubtful = layout.doubtfulColumns(records.ParquetColumns(path, f.data))
 	log := transcript.File{Path: path, Data: f.data}
 	isLog := transcript.Is(log)
 	if isLog && len(o.Fields) == 0 {
@@ -65,11 +68,14 @@ func openLocal(ctx context.Context, path string, o Options) (core.Dataset, error
 			return core.Dataset{}, err
 		}
 	} else {
-		for range dataset.Examples { // for the remarks of its first record
+		for range dataset.Examples { // the first record gives notes, and shows whether there are contexts
 			break
 		}
 	}
-	dataset.Notes, f.tell = notes, o.notify // what only a later record shows comes too late for the notes
+	dataset.Notes, f.notify = notes, o.notify // a note on a later record is shown when that is read
+	if f.onlyQuestions.Load() {
+		o.OnlyQuestions()
+	}
 	dataset.Name, _ = records.Split(path)
 	dataset.Source, dataset.Sensitive = path, isLog
 	return dataset, nil
@@ -127,16 +133,18 @@ func (f *localFile) examples(ctx context.Context, limit int) iter.Seq2[core.Exam
 // read streams the examples in r, up to the first error. check may be nil.
 func (f *localFile) read(ctx context.Context, r io.Reader, check *fileCheck) iter.Seq2[core.Example, error] {
 	return func(yield func(core.Example, error) bool) {
-		for record, err := range f.layout.unfolded(records.All(f.path, r, f.layout.columns())) {
+		isFirst := true
+		for record, err := range f.layout.unnested(records.All(f.path, r, f.layout.columns())) {
 			if check != nil && ctx.Err() != nil { // the caller has no other way to stop a long check
 				yield(core.Example{}, ctx.Err())
 				return
 			}
 			var example core.Example
 			if err == nil {
-				example, err = f.example(record, check)
+				example, err = f.example(record, isFirst, check)
+				isFirst = false
 			} else if errors.Is(err, records.ErrNoColumns) {
-				err = fmt.Errorf("%w; %s", records.Expecting(err, f.layout.names), fieldHint)
+				err = fmt.Errorf("%w; %s", records.Expecting(err, maps.Keys(f.layout.fields)), fieldHint)
 			}
 			if err != nil {
 				yield(core.Example{}, core.BadInput("%w", err))
@@ -149,18 +157,21 @@ func (f *localFile) read(ctx context.Context, r io.Reader, check *fileCheck) ite
 	}
 }
 
-func (f *localFile) example(record records.Record, check *fileCheck) (core.Example, error) {
-	v := f.layout.values(record)
-	example, err := f.layout.example(record, v)
+func (f *localFile) example(record localRecord, isFirst bool, check *fileCheck) (core.Example, error) {
+	v := f.layout.values(record.Record)
+	if isFirst {
+		f.onlyQuestions.Store(f.layout.startsQuestions(v))
+	}
+	example, err := f.layout.example(record, v, f.onlyQuestions.Load())
 	if err == nil && check != nil {
 		err = check.add(example, record.Position, v)
 	}
 	if err != nil {
 		return example, record.Wrap(err)
 	}
-	for _, r := range v.remarks {
-		if _, told := f.told.LoadOrStore(r.field, true); !told {
-			f.tell("In " + filepath.Base(f.path) + ", " + r.words() + ".")
+	for _, n := range v.notes {
+		if _, seen := f.noted.LoadOrStore(n.field, true); !seen {
+			f.notify("In " + filepath.Base(f.path) + ", " + n.text() + ".")
 		}
 	}
 	return example, nil

@@ -13,9 +13,18 @@ import (
 	"contextbench/dataset/internal/records"
 )
 
-// example reads a local record.
-func (l layout) example(record records.Record, v *values) (core.Example, error) {
-	v.refuseOldReply()
+// startsQuestions reports whether a file with this first record is a file of questions, with no contexts.
+func (l layout) startsQuestions(v *values) bool {
+	_, hasContext := v.named["context"]
+	return l.mayBeQuestions && !l.bare && !hasContext && l.renamed["context"] == "" &&
+		v.json["question"] != nil && v.json["messages"] == nil && v.json["turns"] == nil
+}
+
+// example reads a local record. inQuestions is set if it is in a file of questions.
+func (l layout) example(record localRecord, v *values, inQuestions bool) (core.Example, error) {
+	if !l.answersRenamed() {
+		v.refuseOldReply()
+	}
 	e := core.Example{
 		ID:           cmp.Or(v.label("id"), record.Number()),
 		Dataset:      v.label("dataset"),
@@ -26,23 +35,22 @@ func (l layout) example(record records.Record, v *values) (core.Example, error) 
 		Instructions: v.instructions(),
 	}
 	e.Context, e.Passages = v.context()
-	if !l.addRequest(&e, record, v) {
+	if !l.addRequest(&e, record.Record, v) {
 		e.Messages, e.Tools = v.messages(), v.tools()
 	}
 	if strings.TrimSpace(e.Question) == strings.TrimSpace(e.Context) {
 		e.Question = "" // a context with no question is sent as the user's turn
 	}
 	if record.Nested > 0 && e.Context != "" {
-		e.Group = cmp.Or(e.Group, groupOf(e.Context))
+		if record.sharesContext {
+			e.Group = cmp.Or(e.Group, groupOf(e.Context))
+		}
 		if _, ok := v.named["question"]; !ok {
 			v.failf("there is no question (the record has %s): give its name with --field question=NAME", record.Fields.Names())
 		}
 	}
 	v.addTurns(&e)
-	if _, ok := v.json["context"]; !ok && !l.bare && len(e.Messages) == 0 && len(v.list("turns")) == 0 {
-		_, named := v.named["context"]
-		v.failf("%s", l.missingContext(record, named))
-	}
+	l.checkContext(record, v, v.json["context"] == nil && !l.bare && len(e.Messages) == 0 && len(v.list("turns")) == 0, inQuestions)
 	if strings.TrimSpace(e.Context) == "" && strings.TrimSpace(e.Question) == "" && len(e.Messages) == 0 {
 		v.failf("there is nothing to ask: context and question are both empty")
 	}
@@ -54,19 +62,49 @@ func (l layout) example(record records.Record, v *values) (core.Example, error) 
 	return e, v.err
 }
 
-func (l layout) missingContext(record records.Record, isBlank bool) string {
+// checkContext fails a record that lacks the context it needs. In a file of questions it fails one that has a context.
+func (l layout) checkContext(record localRecord, v *values, needed, inQuestions bool) {
 	name := cmp.Or(l.renamed["context"], "context")
-	if isBlank && record.Cells {
-		return fmt.Sprintf("%q is empty: fill in merged cells, and put a question that has no context there", name)
+	_, named := v.named["context"]
+	likely := slices.IndexFunc(v.unread, func(f records.Field) bool {
+		return !l.noContext && !named && needed && isContextName(f.Name) && (isString(f.Value) || records.IsList(f.Value) || records.IsObject(f.Value))
+	})
+	switch {
+	case v.json["context"] != nil && inQuestions:
+		v.failf("this record has a context and the first has none: give every record one, or ignore them with --field context=")
+	case !needed:
+	case inQuestions && likely >= 0:
+		v.failf(`"context" is missing, but there is %q: send it with --field context=%s, or give --field context= if the systems `+
+			"find their own context", v.unread[likely].Name, inFlag(v.unread[likely].Name))
+	case inQuestions:
+	case l.noContext:
+		v.failf("--field context= leaves only questions; %s", questionsHint)
+	case named && record.Cells:
+		v.failf("%q is empty: fill in merged cells, and put a question that has no context there", name)
+	case named:
+		v.failf(`%q is null: write "" for a question that has no context`, name)
+	case v.json["question"] != nil && likely < 0 && !l.mayBeQuestions:
+		v.failf("%q is missing%s; %s; %s", name, describe(record.Fields), fieldHint, questionsHint)
+	default:
+		v.failf("%q is missing%s; %s", name, describe(record.Fields), fieldHint)
 	}
-	if isBlank {
-		return fmt.Sprintf(`%q is null: write "" for a question that has no context`, name)
+}
+
+const questionsHint = "questions with no context can run only if every system is a program (--exec) or a Python object, " +
+	"which supplies the context or the answer"
+
+// describe lists a record's names for a message, with those of the objects in its lists.
+func describe(fields records.Fields) string {
+	if len(fields) == 0 {
+		return ""
 	}
-	message := fmt.Sprintf("%q is missing", name)
-	if len(record.Fields) > 0 {
-		message += fmt.Sprintf(" (the record has %s)", record.Fields.Names())
+	text := " (the record has " + fields.Names()
+	for _, f := range fields[:min(len(fields), 20)] {
+		if first := firstObject(f.Value); len(first) > 0 {
+			text += fmt.Sprintf("; the items of %.40s have %s", f.Name, first.Names())
+		}
 	}
-	return message + "; " + fieldHint
+	return text + ")"
 }
 
 var roles = []string{"system", "developer", "user", "assistant", "tool", "function"}

@@ -11,36 +11,36 @@ import (
 
 // values holds a record's fields as JSON, without nulls and empty cells. Its methods keep the first error in err.
 type values struct {
-	json    map[string][]byte
-	rivals  []string          // the file's names for what may be the reference in place of answer
-	named   map[string]string // the file's name for each field that it has, even an empty one
-	cells   bool
-	remarks []remark
-	err     error
+	json   map[string][]byte
+	unread records.Fields    // the record's other fields that have a value
+	named  map[string]string // the file's name for each field that it has, even an empty one
+	cells  bool
+	notes  []note
+	err    error
 }
 
-// A remark says that a field is not read as its author may expect. Its words are made only if they are told.
-type remark struct {
+// A note says that a field is not read as its author may expect. Only the first note on a field is shown, so its text
+// is made on demand.
+type note struct {
 	field string
-	words func() string
+	text  func() string
 }
 
 func (l layout) values(record records.Record) *values {
 	v := &values{json: map[string][]byte{}, named: map[string]string{}, cells: record.Cells}
+	filled := func(value []byte) bool { return string(value) != "null" && (!record.Cells || string(value) != `""`) }
 	set := func(field, name string, value []byte) {
 		if inParquet := record.Line == 0; inParquet && records.IsList(value) {
 			value = records.WithoutNulls(value)
 		}
-		filled := string(value) != "null" && (!record.Cells || string(value) != `""`)
-		if field == rival {
-			if filled {
-				v.rivals = append(v.rivals, name)
-			}
-		} else if v.named[field] = name; filled {
+		if v.named[field] = name; filled(value) {
 			v.json[field] = value
 		}
 	}
 	for _, f := range record.Fields {
+		if !l.isRead(f.Name) && filled(f.Value) {
+			v.unread = append(v.unread, f)
+		}
 		for _, field := range l.fields[records.Fold(f.Name)] {
 			if other, ok := v.named[field]; ok {
 				v.failf("%q and %q both give %s: remove or rename one", other, f.Name, field)

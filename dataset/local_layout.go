@@ -18,23 +18,6 @@ var localFields = []string{
 // foreignFields are the names from other tools' files that are looked at too. A file's other fields are ignored.
 var foreignFields = []string{"answers.text", "conversations", "system", "system_prompt"}
 
-// referenceNames are what Ragas and its like call the reference. Beside one, answer may be some model's old reply.
-var referenceNames = spellings("ground truth", "reference", "reference answer", "expected answer", "expected output", "gold answer")
-
-// spellings returns the folded forms of names: singular or plural, with any separator or none.
-func spellings(names ...string) (forms []string) {
-	for _, name := range names {
-		for _, separator := range []string{"_", "-", ".", ""} {
-			form := strings.ReplaceAll(name, " ", separator)
-			forms = append(forms, form, form+"s")
-		}
-	}
-	return forms
-}
-
-// rival is the field that each of referenceNames gives. Only its names are kept.
-const rival = "rival"
-
 const fieldHint = "if the context has another name, give it with --field context=NAME, and likewise the question and the answer"
 
 // A layout says where a file keeps each field.
@@ -42,13 +25,20 @@ type layout struct {
 	fields  map[string][]string     // by the folded names in the file
 	renamed map[string]string       // the user's names, by field
 	paths   map[string]records.Path // those names that may be paths, by field
-	bare    bool                    // a question needs no context
+	// doubtful are the columns of a Parquet file that are read only to see whether they hold the reference or the context.
+	doubtful []string
+	// bare lets any record lack a context, and mayBeQuestions lets all of them. noContext is set by --field context=.
+	bare, mayBeQuestions, noContext bool
 }
 
 func newLayout(renames map[string]string) (layout, error) {
 	l := layout{fields: map[string][]string{}, renamed: map[string]string{}, paths: map[string]records.Path{}}
 	for _, typed := range slices.Sorted(maps.Keys(renames)) {
 		field, name := records.Fold(typed), renames[typed]
+		if field == "context" && name == "" {
+			l.noContext = true
+			continue
+		}
 		if !slices.Contains(localFields, field) || records.Fold(name) == "" {
 			return l, core.BadInput("--field %s=%s: write FIELD=NAME, where NAME is the file's and FIELD is one of %s",
 				typed, name, strings.Join(localFields, ", "))
@@ -60,33 +50,43 @@ func newLayout(renames map[string]string) (layout, error) {
 		}
 	}
 	// A name that the user gave to one field no longer stands for its own, and mapped answers replace the file's.
-	answersRenamed := l.renamed["answer"]+l.renamed["answers"] != ""
 	for _, field := range slices.Concat(localFields, foreignFields) {
-		if l.renamed[field] == "" && l.fields[field] == nil && (!answersRenamed || !strings.HasPrefix(field, "answer")) {
+		if l.renamed[field] == "" && l.fields[field] == nil && (!l.answersRenamed() || !strings.HasPrefix(field, "answer")) {
 			l.fields[field] = []string{field}
 		}
 	}
-	for _, name := range referenceNames {
-		if l.fields[name] == nil && !answersRenamed {
-			l.fields[name] = []string{rival}
-		}
+	if l.noContext {
+		delete(l.fields, "context")
 	}
 	return l, nil
 }
 
-// names yields the file's names whose values are read.
-func (l layout) names(yield func(string) bool) {
-	for name, fields := range l.fields {
-		if fields[0] != rival && !yield(name) {
-			return
+// answersRenamed reports whether the user has said which field is the reference.
+func (l layout) answersRenamed() bool { return l.renamed["answer"]+l.renamed["answers"] != "" }
+
+// isRead reports whether the file's field of this name gives one of ours, itself or by a path into it.
+func (l layout) isRead(name string) bool { return len(l.fieldsIn(name)) > 0 }
+
+// fieldsIn returns our fields that the file's field of this name gives.
+func (l layout) fieldsIn(name string) []string {
+	name = records.Fold(name)
+	fields := slices.Clip(l.fields[name])
+	for field, path := range l.paths {
+		if records.Fold(path[0]) == name {
+			fields = append(fields, field)
 		}
 	}
+	return fields
 }
 
+// columns returns what to read of a table or a Parquet file.
 func (l layout) columns() records.Columns {
 	columns := records.Columns{"qas": nil}
 	for name := range l.fields {
 		columns[name] = nil
+	}
+	for _, name := range l.doubtful {
+		columns[records.Fold(name)] = nil
 	}
 	for _, path := range l.paths {
 		columns.Add(path)
@@ -94,10 +94,7 @@ func (l layout) columns() records.Columns {
 	return columns
 }
 
-// has reports whether a record has a value for any of fields.
-func (l layout) has(record records.Fields, fields ...string) bool {
-	return slices.ContainsFunc(record, func(f records.Field) bool {
-		return string(f.Value) != "null" &&
-			slices.ContainsFunc(l.fields[records.Fold(f.Name)], func(field string) bool { return slices.Contains(fields, field) })
-	})
+// gives reports whether f has a value, and gives any of fields.
+func (l layout) gives(f records.Field, fields ...string) bool {
+	return string(f.Value) != "null" && slices.ContainsFunc(l.fieldsIn(f.Name), func(field string) bool { return slices.Contains(fields, field) })
 }

@@ -2,76 +2,131 @@ package dataset
 
 import (
 	"errors"
+	"fmt"
 	"iter"
-	"maps"
 	"slices"
 
 	"contextbench/dataset/internal/records"
 )
 
-// unfolded replaces each record that only holds others, as the levels of SQuAD's JSON do, by those others.
-func (l layout) unfolded(all iter.Seq2[records.Record, error]) iter.Seq2[records.Record, error] {
-	return func(yield func(records.Record, error) bool) {
+// A localRecord is a record that makes one example.
+type localRecord struct {
+	records.Record
+	// sharesContext is set if its context comes from a record around it, as with SQuAD's paragraphs.
+	sharesContext bool
+}
+
+// unnested replaces each record that only holds others, such as {"results": […]}, by those others.
+func (l layout) unnested(all iter.Seq2[records.Record, error]) iter.Seq2[localRecord, error] {
+	return func(yield func(localRecord, error) bool) {
 		var last records.Position
 		found := false
 		for outer, err := range all {
 			last = outer.Position
-			if _, ok := l.nest(outer.Fields); err != nil || !ok {
-				if found = true; !yield(outer, err) {
-					return
-				}
-				continue
+			if err != nil {
+				yield(localRecord{}, err)
+				return
 			}
-			record := outer
-			if !l.unfold(outer.Fields, func(fields records.Fields) bool {
-				record.Fields, record.Nested, found = fields, record.Nested+1, true
-				return yield(record, nil)
+			count := 0
+			if !l.unnest(localRecord{Record: outer}, 0, func(inner localRecord, depth int, err error) bool {
+				if found = true; depth > 0 {
+					count++
+					inner.Nested = count
+				}
+				if err != nil {
+					err = outer.Wrap(err)
+				}
+				return yield(inner, err)
 			}) {
 				return
 			}
 		}
 		if !found {
-			yield(records.Record{}, last.Wrap(errors.New("the file holds no questions")))
+			yield(localRecord{}, last.Wrap(errors.New("the file holds no questions")))
 		}
 	}
 }
 
-// unfold yields the innermost records. Each has the fields of those around it, but for their ids.
-func (l layout) unfold(fields records.Fields, yield func(records.Fields) bool) bool {
-	nest, ok := l.nest(fields)
-	if !ok {
-		return yield(fields)
+// maxNesting is how deep records are looked for. SQuAD's questions are at depth 3.
+const maxNesting = 5
+
+// unnest yields the innermost records. Each also has the fields of the records around it, except their ids.
+func (l layout) unnest(outer localRecord, depth int, yield func(_ localRecord, depth int, _ error) bool) bool {
+	holders := l.holders(outer.Fields, depth)
+	if len(holders) == 0 {
+		return yield(outer, depth, nil)
 	}
-	for item := range records.Items(nest.Value) {
-		own := records.Members(item)
-		inner := slices.Clone(own)
-		for _, f := range fields {
-			same := func(other records.Field) bool { return records.Fold(other.Name) == records.Fold(f.Name) }
-			if !slices.Contains(nestNames, records.Fold(f.Name)) && !l.has(records.Fields{f}, "id") && !slices.ContainsFunc(own, same) {
-				inner = append(inner, f)
+	if len(holders) > 1 {
+		return yield(outer, depth, fmt.Errorf("there are records under several keys (%s): keep one of them in the file", holders.Names()))
+	}
+	items := records.Items(holders[0].Value)
+	if records.IsObject(holders[0].Value) {
+		items = slices.Values([][]byte{holders[0].Value})
+	}
+	inherited := slices.DeleteFunc(slices.Clone(outer.Fields), func(f records.Field) bool {
+		return f.Name == holders[0].Name || l.gives(f, "id")
+	})
+	for item := range items {
+		inner, own := outer, records.Members(item)
+		inner.Fields = slices.Clone(own)
+		for _, f := range inherited {
+			if !slices.ContainsFunc(own, func(other records.Field) bool { return records.Fold(other.Name) == records.Fold(f.Name) }) {
+				inner.Fields = append(inner.Fields, f)
+				inner.sharesContext = inner.sharesContext || l.gives(f, "context")
 			}
 		}
-		if !l.unfold(inner, yield) {
+		if !l.unnest(inner, depth+1, yield) {
 			return false
 		}
 	}
 	return true
 }
 
-var nestNames = []string{"data", "paragraphs", "qas"}
+// squadLevels are taken to hold records even if they are empty, or their items have no name that we know.
+var squadLevels = []string{"data", "paragraphs", "qas"}
 
-// nest finds the list of records within a record that asks nothing itself. A list that --field names is no such list.
-func (l layout) nest(fields records.Fields) (records.Field, bool) {
+// holders returns the fields that hold records, if the record is not an example itself.
+func (l layout) holders(fields records.Fields, depth int) (holders records.Fields) {
+	isPrompt := func(f records.Field) bool { return l.gives(f, "question", "messages", "conversations", "turns") }
+	if depth == maxNesting || slices.ContainsFunc(fields, func(f records.Field) bool { return isPrompt(f) && !l.listsExamples(f) }) {
+		return nil
+	}
+	hasContext := slices.ContainsFunc(fields, func(f records.Field) bool { return l.gives(f, "context") })
+	var levels records.Fields
 	for _, f := range fields {
 		name := records.Fold(f.Name)
-		if !slices.Contains(nestNames, name) || !records.IsList(f.Value) || l.fields[name] != nil ||
-			l.has(fields, "question", "messages", "conversations", "turns") || name != "qas" && l.has(fields, "context") {
-			continue
-		}
-		leadsInto := func(path records.Path) bool { return records.Fold(path[0]) == name }
-		if !slices.ContainsFunc(slices.Collect(maps.Values(l.paths)), leadsInto) {
-			return f, true
+		switch {
+		case hasContext && name != "qas" || l.gives(f, "context"):
+		case l.listsExamples(f):
+			holders = append(holders, f)
+		case l.isRead(name):
+		case len(l.holders(firstObject(f.Value), depth+1))+len(l.holders(records.Members(f.Value), depth+1)) > 0:
+			holders = append(holders, f)
+		case slices.Contains(squadLevels, name) && records.IsList(f.Value):
+			levels = append(levels, f)
 		}
 	}
-	return records.Field{}, false
+	if len(holders) == 0 {
+		return levels[:min(len(levels), 1)]
+	}
+	return holders
+}
+
+// listsExamples reports whether f is a list whose first item has a part of a prompt. A list that --field names is not.
+func (l layout) listsExamples(f records.Field) bool {
+	if slices.ContainsFunc(l.fieldsIn(f.Name), func(field string) bool { return l.renamed[field] != "" }) {
+		return false
+	}
+	first := firstObject(f.Value)
+	return first.Get("role") == nil && first.Get("from") == nil && slices.ContainsFunc(first, func(f records.Field) bool {
+		return l.gives(f, "context", "question", "messages", "conversations", "turns")
+	})
+}
+
+// firstObject returns the members of a list's first item, or nil.
+func firstObject(list []byte) records.Fields {
+	for item := range records.Items(list) {
+		return records.Members(item)
+	}
+	return nil
 }

@@ -61,7 +61,7 @@ func (v *values) passagesInCell(cell string) []string {
 		return v.mustBePassages(value) // it fails, and says why
 	}
 	if strings.ContainsAny(cell, `"'`) {
-		v.remarks = append(v.remarks, remark{"context", func() string {
+		v.notes = append(v.notes, note{"context", func() string {
 			return "a context that holds records is sent as it is written, with its brackets and escapes: " +
 				"if they are passages, " + v.textHint(value)
 		}})
@@ -92,7 +92,7 @@ func (v *values) passages(list []byte, inCell bool) (passages []string) {
 		return nil
 	}
 	if scored {
-		v.remarks = append(v.remarks, remark{"score", func() string {
+		v.notes = append(v.notes, note{"score", func() string {
 			return "the number beside each passage is taken for a retriever's score, and is not sent"
 		}})
 	}

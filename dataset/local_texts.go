@@ -41,18 +41,25 @@ func textName(object records.Fields) string {
 	return slices.MaxFunc(object, func(a, b records.Field) int { return size(a) - size(b) }).Name
 }
 
-// refuseOldReply fails a record in which several fields could be the reference. It cannot guess, since references may
-// as well be the sources of a right answer.
+// refuseOldReply fails a record in which answer and another field could each be the reference. A file of results often
+// has a model's reply in answer. We cannot guess, since "references" may also be the sources of a right answer.
 func (v *values) refuseOldReply() {
-	if len(v.rivals) == 0 || v.json["answer"] == nil {
+	answer := v.json["answer"]
+	var rivals []string
+	for _, f := range v.unread {
+		if answer != nil && mayBeReference(f) && records.Unquote(f.Value) != records.Unquote(answer) {
+			rivals = append(rivals, f.Name)
+		}
+	}
+	if len(rivals) == 0 {
 		return
 	}
 	var flags string
-	for _, name := range v.rivals {
+	for _, name := range rivals {
 		flags += "--field answer=" + inFlag(name) + " or "
 	}
-	v.failf("%q stands beside %q, so it may be an old reply: say which is the reference, with %s--field answer=answer",
-		v.named["answer"], v.rivals[0], flags)
+	v.failf("the record has both %q and %q, so the first may be a model's old reply: say which is the reference, with %s--field answer=answer",
+		v.named["answer"], rivals[0], flags)
 }
 
 // answers reads one answer or a list, which may be SQuAD's objects. In answers, text is a list if it opens like one.

@@ -42,7 +42,7 @@ func (v *values) conversation() (messages [][]byte) {
 	}
 	for _, name := range []string{"system", "system_prompt"} {
 		if len(messages) == 0 && v.named[name] != "" { // it often only labels the row
-			v.remarks = append(v.remarks, remark{name, func() string {
+			v.notes = append(v.notes, note{name, func() string {
 				return fmt.Sprintf(`%q is not sent: to send a system prompt, give --system-prompt, or use "messages"`, v.named[name])
 			}})
 		}

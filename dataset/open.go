@@ -22,9 +22,13 @@ type Options struct {
 	// Since, if set, takes only the conversations of a log that went on at or after that time.
 	Since time.Time
 	// Fields maps the fields of a local record to the names that a file gives them: {"context": "passage"}.
+	// {"context": ""} ignores the file's contexts.
 	Fields map[string]string
 	// Bare lets a local record have a question and no context, for a closed loop whose tools give the material.
 	Bare bool
+	// OnlyQuestions, if set, lets a local file have questions and no contexts, for systems that find their own.
+	// Open calls it if the file is like that.
+	OnlyQuestions func()
 	// Progress is told how downloads advance. It may be nil.
 	Progress func(Download)
 	// Notify is told, in a sentence, of what a log holds, of a long wait and of data that is not the pinned data. It may be nil.

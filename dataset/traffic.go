@@ -23,7 +23,7 @@ import (
 func openLog(ctx context.Context, f transcript.File, o Options) (core.Dataset, error) {
 	log, err := transcript.Read(ctx, f, func(name string) bool {
 		name = records.Fold(name)
-		return (slices.Contains(localFields, name) || slices.Contains(referenceNames, name)) && !slices.Contains([]string{"id", "messages", "tools"}, name)
+		return (slices.Contains(localFields, name) || isTruthName(name)) && !slices.Contains([]string{"id", "messages", "tools"}, name)
 	})
 	if err != nil {
 		return core.Dataset{}, unreadable(ctx, err)

@@ -1,0 +1,81 @@
+package dataset
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"contextbench/dataset/internal/records"
+)
+
+// Other tools have many names for a reference and for a context. The rules in this file recognise them by their words.
+// A field is never read because of such a name: the file is refused, and the message says which --field to give.
+
+var wordBreak = regexp.MustCompile(`([a-z])([A-Z])|[^\pL]+`)
+
+// snakeCase turns "goldAnswer-2" into "gold_answer".
+func snakeCase(name string) string {
+	return strings.Trim(strings.ToLower(wordBreak.ReplaceAllString(name, "${1}_${2}")), "_")
+}
+
+const (
+	// truthWords mean the reference wherever they stand. rightWords have other uses too.
+	truthWords = `(?:(?:ground_?)?truth|gold(?:en)?|gt|reference|expected|ideal)`
+	rightWords = `(?:correct|right|true|real|target|label(?:l?ed)?|ref|key|standard|canonical|official|accepted|acceptable|` +
+		`desired|intended|oracle|human|expert|annotated|verified|valid)`
+	answerWords = `(?:answer|ans|output|response|reply|completion|result|solution|summary|text|str(?:ing)?|value|list|final|short|long|y)`
+)
+
+var (
+	// truthName ends in a word for the truth, or in that and words for an answer. So gold_passages is not one.
+	truthName = regexp.MustCompile(`(?:^|_|answers?)` + truthWords + `s?(?:_?(?:` + answerWords + `|` + rightWords + `)s?)*$`)
+	// rightAnswerName is such as correct_answer, answer_key or y_true.
+	rightAnswerName = regexp.MustCompile(`(?:^|_)(?:` + rightWords + `(?:_?` + answerWords + `s?)+|(?:answers?|ans|y)_?` +
+		rightWords + `s?|actual_?answers?)$`)
+	// markName may hold the reference, or a mark that says whether the answer is right.
+	markName = regexp.MustCompile(`^(?:correct|label|target)s?$|_(?:correct|right|true|valid|verified|accepted|acceptable)$|^(?:is|has)_`)
+	// contextName ends in a word for retrieved text.
+	contextName = regexp.MustCompile(`(?:^|_)(?:contexts?|ctxs?|passages?|paragraphs?|documents?|docs?|chunks?|snippets?|` +
+		`articles?|story|texts?|contents?|evidences?|retrieved|hits|search_results)$`)
+	// notContextName is a reference, a reply, a question or a fact about the context.
+	notContextName = regexp.MustCompile(`(?:^|_)(?:` + truthWords + `|` + rightWords + `|answer|response|question|query|` +
+		`relevant|supporting|positive|negative|n|num|has)s?_`)
+)
+
+// isTruthName reports whether a name says that its field holds the reference.
+func isTruthName(name string) bool {
+	name = snakeCase(name)
+	return truthName.MatchString(name) || rightAnswerName.MatchString(name)
+}
+
+// isReferenceName also takes the names that hold the reference in some files and something else in others.
+func isReferenceName(name string) bool {
+	return isTruthName(name) || slices.Contains([]string{"correct", "label", "labels", "target", "targets"}, snakeCase(name))
+}
+
+// doubtfulColumns returns the unread columns of a Parquet file whose names suggest the reference or a missing context.
+func (l layout) doubtfulColumns(columns []string) []string {
+	lacksContext := !l.noContext && !slices.ContainsFunc(columns, func(name string) bool { return slices.Contains(l.fieldsIn(name), "context") })
+	return slices.DeleteFunc(columns, func(name string) bool {
+		isDoubtful := isReferenceName(name) && !l.answersRenamed() || isContextName(name) && lacksContext && l.mayBeQuestions
+		return l.isRead(name) || !isDoubtful
+	})
+}
+
+// mayBeReference is like [isReferenceName], and passes over a mark such as "correct": true.
+func mayBeReference(f records.Field) bool {
+	if !isReferenceName(f.Name) {
+		return false
+	}
+	text := strings.ToLower(strings.TrimSpace(records.Unquote(f.Value)))
+	number, err := strconv.ParseFloat(text, 64)
+	isMark := err == nil && number >= 0 && number <= 1 || text == "true" || text == "false" || text == "yes" || text == "no"
+	return !isMark || !markName.MatchString(snakeCase(f.Name))
+}
+
+// isContextName reports whether a field of this name may hold the context.
+func isContextName(name string) bool {
+	name = snakeCase(name)
+	return contextName.MatchString(name) && !notContextName.MatchString(name)
+}

@@ -6,8 +6,10 @@ import (
 	"unicode/utf8"
 )
 
-// appendQuoted appends text as a JSON string. JSON libraries go byte by byte after a text's first line break, which
-// for a long context is most of the cost of a request. This looks at eight bytes at a time.
+// appendQuoted appends text as a JSON string, and looks at eight bytes at a time. With jsontext.AppendQuote in its
+// place, a run of the workloads in bench takes 4.7% more CPU on 6 KB contexts, and 5.4% more on 500 KB ones.
+//
+// Its spelling of control characters, such as \u000d for \r, can be part of a store key, and so must not change.
 func appendQuoted(out []byte, text string) []byte {
 	if !utf8.ValidString(text) {
 		text = strings.ToValidUTF8(text, "\uFFFD")

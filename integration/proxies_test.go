@@ -24,6 +24,7 @@ import (
 	"github.com/pkoukk/tiktoken-go-loader/assets"
 
 	"contextbench/core"
+	"contextbench/internal/mockprovider"
 	"contextbench/internal/need"
 )
 
@@ -49,6 +50,49 @@ func TestRealProxies(t *testing.T) {
 		t.Run("streamed", func(t *testing.T) { compare(t, binary, "--stream") })
 		t.Run("messages", func(t *testing.T) { billMessages(t, binary) })
 		t.Run("responses", func(t *testing.T) { billResponses(t, binary) })
+		t.Run("prose", func(t *testing.T) { compressProse(t, binary) })
+		t.Run("one URL", func(t *testing.T) { launchWithOneURL(t, binary) })
+		t.Run("missing route", func(t *testing.T) { replayWithMissingRoute(t, binary) })
+	}
+}
+
+// compressProse checks that the meter's probe leaves Kompact's compression of prose on. A short prompt would turn it off.
+func compressProse(t *testing.T, binary string) {
+	result := run(t, binary, mockprovider.New(mockprovider.Options{}), map[string]string{"baseline": "gpt-4o", "kompact": "gpt-4o"},
+		"--dataset", "needle:8k", "-n", "3")
+	for _, row := range result.Rows {
+		if row.System == "kompact" && 10**row.OutputTokens > 9*row.InputTokens {
+			t.Errorf("Kompact forwarded %d of %d tokens", *row.OutputTokens, row.InputTokens)
+		}
+	}
+}
+
+// replay runs the replay command on logs in two protocols, and returns its exit code and all that it wrote.
+func replay(t *testing.T, binary, launch string) (code int, output string) {
+	command := exec.CommandContext(t.Context(), binary, "replay", "--launch", launch, "--output", "csv",
+		need.Shared(t, "traffic", "requests", "pi.messages.jsonl"), need.Shared(t, "traffic", "requests", "codex.responses.jsonl"))
+	written, _ := command.CombinedOutput()
+	return command.ProcessState.ExitCode(), string(written)
+}
+
+// launchWithOneURL gives Headroom the meter for Anthropic only. Its OpenAI URL leads to another provider.
+func launchWithOneURL(t *testing.T, binary string) {
+	elsewhere := mockprovider.New(mockprovider.Options{})
+	server := httptest.NewServer(elsewhere)
+	defer server.Close()
+	code, output := replay(t, binary, strings.Replace(commands["headroom"], "--openai-api-url {upstream}", "--openai-api-url "+server.URL, 1))
+	if code != 1 || !strings.Contains(output, "protocol responses") {
+		t.Errorf("exit code %d: %s", code, output)
+	}
+	if calls := append(elsewhere.Ledger(), elsewhere.Refused()...); len(calls) != 1 || !strings.Contains(calls[0].Body, "connection test") {
+		t.Errorf("the other provider got %d calls, want only the probe", len(calls))
+	}
+}
+
+// replayWithMissingRoute replays Responses through Kompact, which does not speak it.
+func replayWithMissingRoute(t *testing.T, binary string) {
+	if code, output := replay(t, binary, commands["kompact"]); code != 3 || !strings.Contains(output, "no route for the protocol responses") {
+		t.Errorf("exit code %d: %s", code, output)
 	}
 }
 

@@ -37,6 +37,9 @@ var shapes = map[string]shape{
 	"server_tool_use": {Opaque, "input", ""}, "mcp_tool_use": {Opaque, "input", ""}, "mcp_tool_result": {Opaque, "content", ""},
 }
 
+// ParsePart reads an entry of a message's content from a valid JSON object. The part refers to raw, and does not copy it.
+func ParsePart(raw string) Part { return parseBlock(raw) }
+
 // parseBlock reads an entry of a message's content, or an item of Responses.
 func parseBlock(raw string) Part {
 	block := gjson.Parse(raw)

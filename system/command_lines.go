@@ -18,7 +18,7 @@ import (
 // inputLine is what a program reads for a request.
 func inputLine(input any) ([]byte, error) {
 	var line bytes.Buffer
-	encoder := stdjson.NewEncoder(&line) // this one takes the line breaks out of raw JSON
+	encoder := stdjson.NewEncoder(&line) // the standard encoder removes line breaks from raw JSON
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(input)
 	return line.Bytes(), err
@@ -42,7 +42,7 @@ func reportedError(line []byte, secrets secret.Set) error {
 	}
 	_ = json.Unmarshal(line, &output) // its id has been read
 	if text := string(output.Error); !slices.Contains([]string{"", "null", `""`, "false"}, text) {
-		_ = json.Unmarshal(output.Error, &text) // what is no string is shown as JSON
+		_ = json.Unmarshal(output.Error, &text) // a value that is not a string is shown as JSON
 		return fmt.Errorf("the program reported an error: %.2000s", secrets.Hide(text))
 	}
 	return nil

@@ -35,13 +35,13 @@ type program struct {
 	started time.Time
 	writing chan struct{} // held from giving a request its id until it is written
 	lastID  int           // guarded by writing
-	reading atomic.Bool   // whether its start-up is over
+	reading atomic.Bool   // whether it has begun to read its input
 	ending  sync.Once
 
 	mu       sync.Mutex
 	pending  []*pendingRequest // oldest first
 	watchdog *time.Timer       // runs for the oldest
-	loaded   time.Time         // the last moment at which it was seen not to have read anything yet
+	loaded   time.Time         // the last time at which it had not yet read anything
 	replied  bool
 	failure  error
 	reported bool          // whether a request has been given the failure
@@ -130,8 +130,8 @@ func (p *program) expect(id string) <-chan programResult {
 	return request.result
 }
 
-// awaitReading waits until the program has begun on the bytes that were written to it. The time until then is its
-// start-up, such as loading a model, which is no part of a request's latency.
+// awaitReading waits until the program has begun to read the bytes that were written to it. The time until then is its
+// start-up, such as loading a model, which does not count as a request's latency.
 func (p *program) awaitReading(written int) {
 	for {
 		p.mu.Lock()

@@ -15,19 +15,19 @@ import (
 // launchTimeout leaves a proxy time to load a model.
 const launchTimeout = 5 * time.Minute
 
-// A Launched is a metered proxy in a process of its own.
+// A Launched is a metered proxy that runs in a process which we started.
 type Launched struct {
 	proxy   *Proxy
 	process *process.Process
 }
 
-// Launch starts a proxy and waits until it listens, without sending it a request. In command, {port} stands for the
+// Launch starts a proxy and waits until it listens. In command, {port} stands for the
 // port that it must listen on at 127.0.0.1, and {upstream} for the meter's URL, without /v1. The command is split into
 // words as a shell would, and inherits no key variable. The endpoints are as for [Meter.Proxy]; proxy.URL is ignored.
 func (m *Meter) Launch(ctx context.Context, name, command string, proxy, upstream Endpoint) (*Launched, error) {
 	if !strings.Contains(command, "{port}") {
 		return nil, core.BadInput("the command for %s needs {port} where it takes the port to listen on, "+
-			"and {upstream} where it takes the model's URL", name)
+			"and {upstream} where it takes its OpenAI URL and its Anthropic URL", name)
 	}
 	port, err := freePort()
 	if err != nil {

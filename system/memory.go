@@ -24,10 +24,10 @@ type Memory interface {
 	Search(ctx context.Context, scope, query string) ([]string, error)
 }
 
-// Untold is what [Memory.Add] returns if it does not know how much it stored.
+// Untold is what [Memory.Add] returns if it does not know how many memories it stored.
 const Untold = -1
 
-// A MeteredMemory makes all its calls to a model through the meter. The cost of any other [Memory] is marked as partial.
+// A MeteredMemory makes all its calls to a model through the meter. The cost of any other [Memory] is reported as incomplete.
 type MeteredMemory interface {
 	Memory
 	// Connect is called first, with a base URL and a key for OpenAI's and Anthropic's clients. They lead to the upstream.
@@ -57,7 +57,7 @@ type Layer struct {
 }
 
 // NewMemory returns a system of [core.KindMemory], which shows upstream up to the given tokens of memories (0 means
-// [DefaultMemoryTokens]). A store knows it only by name, so give a changed memory a new one. Call Close when done.
+// [DefaultMemoryTokens]). Stored replies are found by the name alone, so rename a memory that you change. Call Close when done.
 func NewMemory(ctx context.Context, name string, memory Memory, upstream core.System, tokens int) (*Layer, error) {
 	l, err := newLayer(name, upstream, tokens)
 	if err != nil {
@@ -90,7 +90,7 @@ func newLayer(name string, upstream core.System, tokens int) (*Layer, error) {
 	}, nil
 }
 
-// Process carries out the request's [core.MemoryStep]. Waiting for the memory's turn is no part of the latency.
+// Process carries out the request's [core.MemoryStep]. Time spent waiting for other requests is not counted as latency.
 func (l *Layer) Process(ctx context.Context, request core.Request) (core.Reply, error) {
 	if request.Memory == nil {
 		return core.Reply{}, fmt.Errorf("%s is a memory layer, and was given no history", l.Name())

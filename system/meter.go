@@ -32,9 +32,9 @@ func (m *Meter) Notes() []string { return m.relay.Notes() }
 // Close stops the meter.
 func (m *Meter) Close() error { return m.relay.Close() }
 
-// Proxy returns a system for a running proxy that has m as its upstream. Requests have the settings of proxy, and its
-// calls go on to upstream's URL, with upstream's key and headers. Credentials that both endpoints have are the
-// upstream's, and are not sent to the proxy.
+// Proxy returns a system for a running proxy that has m as its upstream. Requests have the settings of proxy. The
+// proxy's calls go on to upstream's URL, with upstream's key and headers. A credential that both endpoints have is not
+// sent to the proxy.
 //
 // Before its first request in each protocol, the proxy is sent a generated one, which the meter answers itself. If the
 // reply comes from anywhere else, the error is [core.ErrFatal] and the proxy gets no request in that protocol.
@@ -46,7 +46,7 @@ func (m *Meter) Proxy(name string, proxy, upstream Endpoint) (*Proxy, error) {
 	proxy = withoutCredentials(proxy, model)
 	proxy.API = cmp.Or(proxy.api(), upstream.api())
 	proxy.KeyHint = "check that the proxy's upstream is the meter, " + m.URL() +
-		"; a gateway that wants a key of its own needs that key's variable named for it in a --config file"
+		"; if it is a gateway that needs its own key, give it an api_key_env in a --config file"
 	p, err := newProxy(name, core.KindMetered, proxy, false)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ type Address struct {
 	URL string
 	// Key is sent as each protocol has it, unless Header has an Authorization of its own.
 	Key string
-	// Ambient lets OPENAI_API_KEY or ANTHROPIC_API_KEY stand in for an empty Key, on loopback and at its own provider.
+	// Ambient allows OPENAI_API_KEY or ANTHROPIC_API_KEY to be used if Key is empty, for loopback and for that provider.
 	Ambient bool
 	Header  http.Header
 	// KeyHint tells the user how to give a key.
@@ -40,7 +40,7 @@ type Endpoint struct {
 	Timeout time.Duration
 	// Secrets are the credentials that are not ordinary words, and so can be taken out of any text.
 	Secrets secret.Set
-	// Private is all that an error must not show: shorter credentials too, the query and the headers' values.
+	// Private is all that an error must not show. That adds shorter credentials, the query and the headers' values.
 	Private secret.Set
 	// HTTP follows redirects only within the endpoint's host.
 	HTTP *http.Client

@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// What servers say, in lower case. Statuses alone do not tell these apart, and gateways change them.
+// Patterns for error messages in lower case. The status alone does not identify an error, and gateways change it.
 var (
-	// saysSpent is certain. Gemini has the words of saysNoQuota for its limit of a minute too.
+	// saysSpent always means that no credit is left. saysNoQuota may not: Gemini also says that of its limit for each minute.
 	saysSpent   = regexp.MustCompile(`insufficient_quota|spend(ing)?[_ ](limit|cap)|usage_limit_reached|credit_balance_exhausted|billing_(error|hard_limit|not_active)`)
 	saysNoQuota = regexp.MustCompile(`insufficient[_ ](quota|credits|balance)|credit balance is too low|budget_exceeded|` +
 		`exceeded your current quota|api usage limits?`)
@@ -103,8 +103,8 @@ func statedWait(body []byte) (wait time.Duration) {
 
 var serial = regexp.MustCompile(`[\w:-]{8,}`)
 
-// refusal returns the words of a fault that rejects a request, without the ids and times that differ in each. It is
-// empty for another fault, and where the words blame the one prompt.
+// refusal returns the message of a fault that rejects a request, without ids and times, so that messages can be
+// compared. It is empty for any other fault, and if the message blames this one prompt.
 func (f *Fault) refusal() string {
 	if f.kind != rejected || f.status == 429 || f.status == 413 || saysFlagged.MatchString(f.said) {
 		return ""

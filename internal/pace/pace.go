@@ -25,14 +25,15 @@ type Pacer struct {
 
 	mu       sync.Mutex
 	limit    float64
-	tried    float64 // the most in flight since the last cut; limit grows only one step beyond it
+	tried    float64 // the most requests in flight since limit was last halved; limit stays within one step of it
 	inFlight int
 	queue    []chan struct{}
-	pushedAt time.Time // when limit was last cut
+	halvedAt time.Time // when limit was last halved
 }
 
-// New returns a Pacer that starts nothing once stopped is done. With negative workers it finds their number itself:
-// it doubles them each round until the first [Pushback], and from then on adds one a round. An rpm of 0 is no cap.
+// New returns a Pacer that starts nothing once stopped is done. If workers is negative, the Pacer finds the limit itself.
+// It doubles the limit with each round of requests until the first [Pushback], and then adds one with each round.
+// An rpm of 0 means no limit on the rate.
 func New(stopped context.Context, workers int, rpm float64) *Pacer {
 	p := &Pacer{stopped: stopped, auto: workers < 0, limit: float64(max(workers, 1)), rate: rate.NewLimiter(rate.Inf, 1)}
 	if rpm > 0 {
@@ -72,7 +73,7 @@ func (p *Pacer) Answered() {
 	defer p.mu.Unlock()
 	switch {
 	case !p.auto:
-	case p.pushedAt.IsZero():
+	case p.halvedAt.IsZero():
 		p.limit = min(p.limit+1, max(p.limit, 2*p.tried), MaxAuto)
 	default:
 		p.limit = min(p.limit+1/p.limit, max(p.limit, p.tried+1), MaxAuto)
@@ -80,8 +81,8 @@ func (p *Pacer) Answered() {
 	p.admit()
 }
 
-// enqueue returns a channel that is closed when the caller has a worker. A retry gives up its own worker and goes
-// first, which is how a cut in the limit reaches the requests already under way.
+// enqueue returns a channel that is closed when the caller has a worker. A retry gives up its worker and goes to
+// the front of the queue. That way, a lower limit also applies to the requests that are already under way.
 func (p *Pacer) enqueue(retry bool) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -110,8 +111,8 @@ type key struct{}
 // With returns a context for requests that hold one of p's workers.
 func With(ctx context.Context, p *Pacer) context.Context { return context.WithValue(ctx, key{}, p) }
 
-// Pushback reports that an endpoint turned away, as overloaded, an attempt that was sent at the given time.
-// Attempts that were already under way at the last cut do not cut again.
+// Pushback reports that an endpoint was too busy for an attempt that was sent at the given time. That halves an
+// automatic limit, unless the attempt was already under way when the limit was last halved.
 func Pushback(ctx context.Context, sent time.Time) {
 	p, ok := ctx.Value(key{}).(*Pacer)
 	if !ok || !p.auto {
@@ -119,8 +120,8 @@ func Pushback(ctx context.Context, sent time.Time) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if sent.After(p.pushedAt) {
-		p.limit, p.tried, p.pushedAt = max(1, p.limit/2), 0, time.Now()
+	if sent.After(p.halvedAt) {
+		p.limit, p.tried, p.halvedAt = max(1, p.limit/2), 0, time.Now()
 	}
 }
 

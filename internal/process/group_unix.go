@@ -23,28 +23,28 @@ func join(words []string) string {
 	return strings.Join(quoted, " ")
 }
 
-// A group is a process group, which the terminal's Ctrl-C does not reach. Its leader is a guard: a shell that waits on
-// a pipe from this program and kills the group when that closes, as it does even after SIGKILL. Until the guard is
-// reaped, the group's number cannot pass to anyone else.
+// A group is a process group, which the terminal's Ctrl-C does not reach. Its leader is a watchdog: a shell that
+// reads a pipe from this program, and kills the group when the pipe closes. The pipe closes even if we get SIGKILL.
+// Until we have waited for the watchdog, no other process can get the group's id.
 type group struct {
-	guard    *exec.Cmd
-	lifeline io.Closer
+	watchdog    *exec.Cmd
+	pipe io.Closer
 	command  *exec.Cmd
 }
 
 func startGroup(cmd *exec.Cmd) (*group, error) {
-	guard := exec.Command("/bin/sh", "-c", `trap "" TERM INT HUP; read -r _; kill -s KILL 0`)
-	guard.Env = []string{}
-	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	lifeline, err := guard.StdinPipe()
+	watchdog := exec.Command("/bin/sh", "-c", `trap "" TERM INT HUP; read -r _; kill -s KILL 0`)
+	watchdog.Env = []string{}
+	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	pipe, err := watchdog.StdinPipe()
 	if err != nil {
 		return nil, err
 	}
-	if err := guard.Start(); err != nil {
-		return nil, fmt.Errorf("starting its guard: %w", err)
+	if err := watchdog.Start(); err != nil {
+		return nil, fmt.Errorf("starting its watchdog: %w", err)
 	}
-	g := &group{guard, lifeline, cmd}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}
+	g := &group{watchdog, pipe, cmd}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: watchdog.Process.Pid}
 	if err := cmd.Start(); err != nil {
 		g.release()
 		return nil, err
@@ -52,16 +52,16 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 	return g, nil
 }
 
-// Signals fail only where nobody is left to receive them.
+// Sending a signal fails only if no process is left to receive it.
 
-func (g *group) terminate() { _ = syscall.Kill(-g.guard.Process.Pid, syscall.SIGTERM) }
+func (g *group) terminate() { _ = syscall.Kill(-g.watchdog.Process.Pid, syscall.SIGTERM) }
 
 func (g *group) kill() {
-	_ = syscall.Kill(-g.guard.Process.Pid, syscall.SIGKILL)
+	_ = syscall.Kill(-g.watchdog.Process.Pid, syscall.SIGKILL)
 	_ = g.command.Process.Kill() // it may have left the group
 }
 
 func (g *group) release() {
-	g.lifeline.Close()
-	_ = g.guard.Wait()
+	g.pipe.Close()
+	_ = g.watchdog.Wait()
 }

@@ -1,5 +1,5 @@
-// Package process runs a user's long-lived command. The command inherits no key variable, and neither it nor its
-// children outlive this program, however that ends.
+// Package process runs a user's long-lived command. The command inherits no variable that holds a key. It and its
+// children are killed when this program ends, for any reason.
 package process
 
 import (
@@ -25,7 +25,7 @@ const grace = 2 * time.Second
 type Options struct {
 	// Pipes connects [Process.Stdin] and [Process.Stdout]. Without it, standard output joins [Process.Output].
 	Pipes bool
-	// Secrets are withheld, whatever the name of the variable that holds them.
+	// The command inherits no variable that holds one of Secrets, whatever its name.
 	Secrets secret.Set
 	// Env has NAME=VALUE for more variables. Those that the command sets win.
 	Env []string
@@ -75,11 +75,11 @@ func Start(command string, options Options) (*Process, error) {
 	}
 	if p.group, err = startGroup(cmd); err != nil {
 		p.closePipes()
-		return nil, core.BadInput("cannot start %q: %w (no shell runs it: for cd, pipes or $VARIABLES use sh -c '...')",
+		return nil, core.BadInput("cannot start %q: %w (it is not run by a shell: for cd, pipes or $VARIABLES, use sh -c '...')",
 			p.secrets.Hide(command), err)
 	}
 	go func() {
-		_ = cmd.Wait() // ProcessState says it all
+		_ = cmd.Wait() // ProcessState says how it ended
 		p.group.kill()
 		p.state = cmd.ProcessState.String()
 		close(p.done)
@@ -87,7 +87,7 @@ func Start(command string, options Options) (*Process, error) {
 	return p, nil
 }
 
-// environment is ours without keys.
+// environment returns our own environment, without the keys.
 func environment(secrets secret.Set) []string {
 	return append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
@@ -95,7 +95,7 @@ func environment(secrets secret.Set) []string {
 	}), DirectLoopback()...)
 }
 
-// DirectLoopback returns variables that exempt loopback from any HTTP proxy, which not every library does itself.
+// DirectLoopback returns variables that exempt loopback from any HTTP proxy, because some libraries do not do that themselves.
 func DirectLoopback() []string {
 	exempt := cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY"))
 	if exempt == "*" {

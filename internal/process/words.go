@@ -25,7 +25,7 @@ func Program(command string) []string {
 	return words
 }
 
-// allWords lists a command's words, each followed by its own if it may be a command too, as after sh -c.
+// allWords lists a command's words. If a word may be a command too, as after sh -c, its own words follow it.
 func allWords(command string) (all []string) {
 	words, _ := split(command)
 	for _, word := range words {
@@ -39,7 +39,7 @@ func allWords(command string) (all []string) {
 }
 
 // Secrets returns the credentials in a command: the values of NAME=VALUE, --name=VALUE and --name VALUE that are
-// credentials by their name or by their look.
+// credentials, judging by the name or by the form of the value.
 func Secrets(command string) secret.Set {
 	var values []string
 	words := allWords(command)
@@ -57,7 +57,7 @@ func Secrets(command string) secret.Set {
 	return secret.NewSet(6, values...)
 }
 
-// Fill replaces each placeholder in command by its value, in old, new pairs. A value stays text within its word.
+// Fill replaces each placeholder in command by its value, in old, new pairs. A value never splits its word.
 func Fill(command string, oldnew ...string) string {
 	replacer := strings.NewReplacer(oldnew...)
 	words, err := split(command)

@@ -11,8 +11,8 @@ import (
 	"contextbench/prompt"
 )
 
-// An Exchange is a call and its response, as bytes. They are read only when asked for, so that a caller need not wait
-// for that.
+// An Exchange is a call and its response, as bytes. They are parsed only on demand, so that parsing does not delay
+// the response.
 type Exchange struct {
 	Upstream *endpoint.Endpoint
 	Path     string
@@ -65,9 +65,9 @@ func texts(value gjson.Result) (messages []prompt.Message) {
 	return messages
 }
 
-// An Outcome is what came of a call.
+// An Outcome is the result of a call.
 type Outcome struct {
-	// Response may have usage even beside a Fault.
+	// Response may have usage even if Fault is set.
 	wire.Response
 	Fault *endpoint.Fault
 	// Uncounted says why the bill cannot be known. Without it, a call with a Fault was billed nothing.

@@ -100,7 +100,7 @@ var hopHeaders = []string{
 	"Upgrade", "Http2-Settings", "Expect", "Accept-Encoding", "Content-Length",
 }
 
-// Header returns a copy of the headers that go on to the next hop. Without Accept-Encoding, a response reaches us plain.
+// Header returns a copy of the headers that go on to the next hop. Without Accept-Encoding, a response reaches us uncompressed.
 func Header(of http.Header) http.Header {
 	header := of.Clone()
 	for _, name := range hopHeaders {
@@ -136,7 +136,7 @@ func decode(encoding string, data []byte) (_ []byte, err error) {
 	case "br":
 		plain = brotli.NewReader(source)
 	case "zstd":
-		plain, err = zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxBody)) // it starts nothing
+		plain, err = zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxBody)) // it starts no goroutine, so it needs no Close
 	default:
 		err = fmt.Errorf("its Content-Encoding is %q, and not gzip, deflate, br or zstd", encoding)
 	}
@@ -146,8 +146,8 @@ func decode(encoding string, data []byte) (_ []byte, err error) {
 	return io.ReadAll(wire.Limit(plain, maxBody))
 }
 
-// Variables are the settings that lead OpenAI's and Anthropic's SDKs to a relay's URL. LiteLLM and Mem0 have names of
-// their own, which would win if they were inherited.
+// Variables are the settings that lead OpenAI's and Anthropic's SDKs to a relay's URL. LiteLLM and Mem0 prefer
+// variables of their own, so those are set too.
 func Variables(url string) []string {
 	return []string{
 		"OPENAI_BASE_URL=" + url + "/v1", "OPENAI_API_BASE=" + url + "/v1", "ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_BASE=" + url,

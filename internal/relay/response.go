@@ -25,7 +25,7 @@ type Response struct {
 	Send func(context.Context) (*http.Response, error)
 	// EditBody may change a response that is no stream, and EditLine each line of one. Either may be nil.
 	EditBody, EditLine func([]byte) []byte
-	// Ended is called once, when the exchange is complete and before the caller can know that.
+	// Ended is called once, when the exchange is complete and before the caller gets the end of the response.
 	Ended func()
 }
 

@@ -29,8 +29,9 @@ const (
 type candidate struct {
 	value    string
 	rank     rank
-	line     int // the number of its sentence
+	clause   string
 	sentence string
+	line     int // the position of the sentence in the reply, from 0
 	// echoes has a bit for each of the question's words that the value's clause repeats.
 	echoes uint64
 	// answers is set if the clause is mostly the question's words, and has most of them or nothing else.
@@ -111,26 +112,27 @@ func (c candidate) answersFirst(later candidate, rest string) bool {
 }
 
 // isBreakdown reports whether values[part] is only a part of values[0], and not the part that the question asks for.
-// Either the reply says so, or the parts add up to the whole. A given value before the part is left out of the sum,
-// because "50, less 20, is 30" is a subtraction.
+// Either the reply says so, or the parts add up to the whole. Outside a list, a given value before the part is not
+// added, because "50, less 20, is 30" is a subtraction.
 func isBreakdown(values []candidate, part int) bool {
 	whole, first, c := values[0], values[1], values[part]
-	if c.echoes&^whole.echoes != 0 || c.rank < min(whole.rank, novel) || c.rank == computed || len(values) > maxValues {
+	workedOut := c.rank == computed || c.rank < min(whole.rank, novel) || first.line == whole.line && c.line > first.line
+	if workedOut || c.echoes&^whole.echoes != 0 || len(values) > maxValues {
 		return false
 	}
+	// A list of parts has a mark before it. If the whole has the same mark, it is only another line of that list.
+	mark := listWords.FindString(first.sentence[:max(0, strings.LastIndex(first.sentence, first.value))])
+	listed := mark != "" && (first.line == whole.line || mark != listWords.FindString(whole.sentence)) && !remainder.MatchString(c.clause)
 	sums := []float64{c.number()}
 	for i, other := range values {
-		if i > part || 0 < i && i < part && other.rank <= novel {
+		if i > part || 0 < i && i < part && (other.rank <= novel || listed) {
 			for _, sum := range sums {
 				sums = append(sums, sum+other.number())
 			}
 		}
 	}
 	addsUp := slices.ContainsFunc(sums[1:], func(sum float64) bool { return math.Abs(sum-whole.number()) < 1e-6 })
-	mark := listWords.FindString(first.sentence) // the lines of one list are not parts of each other
-	listed := mark != "" && (first.line == whole.line || mark != listWords.FindString(whole.sentence))
-	return addsUp && (whole.compare(c) > 0 || listed) ||
-		whole.compare(c) > 0 && first.line == c.line && partWords.MatchString(c.sentence)
+	return addsUp && listed || whole.compare(c) > 0 && (addsUp || first.line == c.line && partWords.MatchString(c.sentence))
 }
 
 var nonNumeric = strings.NewReplacer("$", "", "€", "", "£", "", ",", "", "%", "", `\`, "", " ", "")
@@ -147,11 +149,12 @@ var (
 	inference = regexp.MustCompile(`(?i)^.*\b(so|therefore|thus|hence|leaving|leaves|giving|gives|making|for a total|` +
 		`left with|(?:and|then|s?he|they) end(?:s|ed)? (?:up )?with)\b.*[` + figures + `]`)
 	// reason starts a clause that explains the one before it, and explanation a sentence that does.
-	reason      = regexp.MustCompile(`(?i)\bbecause\b|\w,? since\b|, (?:as|given|based on|including|which (?:is \w+ |comes )(?:by|from))\b`)
+	reason      = regexp.MustCompile(`(?i)\bbecause\b|\w,? since\b|, (?:as|given|based on|including (?:the )?\$?\d+|which (?:is \w+ |comes )(?:by|from))\b`)
 	explanation = regexp.MustCompile(`^\W*(?i:(?:this|that|it)(?: \w+)?(?:'s| is| was)? (?:because|\w+ (?:by|from|as))\b|` +
 		`(?:i|we) \w+ (?:this|that|it) (?:by|from)\b|here(?:'s| is) (?:how|why|the)|(?:explanation|breakdown|working|check)\W*:)`)
-	partWords    = regexp.MustCompile(`(?i)\b(?:includ\w+|(?:of|among) (?:which|whom|these|those|them)|consist\w+ of|compris\w+|made up of)\b`)
-	listWords    = regexp.MustCompile(`(?i)[:—–|]|^\W*[-*•] | - |\b(?:that(?: is|'s| was)|namely|split)\b|` + partWords.String())
+	partWords    = regexp.MustCompile(`(?i)\b(?:includ\w+ (?:the )?\$?\d+|(?:of|among) (?:which|whom|these|those|them)|consist\w+ of|compris\w+|made up of)\b`)
+	listWords    = regexp.MustCompile(`(?i)[:—–|]|^\W*[-*•] | - |\b(?:that(?: is|'s| was| means)|these are|namely|split)|, with\b|` + partWords.String())
+	remainder    = regexp.MustCompile(`(?i)\b(?:less|minus|left|remain\w*|rest|net|kept|keeps?)\b`)
 	endsInResult = regexp.MustCompile(`= ?[^ a-z)]+\s*$`)
 	clauseEnd    = regexp.MustCompile(`[,;:] | and | [-–—] `)
 )
@@ -175,7 +178,7 @@ func (q Problem) candidates(sentence string, line int, asking string) (found []c
 			}
 		}
 		spelled := !strings.Contains(sentence, strings.Trim(r.text, "$")) && !strings.ContainsAny(r.text, ` \`)
-		c := candidate{value: r.value(), rank: q.rankOf(s, r, spelled, asking), line: line, sentence: sentence}
+		c := candidate{value: r.value(), rank: q.rankOf(s, r, spelled, asking), clause: clause, sentence: sentence, line: line}
 		words := topic(clause)
 		for bit, stem := range asked {
 			if slices.Contains(words, stem) {

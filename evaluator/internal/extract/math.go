@@ -13,7 +13,7 @@ import (
 	"contextbench/internal/text"
 )
 
-// These bound the bytes that are read for one statement of an answer, and the statements tried.
+// window limits the bytes that are read for one statement of an answer, and maxStatements how many are tried.
 const (
 	window        = 2000
 	maxStatements = 100
@@ -29,12 +29,12 @@ type Problem struct {
 	LocalNumbers bool
 }
 
-// Value returns the last answer that reply states, as LaTeX or plain text, or "" if it has none. A box comes first,
-// then a statement such as "the answer is", then the value that the reply arrives at.
+// Value returns the last answer that reply states, as LaTeX or plain text, or "" if it has none. It reads only the
+// marked answer if there is one. A box comes first, then a statement such as "the answer is", then the conclusion.
 func (q Problem) Value(reply string) string {
 	reply = numeral.InSymbols(Plain(fromJSON(reasoning.ShortAnswer(reply))))
 	if q.LocalNumbers {
-		reply = localNumber.ReplaceAllStringFunc(reply, englishNumber)
+		reply = numeral.FromLocal(reply)
 	}
 	box, end := boxed.Last(reply)
 	p := read(hashLine.ReplaceAllString(reply[end:], "\nFinal answer: $1"))
@@ -93,21 +93,6 @@ func fromJSON(reply string) string {
 	return "The final answer: " + decoded
 }
 
-var (
-	localNumber   = regexp.MustCompile(`\d+(?:(?:[.,]|\{,\})\d+)+`)
-	groupedDigits = regexp.MustCompile(`^[1-9]\d{0,2}(?:(?:[.,]\d{3})+|(?:,\d{2})+,\d{3})`)
-)
-
-// englishNumber takes a point or comma before three digits to group them, and any other to start the decimals.
-func englishNumber(number string) string {
-	number = strings.ReplaceAll(number, "{,}", ",")
-	whole := groupedDigits.FindString(number)
-	if text.IsDigit(text.RuneAt(number, len(whole))) {
-		whole = ""
-	}
-	return strings.NewReplacer(".", "", ",", "").Replace(whole) + strings.Replace(number[len(whole):], ",", ".", 1)
-}
-
 // lastStatement returns the value of the last "the answer is" or "Answer:" that has one, and the noun's position.
 // With anywhere, the value need not come first after a colon.
 func (q Problem) lastStatement(p passage, anywhere bool) (value string, at int) {
@@ -116,8 +101,7 @@ func (q Problem) lastStatement(p passage, anywhere bool) (value string, at int) 
 		if !p.is(i, answerNoun) || p.is(i+1, answerNoun) && p.gap(i+1) == "" {
 			continue
 		}
-		start, colon := p.statementAfter(i)
-		if start >= 0 && start < limit && p.rolesBefore(i, 3, clauseBreak)&(reviewing|supposing|faulting) == 0 {
+		if start, colon := p.statementAfter(i); start >= 0 && start < limit && p.rolesBefore(i, 3, clauseBreak)&(reviewing|supposing|faulting) == 0 {
 			if value := q.stated(prefix(p.text[start:limit], window), colon && anywhere, i == 0); value != "" {
 				return value, i
 			}
@@ -176,19 +160,6 @@ func (q Problem) stated(s string, colon, opens bool) string {
 	return ""
 }
 
-// verbal returns the first clause of s without its markup.
-func verbal(s string) string {
-	s = strings.TrimSpace(prefix(s, window))
-	if end := strings.IndexAny(s, ".,\n"); end >= 0 {
-		s = s[:end]
-	}
-	s = strings.Trim(s, " *_`\"!")
-	for _, article := range []string{"a ", "an ", "the "} {
-		s = strings.TrimPrefix(s, article)
-	}
-	return s
-}
-
 // soleValue returns s if it is nothing but mathematics.
 func soleValue(s string) string {
 	s = strings.TrimLeft(strings.TrimRight(s, " *.\n"), " *")
@@ -208,8 +179,11 @@ func verbalConclusion(s string) string {
 	if marked := bold.FindAllStringSubmatch(line, -1); marked != nil {
 		return verbal(marked[len(marked)-1][1])
 	}
-	if i := strings.LastIndex(line, " is "); i >= 0 {
-		line = line[i+len(" is "):]
-	}
-	return verbal(line)
+	parts := strings.Split(line, " is ")
+	return verbal(parts[len(parts)-1])
 }
+
+var firstClause = regexp.MustCompile(`^[\s*_"\x60]*(?:(?:an?|the) )?([^.,\n]*)`)
+
+// verbal returns the first clause of s, without its markup and its article.
+func verbal(s string) string { return strings.Trim(firstClause.FindStringSubmatch(s)[1], " \t*_`\"!") }

@@ -47,18 +47,18 @@ func choose(reply string, choices []string, respell func(string) string) int {
 	if numeric {
 		reply = respell(Plain(reply))
 	}
-	return settle(reply, names, min(len(choices), 26))
+	return decide(reply, names, min(len(choices), 26))
 }
 
 // Label returns the index of the label that reply settles on. Each label is given as its synonyms.
 func Label(reply string, labels [][]string) int {
-	return settle(reasoning.ShortAnswer(reply), labels, 0)
+	return decide(reasoning.ShortAnswer(reply), labels, 0)
 }
 
-// settle takes the firmest mention, and the last of equally firm ones. After a retraction, a weaker conclusion
-// replaces what went before. A reply that concludes nothing must leave just one of the options that it mentions
-// standing, and must not decline to choose, as a model does whose evidence was cut from its context.
-func settle(reply string, names [][]string, letters int) int {
+// decide returns the option of the strongest mention, and of the last among equally strong ones. After a correction,
+// a weaker mention is enough. If the reply concludes nothing, the answer is the only option that it mentions and does
+// not rule out, unless it says that it cannot tell.
+func decide(reply string, names [][]string, letters int) int {
 	p := read(Plain(reply))
 	mentions := p.mentions(names, letters)
 	best := mention{option: None}
@@ -74,12 +74,12 @@ func settle(reply string, names [][]string, letters int) int {
 			}
 		case m.stance == supposed:
 		case m.stance <= concluded && !m.lettered && m.from > reach && m.to < len(p.words)-reach:
-			// Deep in the working, an option's words turn up by chance.
+			// In the middle of a long reply, an option's words often occur by chance.
 		case m.stance == passing:
 			if m.marked || len(mentioned) > 0 && p.is(m.to, link) { // a bare letter can be a rival: A is dry, B is wet
 				mentioned[m.option] = true
 			}
-		case m.firmness() >= best.firmness(), retracted && (m.lettered || m.stance > concluded || m.to == len(p.words)):
+		case m.strength() >= best.strength(), retracted && (m.lettered || m.stance > concluded || m.to == len(p.words)):
 			best, retracted = m, false
 		}
 	}
@@ -89,16 +89,16 @@ func settle(reply string, names [][]string, letters int) int {
 	if letters > 0 && slices.ContainsFunc(p.words, func(w word) bool { return w.role&declining != 0 }) {
 		return None
 	}
-	standing := None
+	remaining := None
 	for option := range mentioned {
 		if !ruledOut[option] {
-			if standing != None || option == None {
+			if remaining != None || option == None {
 				return None
 			}
-			standing = option
+			remaining = option
 		}
 	}
-	return standing
+	return remaining
 }
 
 // retracts reports whether a clause that starts among the given words takes back what was said.
@@ -112,7 +112,7 @@ func (p passage) retracts(from, to int) bool {
 	return false
 }
 
-// A mention is a run of words that names an option, or None if it hedges between several.
+// A mention is a run of words that names an option, or None if it offers several.
 type mention struct {
 	option   int
 	from, to int
@@ -126,8 +126,8 @@ type mention struct {
 	stance stance
 }
 
-// firmness puts a letter before a choice's text, which explanations use freely, unless the text is stated outright.
-func (m mention) firmness() int {
+// strength ranks a letter above a choice's text, which explanations often use, unless the text is stated as the answer.
+func (m mention) strength() int {
 	if m.lettered || m.stance == stated {
 		return 2*int(m.stance) + 1
 	}
@@ -144,7 +144,7 @@ func (p passage) mentions(names [][]string, letters int) []mention {
 			continue
 		}
 		i = m.to
-		if n := len(all); n == 0 || !p.absorb(&all[n-1], m) {
+		if n := len(all); n == 0 || !p.merge(&all[n-1], m) {
 			all = append(all, m)
 		}
 	}
@@ -201,7 +201,7 @@ func (p passage) mentionAt(i int, known *phrases[int], letters int) (mention, bo
 	if len(w.text) == 1 && 0 <= letter && letter < letters && (n < 2 || p.gap(i+1) != " ") {
 		next, length := known.longest(p.words[i+1:])
 		labels := length > 0 && next == letter // the letter's own text follows
-		if labels && (p.text[w.start] < 'a' || !p.runsOn(i+1)) || p.isLetter(i) {
+		if labels && (p.text[w.start] < 'a' || !p.runsOn(i+1) && !w.formula) || p.isLetter(i) {
 			marked := labels || p.is(i-1, optionNoun) || w.pause == lineBreak || strings.ContainsAny(p.gap(i+1), ")]*")
 			return mention{option: letter, from: i, to: i + 1, lettered: true, marked: marked}, true
 		}
@@ -237,8 +237,8 @@ func (p passage) isLetter(i int) bool {
 	return true
 }
 
-// absorb joins next to m where the two are one mention: "B) Paris", "Paris (B)", or a hedge such as "A or B".
-func (p passage) absorb(m *mention, next mention) bool {
+// merge joins next to m where the two are one mention: "B) Paris", "Paris (B)", or a hedge such as "A or B".
+func (p passage) merge(m *mention, next mention) bool {
 	between := p.words[m.to:next.from]
 	if n := len(between); n > 0 && between[n-1].role&optionNoun != 0 {
 		between = between[:n-1]

@@ -10,7 +10,7 @@ import (
 	"contextbench/internal/text"
 )
 
-// A run is a stretch of mathematics in prose.
+// A run is a piece of mathematics in prose, such as "3 + 4 = 7".
 type run struct {
 	text       string
 	start, end int

@@ -8,7 +8,7 @@ import (
 	"contextbench/internal/text"
 )
 
-// A stance is how far a reply commits to an option where it mentions it.
+// A stance is how strongly a reply commits to an option where it mentions it.
 type stance int
 
 const (
@@ -102,7 +102,7 @@ func (p passage) stanceOn(m mention) stance {
 		return endorsed
 	case !in.linked && clause&negating != 0:
 		return rejected
-	case p.concludes(m, in), in.start == 0 && m.lettered && !p.runsOn(m.to) && m.option > 0: // a survey of the options opens with A
+	case p.concludes(m, in), in.start == 0 && m.lettered && !p.runsOn(m.to) && m.option > 0: // a list of all options would open with A
 		return concluded
 	}
 	return passing

@@ -47,7 +47,7 @@ var vocabulary = newVocabulary(map[role]string{
 	filler: `the, a, an, my, our, of, to, as, with, also, still, most, likely, probably, clearly, definitely, indeed, actually,
 		simply, just, exactly, then, must, should, will, can, has to, does, do, here, equal to, case of,
 		la, el, le, die, der, o, 应, 应该, 應該`,
-	choosing: `choose, chose, pick, select, go with, going with, go for, opt for, i'd say, i would say, i'll say, settle on,
+	choosing: `choose, chose, pick, select, go with, going with, go for, opt for, i'd say, i would say, i'll say, decide on,
 		corresponds to, corresponding to, matches, leaves, leaving, points to, wähle, elijo, choisis, 选, 選, 选择, 選擇`,
 	approving: `correct, right, best, closest, nearest, accurate, appropriate, fits, matches, richtig, richtige, korrekt, correcta,
 		correcto, correcte, correta, bonne, правильный, верный, 正确, 正確, 正しい`,

@@ -13,12 +13,12 @@ import (
 	"contextbench/internal/text"
 )
 
-var untagged = strings.NewReplacer("<b>", "**", "</b>", "**", "<strong>", "**", "</strong>", "**",
+var plainMarks = strings.NewReplacer("<b>", "**", "</b>", "**", "<strong>", "**", "</strong>", "**",
 	"’", "'", "−", "-", "‑", "-", " –", " -", "*–", "*-", "$–", "$-", "。", ". ", "।", ". ", "\r", "")
 
 // Plain gives s ordinary letters, digits and punctuation in place of full-width ones and those of other scripts.
 func Plain(s string) string {
-	return text.ASCIIDigits(width.Fold.String(strings.ReplaceAll(untagged.Replace(s), "，", ", ")))
+	return text.ASCIIDigits(width.Fold.String(strings.ReplaceAll(plainMarks.Replace(s), "，", ", ")))
 }
 
 // A word is a run of letters and digits, or one character of an unspaced script.

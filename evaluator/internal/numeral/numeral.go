@@ -136,3 +136,18 @@ func InSymbols(s string) string {
 		return m[1] + m[2] + strconv.Itoa(above) + "/" + strconv.Itoa(below) + m[5]
 	})
 }
+
+var (
+	localNumber   = regexp.MustCompile(`\d+(?:(?:[.,]|\{,\})\d+)+`)
+	groupedDigits = regexp.MustCompile(`^[1-9]\d{0,2}(?:(?:[.,]\d{3})+|(?:,\d{2})+,\d{3})\b`)
+)
+
+// FromLocal rewrites numbers in the English way. A point or comma before three digits groups them, and any other starts
+// the decimals.
+func FromLocal(s string) string {
+	return localNumber.ReplaceAllStringFunc(s, func(number string) string {
+		number = strings.ReplaceAll(number, "{,}", ",")
+		whole := groupedDigits.FindString(number)
+		return strings.NewReplacer(".", "", ",", "").Replace(whole) + strings.Replace(number[len(whole):], ",", ".", 1)
+	})
+}

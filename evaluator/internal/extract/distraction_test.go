@@ -44,7 +44,8 @@ func TestAPartOfABreakdownIsNoAnswer(t *testing.T) {
 		"20 - 3 = 17 cows. That is 9 brown and 8 black.", "It has **17** cows. That is **9** brown and **8** black.",
 		"It began with 20. After the sale it has 17 cows, made up of 9 brown cows and 8 black cows.",
 		"It has 17 cows.\n\n| Colour | Count |\n|---|---|\n| brown | 9 |\n| black | 8 |", "It has 17 cows. That is nine brown and eight black.",
-		"It has seventeen cows. That is 9 brown and 8 black.", "17 remain, i.e. 9 brown and 8 black.", "It has 17 cows. That is 9 brown plus 8 black.")
+		"It has seventeen cows. That is 9 brown and 8 black.", "17 remain, i.e. 9 brown and 8 black.", "It has 17 cows. That is 9 brown plus 8 black.",
+		"The total is 17, with 9 brown and 8 black.", "It has 17. These are 3 brown, 8 black and 6 white.")
 	checkValues(t, Problem{Question: "What did the trip cost?"}, "1250.5",
 		"It came to $1,250.50. That is $1,000 for the flight and $250.50 for the hotel.")
 
@@ -52,6 +53,8 @@ func TestAPartOfABreakdownIsNoAnswer(t *testing.T) {
 	class := Problem{Context: "There are 5 rows of 6 pupils, and 40% are girls.", Question: "How many boys are there?"}
 	checkValues(t, class, "18", "There are 30 pupils: 12 girls and 18 boys.", "There are 30 pupils. Of these, 18 are boys.",
 		"There are 30 pupils. 12 are girls, so 18 are not.", "There are 30 pupils. 12 are girls. The rest number 18.")
+	checkValues(t, Problem{Context: "Sam earns 12 an hour for 10 hours, and spends a quarter.", Question: "How much does he save?"}, "90",
+		"He earns 120. He spends 30 and has 90.", "He earns 120. Of these, 30 are spent and 90 kept.", "He makes 120.\n- Spent: 30\n- Left: 90")
 	checkValues(t, Problem{Context: "Ann buys 5 bags of 10 apples and gives away 20.", Question: "How many does she keep?"}, "30",
 		"She buys 50. She hands over 20 and has 30.", "Bought: 50\nGiven away: 20\nRemainder: 30", "She buys 50 and eats 0. That is 50 - 20 = 30.")
 }

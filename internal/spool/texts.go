@@ -8,8 +8,8 @@ import (
 	"unsafe"
 )
 
-// Texts stores texts by key: the first 32 MB in memory, and the rest in a temporary file. It is safe for concurrent
-// use, and its zero value is empty.
+// Texts stores texts by key: in memory while they take under 32 MB, and then in a temporary file. It is safe for
+// concurrent use, and its zero value is empty.
 type Texts struct {
 	mu     sync.Mutex
 	memory map[uint64]string
@@ -50,14 +50,25 @@ func (t *Texts) Add(key uint64, parts ...string) (err error) {
 			return err
 		}
 		t.writer = bufio.NewWriterSize(t.spool.file, 256<<10)
+		for key, text := range t.memory {
+			if err := t.write(key, text); err != nil {
+				return err
+			}
+		}
+		t.memory = map[uint64]string{}
 	}
+	return t.write(key, parts...)
+}
+
+func (t *Texts) write(key uint64, parts ...string) error {
+	start := t.spool.size
 	for _, part := range parts {
 		if _, err := t.writer.WriteString(part); err != nil {
 			return errWriting(err)
 		}
+		t.spool.size += int64(len(part))
 	}
-	t.refs[key] = Ref{t.spool.size, int64(size)}
-	t.spool.size += int64(size)
+	t.refs[key] = Ref{start, t.spool.size - start}
 	return nil
 }
 

@@ -26,7 +26,7 @@ func TestTextsComeBackFromMemoryAndFromTheFile(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	if len(texts.memory) == 0 || len(texts.refs) == 0 || len(texts.memory)+len(texts.refs) != 300 {
-		t.Errorf("%d texts in memory and %d in the file", len(texts.memory), len(texts.refs))
+	if got, err := texts.Get(0); got != "0"+filler || len(texts.memory) != 0 || len(texts.refs) != 300 {
+		t.Errorf("%d texts in memory and %d in the file; the first is %.20q, %v", len(texts.memory), len(texts.refs), got, err)
 	}
 }

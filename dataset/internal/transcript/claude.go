@@ -276,22 +276,22 @@ func (p *claudeParser) thread(e *claudeEntry) *thread {
 
 // addSaid keeps what the user or a tool said. e is nil if it is no message of its own.
 func (p *claudeParser) addSaid(line *claudeLine, content gjson.Result, e *claudeEntry) {
-	wellFormed := content.Type == gjson.String || content.Type == gjson.Null || content.IsArray()
-	if content.IsArray() {
-		content.ForEach(func(_, block gjson.Result) bool {
-			if wellFormed = block.IsObject(); block.Get("type").Str == "tool_result" {
-				if id := xxh3.HashString(block.Get("tool_use_id").Str); p.results[id] == nil {
-					p.results[id] = line
-				}
+	blocks := []string{""} // a turn can be empty
+	if content.Type == gjson.String {
+		blocks[0] = content.Raw
+	} else if content.Type != gjson.Null {
+		for _, block := range content.Array() {
+			if !block.IsObject() || !content.IsArray() {
+				p.damaged++
+				return
 			}
-			return wellFormed
-		})
+			if blocks = append(blocks, block.Raw); block.Get("type").Str == "tool_result" {
+				id := xxh3.HashString(block.Get("tool_use_id").Str)
+				p.results[id] = cmp.Or(p.results[id], line)
+			}
+		}
 	}
-	if !wellFormed {
-		p.damaged++
-		return
-	}
-	line.said = p.keep(`{"role":"user","content":`, cmp.Or(content.Raw, "null"), "}")
+	line.said = p.keepContent(blocks...)
 	if n := len(p.compactions); n > 0 && p.compactions[n-1].line == line.parent {
 		p.compactions[n-1].summary = line.said
 	}
@@ -360,12 +360,12 @@ func (p *claudeParser) keepBlocks(content gjson.Result) (blocks []piece, tools [
 	for _, block := range content.Array() {
 		switch kind := block.Get("type").Str; {
 		case block.Type == gjson.String && block.Str != "":
-			blocks = append(blocks, p.keep(`{"type":"text","text":`, block.Raw, "}"))
+			blocks = append(blocks, p.keepContent(asBlock(block.Raw)))
 		case kind == "tool_use":
 			tools = append(tools, xxh3.HashString(block.Get("id").Str))
 			fallthrough
 		case block.IsObject() && (kind != "text" || block.Get("text").Raw != `""`):
-			blocks = append(blocks, p.keep(block.Raw))
+			blocks = append(blocks, p.keepContent(block.Raw))
 		}
 	}
 	return blocks, tools

@@ -118,7 +118,7 @@ func (r *reader) billCompaction(call *claudeCall) *core.Compaction {
 	}
 	made := &core.Compaction{PromptTokens: c.promptTokens}
 	if c.summary != 0 {
-		made = compactionOf(call.model, c.promptTokens, r.message(c.summary).Text())
+		made = compactionOf(call.model, c.promptTokens, prompt.Message{Parts: r.parts(c.summary)}.Text())
 	}
 	made.IsStep = c.isStep()
 	return made

@@ -145,7 +145,6 @@ func (r *reader) countSubagents(calls []*claudeCall) {
 
 // countHelpers gives each compaction the call that wrote its summary, if that is mentioned, and skips the other calls.
 func (r *reader) countHelpers(compactions []*compaction) {
-	const longest = 20 * time.Minute // from the end of that call to the compaction
 	bySession, seen := map[string][]*compaction{}, map[uint64]bool{}
 	for _, c := range compactions {
 		bySession[c.thread.session] = append(bySession[c.thread.session], c)
@@ -157,8 +156,7 @@ func (r *reader) countHelpers(compactions []*compaction) {
 			}
 			seen[m.line] = true
 			i := slices.IndexFunc(bySession[m.agent], func(c *compaction) bool {
-				wait := fromNanoseconds(c.line.time).Sub(m.time)
-				return m.id == "compact" && c.usage == nil && wait >= 0 && wait < longest
+				return m.id == "compact" && c.usage == nil && fromNanoseconds(c.line.time).Sub(m.time).Abs() < time.Minute
 			})
 			if i >= 0 {
 				bySession[m.agent][i].usage = m.usage

@@ -177,7 +177,10 @@ func (p *claudeParser) resolveRequests() {
 		if len(blocks) == 0 {
 			return false
 		}
-		message := messageOf(role, blocks)
+		for i := range blocks {
+			blocks[i] = asBlock(blocks[i])
+		}
+		message := `{"content":[` + strings.Join(blocks, ",") + `],"role":"` + role + `"}`
 		sum := sha256.Sum256(appendSorted(make([]byte, 0, len(message)), gjson.Parse(message), 0))
 		hash := xxh3.HashString(hex.EncodeToString(sum[:]))
 		found, wanted := p.messages[hash]
@@ -187,20 +190,16 @@ func (p *claudeParser) resolveRequests() {
 		return wanted
 	}
 	for _, call := range p.replied {
-		try("assistant", p.texts(call.blocks))
+		try("assistant", p.blocks(call.blocks...))
 	}
 	for _, lines := range p.said {
-		var all, last []string
-		for _, line := range p.texts(lines) {
-			last = blocksOf(line)
-			all = append(all, last...)
-		}
+		all := p.blocks(lines...)
 		// A turn is cut in two where a system message came between, and loses lines where the user went back.
 		if !try("user", all) && len(all) > 1 {
 			results := max(slices.IndexFunc(all, func(block string) bool { return gjson.Get(block, "type").Str != "tool_result" }), 0)
 			try("user", all[:results])
 			try("user", all[results:])
-			try("user", last)
+			try("user", p.blocks(lines[len(lines)-1]))
 		}
 	}
 	for _, q := range p.requests {
@@ -213,15 +212,12 @@ func (p *claudeParser) resolveRequests() {
 	}
 }
 
-// blocksOf returns the content of a message that [claudeParser.addSaid] kept.
-func blocksOf(message string) (blocks []string) {
-	for _, block := range gjson.Get(message, "content").Array() {
-		if block.Type == gjson.String {
-			block.Raw = `{"type":"text","text":` + block.Raw + "}"
-		}
-		blocks = append(blocks, block.Raw)
+// asBlock makes a block of text of a JSON string, and leaves a block as it is.
+func asBlock(raw string) string {
+	if raw[0] == '"' {
+		return `{"type":"text","text":` + raw + "}"
 	}
-	return blocks
+	return raw
 }
 
 // appendSorted appends JSON as Claude Code hashes it: with no spaces, and with the members of objects in order.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/segmentio/encoding/json"
+	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
 
 	"contextbench/internal/spool"
@@ -50,18 +51,47 @@ func (s *store) text(p piece) (text string) {
 	return text
 }
 
-func (s *store) texts(pieces []piece) []string {
-	texts := make([]string, len(pieces))
-	for i, p := range pieces {
-		texts[i] = s.text(p)
+// keepContent stores the content of a message: one JSON string, or some blocks. They are kept apart by a byte that JSON
+// never has, so that they need not be parsed to be found again.
+func (s *store) keepContent(blocks ...string) piece {
+	parts := make([]string, 0, 2*len(blocks))
+	for _, block := range blocks {
+		parts = append(parts, block, "\x00")
 	}
-	return texts
+	return s.keep(parts...)
+}
+
+// blocks returns what [store.keepContent] was given, for some pieces in turn.
+func (s *store) blocks(pieces ...piece) (all []string) {
+	for _, p := range pieces {
+		for text := s.text(p); text != ""; {
+			var block string
+			if block, text, _ = strings.Cut(text, "\x00"); block != "" {
+				all = append(all, block)
+			}
+		}
+	}
+	return all
+}
+
+// parts decodes what [store.keepContent] was given.
+func (s *store) parts(pieces ...piece) []prompt.Part {
+	blocks := s.blocks(pieces...)
+	parts := make([]prompt.Part, len(blocks))
+	for i, block := range blocks {
+		if block[0] == '"' {
+			parts[i] = prompt.NewText(gjson.Parse(block).Str)
+		} else {
+			parts[i] = prompt.ParsePart(block)
+		}
+	}
+	return parts
 }
 
 // A joinedTurn is a message whose content was logged on several lines. It is put together when it is needed.
 type joinedTurn struct {
-	// pieces are the assistant's blocks, or else the user's messages. Of those, the first inChain were said in this
-	// turn. The others are from other branches, and only their tool results are taken.
+	// pieces are contents. Of the user's, the first inChain were said in this turn. The others are from other
+	// branches, and only their tool results are taken.
 	pieces    []piece
 	answers   piece // the assistant's turn before the user's, if any
 	inChain   int32
@@ -96,7 +126,7 @@ func (l *Log) message(p piece) prompt.Message {
 	case !joined:
 		m, err = prompt.ParseMessage(l.text(p))
 	case turn.assistant:
-		m, err = prompt.ParseMessage(messageOf("assistant", l.texts(turn.pieces)))
+		m = prompt.Message{Role: "assistant", Parts: l.parts(turn.pieces...)}
 	default:
 		m = l.userTurn(turn)
 	}
@@ -104,10 +134,6 @@ func (l *Log) message(p piece) prompt.Message {
 		l.decoded[p] = m
 	}
 	return m
-}
-
-func messageOf(role string, blocks []string) string {
-	return `{"role":"` + role + `","content":[` + strings.Join(blocks, ",") + "]}"
 }
 
 // userTurn joins lines: first a result for each tool call that the turn answers, then the rest.
@@ -122,7 +148,7 @@ func (l *Log) userTurn(turn joinedTurn) prompt.Message {
 	}
 	parts, found := make([]prompt.Part, len(ids)), make([]bool, len(ids))
 	for n, line := range turn.pieces {
-		for _, part := range l.message(line).Parts {
+		for _, part := range l.parts(line) {
 			i := -1
 			if part.Kind() == prompt.Result {
 				if i = slices.Index(ids, part.ID()); i < 0 { // a provider refuses a result without its call

@@ -37,8 +37,8 @@ const (
 // keep its score.
 const LeastBaseline = 0.05
 
-// LeastReplayed is the share of the logged prompt tokens below which a baseline's prompts lack a part that no system could
-// have shrunk, so that savings are overstated.
+// LeastReplayed is the share of the logged prompt tokens that a baseline must be billed for. Below it, the prompts lack a
+// part that no system could have shortened, so savings look larger than they are.
 const LeastReplayed = 0.75
 
 // Or returns a with each setting that it lacks taken from fallback.
@@ -60,15 +60,32 @@ func (a Analysis) PassMark() float64 { return *cmp.Or(a.Threshold, new(DefaultTh
 // Margin returns the loss of score that a verdict of [WithinMargin] rules out.
 func (a Analysis) Margin() float64 { return *cmp.Or(a.MaxDrop, new(DefaultMargin)) }
 
-// CostAxis names the figure that ranks set against the score: Analysis.ParetoCost, or else usd_per_pass where all that
-// was billed has a price and not all of it is free, or else cost_of_pass.
+// CostAxis names the cost that Pareto ranks use: Analysis.ParetoCost, or else usd_per_pass if the run is
+// [Result.MostlyPriced], or else cost_of_pass.
 func (r *Result) CostAxis() string {
-	paid := slices.ContainsFunc(r.Rows, func(row Row) bool { return row.CostUSD != nil && *row.CostUSD > 0 })
-	unpriced := slices.ContainsFunc(r.Rows, func(row Row) bool { return row.CostUSD == nil && row.Metadata.Total() > 0 })
-	if paid && !unpriced {
-		return cmp.Or(r.Config.ParetoCost, "usd_per_pass")
+	switch {
+	case r.Config.ParetoCost != "":
+		return r.Config.ParetoCost
+	case r.MostlyPriced():
+		return "usd_per_pass"
 	}
-	return cmp.Or(r.Config.ParetoCost, "cost_of_pass")
+	return "cost_of_pass"
+}
+
+// MostlyPriced reports whether over half of the billed rows have a price, and not all of those are free.
+func (r *Result) MostlyPriced() bool {
+	var priced, unpriced int
+	var usd float64
+	for i := range r.Rows {
+		switch row := &r.Rows[i]; {
+		case row.Metadata.Total() == 0:
+		case row.CostUSD == nil:
+			unpriced++
+		default:
+			priced, usd = priced+1, usd+*row.CostUSD
+		}
+	}
+	return priced > unpriced && usd > 0
 }
 
 // Check reports whether a can be applied to a run of the named systems. Its error is [ErrBadInput].

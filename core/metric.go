@@ -61,7 +61,7 @@ func (f *Figures) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// A Comparison sets a system's main score against the baseline's, example by example.
+// A Comparison compares a system's main score with the baseline's, example by example.
 type Comparison struct {
 	System   string `json:"system"`
 	Baseline string `json:"baseline"`
@@ -76,8 +76,8 @@ type Comparison struct {
 	Wins    int      `json:"wins"`
 	Losses  int      `json:"losses"`
 	Verdict Verdict  `json:"verdict"`
-	// Needed is about how many examples in all would settle an inconclusive verdict, or 0 if that cannot be said or
-	// the datasets have fewer.
+	// Needed is roughly how many examples, in total, would decide an inconclusive verdict or confirm the system that
+	// the recommendation says to try. It is 0 if that is unknown, or if the datasets have fewer.
 	Needed int `json:"examples_needed,omitempty"`
 	// Method names how the interval was made.
 	Method string `json:"method,omitempty"`
@@ -89,22 +89,40 @@ type Comparison struct {
 	CostSaving     *float64 `json:"cost_saving"`
 	CostSavingLow  *float64 `json:"cost_saving_low"`
 	CostSavingHigh *float64 `json:"cost_saving_high"`
+	// NetSaving is set only in a replay. It is CostSaving with refetch_usd added to the cost.
+	NetSaving     *float64 `json:"net_saving,omitempty"`
+	NetSavingLow  *float64 `json:"net_saving_low,omitempty"`
+	NetSavingHigh *float64 `json:"net_saving_high,omitempty"`
+}
+
+// Saving returns the saving that advice and gates use, with its interval: the net saving in a replay, and otherwise
+// the cost saving.
+func (c *Comparison) Saving() (share, low, high *float64) {
+	if c.NetSaving != nil {
+		return c.NetSaving, c.NetSavingLow, c.NetSavingHigh
+	}
+	return c.CostSaving, c.CostSavingLow, c.CostSavingHigh
 }
 
 // A Recommendation is the cheapest system that is shown both to keep the score and to cost less, or else the baseline.
 type Recommendation struct {
 	System string `json:"system"`
-	// Reason is one or more sentences.
+	// Reason explains the choice in one or more sentences.
 	Reason string `json:"reason"`
-	// Try names a system that may do better, and that more examples, or a model, would settle.
+	// Try names a system that may do better, but that needs more examples or a real model to show it.
 	Try string `json:"try,omitempty"`
 }
 
-// Against sets each system of a run against its earlier self.
+// Against compares each system of a run with the same system in an earlier run.
 type Against struct {
-	// Margin is that of the verdicts.
+	// Earlier names the earlier run, such as by its file.
+	Earlier string `json:"earlier,omitempty"`
+	// Margin is the loss of score that is tolerated. Gated is set if a larger loss fails a gate.
 	Margin  float64  `json:"margin"`
+	Gated   bool     `json:"gated,omitempty"`
 	Changes []Change `json:"changes"`
+	// Caveats are the reasons why the two runs cannot show that a system has kept its score.
+	Caveats []Caveat `json:"caveats"`
 	// Unpaired names the systems that only one of the runs has, or that share no example.
 	Unpaired []string `json:"unpaired,omitempty"`
 }
@@ -115,7 +133,9 @@ type Change struct {
 	// Before and After have each run's figures, on the examples that the two share.
 	Before Figures `json:"before"`
 	After  Figures `json:"after"`
-	// Doubt says why the change passes no gate, whatever its verdict.
+	// Unpaired counts the examples that are left out, because they are not the same in both runs.
+	Unpaired int `json:"unpaired_examples"`
+	// Doubt is the message of the first of [Against.Caveats] that holds for the system.
 	Doubt string `json:"doubt,omitempty"`
 }
 
@@ -131,7 +151,7 @@ const (
 	AllFailed    Verdict = "failed"        // every request of the system failed, whatever the interval
 )
 
-// A Referee ends a run early for the systems whose verdict is settled.
+// A Referee ends a run early for each system whose verdict is decided.
 type Referee interface {
 	// Begin is called once, before the first request.
 	Begin(config Config)

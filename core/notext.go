@@ -52,15 +52,18 @@ func (r *Result) WithoutText(public ...string) *Result {
 	bare := &Result{
 		FormatVersion: r.FormatVersion, Config: r.Config.withoutText(label), Recommendation: r.Recommendation,
 		Summary: map[string]Figures{}, Comparisons: r.Comparisons, Timing: r.Timing,
+		Caveats: caveatsWithoutText(r.Caveats, label), Spend: spendWithoutText(r.Spend, label),
 		Rows: make([]Row, len(r.Rows)), Examples: make([]ExampleInfo, len(r.Examples)),
 	}
 	for system, all := range r.Summary {
 		bare.Summary[system] = figures(all)
 	}
 	if r.Against != nil {
-		bare.Against = &Against{Margin: r.Against.Margin, Unpaired: r.Against.Unpaired}
+		bare.Against = &Against{
+			Margin: r.Against.Margin, Gated: r.Against.Gated, Unpaired: r.Against.Unpaired, Caveats: caveatsWithoutText(r.Against.Caveats, label),
+		}
 		for _, c := range r.Against.Changes {
-			bare.Against.Changes = append(bare.Against.Changes, Change{c.Comparison, figures(c.Before), figures(c.After), c.Doubt})
+			bare.Against.Changes = append(bare.Against.Changes, Change{c.Comparison, figures(c.Before), figures(c.After), c.Unpaired, c.Doubt})
 		}
 	}
 	for i := range r.Rows {
@@ -69,6 +72,9 @@ func (r *Result) WithoutText(public ...string) *Result {
 	for i, e := range r.Examples {
 		bare.Examples[i] = ExampleInfo{
 			Dataset: label(e.Dataset), ID: pseudonym(e.ID), Position: e.Position, Digest: e.Digest, Tokens: e.Tokens, Depth: e.Depth,
+		}
+		if e.Origin != nil {
+			bare.Examples[i].Origin = &Origin{Agent: e.Origin.Agent, Project: label(e.Origin.Project), Parent: pseudonym(e.Origin.Parent)}
 		}
 	}
 	for _, note := range r.Notes {
@@ -157,6 +163,7 @@ func (r *Row) withoutText(label func(string) string) Row {
 		Metadata: Metadata{
 			Usage: m.Usage, TotalTokens: m.TotalTokens, OwnCacheReadTokens: m.OwnCacheReadTokens, PeakTokens: m.PeakTokens,
 			Charges: bareCharges(m.Charges), Logged: bareCharges(m.Logged), Judge: bareCharges(m.Judge), Refetch: bareCharges(m.Refetch),
+			Content:   contentWithoutText(m.Content, label),
 			Uncounted: allWithheld(m.Uncounted), Adapted: allWithheld(m.Adapted), Estimated: m.Estimated,
 			Requests: m.Requests, Calls: m.Calls, Rounds: m.Rounds, RoundTokens: m.RoundTokens, HistoryTokens: m.HistoryTokens, Ingest: m.Ingest,
 			Claimed: m.Claimed, SwappedModel: modelName(m.SwappedModel), JudgeTokens: m.JudgeTokens, JudgeUSD: m.JudgeUSD,

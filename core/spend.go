@@ -1,5 +1,7 @@
 package core
 
+import "strings"
+
 // Spend says where one system's dollars go. Each of the four splits adds up to its cost_usd.
 type Spend struct {
 	// ByTokenType has cache_read, cache_write, input and output.
@@ -10,7 +12,15 @@ type Spend struct {
 	ByProject map[string]float64 `json:"by_project"`
 	// CacheMisses is what misses cost beyond a read.
 	CacheMisses map[MissCause]float64 `json:"cache_misses"`
+	// MissCounts counts the calls that missed.
+	MissCounts map[MissCause]int `json:"cache_miss_counts"`
+	// Summaries counts the calls that compacted a history, and SummaryUSD is their part of cost_usd.
+	Summaries  int     `json:"summaries"`
+	SummaryUSD float64 `json:"summary_usd"`
 }
+
+// Unnamed is the key for dollars whose model or project is not known.
+const Unnamed = "unknown"
 
 // The kinds of content in a prompt.
 const (
@@ -20,6 +30,7 @@ const (
 	ContentToolCall     = "tool_call"
 	ContentToolResult   = "tool_result:" // followed by the tool's name
 	ContentUnlogged     = "unlogged"     // history that the provider billed and that the log does not show
+	ContentOutput       = "output"       // the model's replies, in [Spend.ByContent] only
 )
 
 // ContentTokens counts the prompt tokens that one kind of content was billed for.
@@ -78,3 +89,40 @@ const (
 	ForSettled    Purpose = "settled"     // examples that were under way when a [Referee] settled the verdict
 	ForEpisode    Purpose = "episode"     // what an [Episode] asked through [Consult], such as a simulated user
 )
+
+// spendWithoutText returns a copy of spend in which label has replaced the names of tools and projects.
+func spendWithoutText(spend map[string]Spend, label func(string) string) map[string]Spend {
+	bare := map[string]Spend{}
+	for system, s := range spend {
+		s.ByContent, s.ByProject = contentWithoutText(s.ByContent, label), renamed(s.ByProject, label)
+		s.ByModel = renamed(s.ByModel, modelName)
+		bare[system] = s
+	}
+	return bare
+}
+
+// contentWithoutText returns a copy of a map by content in which label has replaced the names of tools.
+func contentWithoutText[V any](content map[string]V, label func(string) string) map[string]V {
+	if content == nil {
+		return nil
+	}
+	bare := make(map[string]V, len(content))
+	for kind, value := range content {
+		if tool, ok := strings.CutPrefix(kind, ContentToolResult); ok {
+			kind = ContentToolResult + label(tool)
+		}
+		bare[kind] = value
+	}
+	return bare
+}
+
+func renamed(dollars map[string]float64, rename func(string) string) map[string]float64 {
+	sums := make(map[string]float64, len(dollars))
+	for name, usd := range dollars {
+		if name != Unnamed {
+			name = rename(name)
+		}
+		sums[name] += usd
+	}
+	return sums
+}

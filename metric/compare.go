@@ -10,49 +10,56 @@ import (
 	"contextbench/metric/internal/stats"
 )
 
-// Compare sets the result's Comparisons and its Recommendation. Each system's main score stands against the baseline's,
-// on the examples that both have a score for and where the baseline did not fail. For a run that could stop early, it
-// plays the examples in their order as far as a [Referee] would, and reports that test.
+// Compare sets the result's Comparisons, Caveats and Recommendation. It compares each system's main score with the
+// baseline's, on the examples that both have a score for and where the baseline did not fail. For a run that could stop
+// early, it takes the examples in order as far as a [Referee] would, and reports that test.
 //
-// It also adds cost_saving and token_saving to the summary, and monthly_saving_usd for a MonthlySpend, with their intervals.
+// It also adds cost_saving and token_saving to the summary, net_saving in a replay, and monthly_saving_usd for a
+// MonthlySpend, each with its interval.
 type Compare struct{}
 
 // Summarize implements [core.Metric].
-func (Compare) Summarize(r *core.Result) {
-	r.Comparisons = []core.Comparison{}
-	systems, baseline := bySystem(r), r.Config.BaselineName()
-	base := newReference(systems[baseline])
-	var contests []contest
+func (m Compare) Summarize(r *core.Result) { m.add(newRun(r)) }
+
+func (Compare) add(r *run) {
+	r.Caveats = r.caveats()
+	var all []*comparison
 	for _, system := range r.Config.Systems {
-		if system.Name == baseline {
+		if system.Name == r.baseline {
 			continue
 		}
-		c := base.contest(systems[system.Name], &r.Config)
-		c.System, c.Baseline = system.Name, baseline
-		contests, r.Comparisons = append(contests, c), append(r.Comparisons, c.Comparison)
-		maps.Copy(r.Summary[system.Name], savings(c.Comparison, r.Config.MonthlySpend))
+		caveats := about(r.Caveats, system.Name, r.baseline)
+		c := compare(r.rows[system.Name], r.rows[r.baseline], &r.Config)
+		c.System, c.Baseline = system.Name, r.baseline
+		if !slices.ContainsFunc(caveats, hidesSaving) {
+			c.addSavings(r.replay && !r.lacksRefetch(r.rows[system.Name]))
+		}
+		maps.Copy(r.Summary[system.Name], r.savings(c, blocking(caveats, core.ClaimCost) == nil))
+		all = append(all, c)
 	}
-	if adjust(r.Comparisons); len(contests) > 0 {
-		r.Recommendation = recommend(r, newEvidence(&r.Config, systems), contests)
+	r.Recommendation = r.recommend(all) // which may change the number of examples needed
+	r.Comparisons = []core.Comparison{}
+	for _, c := range all {
+		r.Comparisons = append(r.Comparisons, c.Comparison)
 	}
+	adjust(r.Comparisons)
 }
 
-// A contest is a comparison with the samples behind it.
-type contest struct {
+// A comparison also has the rows and samples that it was made from.
+type comparison struct {
 	core.Comparison
+	pairs
 	gains, costs stats.Sample
 }
 
-func (base reference) contest(rows []*core.Row, config *core.Config) contest {
-	c := base.compare(rows, config)
-	c.costs = base.bills(rows, inDollars)
-	c.CostSaving, c.CostSavingLow, c.CostSavingHigh = saving(c.costs)
-	c.TokenSaving, c.TokenSavingLow, c.TokenSavingHigh = saving(base.bills(rows, inTokens))
-	ours, theirs := base.pair(rows, replied)
+// compare compares the scores of two systems. It leaves the savings unset.
+func compare(ours, theirs []*core.Row, config *core.Config) *comparison {
+	c := pair(ours, theirs).compareScores(config)
+	cut := func(rows []*core.Row) bool { return slices.ContainsFunc(rows, found(core.FoundPromptCut)) }
 	switch {
-	case allFailed(rows):
+	case allFailed(ours):
 		c.Verdict, c.Needed = core.AllFailed, 0
-	case c.Verdict != core.Worse && slices.ContainsFunc(append(ours, theirs...), found(core.FoundPromptCut)):
+	case c.Verdict != core.Worse && (cut(c.ours) || cut(c.theirs)):
 		c.Verdict, c.Needed = core.Inconclusive, 0
 	}
 	return c
@@ -72,37 +79,16 @@ func adjust(comparisons []core.Comparison) {
 	}
 }
 
-// A reference is the baseline's row for each example where it did not fail.
-type reference map[name]*core.Row
-
-func newReference(rows []*core.Row) reference {
-	base := make(reference, len(rows))
-	for _, row := range rows {
-		if !failed(row) {
-			base[exampleOf(row)] = row
-		}
-	}
-	return base
-}
-
-// pair returns the rows that qualify on both sides, and the baseline's rows for them.
-func (base reference) pair(rows []*core.Row, qualifies func(*core.Row) bool) (ours, theirs []*core.Row) {
-	for _, row := range rows {
-		if other := base[exampleOf(row)]; other != nil && qualifies(row) && qualifies(other) {
-			ours, theirs = append(ours, row), append(theirs, other)
-		}
-	}
-	return ours, theirs
-}
-
 // differences returns the rows that can be compared, and by how much each one's score exceeds the baseline's.
-func (base reference) differences(rows []*core.Row) (paired []*core.Row, gains []float64) {
-	var main scorer
-	paired, theirs := base.pair(rows, main.has)
-	gains = make([]float64, len(paired))
-	for i, row := range paired {
-		if gain := main.score(row) - main.score(theirs[i]); math.Abs(gain) > tolerance {
-			gains[i] = gain
+func (p pairs) differences() (paired []*core.Row, gains []float64) {
+	for i, row := range p.ours {
+		ours, scored := row.Score("")
+		theirs, alsoScored := p.theirs[i].Score("")
+		if math.Abs(ours-theirs) <= tolerance {
+			ours = theirs
+		}
+		if scored && alsoScored {
+			paired, gains = append(paired, row), append(gains, ours-theirs)
 		}
 	}
 	return paired, gains
@@ -112,18 +98,22 @@ func gainUnits(paired []*core.Row, gains []float64) []stats.Unit {
 	return units(paired, func(i int) stats.Unit { return stats.Unit{Sum: gains[i], Size: 1} })
 }
 
-func (base reference) compare(rows []*core.Row, config *core.Config) contest {
-	margin := config.Margin()
-	paired, gains := base.differences(rows)
-	sample := stats.Sample{
+func gainSample(paired []*core.Row, gains []float64, config *core.Config) stats.Sample {
+	return stats.Sample{
 		Units: gainUnits(paired, gains), Min: -1, Max: 1, Sequential: config.Sequential, Largest: float64(config.LargestGroup),
 	}
+}
+
+func (p pairs) compareScores(config *core.Config) *comparison {
+	margin := config.Margin()
+	paired, gains := p.differences()
+	sample := gainSample(paired, gains, config)
 	if config.Sequential {
 		if stop := slices.IndexFunc(sample.Units, monitor(config).Add); stop >= 0 {
 			sample.Units = sample.Units[:stop+1]
 		}
 	}
-	c := contest{Comparison: core.Comparison{Verdict: core.Inconclusive}, gains: sample}
+	c := &comparison{Comparison: core.Comparison{Verdict: core.Inconclusive}, pairs: p, gains: sample}
 	if len(sample.Units) == 0 {
 		return c
 	}
@@ -165,8 +155,8 @@ func method(sample stats.Sample, n int) string {
 	return "score"
 }
 
-// needed returns the examples of a sample that has grown from n rows, rounded up to two digits. It is 0 if that is out
-// of all reach, or more than the datasets have.
+// needed returns how many examples n rows become when they grow by a factor, rounded up to two digits. It is 0 if that
+// is over ten million, or more than the datasets have.
 func needed(config *core.Config, n int, growth float64) int {
 	n /= max(config.Repeats, 1)
 	examples, most := max(float64(n)*growth, float64(n+1)), float64(cmp.Or(available(config), 1e7))

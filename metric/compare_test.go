@@ -91,15 +91,16 @@ func TestGates(t *testing.T) {
 	}{
 		"no gate":         {cb.Analysis{}, [][]cb.Row{whole("a"), with(good(), fail)}, ""},
 		"both pass":       {both, [][]cb.Row{whole("first"), good()}, ""},
-		"worse":           {drop, [][]cb.Row{whole("a"), with(good(), fail)}, "s fails --max-drop 0.02: its delta against a is -1.000"},
-		"too few":         {drop, [][]cb.Row{whole("a"), good()[:10]}, "inconclusive; about 390 examples would settle it"},
-		"a dead baseline": {drop, [][]cb.Row{with(whole("a"), fail), good()}, "s fails --max-drop 0.02: its delta is unknown"},
+		"worse":           {drop, [][]cb.Row{whole("a"), with(good(), fail)}, "s fails --max-drop 0.02. Every request failed."},
+		"half lost":       {drop, [][]cb.Row{whole("a"), answers("s", times(150, 1, 0)...)}, "Compared with a, the score changes by −0.500 ("},
+		"too few":         {drop, [][]cb.Row{whole("a"), good()[:10]}, "a loss of more than 0.02 is possible. About 390 examples in total"},
+		"a dead baseline": {drop, [][]cb.Row{with(whole("a"), fail), good()}, "s fails --max-drop 0.02. a: Every request failed."},
 		"alone":           {drop, [][]cb.Row{good()}, "nothing to compare"},
 		"named baseline":  {least, [][]cb.Row{good(), whole("BASELINE")}, ""},
 		"chosen baseline": {cb.Analysis{MinCompression: new(0.6), Baseline: "a"}, [][]cb.Row{good(), whole("a")}, ""},
-		"merely first":    {least, [][]cb.Row{whole("a"), good()}, "a fails --min-compression 0.6: its compression_ratio is 0.0000"},
+		"merely first":    {least, [][]cb.Row{whole("a"), good()}, "a fails --min-compression 0.6. Its compression_ratio is 0%"},
 		"only a baseline": {least, [][]cb.Row{whole("baseline")}, "nothing to check"},
-		"just short":      {least, [][]cb.Row{with(good(), func(row *cb.Row) { row.OutputTokens = new(401) }, 0)}, "is 0.5999"},
+		"just short":      {least, [][]cb.Row{with(good(), func(row *cb.Row) { row.OutputTokens = new(401) }, 0)}, "is 59.9%"},
 		"unknown":         {least, [][]cb.Row{with(good(), func(row *cb.Row) { row.OutputTokens = nil })}, "is unknown"},
 		"mostly unknown":  {least, [][]cb.Row{with(good()[:3], func(row *cb.Row) { row.OutputTokens = nil }, 1, 2)}, "only 1 of 3"},
 		"estimated":       {least, [][]cb.Row{with(good(), func(row *cb.Row) { row.TokenSource = cb.SourceEstimated })}, "estimate"},
@@ -113,7 +114,7 @@ func TestGates(t *testing.T) {
 	if r.Config.Systems[0].Kind = cb.KindDirect; len(metric.Gates(r)) > 0 {
 		t.Errorf("a direct first system is checked: %q", metric.Gates(r))
 	}
-	if r.Config.Incomplete = "interrupted"; len(metric.Gates(r)) != 1 {
+	if r.Config.Incomplete, r.Caveats = "interrupted", nil; len(metric.Gates(r)) != 1 {
 		t.Errorf("an incomplete run fails with %q", metric.Gates(r))
 	}
 }

@@ -10,16 +10,16 @@ import (
 
 // chargeFailures replaces each row that failed by its [standIn], so that failing improves no cost figure and no rank.
 // An overflow counts as failing only where the baseline's prompt did fit.
-func chargeFailures(config *core.Config, systems map[string][]*core.Row) {
-	baseline := config.BaselineName()
-	var answered map[name]*core.Row // the baseline's reply to each example, or else the first system's that has one
+func (r *run) chargeFailures() {
+	baseline, systems := r.baseline, r.rows
+	var answered map[key]*core.Row // the baseline's reply to each example, or else the first system's that has one
 	for _, rows := range systems {
 		if count(rows, replied) == float64(len(rows)) || !slices.ContainsFunc(rows, billed) {
 			continue
 		}
 		if answered == nil {
-			answered = map[name]*core.Row{}
-			for _, system := range slices.Concat([]core.Profile{{Name: baseline}}, config.Systems) {
+			answered = map[key]*core.Row{}
+			for _, system := range slices.Concat([]core.Profile{{Name: baseline}}, r.Config.Systems) {
 				for _, row := range where(systems[system.Name], replied) {
 					answered[exampleOf(row)] = cmp.Or(answered[exampleOf(row)], row)
 				}
@@ -43,8 +43,8 @@ func billOf(rows ...*core.Row) bill {
 	return bill{sum(rows, promptTokens), sum(rows, completion), sum(rows, dollars.of)}
 }
 
-// A standIn is the least that a request costs where it failed: what another system paid for that example, and more if
-// this one is dearer than that on the rest. Where none replied, it is the mean of this one's replies.
+// A standIn gives a failed request a bill. That is what another system paid for the example, scaled up if this system
+// costs more on the other examples. If no system replied, it is the mean bill of this system's replies.
 type standIn struct {
 	own    []*core.Row // those with a reply
 	others map[string][]*core.Row
@@ -59,8 +59,8 @@ func (s standIn) rate(other string) bill {
 	n := float64(len(s.own))
 	ours, theirs := billOf(s.own...), bill{n, n, n}
 	if other != "" {
-		a, b := newReference(s.others[other]).pair(s.own, replied)
-		ours, theirs = billOf(a...), billOf(b...)
+		both := pair(s.own, s.others[other]).where(replied)
+		ours, theirs = billOf(both.ours...), billOf(both.theirs...)
 	}
 	for i := range rate {
 		if rate[i] = oneIf(other != ""); theirs[i] > 0 && ours[i]/theirs[i] > rate[i] {
@@ -87,5 +87,8 @@ func (s standIn) charge(row, other *core.Row) *core.Row {
 	usage.PromptTokens = max(usage.PromptTokens, int(math.Ceil(least[0])))
 	usage.CompletionTokens = max(usage.CompletionTokens, int(math.Ceil(least[1])))
 	charged.CostUSD = pointer(max(dollars.of(row), least[2]))
+	if other != nil && row.Costs == (core.TokenCosts{}) {
+		charged.Costs = other.Costs // only the proportions matter
+	}
 	return &charged
 }

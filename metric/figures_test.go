@@ -50,7 +50,10 @@ func TestFigures(t *testing.T) {
 			"mean_score": 0, "cost_of_pass": inf, "usd_per_pass": inf, "cost_usd": nan, "compression_ratio": nan,
 			"latency_median": nan,
 		}},
-		"one bill unpriced": {with(four(), unprice, 2), core.Figures{"cost_usd": nan, "usd_per_pass": nan, "cost_of_pass": 1000}},
+		"one bill unpriced": {with(four(), unprice, 2), core.Figures{
+			"cost_usd": 0.03, "usd_per_pass": 0.015, "cost_left_out": 1, "cost_of_pass": 1000,
+		}},
+		"no bill priced": {with(four(), unprice), core.Figures{"cost_usd": nan, "usd_per_pass": nan, "cost_left_out": 0}},
 		"a free model": {
 			with(four(), func(row *core.Row) { row.CostUSD = new(0.0) }), core.Figures{"cost_usd": 0, "usd_per_pass": 0},
 		},

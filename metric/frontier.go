@@ -19,7 +19,7 @@ const (
 // pools are what a resample draws: each holds one or more whole groups, or examples that have no group.
 type pools struct {
 	count int
-	of    map[name]int // by example
+	of    map[key]int // by example
 	// partial says that some contender has scored examples that are in no pool.
 	partial bool
 }
@@ -35,31 +35,31 @@ func (p pools) lookUp(rows []*core.Row) []int {
 	return poolOf
 }
 
-// share finds the scored examples that all contenders have, and deals them into pools by a hash of their names, so that
+// poolShared finds the scored examples that all contenders have, and puts them into pools by a hash of their names, so that
 // the order of asking does not matter.
-func share(contenders []contender) pools {
-	holders := map[name]int{}
+func poolShared(contenders []contender) pools {
+	seenBy := map[key]int{}
 	for _, c := range contenders {
-		for _, row := range c.scored {
-			holders[exampleOf(row)]++
+		for _, row := range c.shared {
+			seenBy[exampleOf(row)]++
 		}
 	}
 	for i := range contenders {
 		c := &contenders[i]
-		c.shared = where(c.scored, func(row *core.Row) bool { return holders[exampleOf(row)] == len(contenders) })
-		c.dead = !slices.ContainsFunc(c.shared, replied)
+		c.shared = where(c.shared, func(row *core.Row) bool { return seenBy[exampleOf(row)] == len(contenders) })
+		c.noReplies = !slices.ContainsFunc(c.shared, replied)
 	}
 	if len(contenders) == 0 {
 		return pools{}
 	}
-	groups := map[uint64][]name{}
+	groups := map[uint64][]key{}
 	for _, row := range contenders[0].shared {
 		hash := groupHash(row)
 		groups[hash] = append(groups[hash], exampleOf(row))
 	}
 	hashes := slices.Sorted(maps.Keys(groups))
 	shared := len(contenders[0].shared)
-	p := pools{count: min(len(hashes), maxPools), of: make(map[name]int, shared), partial: shared < len(holders)}
+	p := pools{count: min(len(hashes), maxPools), of: make(map[key]int, shared), partial: shared < len(seenBy)}
 	for i, hash := range hashes {
 		for _, example := range groups[hash] {
 			p.of[example] = i % p.count
@@ -83,12 +83,16 @@ type axis func(times []float64) float64
 
 // axis returns the named figure of c, and whether it can be resampled.
 func (c *contender) axis(figure string, s scorer, p pools) (value axis, varies bool) {
-	key := keyOf(c.figures, figure)
-	reported, isReported := c.figures[key]
-	shared := newAxis(key, s, c.shared, p)
-	if shared != nil && isReported && key != "latency_median" {
+	figure = keyOf(c.figures, figure)
+	reported, isReported := c.figures[figure]
+	shared := newAxis(figure, s, c.shared, p)
+	if shared != nil && isReported && figure != "latency_median" {
 		// A metric with a Field or Threshold of its own makes another figure under the same key.
-		if whole := (pools{count: 1}); order(reported, newAxis(key, s, c.scored, whole)(whole.once())) != 0 {
+		covered, whole := c.scored, pools{count: 1}
+		if figure == "usd_per_pass" {
+			covered = c.priced
+		}
+		if order(reported, newAxis(figure, s, covered, whole)(whole.once())) != 0 {
 			shared = nil
 		}
 	}
@@ -144,7 +148,7 @@ func newAxis(figure string, s scorer, rows []*core.Row, p pools) axis {
 
 // medianLatency sorts rows once, and for each resample walks them as far as the middle of the n that it drew.
 func medianLatency(rows []*core.Row, n axis, p pools) axis {
-	slices.SortFunc(rows, func(a, b *core.Row) int { return cmp.Compare(*a.Latency, *b.Latency) })
+	rows = slices.SortedFunc(slices.Values(rows), func(a, b *core.Row) int { return cmp.Compare(*a.Latency, *b.Latency) })
 	poolOf := p.lookUp(rows)
 	return func(times []float64) float64 {
 		half, seen, lower := n(times)/2, 0.0, -1

@@ -6,126 +6,167 @@ import (
 	"slices"
 
 	"contextbench/core"
+	"contextbench/internal/words"
 )
 
-// Gates returns a sentence for each way in which a result, summarized by [Standard], fails its MaxDrop, MinCompression
-// and MinSaving. An unknown or estimated figure fails, and so does a gate that has no system to check. No gate passes on
-// an incomplete run, a baseline that cannot do the task, calls that were not counted, or prompts that a server cut.
+// Gates returns a message for each system and each of MaxDrop, MinCompression and MinSaving that it fails. An unknown
+// figure fails, and so does a gate with no system to check. MaxDrop also fails on a caveat that blocks quality, MinSaving
+// on one that blocks cost, and MinCompression on one that blocks both.
 //
-// In a result that is set against an earlier one, MaxDrop is a gate on that change.
+// In a result that is compared with an earlier one, MaxDrop is a gate on the change between the two.
 func Gates(r *core.Result) (failures []string) {
-	if !r.Config.Gated() {
+	config := r.Config
+	if r.Against != nil && r.Against.Gated {
+		config.MaxDrop = &r.Against.Margin
+	}
+	if !config.Gated() {
 		return nil
 	}
-	if why := r.Config.Incomplete; why != "" {
-		failures = append(failures, fmt.Sprintf("the run is incomplete (%s); finish it first", why))
-	}
-	e := newEvidence(&r.Config, bySystem(r))
-	for _, system := range r.Config.Systems {
-		if doubt := e.doubt(system.Name); doubt != "" {
-			failures = append(failures, "no gate passes, as "+doubt)
-		}
-	}
+	r = withStandardFigures(r)
+	caveats := Caveats(r)
 	switch {
-	case r.Config.MaxDrop != nil && r.Against != nil:
-		failures = append(failures, changeFailures(r)...)
-	case r.Config.MaxDrop != nil:
-		failures = append(failures, dropFailures(r.Comparisons, *r.Config.MaxDrop)...)
+	case config.MaxDrop != nil && r.Against != nil:
+		failures = changeFailures(r)
+	case config.MaxDrop != nil:
+		failures = gate{"--max-drop", *config.MaxDrop, caveats, onQuality}.check(r.Comparisons, scoreShortfall)
 	}
-	if r.Config.MinCompression != nil {
-		failures = append(failures, compressionFailures(r, *r.Config.MinCompression)...)
+	if least := config.MinCompression; least != nil {
+		failures = append(failures, compressionFailures(r, gate{"--min-compression", *least, caveats, onBoth})...)
 	}
-	if r.Config.MinSaving != nil {
-		failures = append(failures, savingFailures(r.Comparisons, e, *r.Config.MinSaving)...)
+	if least := config.MinSaving; least != nil {
+		failures = append(failures, gate{"--min-saving", *least, caveats, onCost}.check(r.Comparisons, savingShortfall)...)
 	}
 	return failures
 }
 
-func dropFailures(comparisons []core.Comparison, margin float64) (failures []string) {
+// withStandardFigures returns r, or a copy with the standard figures if other metrics summarized it.
+func withStandardFigures(r *core.Result) *core.Result {
+	if _, ok := r.Summary[r.Config.BaselineName()]["compression_n"]; ok && len(r.Comparisons) == len(r.Config.Systems)-1 {
+		return r
+	}
+	standard := *r
+	standard.Summarize(Standard()...)
+	return &standard
+}
+
+// A gate is a flag with its limit. A system passes it only if no caveat blocks the claims.
+type gate struct {
+	flag    string
+	limit   float64
+	caveats []core.Caveat
+	claims  []core.Claim
+}
+
+// judge returns a message if the system fails. The shortfall says how its figure misses the limit, and may be empty.
+func (g gate) judge(system, baseline, shortfall string) []string {
+	reason := shortfall
+	if caveat := blocking(about(g.caveats, system, baseline), g.claims...); caveat != nil {
+		if reason = explain(*caveat, system); caveat.Code == core.CaveatOffline && shortfall != "" {
+			reason = shortfall + " " + reason
+		}
+	}
+	if reason == "" {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s fails %s %g. %s", system, g.flag, g.limit, reason)}
+}
+
+// explain words a caveat in a message about a system. It names the caveat's own system if that is another one.
+func explain(c core.Caveat, system string) string {
+	if c.System != "" && c.System != system {
+		return c.System + ": " + Describe(c)
+	}
+	return Describe(c)
+}
+
+func (g gate) check(comparisons []core.Comparison, shortfall func(c *core.Comparison, limit float64) string) (failures []string) {
 	if len(comparisons) == 0 {
-		return []string{"--max-drop has nothing to compare: it needs two sets of scores on the same examples"}
+		return []string{g.flag + " has nothing to compare. It needs two sets of results on the same examples."}
 	}
 	for _, c := range comparisons {
-		if c.Verdict == core.Better || c.Verdict == core.WithinMargin {
-			continue
-		}
-		reason := fmt.Sprintf("its delta is unknown, as it shares no scored example with %s", c.Baseline)
-		if c.N > 0 {
-			reason = fmt.Sprintf("its delta against %s is %+.3f (%+.3f to %+.3f), %s",
-				c.Baseline, *c.Delta, *c.Low, *c.High, c.Verdict)
-		}
-		if c.Needed > 0 {
-			reason += fmt.Sprintf("; about %d examples would settle it", c.Needed)
-		}
-		failures = append(failures, fmt.Sprintf("%s fails --max-drop %g: %s", c.System, margin, reason))
+		failures = append(failures, g.judge(c.System, c.Baseline, shortfall(&c, g.limit))...)
 	}
 	return failures
+}
+
+func scoreShortfall(c *core.Comparison, margin float64) string {
+	switch {
+	case c.Verdict == core.Better || c.Verdict == core.WithinMargin:
+		return ""
+	case c.N == 0:
+		return fmt.Sprintf("It has no scored example in common with %s.", c.Baseline)
+	}
+	text := fmt.Sprintf("Compared with %s, the score changes by %s", c.Baseline, words.WithInterval(words.ScoreChange, *c.Delta, c.Low, c.High))
+	if *c.High >= -margin {
+		text += fmt.Sprintf(", so a loss of more than %g is possible", margin)
+	}
+	if c.Needed > 0 {
+		text += ". About " + words.Count(c.Needed, "example") + " in total would decide it"
+	}
+	return text + "."
 }
 
 func changeFailures(r *core.Result) (failures []string) {
-	against := r.Against
+	g := gate{"--max-drop", r.Against.Margin, r.Against.Caveats, onQuality}
 	for _, system := range r.Config.Systems {
-		if slices.Contains(against.Unpaired, system.Name) {
-			failures = append(failures, fmt.Sprintf("%s fails --max-drop %g: the earlier run has no system of that name on its examples; "+
-				"give it the earlier --name, or accept a run that has it", system.Name, against.Margin))
+		if slices.Contains(r.Against.Unpaired, system.Name) {
+			failures = append(failures, g.judge(system.Name, "", "The earlier run has no system of that name on the same examples. "+
+				"Give it the earlier --name, or compare with a run that has it.")...)
 		}
 	}
-	var comparisons []core.Comparison
-	for _, c := range against.Changes {
-		if c.Doubt != "" {
-			failures = append(failures, "no gate passes, as "+c.Doubt)
-		}
+	var scored []core.Comparison
+	for _, c := range r.Against.Changes {
 		if !math.IsNaN(c.Before.Get("mean_score")) || !math.IsNaN(c.After.Get("mean_score")) {
-			comparisons = append(comparisons, c.Comparison)
+			scored = append(scored, c.Comparison)
 		}
 	}
-	return append(failures, dropFailures(comparisons, against.Margin)...)
+	return append(failures, g.check(scored, scoreShortfall)...)
 }
 
-func savingFailures(comparisons []core.Comparison, e evidence, least float64) (failures []string) {
-	if len(comparisons) == 0 {
-		return []string{"--min-saving has nothing to compare: it needs a baseline and another system"}
+// roundedDown prints a share that misses a limit, without rounding it up to the limit.
+func roundedDown(share float64) string { return words.Percent(math.Floor(share*1000+tolerance) / 1000) }
+
+func savingShortfall(c *core.Comparison, least float64) string {
+	share, low, high := c.Saving()
+	switch {
+	case share == nil:
+		return "The saving is unknown."
+	case low == nil:
+		return "The saving has no interval, which takes at least two independent examples or conversations."
+	case *low >= least-tolerance:
+		return ""
 	}
-	for _, c := range comparisons {
-		reason := e.costDoubt(c)
-		switch {
-		case reason != "":
-		case c.CostSavingLow == nil:
-			reason = "its cost_saving has no interval, which takes two or more examples, groups or conversations"
-		case *c.CostSavingLow < least-tolerance:
-			reason = fmt.Sprintf("its cost_saving is %.4f (%.4f to %.4f), and the gate is on the low end",
-				*c.CostSaving, math.Floor(*c.CostSavingLow*1e4+tolerance)/1e4, *c.CostSavingHigh)
-		default:
-			continue
-		}
-		failures = append(failures, fmt.Sprintf("%s fails --min-saving %g: %s", c.System, least, reason))
+	text := "The cost changes by " + words.CostChange(share, low, high)
+	if c.NetSaving != nil {
+		text += ", with refetching included"
 	}
-	return failures
+	if *low < 0 {
+		return text + ", so there may be no saving at all."
+	}
+	return fmt.Sprintf("%s, so the saving may be as low as %s.", text, roundedDown(*low))
 }
 
-func compressionFailures(r *core.Result, least float64) (failures []string) {
+func compressionFailures(r *core.Result, g gate) (failures []string) {
 	checked := slices.DeleteFunc(slices.Clone(r.Config.Systems), r.Config.MeantAsBaseline)
 	if len(checked) == 0 {
-		return []string{"--min-compression has nothing to check: it needs a system other than the baseline"}
+		return []string{"--min-compression has nothing to check. It needs a system other than the baseline."}
 	}
 	for _, system := range checked {
 		figures := r.Summary[system.Name]
 		counted, replies := figures["compression_n"], figures["n"]-figures["errors"]-figures["overflows"]
-		var reason string
+		var shortfall string
 		switch ratio := figures.Get("compression_ratio"); {
 		case math.IsNaN(ratio):
-			reason = "unknown, as no forwarded prompt was counted"
+			shortfall = "Its compression_ratio is unknown, because no forwarded prompt was counted."
 		case counted < replies/2:
-			reason = fmt.Sprintf("known for only %.0f of %.0f replies", counted, replies)
+			shortfall = fmt.Sprintf("Its compression_ratio is known for only %.0f of %.0f replies.", counted, replies)
 		case figures.Get("compression_estimated") > 0:
-			reason = fmt.Sprintf("only an estimate (~%.4f); it is exact with the meter, or where a baseline reports usage", ratio)
-		case ratio < least-tolerance:
-			reason = fmt.Sprintf("%.4f", math.Floor(ratio*1e4+tolerance)/1e4) // never rounded up to the gate itself
-		default:
-			continue
+			shortfall = fmt.Sprintf("Its compression_ratio of %s is only an estimate. To make it exact, use the meter, or add a baseline that reports usage.",
+				words.Percent(ratio))
+		case ratio < g.limit-tolerance:
+			shortfall = "Its compression_ratio is " + roundedDown(ratio) + "."
 		}
-		failures = append(failures,
-			fmt.Sprintf("%s fails --min-compression %g: its compression_ratio is %s", system.Name, least, reason))
+		failures = append(failures, g.judge(system.Name, r.Config.BaselineName(), shortfall)...)
 	}
 	return failures
 }

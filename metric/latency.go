@@ -12,8 +12,10 @@ import (
 type Latency struct{}
 
 // Summarize implements [core.Metric].
-func (Latency) Summarize(r *core.Result) {
-	summarize(r, func(rows []*core.Row) core.Figures {
+func (m Latency) Summarize(r *core.Result) { m.add(newRun(r)) }
+
+func (Latency) add(r *run) {
+	r.summarize(func(rows []*core.Row) core.Figures {
 		var latencies, firstTokens []float64
 		var total float64
 		for _, row := range where(rows, timed) {

@@ -8,7 +8,7 @@ import (
 )
 
 // Memory adds figures for each memory layer: the histories that it was given, their adds, ingest_usd and ingest_seconds
-// for all of them, empty_adds where the layer tells, and question_usd, the mean cost of a question without the ingest.
+// for all of them, empty_adds if the layer reports them, and question_usd, the mean cost of a question without the ingest.
 //
 // Against a baseline that is the model itself it adds cached_question_usd, the mean cost of a question whose whole
 // history is read from cache, and break_even_questions, the number of questions on one history from which the layer is
@@ -16,7 +16,9 @@ import (
 type Memory struct{}
 
 // Summarize implements [core.Metric].
-func (Memory) Summarize(r *core.Result) {
+func (m Memory) Summarize(r *core.Result) { m.add(newRun(r)) }
+
+func (Memory) add(r *run) {
 	if !slices.ContainsFunc(r.Config.Systems, func(p core.Profile) bool { return p.Kind.Remembers() }) {
 		return
 	}
@@ -27,16 +29,16 @@ func (Memory) Summarize(r *core.Result) {
 			continue
 		}
 		rows, figures := inOrder(systems[system.Name]), r.Summary[system.Name]
-		bearers := where(rows, bearsIngest)
-		figures["histories"] = float64(len(bearers))
-		figures["adds"] = sum(bearers, func(row *core.Row) float64 { return float64(row.Metadata.Ingest.Adds) })
-		figures["ingest_seconds"] = sum(bearers, func(row *core.Row) float64 { return row.Metadata.Ingest.Seconds })
+		ingests := where(rows, hasIngest)
+		figures["histories"] = float64(len(ingests))
+		figures["adds"] = sum(ingests, func(row *core.Row) float64 { return float64(row.Metadata.Ingest.Adds) })
+		figures["ingest_seconds"] = sum(ingests, func(row *core.Row) float64 { return row.Metadata.Ingest.Seconds })
 		figures["empty_adds"] = unknown
-		if told := where(bearers, func(row *core.Row) bool { return row.Metadata.Ingest.EmptyAdds != nil }); len(told) > 0 {
-			figures["empty_adds"] = sum(told, func(row *core.Row) float64 { return float64(*row.Metadata.Ingest.EmptyAdds) })
+		if reported := where(ingests, func(row *core.Row) bool { return row.Metadata.Ingest.EmptyAdds != nil }); len(reported) > 0 {
+			figures["empty_adds"] = sum(reported, func(row *core.Row) float64 { return float64(*row.Metadata.Ingest.EmptyAdds) })
 		}
 		partial := slices.ContainsFunc(rows, uncounted)
-		if figures["ingest_usd"] = sum(bearers, ingestUSD); partial && figures["ingest_usd"] == 0 {
+		if figures["ingest_usd"] = sum(ingests, ingestUSD); partial && figures["ingest_usd"] == 0 {
 			figures["ingest_usd"] = unknown
 		}
 		figures["question_usd"] = mean(where(rows, replied), questionUSD)
@@ -47,10 +49,11 @@ func (Memory) Summarize(r *core.Result) {
 	}
 }
 
-// breakEven goes by the mean history, among the questions that both sides answered. The baseline pays its own cost for
+// breakEven works with the mean history, on the questions that both sides answered. The baseline pays its own cost for
 // the first question, and for later ones has the history in the cache.
 func breakEven(rows, baseline []*core.Row) (cached, questions float64) {
-	ours, theirs := newReference(baseline).pair(rows, replied)
+	answered := pair(rows, baseline).where(replied)
+	ours, theirs := answered.ours, answered.theirs
 	cached, asked := mean(theirs, func(row *core.Row) float64 { return price(row.CachedUSD, 1) }), mean(ours, questionUSD)
 	if asked >= cached {
 		return cached, math.Inf(1)
@@ -59,23 +62,23 @@ func breakEven(rows, baseline []*core.Row) (cached, questions float64) {
 		group  string
 		repeat int
 	}
-	openers := map[history]*core.Row{}
+	firstQuestions := map[history]*core.Row{}
 	for _, row := range slices.Backward(where(baseline, replied)) {
-		openers[history{row.Group, row.Repeat}] = row
+		firstQuestions[history{row.Group, row.Repeat}] = row
 	}
-	var dearer, histories float64 // by how much the layer is, after one question
+	var extra, histories float64 // extra is how much more the layer has cost after one question
 	for i, row := range ours {
-		if first := theirs[i]; bearsIngest(row) {
+		if first := theirs[i]; hasIngest(row) {
 			if row.Group != "" {
-				first = openers[history{row.Group, row.Repeat}]
+				first = firstQuestions[history{row.Group, row.Repeat}]
 			}
-			dearer, histories = dearer+ingestUSD(row)+asked-dollars.of(first), histories+1
+			extra, histories = extra+ingestUSD(row)+asked-dollars.of(first), histories+1
 		}
 	}
-	return cached, max(1, 2+math.Floor(dearer/histories/(cached-asked)))
+	return cached, max(1, 2+math.Floor(extra/histories/(cached-asked)))
 }
 
-func bearsIngest(row *core.Row) bool { return row.Metadata.Ingest != nil }
+func hasIngest(row *core.Row) bool { return row.Metadata.Ingest != nil }
 
 func ingestUSD(row *core.Row) float64 {
 	if !slices.ContainsFunc(row.Metadata.Charges, func(c core.Charge) bool { return c.Ingest }) {

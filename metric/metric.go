@@ -6,8 +6,6 @@
 package metric
 
 import (
-	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -17,10 +15,19 @@ import (
 
 // Standard returns all the built-in metrics, which follow the result's [core.Analysis]. The breakdown appears only for
 // two or more datasets, and ranks, comparisons and a recommendation only for two or more systems.
-func Standard() []core.Metric {
-	return []core.Metric{
-		Counts{}, MeanScore{}, PassRate{}, CompressionRatio{}, AnswerRetention{}, CostOfPass{}, Spending{}, Steps{}, Latency{},
-		Memory{}, PerCategoryBreakdown{}, breakdownIfSeveral{}, Pareto{}, Compare{},
+func Standard() []core.Metric { return []core.Metric{standard{}} }
+
+// standard runs the built-in metrics on one [run], so that the rows are ordered and paired only once.
+type standard struct{}
+
+func (standard) Summarize(result *core.Result) {
+	r := newRun(result)
+	for _, add := range []func(*run){
+		Counts{}.add, MeanScore{}.add, PassRate{}.add, CompressionRatio{}.add, AnswerRetention{}.add, CostOfPass{}.add,
+		Spending{}.add, Steps{}.add, Latency{}.add, Memory{}.add, PerCategoryBreakdown{}.add, addDatasetsIfSeveral,
+		Pareto{}.add, Compare{}.add,
+	} {
+		add(r)
 	}
 }
 
@@ -28,43 +35,6 @@ func Standard() []core.Metric {
 const tolerance = 1e-9
 
 var unknown = math.NaN()
-
-// summarize adds to each system's summary what figures makes of its rows.
-func summarize(r *core.Result, figures func(rows []*core.Row) core.Figures) {
-	for system, rows := range bySystem(r) {
-		maps.Copy(r.Summary[system], figures(rows))
-	}
-}
-
-// bySystem returns each system's rows in the order of asking, so that sums round alike however the rows are stored.
-// Those that failed have a [standIn] for their bill.
-func bySystem(r *core.Result) map[string][]*core.Row {
-	systems := map[string][]*core.Row{}
-	for system, rows := range r.BySystem() {
-		systems[system] = inOrder(rows)
-	}
-	chargeFailures(&r.Config, systems)
-	return systems
-}
-
-func inOrder(rows []core.Row) []*core.Row {
-	ordered := make([]*core.Row, len(rows))
-	for i := range rows {
-		ordered[i] = &rows[i]
-	}
-	slices.SortFunc(ordered, func(a, b *core.Row) int {
-		if a.Position != b.Position {
-			return cmp.Compare(a.Position, b.Position)
-		}
-		return cmp.Or(cmp.Compare(a.Dataset, b.Dataset), cmp.Compare(a.ExampleID, b.ExampleID))
-	})
-	return ordered
-}
-
-// A name identifies an example, whose id is unique only within its dataset.
-type name struct{ dataset, id string }
-
-func exampleOf(row *core.Row) name { return name{row.Dataset, row.ExampleID} }
 
 // units sums the value of each row into one unit for each group, in order of first appearance. A row with no group is
 // a unit by itself.
@@ -91,9 +61,14 @@ func sampleOf(rows []*core.Row, config *core.Config, value func(*core.Row) float
 	return stats.Sample{Units: units(rows, one), Max: 1, Sequential: config.Sequential, Largest: float64(config.LargestGroup)}
 }
 
+// where returns the rows that keep accepts. If that is all of them it returns rows itself, so do not change the result.
 func where(rows []*core.Row, keep func(*core.Row) bool) []*core.Row {
-	kept := make([]*core.Row, 0, len(rows))
-	for _, row := range rows {
+	first := slices.IndexFunc(rows, func(row *core.Row) bool { return !keep(row) })
+	if first < 0 {
+		return rows
+	}
+	kept := slices.Clip(rows[:first])
+	for _, row := range rows[first+1:] {
 		if keep(row) {
 			kept = append(kept, row)
 		}
@@ -108,8 +83,11 @@ func sum(rows []*core.Row, value func(*core.Row) float64) (total float64) {
 	return total
 }
 
-func count(rows []*core.Row, match func(*core.Row) bool) float64 {
-	return sum(rows, func(row *core.Row) float64 { return oneIf(match(row)) })
+func count(rows []*core.Row, match func(*core.Row) bool) (n float64) {
+	for _, row := range rows {
+		n += oneIf(match(row))
+	}
+	return n
 }
 
 func mean(rows []*core.Row, value func(*core.Row) float64) float64 {
@@ -138,7 +116,7 @@ func pointer(figure float64) *float64 {
 func failed(row *core.Row) bool { return row.Outcome == core.Failed || row.Error != "" }
 
 func allFailed(rows []*core.Row) bool {
-	return len(rows) > 0 && count(rows, failed) == float64(len(rows))
+	return len(rows) > 0 && !slices.ContainsFunc(rows, func(row *core.Row) bool { return !failed(row) })
 }
 
 func overflowed(row *core.Row) bool { return row.Outcome == core.Overflow }

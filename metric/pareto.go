@@ -68,24 +68,31 @@ func order(a, b float64) int {
 }
 
 // Summarize implements [core.Metric].
-func (m Pareto) Summarize(r *core.Result) {
+func (m Pareto) Summarize(r *core.Result) { m.add(newRun(r)) }
+
+func (m Pareto) add(r *run) {
 	if len(r.Config.Systems) < 2 {
 		return
 	}
-	s, systems := newScorer(r, "", nil), bySystem(r)
+	s, cost := newScorer(r, "", nil), cmp.Or(m.Cost, r.CostAxis())
 	var contenders []contender
 	for _, system := range r.Config.Systems {
 		figures := r.Summary[system.Name]
 		figures["pareto_rank"], figures["frontier_share"] = unknown, unknown
-		if scored := s.scored(systems[system.Name]); len(scored) > 0 && !slices.ContainsFunc(scored, unseen) {
-			contenders = append(contenders, contender{figures: figures, scored: scored})
+		scored := s.scored(r.rows[system.Name])
+		c := contender{figures: figures, scored: scored, priced: r.inDollars(scored), shared: scored}
+		if cost == "usd_per_pass" {
+			c.shared = c.priced
+		}
+		if len(c.shared) > 0 && !slices.ContainsFunc(scored, missesCalls) {
+			contenders = append(contenders, c)
 		}
 	}
-	pools := share(contenders)
+	pools := poolShared(contenders)
 	if pools.count == 0 {
 		return
 	}
-	resample, cost := true, cmp.Or(m.Cost, r.CostAxis())
+	resample := true
 	for i := range contenders {
 		c := &contenders[i]
 		var qualityVaries, costVaries bool
@@ -99,7 +106,7 @@ func (m Pareto) Summarize(r *core.Result) {
 		shares = frontierShares(contenders, pools)
 	}
 	for i, c := range contenders {
-		if rank := points[i].rank(points); points[i].known() && (rank > 1 || !c.dead) {
+		if rank := points[i].rank(points); points[i].known() && (rank > 1 || !c.noReplies) {
 			c.figures["pareto_rank"] = float64(rank)
 			if shares != nil {
 				c.figures["frontier_share"] = shares[i]
@@ -110,18 +117,19 @@ func (m Pareto) Summarize(r *core.Result) {
 
 // A contender is a system with scores, which can therefore be ranked.
 type contender struct {
-	figures        core.Figures
-	scored, shared []*core.Row
-	dead           bool // every shared request failed or overflowed
-	quality, cost  axis
+	figures core.Figures
+	// priced is the part of scored that its dollars cover, and shared is the part that it is ranked on.
+	scored, priced, shared []*core.Row
+	noReplies              bool // every shared request failed or overflowed
+	quality, cost          axis
 }
 
-// place returns the contenders' points. A dead one is behind all that answered, however badly.
+// place returns the contenders' points. One with no replies is behind all that answered, however badly.
 func place(contenders []contender, times []float64) []point {
 	points := make([]point, len(contenders))
 	for i, c := range contenders {
 		points[i] = point{c.quality(times), c.cost(times)}
-		if c.dead && points[i].known() {
+		if c.noReplies && points[i].known() {
 			points[i] = point{math.Inf(-1), math.Inf(1)}
 		}
 	}

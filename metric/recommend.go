@@ -10,166 +10,169 @@ import (
 )
 
 const (
-	// negligible is a saving that a few tokens of framing can account for.
-	negligible = 0.005
-	// mostKept is the answer retention that makes a system worth trying before dearer ones that keep more.
-	mostKept = 0.9
+	// Negligible is a saving so small that a few tokens of message framing can account for it.
+	Negligible = 0.005
+	// enoughRetention is the answer retention at which a system is worth trying before costlier ones that keep more.
+	enoughRetention = 0.9
 )
 
-// An adviser picks among the systems that seem to cost less than the baseline.
-type adviser struct {
-	*core.Result
-	evidence
-	baseline string
-	// sound has those whose evidence a gate would take, and doubted the rest. Both have the cheapest first.
-	sound, doubted []contest
-}
-
-func recommend(r *core.Result, e evidence, contests []contest) *core.Recommendation {
-	a := adviser{Result: r, evidence: e, baseline: r.Config.BaselineName()}
-	keep := &core.Recommendation{System: a.baseline}
-	if r.Config.Incomplete != "" {
-		keep.Reason = "The run is incomplete, so it shows nothing yet."
-		return keep
+// recommend returns nil if there is nothing to compare, or if the baseline only failed.
+func (r *run) recommend(all []*comparison) *core.Recommendation {
+	if len(all) == 0 || allFailed(r.rows[r.baseline]) {
+		return nil
 	}
-	if doubt := e.doubt(a.baseline); doubt != "" {
-		keep.Reason = "Nothing is shown, as " + doubt + "."
-		return keep
+	advice, general := &core.Recommendation{System: r.baseline}, about(r.Caveats, r.baseline)
+	if caveat := blocking(general, onBoth...); caveat != nil {
+		advice.Reason = "This run cannot show which system is better. " + explain(*caveat, "")
+		return advice
 	}
-	if allFailed(e.systems[a.baseline]) {
-		keep.Reason = "Nothing is shown, as every request of " + a.baseline + " failed."
-		return keep
+	candidates, blocked := r.candidates(all)
+	saved := 0.0
+	scored := slices.ContainsFunc(all, func(c *comparison) bool { return c.N > 0 })
+	if scored && blocking(general, core.ClaimQuality) == nil {
+		saved = r.chooseByScore(advice, candidates)
+	} else {
+		r.chooseToTry(advice, candidates)
 	}
-	slices.SortStableFunc(contests, func(a, b contest) int { return cmp.Compare(b.seeming(), a.seeming()) })
-	for _, c := range contests {
-		switch {
-		case c.seeming() <= negligible, c.Verdict == core.AllFailed, c.N > 0 && *c.High < -r.Config.Margin():
-		case a.objection(c) != "":
-			a.doubted = append(a.doubted, c)
-		default:
-			a.sound = append(a.sound, c)
-		}
+	if advice.Try == "" && len(blocked) > 0 && blocked[0].saving > saved {
+		caveat := *blocked[0].caveat
+		caveat.Dataset = "" // a reason is kept under --no-text
+		advice.Reason += fmt.Sprintf(" %s may cost less, but the run cannot support that choice. %s",
+			blocked[0].System, explain(caveat, blocked[0].System))
 	}
-	if !slices.ContainsFunc(contests, func(c contest) bool { return c.N > 0 }) {
-		keep.Reason, keep.Try = a.unscored()
-		return keep
-	}
-	return a.scored()
-}
-
-// seeming is the saving in dollars, or else in tokens, or else 0.
-func (c contest) seeming() float64 { return *cmp.Or(c.CostSaving, c.TokenSaving, new(0.0)) }
-
-func (a adviser) objection(c contest) string {
-	// The offline model takes what a provider would not.
-	refused := func(row *core.Row) bool {
-		return found(core.FoundResultParted)(row) || found(core.FoundSignedChanged)(row)
-	}
-	if a.OfflineNote() != "" && slices.ContainsFunc(a.systems[c.System], refused) {
-		return "providers refuse some of its requests"
-	}
-	return cmp.Or(a.doubt(c.System), a.costDoubt(c.Comparison))
-}
-
-// scored recommends the cheapest system whose intervals are clear even when they allow for its being picked from many.
-func (a adviser) scored() *core.Recommendation {
-	margin := a.Config.Margin()
-	claim := fmt.Sprintf("shown both to keep the score of %s, within %g, and to cost less", a.baseline, margin)
-	advice, saved := &core.Recommendation{System: a.baseline, Reason: "No system is " + claim + "."}, 0.0
-	var next string
-	for _, c := range a.sound {
-		c.gains.Rivals, c.costs.Rivals = len(a.sound), len(a.sound)
-		low, _ := c.gains.Interval()
-		least, _ := c.costs.SavingInterval()
-		if low > -margin && least > negligible {
-			advice.System, saved = c.System, *c.CostSaving
-			advice.Reason = "It is the cheapest system that is " + claim + ": " + a.saves(c) + "."
-			break
-		}
-		if next == "" && c.N > 0 && *c.Delta > -margin {
-			advice.Try, next = c.System, a.unsettled(c)
-		}
-	}
-	advice.Reason += cmp.Or(next, a.setAside(saved))
 	return advice
 }
 
-// saves words a saving as in "it saves 48% (45% to 51%)".
-func (a adviser) saves(c contest) string {
-	text := "it saves " + words.Percent(*c.CostSaving)
-	if c.CostSavingLow != nil {
-		text += fmt.Sprintf(" (%s to %s)", words.Percent(*c.CostSavingLow), words.Percent(*c.CostSavingHigh))
+// An option is a system that seems to cost less than the baseline.
+type option struct {
+	*comparison
+	saving float64
+	caveat *core.Caveat
+}
+
+// candidates returns the options that no caveat rules out, and the others that seem to keep the score. Both lists have
+// the cheapest first. Tokens stand in for dollars only where most of the run has no price, and never in a candidate.
+func (r *run) candidates(all []*comparison) (candidates, blocked []option) {
+	byTokens := !r.MostlyPriced()
+	for _, c := range all {
+		share, _, _ := c.Saving()
+		o := option{comparison: c, caveat: cmp.Or(
+			blocking(about(r.Caveats, c.System, r.baseline), core.ClaimCost),
+			blocking(slices.DeleteFunc(about(r.Caveats, c.System), func(c core.Caveat) bool { return c.System == "" }), core.ClaimQuality),
+		)}
+		if share == nil && byTokens && o.caveat != nil {
+			share = c.TokenSaving
+		}
+		if share == nil || *share <= Negligible || c.Verdict == core.AllFailed || c.N > 0 && *c.High < -r.Config.Margin() {
+			continue
+		}
+		if o.saving = *share; o.caveat == nil {
+			candidates = append(candidates, o)
+		} else if c.N == 0 || *c.Delta > -r.Config.Margin() {
+			blocked = append(blocked, o)
+		}
 	}
-	if spend := a.Config.MonthlySpend; spend > 0 {
-		text += ", or " + words.Roughly(spend**c.CostSaving) + " a month"
+	for _, options := range [][]option{candidates, blocked} {
+		slices.SortStableFunc(options, func(a, b option) int { return cmp.Compare(b.saving, a.saving) })
 	}
-	if base := a.systems[a.baseline]; slices.ContainsFunc(base, overflowed) {
+	return candidates, blocked
+}
+
+// chooseByScore recommends the cheapest candidate whose intervals are clear, even when they allow for its being the best
+// of many. It returns the saving of the system that it recommends.
+func (r *run) chooseByScore(advice *core.Recommendation, candidates []option) (saved float64) {
+	margin := r.Config.Margin()
+	claim := fmt.Sprintf("shown to cost less than %s and to lose less than %g of its score", r.baseline, margin)
+	advice.Reason = "No system is " + claim + "."
+	var next string
+	for _, c := range candidates {
+		c.gains.Rivals, c.costs.Rivals = len(candidates), len(candidates)
+		low, _ := c.gains.Interval()
+		least, _ := c.costs.SavingInterval()
+		if low > -margin && least > Negligible {
+			advice.System, saved = c.System, c.saving
+			advice.Reason = "It is the cheapest system that is " + claim + ". It " + r.describeSaving(c)
+			break
+		}
+		if next == "" && c.N > 0 && *c.Delta > -margin {
+			advice.Try, next = c.System, r.describeUndecided(c, len(candidates))
+		}
+	}
+	advice.Reason += next
+	return saved
+}
+
+// chooseToTry names a candidate to test further, in a run that can show nothing about quality.
+func (r *run) chooseToTry(advice *core.Recommendation, candidates []option) {
+	candidates = slices.DeleteFunc(candidates, func(c option) bool { return c.N > 0 && *c.Delta <= -r.Config.Margin() })
+	if len(candidates) == 0 {
+		switch advice.Reason = "No system is shown to cost less than " + r.baseline; {
+		case r.replay:
+			advice.Reason += ", once refetching is included."
+		case slices.ContainsFunc(r.rows[r.baseline], scorer{}.has):
+			advice.Reason += " and to keep its score."
+		default:
+			advice.Reason += "."
+		}
+		return
+	}
+	best, next := candidates[0], "Test it with a real model before you rely on it."
+	if !r.replay && best.N == 0 { // nothing puts a price on what was removed
+		kept := func(c option) float64 { return min(r.Summary[c.System].Get("answer_retention"), enoughRetention) }
+		best = slices.MaxFunc(candidates, func(a, b option) int { return cmp.Compare(kept(a), kept(b)) })
+		next = "This run has no scores, so test it on examples that can be scored before you rely on it."
+	}
+	advice.Try, advice.Reason = best.System, best.System+" "+r.describeSaving(best)
+	if _, low, _ := best.Saving(); low == nil || *low <= 0 {
+		advice.Reason += " There is too little data to be sure that it saves anything."
+	}
+	if !r.replay { // whose caveat says the same
+		advice.Reason += " " + next
+	}
+}
+
+// describeSaving ends a sentence, as in "changes the cost by −48% (−51% to −45%)."
+func (r *run) describeSaving(c option) string {
+	text := "changes the cost by " + words.CostChange(c.Saving())
+	if monthly := pointer(r.Summary[c.System].Get("monthly_saving_usd")); monthly != nil {
+		text += ", or " + words.DollarChange(-*monthly) + " a month"
+	}
+	if r.Summary[c.System]["refetch_usd"] > 0 {
+		text += ", with refetching included"
+	}
+	if base := r.rows[r.baseline]; slices.ContainsFunc(base, overflowed) {
 		examples := func(of func(*core.Row) bool) string {
 			return words.Count(int(count(base, func(row *core.Row) bool { return row.Repeat == 0 && of(row) })), "example")
 		}
-		text += fmt.Sprintf(", on the %s that %s answered. It also pays for the %s that did not fit %[2]s",
-			examples(replied), a.baseline, examples(overflowed))
+		text += fmt.Sprintf(", on the %s that %s answered. It also pays for the %s that were too long for %[2]s",
+			examples(replied), r.baseline, examples(overflowed))
 	}
-	return text
+	return text + "."
 }
 
-// unsettled says what it would take to settle a promising system.
-func (a adviser) unsettled(c contest) string {
-	text := fmt.Sprintf(" %s is promising, at %s less, but unsettled", c.System, words.Percent(*c.CostSaving))
-	if len(a.sound) > 2 {
-		text += fmt.Sprintf(" as one of %d candidates", len(a.sound))
+// describeUndecided says how many examples would confirm a candidate. It sets the candidate's Needed to the same number,
+// so that a report never gives two.
+func (r *run) describeUndecided(c option, candidates int) string {
+	text := fmt.Sprintf(" %s changes the cost by %s and may keep the score, but there are too few examples to be sure",
+		c.System, words.PercentChange(-c.saving))
+	if candidates > 2 {
+		text += fmt.Sprintf(", since the best of %d systems can be lucky", candidates)
 	}
-	growth := max(c.gains.Growth(-a.Config.Margin(), -1), c.costs.SavingGrowth(negligible))
-	examples, outcome := needed(&a.Config, c.N, growth), ": about %s would settle it"
-	switch most := available(&a.Config); {
-	case examples == 0 && most*max(a.Config.Repeats, 1) > len(a.systems[c.System]): // fewer than are likely to be needed can be enough
-		examples, outcome = most, ": it may take more than the %s that the data has, but try them all"
+	c.Needed = needed(&r.Config, c.N, max(c.gains.Growth(-r.Config.Margin(), -1), c.costs.SavingGrowth(Negligible)))
+	examples, outcome := c.Needed, ". About %s in total would decide it"
+	switch most := available(&r.Config); {
+	case examples == 0 && most*max(r.Config.Repeats, 1) > len(r.rows[c.System]):
+		examples, outcome = most, ". Run all %s of the data, although even those may be too few"
 	case examples == 0 && most > 0:
-		return text + fmt.Sprintf(", and the %s that the data has are too few: add data, or allow a larger --max-drop.",
-			words.Count(most, "example"))
+		return text + fmt.Sprintf(". The data has only %s, so add data or allow a larger --max-drop.", words.Count(most, "example"))
 	case examples == 0:
-		return text + ", and it cannot be said how many examples would settle it."
+		return text + "."
 	}
 	usd := 0.0
-	for _, system := range []string{a.baseline, c.System} {
-		rows := a.systems[system]
-		judged := sum(rows, func(row *core.Row) float64 { return *cmp.Or(row.Metadata.JudgeUSD, new(0.0)) })
-		usd += (sum(rows, dollars.of) + judged) / float64(len(rows)) * float64(examples*max(a.Config.Repeats, 1))
+	for _, system := range []string{r.baseline, c.System} {
+		rows := r.unpriced.without(r.rows[system])
+		judged := sum(rows, func(row *core.Row) float64 { return price(row.Metadata.JudgeUSD, 0) })
+		usd += (sum(rows, dollars.of) + judged) / float64(len(rows)) * float64(examples*max(r.Config.Repeats, 1))
 	}
-	return text + fmt.Sprintf(outcome+", for about %s with the baseline.",
-		words.Count(examples, "example"), words.Roughly(usd))
-}
-
-// setAside tells of the cheapest system that seems to save more than saved, on evidence that a gate would refuse.
-func (a adviser) setAside(saved float64) string {
-	for _, c := range a.doubted {
-		if c.seeming() > saved && (c.N == 0 || *c.Delta > -a.Config.Margin()) {
-			return fmt.Sprintf(" %s may cost less, but %s.", c.System, a.objection(c))
-		}
-	}
-	return ""
-}
-
-// unscored names what to try with a model: the cheapest system that kept most of what was needed, or else the one that
-// kept most.
-func (a adviser) unscored() (reason, try string) {
-	kept := func(c contest) float64 { return a.Summary[c.System].Get("answer_retention") }
-	candidates := slices.DeleteFunc(a.sound, func(c contest) bool { return slices.ContainsFunc(a.systems[c.System], failed) })
-	if len(candidates) == 0 {
-		return "There are no scores, and no system is seen to cost less." + a.setAside(0), ""
-	}
-	at := slices.IndexFunc(candidates, func(c contest) bool { return !(kept(c) < mostKept) })
-	best := slices.MaxFunc(candidates, func(x, y contest) int { return cmp.Compare(kept(x), kept(y)) })
-	if at >= 0 {
-		best = candidates[at]
-	}
-	with := "a model"
-	if a.OfflineNote() == "" {
-		with = "a model and examples that can be scored"
-	}
-	reason = fmt.Sprintf("With no scores, no system is shown to be safe. Try %s with %s: %s", best.System, with, a.saves(best))
-	if share := kept(best); share >= 0 {
-		reason += ", with an answer retention of " + words.Percent(share)
-	}
-	return reason + ".", best.System
+	return text + fmt.Sprintf(outcome+". That would cost about %s, including %s.", words.Count(examples, "example"), words.Roughly(usd), r.baseline)
 }

@@ -7,8 +7,8 @@ import (
 	"contextbench/metric/internal/stats"
 )
 
-// A Referee settles a system once an anytime-valid test shows on which side of −margin its difference from the baseline
-// lies. A system that is merely shown to be worse goes on, as it may yet prove to be within the margin. Each system is
+// A Referee stops a system once a sequential test shows whether it loses more or less score than the margin. A system
+// that is only shown to be worse continues, because its loss may still prove to be within the margin. Each system is
 // returned once, and the baseline never. The zero value is ready, for one run at a time.
 type Referee struct {
 	baseline string
@@ -40,9 +40,9 @@ func (ref *Referee) Observe(rows []core.Row) (settled []string) {
 	of := func(system string) []*core.Row {
 		return where(ordered, func(row *core.Row) bool { return row.System == system })
 	}
-	base := newReference(of(ref.baseline))
+	base := of(ref.baseline)
 	ref.open = slices.DeleteFunc(ref.open, func(c candidate) bool {
-		done := slices.ContainsFunc(gainUnits(base.differences(of(c.system))), c.monitor.Add)
+		done := slices.ContainsFunc(gainUnits(pair(of(c.system), base).differences()), c.monitor.Add)
 		if done {
 			settled = append(settled, c.system)
 		}

@@ -7,15 +7,11 @@ import (
 	"contextbench/metric/internal/stats"
 )
 
-// A measure sets a system's bill for one example, as the Sum, against the baseline's, as the Size. It is not ok for a
-// pair that tells nothing.
+// A measure gives a system's bill for one example as the Sum, and the baseline's as the Size. It is not ok for a pair
+// that cannot be compared.
 type measure func(ours, theirs *core.Row) (_ stats.Unit, ok bool)
 
-func inDollars(ours, theirs *core.Row) (stats.Unit, bool) {
-	return stats.Unit{Sum: dollars.of(ours), Size: dollars.of(theirs)}, true
-}
-
-// inTokens takes the provider's count of both prompts where they were not counted alike.
+// inTokens uses the provider's count of both prompts where we did not count them in the same way.
 func inTokens(ours, theirs *core.Row) (stats.Unit, bool) {
 	if counted(ours) && counted(theirs) && ours.TokenSource == theirs.TokenSource {
 		return stats.Unit{Sum: outputTokens(ours), Size: outputTokens(theirs)}, true
@@ -24,21 +20,36 @@ func inTokens(ours, theirs *core.Row) (stats.Unit, bool) {
 		(counted(ours) || !replied(ours)) && counted(theirs) && billed(ours) && billed(theirs)
 }
 
-// bills gathers the examples that the baseline answered. It is empty unless the system answered one, and was billed.
-func (base reference) bills(rows []*core.Row, measure measure) stats.Sample {
-	var paired []*core.Row
-	var pairs []stats.Unit
-	for _, row := range rows {
-		if other := base[exampleOf(row)]; other != nil && replied(other) {
-			if unit, ok := measure(row, other); ok {
-				paired, pairs = append(paired, row), append(pairs, unit)
-			}
+// addSavings sets the savings, and the net saving too if net is set. Dollars are compared on the conversations that both
+// systems have prices for.
+func (c *comparison) addSavings(net bool) {
+	skipped := unpricedIn(c.ours, c.theirs)
+	inDollars := func(cost func(*core.Row) float64) measure {
+		return func(ours, theirs *core.Row) (stats.Unit, bool) {
+			return stats.Unit{Sum: cost(ours), Size: cost(theirs)}, !skipped.has(ours)
 		}
 	}
-	if !slices.ContainsFunc(paired, func(row *core.Row) bool { return replied(row) && billed(row) }) {
+	c.costs = c.bills(inDollars(dollars.of))
+	c.CostSaving, c.CostSavingLow, c.CostSavingHigh = saving(c.costs)
+	c.TokenSaving, c.TokenSavingLow, c.TokenSavingHigh = saving(c.bills(inTokens))
+	if net {
+		withRefetch := func(row *core.Row) float64 { return dollars.of(row) + row.RefetchUSD }
+		c.NetSaving, c.NetSavingLow, c.NetSavingHigh = saving(c.bills(inDollars(withRefetch)))
+	}
+}
+
+// bills measures the examples that the baseline answered. It is empty unless the system answered one and was billed for it.
+func (p pairs) bills(measure measure) stats.Sample {
+	rows, values := make([]*core.Row, 0, len(p.ours)), make([]stats.Unit, 0, len(p.ours))
+	for i, row := range p.ours {
+		if unit, ok := measure(row, p.theirs[i]); ok && replied(p.theirs[i]) {
+			rows, values = append(rows, row), append(values, unit)
+		}
+	}
+	if !slices.ContainsFunc(rows, func(row *core.Row) bool { return replied(row) && billed(row) }) {
 		return stats.Sample{}
 	}
-	return stats.Sample{Units: units(paired, func(i int) stats.Unit { return pairs[i] })}
+	return stats.Sample{Units: units(rows, func(i int) stats.Unit { return values[i] })}
 }
 
 func saving(bills stats.Sample) (share, low, high *float64) {
@@ -49,8 +60,9 @@ func saving(bills stats.Sample) (share, low, high *float64) {
 	return share, pointer(least), pointer(most)
 }
 
-// savings are a comparison's as figures.
-func savings(c core.Comparison, monthlySpend float64) core.Figures {
+// savings returns the savings of a comparison as figures. A saving is projected onto a month only if it is reliable and
+// has an interval.
+func (r *run) savings(c *comparison, reliable bool) core.Figures {
 	figures := core.Figures{}
 	add := func(name string, scale float64, share, low, high *float64) {
 		for suffix, value := range map[string]*float64{"": share, "_low": low, "_high": high} {
@@ -61,8 +73,15 @@ func savings(c core.Comparison, monthlySpend float64) core.Figures {
 	}
 	add("token_saving", 1, c.TokenSaving, c.TokenSavingLow, c.TokenSavingHigh)
 	add("cost_saving", 1, c.CostSaving, c.CostSavingLow, c.CostSavingHigh)
-	if monthlySpend > 0 {
-		add("monthly_saving_usd", monthlySpend, c.CostSaving, c.CostSavingLow, c.CostSavingHigh)
+	if r.replay {
+		add("net_saving", 1, c.NetSaving, c.NetSavingLow, c.NetSavingHigh)
+	}
+	if spend := r.Config.MonthlySpend; spend > 0 {
+		share, low, high := c.Saving()
+		if !reliable || low == nil {
+			share, low, high = nil, nil, nil
+		}
+		add("monthly_saving_usd", spend, share, low, high)
 	}
 	return figures
 }

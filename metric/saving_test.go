@@ -2,11 +2,9 @@ package metric_test
 
 import (
 	"math/rand/v2"
-	"strings"
 	"testing"
 
 	"contextbench/core"
-	"contextbench/metric"
 )
 
 func finding(f core.Finding) func(*core.Row) {
@@ -45,10 +43,8 @@ func TestSavings(t *testing.T) {
 			checkFigures(t, r.Summary["s"], core.Figures{"token_saving": c.tokens, "cost_saving": c.cost, "monthly_saving_usd": 100 * c.cost})
 		})
 	}
-	one := run(with(base(), groupsOf(3)), with(cacheBreaker(), groupsOf(3))).Comparisons[0]
-	if one.CostSaving == nil || one.CostSavingLow != nil || one.CostSavingHigh != nil {
-		t.Errorf("one conversation gives %+v", one)
-	}
+	one := analysed(core.Config{Analysis: core.Analysis{MonthlySpend: 100}}, with(base(), groupsOf(3)), with(cacheBreaker(), groupsOf(3)))
+	checkFigures(t, one.Summary["s"], core.Figures{"cost_saving": -0.5, "cost_saving_low": nan, "monthly_saving_usd": nan})
 }
 
 func TestFailingImprovesNoCostAndNoRank(t *testing.T) {
@@ -81,45 +77,6 @@ func TestRanksAreInDollarsWhereAllHaveAPrice(t *testing.T) {
 	checkColumn(t, run(answers("baseline", 1), dear()), "pareto_rank", 1, 2)
 	checkColumn(t, run(answers("baseline", 1), with(dear(), unprice)), "pareto_rank", 2, 1)
 	checkColumn(t, run(answers("baseline", 1), with(with(dear(), bill(1)), finding(core.FoundNoCall))), "pareto_rank", 1, nan)
-}
-
-func TestGatesAndTheRecommendationNeedEvidence(t *testing.T) {
-	gates := map[string]core.Analysis{
-		"drop": {MaxDrop: new(0.1)}, "compression": {MinCompression: new(0.5)}, "saving": {MinSaving: new(0.4)},
-	}
-	const all, ours, theirs = "drop compression saving", 60, 0
-	for name, c := range map[string]struct {
-		spoil   func(*core.Result)
-		refuses string
-	}{
-		"sound":              {func(*core.Result) {}, ""},
-		"a useless baseline": {func(r *core.Result) { with(r.Rows, func(row *core.Row) { row.Scores["f1"] = 0.04 }) }, all},
-		"one call skipped":   {func(r *core.Result) { with(r.Rows, finding(core.FoundNoCall), ours) }, all},
-		"one uncounted":      {func(r *core.Result) { r.Rows[ours].Metadata.Uncounted = []string{"a call"} }, all},
-		"a cut baseline":     {func(r *core.Result) { with(r.Rows, finding(core.FoundPromptCut), theirs) }, all},
-		"incomplete":         {func(r *core.Result) { r.Config.Incomplete = "interrupted" }, all},
-		"less than was logged": {func(r *core.Result) {
-			r.Rows[0].Metadata.Logged = []core.Charge{{Usage: core.Usage{PromptTokens: 2 * r.Rows[0].Metadata.PromptTokens}}}
-		}, "saving"},
-		"estimated":        {func(r *core.Result) { r.Rows[theirs].Metadata.Estimated = true }, "saving"},
-		"self-reported":    {func(r *core.Result) { r.Config.Systems[1].Kind = core.KindProxy }, "saving"},
-		"unpriced":         {func(r *core.Result) { with(r.Rows, unprice) }, "saving"},
-		"one conversation": {func(r *core.Result) { with(r.Rows, groupsOf(60)) }, "drop saving"},
-		"as billed":        {func(r *core.Result) { r.Config.AsBilled, r.Rows[ours].Metadata.CacheReadTokens = true, 9 }, "saving"},
-	} {
-		r := analysed(core.Config{Analysis: gates["drop"]}, answers("baseline", times(60, 1)...), with(answers("s", times(60, 1)...), bill(250)))
-		c.spoil(r)
-		r.Summarize(metric.Standard()...)
-		if (r.Recommendation.System == "s") != (c.refuses == "") {
-			t.Errorf("%s: %+v", name, r.Recommendation)
-		}
-		for gate, analysis := range gates {
-			r.Config.Analysis = analysis
-			if got := metric.Gates(r); (got != nil) != strings.Contains(c.refuses, gate) {
-				t.Errorf("%s: the %s gate gives %q", name, gate, got)
-			}
-		}
-	}
 }
 
 func TestVerdictsThatTheIntervalDoesNotDecide(t *testing.T) {

@@ -13,7 +13,7 @@ type scorer struct {
 	mark  float64
 }
 
-func newScorer(r *core.Result, field string, threshold *float64) scorer {
+func newScorer(r *run, field string, threshold *float64) scorer {
 	return scorer{field, *cmp.Or(threshold, new(r.Config.PassMark()))}
 }
 
@@ -32,8 +32,8 @@ func (s scorer) pass(row *core.Row) float64 {
 	return oneIf(!failed(row) && s.score(row) >= s.mark-tolerance)
 }
 
-// scored returns the rows that belong in score figures. Where a system gave replies and none could be scored, there
-// are none: the zeros of its failures alone would pass for its score.
+// scored returns the rows that belong in score figures. If a system replied and no reply could be scored, it returns
+// none, because the zeros of the failed requests alone would look like the system's score.
 func (s scorer) scored(rows []*core.Row) []*core.Row {
 	scored := where(rows, s.has)
 	if !slices.ContainsFunc(scored, replied) && slices.ContainsFunc(rows, replied) {
@@ -43,12 +43,14 @@ func (s scorer) scored(rows []*core.Row) []*core.Row {
 }
 
 // Counts adds n, the number of rows, and how many of them are scored, unscored, errors, overflows, truncated, max_steps,
-// filtered, refused, unoffered_tool and score_errors.
+// time_limit, filtered, refused, unoffered_tool and score_errors.
 type Counts struct{}
 
 // Summarize implements [core.Metric].
-func (Counts) Summarize(r *core.Result) {
-	summarize(r, func(rows []*core.Row) core.Figures {
+func (m Counts) Summarize(r *core.Result) { m.add(newRun(r)) }
+
+func (Counts) add(r *run) {
+	r.summarize(func(rows []*core.Row) core.Figures {
 		var main scorer
 		return core.Figures{
 			"n":              float64(len(rows)),
@@ -58,6 +60,7 @@ func (Counts) Summarize(r *core.Result) {
 			"overflows":      count(rows, overflowed),
 			"truncated":      count(rows, func(row *core.Row) bool { return row.Outcome == core.Truncated }),
 			"max_steps":      count(rows, func(row *core.Row) bool { return row.Outcome == core.OutOfSteps }),
+			"time_limit":     count(rows, func(row *core.Row) bool { return row.Outcome == core.OutOfTime }),
 			"filtered":       count(rows, found(core.FoundFiltered)),
 			"refused":        count(rows, found(core.FoundRefused)),
 			"unoffered_tool": count(rows, found(core.FoundUnofferedTool)),
@@ -70,9 +73,11 @@ func (Counts) Summarize(r *core.Result) {
 type MeanScore struct{ Field string }
 
 // Summarize implements [core.Metric].
-func (m MeanScore) Summarize(r *core.Result) {
+func (m MeanScore) Summarize(r *core.Result) { m.add(newRun(r)) }
+
+func (m MeanScore) add(r *run) {
 	s := scorer{field: m.Field}
-	summarize(r, func(rows []*core.Row) core.Figures {
+	r.summarize(func(rows []*core.Row) core.Figures {
 		scores := sampleOf(s.scored(rows), &r.Config, s.score)
 		low, high := scores.Interval()
 		return core.Figures{"mean_score": scores.Mean(), "mean_score_low": low, "mean_score_high": high}
@@ -86,9 +91,11 @@ type PassRate struct {
 }
 
 // Summarize implements [core.Metric].
-func (m PassRate) Summarize(r *core.Result) {
+func (m PassRate) Summarize(r *core.Result) { m.add(newRun(r)) }
+
+func (m PassRate) add(r *run) {
 	s := newScorer(r, m.Field, m.Threshold)
-	summarize(r, func(rows []*core.Row) core.Figures {
+	r.summarize(func(rows []*core.Row) core.Figures {
 		rows = s.scored(rows)
 		passes := sampleOf(rows, &r.Config, s.pass)
 		low, high := passes.Interval()
@@ -110,7 +117,9 @@ func (s scorer) passing(scored []*core.Row) float64 {
 type PerDatasetBreakdown struct{ Field string }
 
 // Summarize implements [core.Metric].
-func (m PerDatasetBreakdown) Summarize(r *core.Result) {
+func (m PerDatasetBreakdown) Summarize(r *core.Result) { m.add(newRun(r)) }
+
+func (m PerDatasetBreakdown) add(r *run) {
 	scorer{field: m.Field}.breakDown(r, "dataset:", func(row *core.Row) string { return row.Dataset })
 }
 
@@ -118,20 +127,24 @@ func (m PerDatasetBreakdown) Summarize(r *core.Result) {
 type PerCategoryBreakdown struct{ Field string }
 
 // Summarize implements [core.Metric].
-func (m PerCategoryBreakdown) Summarize(r *core.Result) {
+func (m PerCategoryBreakdown) Summarize(r *core.Result) { m.add(newRun(r)) }
+
+func (m PerCategoryBreakdown) add(r *run) {
 	scorer{field: m.Field}.breakDown(r, "category:", func(row *core.Row) string { return row.Category })
 }
 
 // breakDown adds the mean score of each part that rows name.
-func (s scorer) breakDown(r *core.Result, prefix string, partOf func(*core.Row) string) {
+func (s scorer) breakDown(r *run, prefix string, partOf func(*core.Row) string) {
 	parts := map[string]bool{}
 	for i := range r.Rows {
-		parts[partOf(&r.Rows[i])] = true
+		if part := partOf(&r.Rows[i]); part != "" {
+			parts[part] = true
+		}
 	}
-	if delete(parts, ""); len(parts) == 0 {
+	if len(parts) == 0 {
 		return
 	}
-	summarize(r, func(rows []*core.Row) core.Figures {
+	r.summarize(func(rows []*core.Row) core.Figures {
 		byPart, figures := map[string][]*core.Row{}, core.Figures{}
 		for _, row := range rows {
 			byPart[partOf(row)] = append(byPart[partOf(row)], row)
@@ -143,12 +156,10 @@ func (s scorer) breakDown(r *core.Result, prefix string, partOf func(*core.Row) 
 	})
 }
 
-type breakdownIfSeveral struct{}
-
-func (breakdownIfSeveral) Summarize(r *core.Result) {
+func addDatasetsIfSeveral(r *run) {
 	for i := range r.Rows {
 		if r.Rows[i].Dataset != r.Rows[0].Dataset {
-			PerDatasetBreakdown{}.Summarize(r)
+			PerDatasetBreakdown{}.add(r)
 			return
 		}
 	}

@@ -13,8 +13,10 @@ import (
 type CompressionRatio struct{}
 
 // Summarize implements [core.Metric].
-func (CompressionRatio) Summarize(r *core.Result) {
-	summarize(r, func(all []*core.Row) core.Figures {
+func (m CompressionRatio) Summarize(r *core.Result) { m.add(newRun(r)) }
+
+func (CompressionRatio) add(r *run) {
+	r.summarize(func(all []*core.Row) core.Figures {
 		rows := where(all, counted)
 		kept := stats.Sample{Max: 1, Units: units(rows, func(i int) stats.Unit {
 			return stats.Unit{Sum: outputTokens(rows[i]), Size: inputTokens(rows[i])}
@@ -50,8 +52,10 @@ func outputTokens(row *core.Row) float64 { return float64(*row.OutputTokens) }
 type AnswerRetention struct{}
 
 // Summarize implements [core.Metric].
-func (AnswerRetention) Summarize(r *core.Result) {
-	summarize(r, func(rows []*core.Row) core.Figures {
+func (m AnswerRetention) Summarize(r *core.Result) { m.add(newRun(r)) }
+
+func (AnswerRetention) add(r *run) {
+	r.summarize(func(rows []*core.Row) core.Figures {
 		n := count(rows, func(row *core.Row) bool { return row.Retained != nil })
 		retained := count(rows, func(row *core.Row) bool { return row.Retained != nil && *row.Retained })
 		return core.Figures{"answer_retention": retained / n, "retention_n": n}
@@ -61,16 +65,23 @@ func (AnswerRetention) Summarize(r *core.Result) {
 func promptTokens(row *core.Row) float64 { return float64(row.Metadata.PromptTokens) }
 
 // Steps adds mean_steps, the model's turns for each example that did not fail, and peak_tokens, the largest prompt.
+// For the tasks of an outside agent it adds mean_task_seconds, the agent's wall time.
 type Steps struct{}
 
 // Summarize implements [core.Metric].
-func (Steps) Summarize(r *core.Result) {
-	summarize(r, func(rows []*core.Row) core.Figures {
+func (m Steps) Summarize(r *core.Result) { m.add(newRun(r)) }
+
+func (Steps) add(r *run) {
+	r.summarize(func(rows []*core.Row) core.Figures {
 		peak := 0.0
 		for _, row := range rows {
 			peak = max(peak, float64(row.Metadata.PeakTokens))
 		}
 		steps := mean(where(rows, replied), func(row *core.Row) float64 { return float64(row.Metadata.Requests) })
-		return core.Figures{"mean_steps": steps, "peak_tokens": cmp.Or(peak, unknown)}
+		figures := core.Figures{"mean_steps": steps, "peak_tokens": cmp.Or(peak, unknown)}
+		if tasks := where(rows, func(row *core.Row) bool { return row.Task != nil }); len(tasks) > 0 {
+			figures["mean_task_seconds"] = mean(tasks, func(row *core.Row) float64 { return row.Task.Seconds })
+		}
+		return figures
 	})
 }

@@ -70,7 +70,7 @@ func TestSystemsThatAreNotPlotted(t *testing.T) {
 	r.Config.Systems = append(r.Config.Systems, core.Profile{Name: "none"}, core.Profile{Name: "דחיסה 2"})
 	r.Summary["none"], r.Summary["דחיסה 2"] = core.Figures{"mean_score": 0, "cost_of_pass": math.Inf(1)}, core.Figures{"cost_of_pass": 1}
 	page := render(t, "html", r)
-	for _, want := range []string{"The system “none” is not plotted, as its cost_of_pass is inf.", "“\u2068דחיסה 2\u2069” is not plotted, as its mean_score"} {
+	for _, want := range []string{"The system “none” is not plotted. Tokens per pass: none passed.", "“\u2068דחיסה 2\u2069” is not plotted. Score: n/a"} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %q", want)
 		}

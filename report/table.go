@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -14,30 +15,46 @@ import (
 const maxWidth, textWidth = 120, 100
 
 func table(r *core.Result) string {
-	w, d := &strings.Builder{}, brief.Of(r, brief.Private)
+	w, b := &strings.Builder{}, brief.Of(r, brief.Private)
 	w.WriteString("# Evaluation Results\n\n")
-	for _, paragraph := range append([]string{d.Conclusion}, d.Warnings...) {
-		if paragraph != "" {
-			writeNotes(w, paragraph)
-		}
+	writeNotes(w, strings.TrimSpace(b.Decision.Title+" "+b.Decision.Reason))
+	writeList(w, b.Decision.Details)
+	writeNotes(w, b.Advice)
+	for _, warning := range b.Warnings {
+		writeNotes(w, warning)
 	}
-	layOut(d.Summary).write(w)
-	var sentences []string
-	for _, sentence := range d.Sentences {
+	if writeSection(w, b.Against); len(b.Against.Rows) > 0 {
+		w.WriteString("## This run\n\n")
+	}
+	summary := b.Summary
+	summary.Header = summary.Keys
+	layOut(summary).write(w)
+
+	var splits, sentences []string
+	for _, split := range b.Spend {
+		splits = append(splits, split.Title+": "+split.Text)
+	}
+	for _, sentence := range b.Sentences {
 		sentences = append(sentences, sentence.System+": "+sentence.Text)
 	}
-	writeList(w, sentences)
-	writeNotes(w, d.Summary.Notes...)
-	writeSection(w, d.Against)
-	if len(d.Findings) > 0 {
-		w.WriteString("## Findings\n\n")
-		writeList(w, d.Findings)
+	if writeListSection(w, "Where the money of "+r.Config.BaselineName()+" goes", splits); len(splits) > 0 {
+		w.WriteString("## Systems\n\n")
 	}
-	for _, t := range []brief.Table{d.Counts, d.Comparisons, d.Intervals, d.Cost, d.Memory, d.Streaming, d.Datasets, d.Categories, d.Other} {
+	writeList(w, sentences)
+	writeNotes(w, append([]string{summary.Legend}, summary.Notes...)...)
+	writeListSection(w, "Findings", b.Findings)
+	for _, t := range []brief.Table{b.Counts, b.Comparisons, b.Intervals, b.Cost, b.Memory, b.Streaming, b.Datasets, b.Categories, b.Other} {
 		writeSection(w, t)
 	}
-	fmt.Fprintf(w, "*%s*\n", d.Extent)
+	fmt.Fprintf(w, "*%s*\n", b.Extent)
 	return w.String()
+}
+
+func writeListSection(w *strings.Builder, title string, lines []string) {
+	if len(lines) > 0 {
+		fmt.Fprintf(w, "## %s\n\n", markdown(title))
+		writeList(w, lines)
+	}
 }
 
 func writeSection(w *strings.Builder, t brief.Table) {
@@ -53,7 +70,9 @@ func writeSection(w *strings.Builder, t brief.Table) {
 
 func writeList(w *strings.Builder, lines []string) { writeLines(w, "- ", lines) }
 
-func writeNotes(w *strings.Builder, notes ...string) { writeLines(w, "", notes) }
+func writeNotes(w *strings.Builder, notes ...string) {
+	writeLines(w, "", slices.DeleteFunc(slices.Clone(notes), func(note string) bool { return note == "" }))
+}
 
 // writeLines wraps each line after its bullet, though never before a word that would open a Markdown block.
 func writeLines(w *strings.Builder, bullet string, lines []string) {
@@ -106,7 +125,7 @@ func layOut(t brief.Table) grid {
 	return g
 }
 
-// split deals the columns out to grids that fit maxWidth, each led by the first column.
+// split divides the columns among grids that fit maxWidth, each led by the first column.
 func (g grid) split() []grid {
 	var parts []grid
 	used := maxWidth

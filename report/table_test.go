@@ -151,11 +151,11 @@ func (p proxy) Process(context.Context, cb.Request) (cb.Reply, error) {
 func TestTheTableSaysWhatFiguresRestOn(t *testing.T) {
 	data := cb.NewDataset("d", cb.Example{Context: strings.Repeat("word ", 100)})
 	for want, systems := range map[string][]cb.System{
-		"b: reports 25% more prompt tokens than a,": {proxy{"a", "gpt-4o", 40}, proxy{"b", "gpt-4o", 50}},
-		"b: reports 20% fewer prompt tokens,":       {proxy{"baseline", "m", 50}, proxy{"b", "m", 40}},
-		"b: asked for n, and a for m":               {proxy{"a", "m", 50}, proxy{"b", "n", 40}},
-		"whose count it needs, did not":             {proxy{"baseline", "m", 0}, proxy{"b", "m", 40}},
-		"where the baseline gave no count":          {proxy{"baseline", "m", 50}, proxy{"b", "n", 40}},
+		"b: Changes: cost +25%; prompt tokens +25%.":          {proxy{"a", "gpt-4o", 40}, proxy{"b", "gpt-4o", 50}},
+		"b: The cost is only what the system itself reports.": {proxy{"baseline", "m", 50}, proxy{"b", "m", 40}},
+		"b: Used n, and a used m.":                            {proxy{"a", "m", 50}, proxy{"b", "n", 40}},
+		"the baseline, which did not answer":                  {proxy{"baseline", "m", 0}, proxy{"b", "m", 40}},
+		"The baseline gave no count":                          {proxy{"baseline", "m", 50}, proxy{"b", "n", 40}},
 	} {
 		r, err := cb.Evaluate(t.Context(), cb.Run{Systems: systems, Datasets: []cb.Dataset{data}, Metrics: metric.Standard()})
 		if err != nil {
@@ -168,10 +168,9 @@ func TestTheTableSaysWhatFiguresRestOn(t *testing.T) {
 }
 
 func TestABaselineThatCannotDoTheTaskIsPointedOut(t *testing.T) {
-	for score, want := range map[float64]bool{0.003: true, 0.2: false, math.NaN(): false} {
-		r := ordinary()
-		r.Summary["baseline"]["mean_score"] = score
-		if got := strings.Contains(render(t, "table", r), "- baseline: scores only"); got != want {
+	for score, want := range map[float64]bool{0.003: true, 0.2: false} {
+		r := paired(func(_ *cb.Result, row *cb.Row) { row.Scores["f1"] = score })
+		if got := strings.Contains(unwrapped(t, r), "There is no recommendation. This run cannot show which system is better. baseline: The score is only"); got != want {
 			t.Errorf("at a score of %v, it is pointed out: %t", score, got)
 		}
 	}
@@ -197,7 +196,7 @@ func TestRemovedNothing(t *testing.T) {
 		r := result(map[string]cb.Figures{c.name: {"compression_ratio": c.ratio}}, func(*cb.Row) {}, cb.Profile{Name: c.name, Kind: c.kind})
 		r.Config.Settings, r.Config.Analysis = c.config.Settings, c.config.Analysis
 		table := unwrapped(t, r)
-		if strings.Contains(table, "removed nothing") != c.said || strings.Contains(table, "--context-as tool") != c.hinted {
+		if strings.Contains(table, "Removed nothing") != c.said || strings.Contains(table, "--context-as tool") != c.hinted {
 			t.Errorf("%s: want said %v and hinted %v:\n%s", c.name, c.said, c.hinted, table)
 		}
 	}
@@ -212,7 +211,7 @@ func TestNamesStayText(t *testing.T) {
 		"\x1b]0;x\a\u009b\u202e\xff":   `\x1b]0;x\x07\u009b\u202e` + "\ufffd",
 	} {
 		table := render(t, "table", &cb.Result{Summary: map[string]cb.Figures{name: {"mean_score": 1}}})
-		if !strings.Contains(table, "\n| "+want+" ") || !strings.Contains(table, "\n- "+want+": score") {
+		if !strings.Contains(table, "\n| "+want+" ") || !strings.Contains(table, "\n- "+want+": Mean score") {
 			t.Errorf("%q should show as %s:\n%s", name, want, table)
 		}
 	}

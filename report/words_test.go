@@ -22,7 +22,7 @@ func paired(edit func(r *core.Result, row *core.Row)) *core.Result {
 				ScoreField: "f1", Scores: map[string]float64{"f1": 1, "contains": 1}, Latency: new(1.0),
 				InputTokens: 1000, OutputTokens: new(usage.PromptTokens), TokenSource: core.SourceMeasured,
 				CostUSD: new(1 / float64(s+1)), BilledUSD: new(1 / float64(s+1)),
-				Metadata: core.Metadata{Usage: usage, Requests: 1, Charges: []core.Charge{{Model: "m"}}},
+				Metadata: core.Metadata{Usage: usage, Requests: 1, Charges: []core.Charge{{Model: "m", CostUSD: new(1 / float64(s+1))}}},
 			}
 			edit(r, &row)
 			r.Rows = append(r.Rows, row)
@@ -42,6 +42,7 @@ func replay(loggedUSD float64) *core.Result {
 	return paired(func(r *core.Result, row *core.Row) {
 		logged(loggedUSD, 1000)(r, row)
 		row.Scores, row.Unscored, row.Retained = nil, core.Replayed, new(true)
+		r.Config.Replay = true
 		r.Config.Systems[0].Settings = map[string]string{"url": "offline"}
 		if row.System == "s" && row.Step > 2 {
 			row.Findings = []core.Finding{core.FoundHistoryRewritten}
@@ -61,14 +62,14 @@ func TestWhatTheReportSays(t *testing.T) {
 		*core.Result
 		says, omits []string
 	}{
-		"plain": {ours(func(*core.Row) {}), []string{"Answered by m."}, []string{"Findings", "reused", "billed_usd", "far longer"}},
+		"plain": {ours(func(*core.Row) {}), []string{"The replies came from m."}, []string{"Findings", "reused", "Billed", "far longer"}},
 		"a replay": {replay(1.05), []string{
-			"| System | cost_usd | cost_saving | 95% interval | cache_hit_rate | compression_ratio | answer_retention |",
-			"your logs cost $12.60; the replayed baseline costs $12.00", "cannot show extra steps", "Try s with a model",
-			"rewrote earlier turns on 6 of 12 steps (first at step 3)", "3 conversations with 12 steps replayed",
-		}, []string{"mean_score", "no score on", "unscored", "latency", "away from"}},
-		"a replay unlike its bill":   {replay(1.25), []string{"20% away from the bill"}, nil},
-		"logs that lack their front": {paired(logged(2, 3000)), []string{"Savings are overstated", "only 33%"}, []string{"your logs cost"}},
+			"| System | Cost | Change in cost | 95% interval | compression_ratio |",
+			"your logs cost $12.60, and the replayed baseline costs $12.00", "This is a replay", "Recommendation: try s.",
+			"Rewrote earlier turns on 6 of 12 steps (first at step 3)", "3 conversations with 12 steps replayed",
+		}, []string{"mean_score", "no score on", "unscored", "latency", "differs from"}},
+		"a replay unlike its bill":   {replay(1.25), []string{"differs from the bill in your logs by −20%"}, nil},
+		"logs that lack their front": {paired(logged(2, 3000)), []string{"Savings are overstated", "only 33.3%"}, []string{"your logs cost"}},
 		"whole logs":                 {paired(logged(1, 1050)), nil, []string{"overstated"}},
 		"a closed loop": {paired(func(r *core.Result, row *core.Row) {
 			r.Config.Datasets[0].Loop, row.Metadata.Requests, row.Metadata.PeakTokens = true, 6, 400
@@ -77,33 +78,74 @@ func TestWhatTheReportSays(t *testing.T) {
 				row.FoundAt = map[core.Finding]int{core.FoundResultParted: 4 + row.Position}
 			}
 		}), []string{
-			"| mean_score | usd_per_pass | cost_saving | mean_steps | peak_tokens | cache_hit_rate |", "| 6.0 | 400 |",
-			"reached --max-steps 50 on 2 of 12", "(first at step 4). Providers refuse",
+			"| mean_score | Cost per pass | Change in cost | Mean steps | Largest prompt | Read from cache |", "| 6.0 | 400 |",
+			"ran out of steps on 2 of 12 examples (--max-steps 50)", "(first at step 4). Providers refuse",
 		}, nil},
 		"retrieval": {
 			ours(func(row *core.Row) {
 				row.OutputTokens, row.Metadata.Rounds, row.Metadata.RoundTokens = new(1500), 1, 1200
 			}),
-			[]string{"removed 70% of the prompt tokens in its first calls, and 12 retrieval rounds added back 120%"}, []string{"removed nothing"},
+			[]string{"Its first calls removed 70% of the prompt tokens, and 12 retrieval rounds added back 120%"}, []string{"Removed nothing"},
 		},
 		"long replies":  {ours(func(row *core.Row) { row.Scores["f1"] = 0.2 }), []string{"--score-field contains"}, nil},
 		"wrong replies": {ours(func(row *core.Row) { row.Scores = map[string]float64{"f1": 0.2, "contains": 0} }), nil, []string{"far longer"}},
 		"a cut prompt": {
-			ours(func(row *core.Row) { row.Findings = []core.Finding{core.FoundPromptCut} }), []string{"inconclusive: the server cut prompts"}, nil,
+			ours(func(row *core.Row) { row.Findings = []core.Finding{core.FoundPromptCut} }), []string{"s: The server cut the prompt on 12 of 12 examples"}, nil,
 		},
 		"a fallback behind a proxy": {paired(func(r *core.Result, row *core.Row) {
 			if r.Config.Systems[1].Kind = core.KindProxy; row.System == "s" {
 				row.Metadata.Charges[0].Served = "large"
 			}
-		}), []string{"s: reports 50% fewer", "--meter would measure", "Answered by m for baseline; large for s.", "one of models"}, nil},
+		}), []string{"only what the system itself reports", "The replies came from m (baseline); large (s).", "one of models"}, nil},
 		"stored replies": {
 			ours(func(row *core.Row) {
 				row.Reused, row.Stored = 1, time.Date(2026, 5, 1+row.Position, 9, 0, 0, 0, time.UTC)
 			}),
-			[]string{"12 stored replies were reused, from 2026-05-01 09:00 to 2026-05-12 09:00 UTC: 12 of s."}, nil,
+			[]string{"12 stored replies were reused, from 2026-05-01 09:00 to 2026-05-12 09:00 UTC: 12 for s."}, nil,
 		},
+		"some requests failed": {
+			ours(func(row *core.Row) {
+				if row.Position%2 == 0 {
+					row.Outcome, row.Error, row.Scores, row.Forfeited = core.Failed, "HTTP 502", nil, []string{"f1"}
+				}
+			}),
+			[]string{"The request failed on 6 of 12 examples, and each failure scores 0."}, nil,
+		},
+		"a proxy that stops compressing": {ours(func(row *core.Row) {
+			if row.Position > 3 {
+				row.OutputTokens, row.Findings = new(1000), []core.Finding{core.FoundUnchanged}
+			}
+		}), []string{"s: Stopped changing prompts after the first 4 of 12 examples"}, []string{"--context-as"}},
+		"a proxy that leaves short prompts alone": {ours(func(row *core.Row) {
+			if row.Position > 3 {
+				row.InputTokens, row.OutputTokens, row.Findings = 50, new(50), []core.Finding{core.FoundUnchanged}
+			}
+		}), []string{"unchanged on 8 of 12"}, []string{"Stopped", "--context-as"}},
+		"only images removed": {
+			ours(func(row *core.Row) {
+				row.OutputTokens, row.Findings = new(1000), []core.Finding{core.FoundImagesRemoved}
+			}),
+			[]string{"Removed images"}, []string{"Removed nothing"},
+		},
+		"a default model that no call used": {
+			paired(func(r *core.Result, _ *core.Row) {
+				r.Config.Systems[0].Model, r.Config.Systems[1].Model = "the-default", "m"
+			}),
+			nil, []string{"the-default", "one of models"},
+		},
+		"a model with no price": {paired(func(_ *core.Result, row *core.Row) {
+			if row.Step = row.Position%4 + 1; row.Position == 5 {
+				row.CostUSD, row.Metadata.Charges = nil, []core.Charge{{Model: "rare"}}
+			}
+		}), []string{"No price is known for rare, so all dollar figures leave out 1 of 3 conversations.", "$8.00", "cost −50%"}, nil},
+		"tasks": {paired(func(r *core.Result, row *core.Row) {
+			r.Config.Datasets[0].Loop, r.Config.Datasets[0].Tasks, row.Task = true, true, &core.Task{Seconds: 42}
+			if row.System == "s" && row.Position == 0 {
+				row.Outcome = core.OutOfTime
+			}
+		}), []string{"Mean time", "42.00 s", "ran out of time on 1 of 12", "12 tasks evaluated"}, nil},
 		"a month": {
-			paired(func(r *core.Result, _ *core.Row) { r.Config.MonthlySpend = 9000 }), []string{"50% cheaper, or $4,500 a month ($"}, nil,
+			paired(func(r *core.Result, _ *core.Row) { r.Config.MonthlySpend = 9000 }), []string{"or −$4,500 (−$"}, nil,
 		},
 	} {
 		table := unwrapped(t, c.Result)

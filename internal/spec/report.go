@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -134,6 +135,7 @@ func (r *Report) setAgainst(result *core.Result) (*core.Against, error) {
 		return nil, core.BadInput("--against: the runs have no system of the same name with the same example and main score; " +
 			"were --name, the datasets, --seed and --score-field the same?")
 	}
+	against.Earlier, against.Gated = strings.Join(r.against, ", "), r.MaxDrop != nil
 	return against, nil
 }
 

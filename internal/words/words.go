@@ -1,4 +1,4 @@
-// Package words prints numbers and lists as a sentence has them.
+// Package words prints numbers and lists in the same way for every message and report.
 package words
 
 import (
@@ -39,17 +39,55 @@ func Roughly(value float64) string {
 	return strings.TrimSuffix(Dollars(math.Round(value)), ".00")
 }
 
-// Percent prints 41%. It never rounds a part to none or all.
+// Percent prints 41%, 3.7% or 284%. It never rounds a part up to 100%.
 func Percent(share float64) string {
 	switch {
 	case share <= -0.0005:
 		return "−" + Percent(-share)
-	case share > 0 && share < 0.0005:
-		return "<0.1%"
-	case share > 0 && share < 0.0095, share >= 0.995 && share < 1:
-		return Fixed(min(share*100, 99.9), 1) + "%"
+	case share < 1:
+		return strings.TrimSuffix(Fixed(min(share*100, 99.9), 1), ".0") + "%"
 	}
 	return Whole(share*100) + "%"
+}
+
+// PercentChange prints a relative change with its sign: −28%, +284% or ±0%.
+func PercentChange(change float64) string { return signed(change, Percent) }
+
+// ScoreChange prints a difference of scores with its sign: −0.012, +0.007 or ±0.000.
+func ScoreChange(change float64) string { return signed(change, Score) }
+
+// DollarChange prints a difference of dollars with its sign, as [Roughly] rounds it.
+func DollarChange(change float64) string { return signed(change, Roughly) }
+
+// Score prints 0.364.
+func Score(score float64) string { return Fixed(score, 3) }
+
+func signed(change float64, format func(float64) string) string {
+	switch size := format(math.Abs(change)); {
+	case size == format(0):
+		return "±" + size
+	case change < 0:
+		return "−" + size
+	default:
+		return "+" + size
+	}
+}
+
+// WithInterval prints a value and its interval, as in "−28% (−30% to −25%)". It leaves out an interval that is nil, or
+// too narrow to show.
+func WithInterval(format func(float64) string, value float64, low, high *float64) string {
+	if low == nil || high == nil || format(*low) == format(*high) {
+		return format(value)
+	}
+	return format(value) + " (" + format(*low) + " to " + format(*high) + ")"
+}
+
+// CostChange prints a saving and its interval as a change in cost, so that a saving of 0.28 is −28%.
+func CostChange(saving, low, high *float64) string {
+	if low != nil && high != nil {
+		low, high = new(-*high), new(-*low)
+	}
+	return WithInterval(PercentChange, -*saving, low, high)
 }
 
 // Fixed never prints a negative zero.

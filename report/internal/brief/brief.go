@@ -1,5 +1,5 @@
-// Package brief decides what a report says of a result: its tables, sentences and findings. All of it is plain text
-// that may quote users and models, so each format escapes it in its own way.
+// Package brief decides what a report says about a result: its decision, tables, sentences and findings. All of it is
+// plain text that may quote users and models, so each format must escape it.
 package brief
 
 import (
@@ -8,18 +8,23 @@ import (
 	"strings"
 
 	"contextbench/core"
+	"contextbench/metric"
 )
 
 // A Brief is a result in words and tables. A table with nothing to show has no rows.
 type Brief struct {
-	// Warnings belong on the first screen: they say that the figures are not what they seem.
+	// Decision comes first in every report.
+	Decision Decision
+	// Advice is the recommendation, if a failed gate or an earlier run has taken its place in Decision.
+	Advice string
+	// Warnings belong on the first screen. They are the run's caveats, and other reasons to read the figures with care.
 	Warnings []string
-	// Conclusion is the recommendation. It is empty if there is none.
-	Conclusion string
-	// Extent is as in "50 examples evaluated".
-	Extent    string
+	// Spend says where the baseline's dollars go. It is empty for a run without conversations.
+	Spend     []Split
 	Sentences []Sentence
 	Findings  []string
+	// Extent is as in "50 examples evaluated".
+	Extent string
 
 	Summary, Against, Counts, Comparisons, Intervals, Cost, Memory, Streaming, Datasets, Categories, Other Table
 }
@@ -30,6 +35,9 @@ type Table struct {
 	Header []string
 	Rows   [][]string
 	Notes  []string
+	// Keys, if set, replace Header in the terminal, where scripts look for the names of figures. Legend explains them.
+	Keys   []string
+	Legend string
 }
 
 // An Audience decides whether messages about gated examples may be quoted.
@@ -41,52 +49,71 @@ const (
 	Public  Audience = true
 )
 
-// run is a result with what its rows say of each system.
+// run is a result with what its rows say about each system.
 type run struct {
 	*core.Result
 	systems []*system
+	caveats []core.Caveat
 	// fields holds each dataset's main scores.
 	fields map[string]map[string]bool
-	// replay and loop are set if all the rows are a replay's steps, or closed loops.
-	replay, loop bool
+	// replay, loop and tasks are set if all the rows are steps of a replay, closed loops, or an outside agent's tasks.
+	replay, loop, tasks bool
+	// offline is set if the offline model answered for any system.
+	offline bool
 }
 
 type system struct {
 	core.Profile
 	figures    core.Figures
 	comparison *core.Comparison
-	tally
+	rowCounts
 }
 
-// Of makes the brief of r.
-func Of(r *core.Result, audience Audience) *Brief {
+// Of makes the brief of result.
+func Of(result *core.Result, audience Audience) *Brief {
+	r := newRun(result, audience)
+	b := &Brief{
+		Warnings: r.warnings(), Spend: Splits(result, result.Config.BaselineName()), Sentences: r.sentences(), Findings: r.findings(),
+		Extent: r.extent(), Against: r.against(), Summary: r.summary(), Counts: r.counts(), Comparisons: r.comparisons(),
+		Intervals: r.intervals(), Cost: r.cost(), Streaming: r.streaming(), Datasets: r.datasets(), Other: r.other(),
+		Memory: r.memory(), Categories: r.categories(),
+	}
+	b.Decision, b.Advice = r.decision()
+	return b
+}
+
+func newRun(result *core.Result, audience Audience) *run {
 	var withheld map[Key]bool
 	if audience == Public {
-		withheld = Gated(r)
+		withheld = Gated(result)
 	}
-	run := &run{Result: r, fields: map[string]map[string]bool{}, replay: r.Replayed()}
-	run.loop = len(r.Config.Datasets) > 0 && !slices.ContainsFunc(r.Config.Datasets, func(d core.DatasetInfo) bool { return !d.Loop })
-	rows := r.BySystem()
-	for _, profile := range Systems(r) {
-		s := &system{Profile: profile, figures: r.Summary[profile.Name], tally: tallyOf(profile.Kind, rows[profile.Name], withheld)}
-		s.comparison = ComparisonOf(r, profile.Name)
-		run.systems = append(run.systems, s)
+	all := func(test func(core.DatasetInfo) bool) bool {
+		datasets := result.Config.Datasets
+		return len(datasets) > 0 && !slices.ContainsFunc(datasets, func(d core.DatasetInfo) bool { return !test(d) })
+	}
+	r := &run{
+		Result: result, caveats: metric.Caveats(result), fields: map[string]map[string]bool{}, replay: result.Replayed(),
+		loop: all(func(d core.DatasetInfo) bool { return d.Loop }), tasks: all(func(d core.DatasetInfo) bool { return d.Tasks }),
+	}
+	r.offline = r.replay || slices.ContainsFunc(r.Config.Systems, core.Profile.Offline)
+	rows, leftOut := result.BySystem(), metric.LeftOut(result)
+	for _, profile := range Systems(result) {
+		r.systems = append(r.systems, &system{
+			Profile: profile, figures: r.Summary[profile.Name], comparison: ComparisonOf(result, profile.Name),
+			rowCounts: countRows(rows[profile.Name], withheld, leftOut),
+		})
 	}
 	for i := range r.Rows {
 		row := &r.Rows[i]
-		if run.fields[row.Dataset] == nil {
-			run.fields[row.Dataset] = map[string]bool{}
+		if row.ScoreField == "" || i > 0 && row.ScoreField == r.Rows[i-1].ScoreField && row.Dataset == r.Rows[i-1].Dataset {
+			continue
 		}
-		if row.ScoreField != "" {
-			run.fields[row.Dataset][row.ScoreField] = true
+		if r.fields[row.Dataset] == nil {
+			r.fields[row.Dataset] = map[string]bool{}
 		}
+		r.fields[row.Dataset][row.ScoreField] = true
 	}
-	return &Brief{
-		Warnings: run.warnings(), Conclusion: run.conclusion(), Sentences: run.sentences(), Findings: run.findings(),
-		Extent: run.extent(), Against: run.against(), Summary: run.summary(), Counts: run.counts(), Comparisons: run.comparisons(), Intervals: run.intervals(),
-		Cost: run.cost(), Streaming: run.streaming(), Datasets: run.datasets(), Other: run.other(),
-		Memory: run.memory(), Categories: run.categories(),
-	}
+	return r
 }
 
 // Systems lists the run's systems in order, and then any others that the summary names.
@@ -108,7 +135,7 @@ func ComparisonOf(r *core.Result, system string) *core.Comparison {
 	return nil
 }
 
-// CostAxis names the figure that Pareto ranks set against the score.
+// CostAxis names the figure that Pareto ranks use as the cost.
 func CostAxis(r *core.Result) string {
 	if axis := r.CostAxis(); axis != "latency" {
 		return axis
@@ -116,29 +143,57 @@ func CostAxis(r *core.Result) string {
 	return "latency_median"
 }
 
-func (r *run) conclusion() string {
-	if r.Recommendation == nil {
-		return ""
+// Models lists the models that answered a system's calls. Unlike its profile, it never names a default that no call used.
+func Models(r *core.Result, system string) string {
+	models, rows := messages{}, r.BySystem()[system]
+	for i := range rows {
+		for _, charge := range rows[i].Metadata.Charges {
+			models.add(modelOf(&charge))
+		}
 	}
-	verb := "use "
-	if r.Recommendation.System == r.Config.BaselineName() {
-		verb = "keep "
-	}
-	return "Recommendation: " + verb + r.Recommendation.System + ". " + r.Recommendation.Reason
+	return models.names()
 }
 
-// baseline is nil in a result without systems.
-func (r *run) baseline() *system {
-	if i := slices.IndexFunc(r.systems, func(s *system) bool { return s.Name == r.Config.BaselineName() }); i >= 0 {
+// system returns the named system, or nil.
+func (r *run) system(name string) *system {
+	if i := slices.IndexFunc(r.systems, func(s *system) bool { return s.Name == name }); i >= 0 {
 		return r.systems[i]
 	}
 	return nil
 }
 
+// baseline is nil in a result without systems.
+func (r *run) baseline() *system { return r.system(r.Config.BaselineName()) }
+
 // any reports whether test holds for some system.
 func (r *run) any(test func(*system) bool) bool { return slices.ContainsFunc(r.systems, test) }
+
+// blocked reports whether a caveat about the run, the baseline or the system blocks all of the claims.
+func (r *run) blocked(system string, claims ...core.Claim) bool {
+	return slices.ContainsFunc(r.caveats, func(c core.Caveat) bool {
+		return (c.System == "" || c.System == system || c.System == r.Config.BaselineName()) && c.Blocking(claims...)
+	})
+}
 
 // sentenceEnd gives text a full stop, unless it has one.
 func sentenceEnd(text string) string {
 	return strings.TrimSuffix(strings.TrimSpace(text), ".") + "."
+}
+
+// capitalized makes the first letter upper case, in text that starts with our own words.
+func capitalized(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+// nonEmpty returns the parts that are not empty.
+func nonEmpty(parts ...string) []string {
+	return slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+}
+
+// joined joins the parts that are not empty.
+func joined(separator string, parts ...string) string {
+	return strings.Join(nonEmpty(parts...), separator)
 }

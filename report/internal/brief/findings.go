@@ -8,36 +8,23 @@ import (
 	"slices"
 	"strings"
 
-	"contextbench/internal/words"
-
 	"contextbench/core"
+	"contextbench/internal/words"
+	"contextbench/metric"
 )
 
-// negligible is a saving that a few tokens of framing can account for.
-const negligible = 0.005
-
-// findings gives a line to each thing found. Systems of which the same is true share the line.
-func (r *run) findings() (lines []string) {
-	systems := map[string][]string{}
+// findings gives a line to each thing that was found. Systems share a line if it is the same for them.
+func (r *run) findings() []string {
+	var grouped groupedLines
 	for _, s := range r.systems {
-		for _, line := range slices.Concat(r.troubles(s), r.littleToLose(s), r.otherModel(s), r.unchanged(s), s.behaviour()) {
-			if systems[line] == nil {
-				lines = append(lines, line)
-			}
-			systems[line] = append(systems[line], s.Name)
+		for _, line := range slices.Concat(r.outcomes(s), r.otherModel(s), r.unchanged(s), r.behaviour(s)) {
+			grouped.add(s.Name, line)
 		}
 	}
-	for i, line := range lines {
-		subject := words.List(systems[line])
-		if n := len(systems[line]); n > 2 && n == len(r.systems) {
-			subject = "Every system"
-		}
-		lines[i] = subject + ": " + line
-	}
-	if base := r.baseline(); r.replay && base != nil && !base.remodelled &&
-		math.Abs(base.costUSD-base.loggedUSD) > base.loggedUSD/10 {
-		lines = append(lines, "The replayed baseline is "+words.Percent(math.Abs(base.costUSD/base.loggedUSD-1))+
-			" away from the bill in your logs, so take these dollars as rough.")
+	lines := grouped.lines(len(r.systems))
+	if base := r.baseline(); r.replay && base != nil && !base.otherModelThanLog && math.Abs(base.costUSD-base.loggedUSD) > base.loggedUSD/10 {
+		lines = append(lines, "The replayed baseline differs from the bill in your logs by "+words.PercentChange(base.costUSD/base.loggedUSD-1)+
+			", so treat these dollars as rough.")
 	}
 	for _, note := range r.Notes {
 		if !strings.HasPrefix(note, "The offline ") { // which is a warning
@@ -48,7 +35,7 @@ func (r *run) findings() (lines []string) {
 }
 
 // of prints "3 of 50 examples".
-func (t *tally) of(n int) string {
+func (t *rowCounts) of(n int) string {
 	noun := "example"
 	if t.steps == t.rows {
 		noun = "step"
@@ -56,73 +43,57 @@ func (t *tally) of(n int) string {
 	return Whole(float64(n)) + " of " + Count(t.rows, noun)
 }
 
-// troubles are the reasons why an example has no ordinary score.
-func (r *run) troubles(t *system) (lines []string) {
-	zero := ", which counts as a score of 0."
+// outcomes are the reasons why examples have no ordinary score.
+func (r *run) outcomes(s *system) (lines []string) {
+	add := func(n int, format string, args ...any) {
+		if n > 0 {
+			lines = append(lines, fmt.Sprintf(format, append([]any{s.of(n)}, args...)...))
+		}
+	}
+	zero := "Each of those scores 0."
 	if r.replay {
-		zero = ", which saves nothing."
+		zero = "Those count as saving nothing."
 	}
-	if t == r.baseline() && len(r.systems) > 1 {
-		zero += " Savings leave these out."
+	if s == r.baseline() && len(r.systems) > 1 {
+		zero += " Savings leave them out."
 	}
-	if n := t.errors.total(); n > 0 {
-		lines = append(lines, "the request failed on "+t.of(n)+zero+" "+t.errors.commonest())
+	limit := core.DefaultMaxSteps
+	if r.tasks {
+		limit = core.DefaultTaskSteps
 	}
-	if t.overflows > 0 {
-		lines = append(lines, "the prompt did not fit the model on "+t.of(t.overflows)+zero)
+	add(s.errors.total(), "The request failed on %s. %s %s", zero, s.errors.commonest())
+	add(s.overflows, "The prompt was too long for the model on %s. %s", zero)
+	add(s.outOfSteps, "The agent ran out of steps on %s (--max-steps %d). Each of those scores 0, and its cost includes all its steps.",
+		cmp.Or(r.Config.MaxSteps, limit))
+	add(s.outOfTime, "The agent ran out of time on %s. Each of those scores 0, and its cost includes all its steps.")
+	add(s.truncated, "The reply was cut off on %s, by its length or by the provider, and was scored as it was. See --max-tokens.")
+	add(s.scoreErrors.total(), "Scoring failed on %s. %s", s.scoreErrors.commonest())
+	if !r.replay {
+		add(s.unscored.total(), "There is no score on %s, so the score figures leave those out. %s", s.unscored.commonest())
 	}
-	if t.outOfSteps > 0 {
-		lines = append(lines, fmt.Sprintf("reached --max-steps %d on %s, which counts as a score of 0. Its cost includes all those steps.",
-			cmp.Or(r.Config.MaxSteps, core.DefaultMaxSteps), t.of(t.outOfSteps)))
-	}
-	if t.truncated > 0 {
-		lines = append(lines, fmt.Sprintf(
-			"the reply was cut off, by length or by the provider, on %s, and scored as it stood; see --max-tokens.", t.of(t.truncated)))
-	}
-	if n := t.scoreErrors.total(); n > 0 {
-		lines = append(lines, fmt.Sprintf("scoring failed on %s. %s", t.of(n), t.scoreErrors.commonest()))
-	}
-	if n := t.unscored.total(); n > 0 && !r.replay {
-		lines = append(lines, fmt.Sprintf(
-			"no score on %s, which the score figures leave out. %s", t.of(n), t.unscored.commonest()))
-	}
-	for _, change := range slices.Sorted(maps.Keys(t.adapted)) {
-		lines = append(lines, fmt.Sprintf("the request was adapted to suit the endpoint on %s: %s",
-			t.of(t.adapted[change]), sentenceEnd(Clip(change, maxMessage))))
+	for _, change := range slices.Sorted(maps.Keys(s.adapted)) {
+		add(s.adapted[change], "We changed the request on %s so that the endpoint would accept it: %s", sentenceEnd(Clip(change, maxMessage)))
 	}
 	return lines
 }
 
-// littleToLose tells of a baseline that cannot do the task. Even a system that sent nothing would then keep its score.
-func (r *run) littleToLose(s *system) []string {
-	score := s.figures.Get("mean_score")
-	if len(r.Comparisons) == 0 || r.Comparisons[0].Baseline != s.Name || !(score < core.LeastBaseline) || s.errors.total() == s.rows {
-		return nil
-	}
-	return []string{"scores only " + words.Fixed(score, 3) + ", so there is little to lose, and no gate passes. " +
-		"Read its replies, and check the model and the score field."}
-}
-
-// otherModel tells of a comparison that is also one of models, as merged runs and config files allow.
+// otherModel points out a comparison that is also one of models, as merged runs and config files allow.
 func (r *run) otherModel(s *system) []string {
-	const both = "so the comparison is also one of models."
 	base := r.baseline()
-	switch {
-	case s.comparison == nil || base == nil:
-	case s.Model != base.Model && s.Model != "" && base.Model != "":
-		return []string{fmt.Sprintf("asked for %s, and %s for %s, %s", s.Model, base.Name, base.Model, both)}
-	case s.Kind.SelfReported() && len(base.models) > 0: // the meter tells of the others
-		for _, model := range slices.Sorted(maps.Keys(s.models)) {
-			if !strings.Contains(base.models.names(), model) {
-				return []string{fmt.Sprintf("was answered by %s, and %s by %s, %s", s.models.names(), base.Name, base.models.names(), both)}
-			}
+	if s.comparison == nil || len(base.models) == 0 || r.changesOnlyThePrice(s) || s.Model == base.Model && !s.Kind.SelfReported() {
+		return nil // the meter reports a system that swaps the model itself
+	}
+	for model := range s.models {
+		if !strings.Contains(base.models.names(), model) {
+			return []string{fmt.Sprintf("Used %s, and %s used %s. So the comparison is also one of models.",
+				s.models.names(), base.Name, base.models.names())}
 		}
 	}
 	return nil
 }
 
-// unchanged tells of a system that is there to compress and did not. A first system that is the baseline only for want
-// of another is still under test.
+// unchanged points out a system that is there to compress and did not. A system that is the baseline only because it
+// comes first is still under test.
 func (r *run) unchanged(s *system) []string {
 	underTest := s.Kind == core.KindProxy || s.Kind == core.KindMetered || s.Kind == core.KindCommand
 	if !underTest || s.Name == r.Config.Baseline || s.NamedBaseline() {
@@ -130,28 +101,38 @@ func (r *run) unchanged(s *system) []string {
 	}
 	if s.roundTokens > 0 {
 		share := func(tokens int) float64 { return float64(tokens) / float64(s.input) }
-		return []string{fmt.Sprintf("removed %s of the prompt tokens in its first calls, and %s added back %s. Its figures include both.",
+		return []string{fmt.Sprintf("Its first calls removed %s of the prompt tokens, and %s added back %s. Its figures include both.",
 			words.Percent(1-share(s.output-s.roundTokens)), Count(s.rounds, "retrieval round"), words.Percent(share(s.roundTokens)))}
 	}
+	rows := r.BySystem()[s.Name]
+	if at := stoppedAt(rows); at > 0 {
+		return []string{fmt.Sprintf("Stopped changing prompts after the first %s, and forwarded the other %s unchanged. "+
+			"Its saving therefore depends on the order of the examples. Some proxies switch compression off after one short prompt.",
+			s.of(at), Whole(float64(s.rows-at)))}
+	}
+	n, ratio := s.found[core.FoundUnchanged].rows, s.figures.Get("compression_ratio")
+	removedOther := s.found[core.FoundImagesRemoved].rows+s.found[core.FoundThinkingRemoved].rows+s.found[core.FoundToolsDropped].rows > 0
 	var line string
-	switch n, ratio := s.found[core.FoundUnchanged].rows, s.figures.Get("compression_ratio"); {
-	case n > 0 && ratio < negligible:
-		line = fmt.Sprintf("removed nothing, and forwarded the prompt unchanged on %s.", s.of(n))
-		if ratio > 0 {
-			line = strings.Replace(line, "nothing", "next to nothing", 1)
-		}
+	switch {
+	case removedOther && ratio < metric.Negligible:
+		return []string{"Did not shorten the text of the prompts."}
+	case n > 0 && !(ratio < metric.Negligible):
+		return []string{"Forwarded the prompt unchanged on " + s.of(n) + "."}
 	case n > 0:
-		line = fmt.Sprintf("forwarded the prompt unchanged on %s.", s.of(n))
-	case math.IsNaN(ratio) || ratio >= negligible:
+		line = "Forwarded the prompt unchanged on " + s.of(n) + "."
+	case !(ratio < metric.Negligible):
 		return nil
 	case s.found[core.FoundExtraCalls].rows > 0:
-		return []string{"sent the model no fewer tokens, once its extra calls are counted."}
+		return []string{"Sent the model no fewer tokens, once its extra calls are counted."}
 	case isEstimate(s.figures, "compression_ratio"):
-		line = "removed nothing, as far as an estimate can tell."
+		line = "Removed nothing, as far as an estimate can tell."
 	case ratio > 0:
-		line = "removed nothing, or next to nothing."
+		line = "Removed almost nothing."
 	default:
-		line = "removed nothing."
+		line = "Removed nothing."
+	}
+	if len(rows) > 1 && 4*rows[0].InputTokens < int(s.figures["mean_input_tokens"]) {
+		line += " The first prompt was short, and some proxies switch compression off after one short prompt."
 	}
 	if r.Config.ContextAs != core.AsTool && s.steps == 0 && !r.loop {
 		line += " Some proxies compress only tool results: try --context-as tool."
@@ -159,35 +140,56 @@ func (r *run) unchanged(s *system) []string {
 	return []string{line}
 }
 
-// sightings word each finding that needs only its count, the gravest first.
-var sightings = []struct {
+// stoppedAt returns how many rows came before a system stopped changing prompts for good, or 0 if it never did. The
+// unchanged rows at the end must be too many for chance, and must include a prompt as large as one that it changed.
+func stoppedAt(rows []core.Row) int {
+	var end, changed int
+	smallest := math.MaxInt
+	for i := range rows {
+		if row := &rows[i]; row.OutputTokens != nil && !slices.Contains(row.Findings, core.FoundUnchanged) {
+			end, changed, smallest = i+1, changed+1, min(smallest, row.InputTokens)
+		}
+	}
+	chance := 1.0 // that all the changed rows would come before end, in a random order
+	for i := range changed {
+		chance *= float64(end-i) / float64(len(rows)-i)
+	}
+	large := func(row core.Row) bool {
+		return slices.Contains(row.Findings, core.FoundUnchanged) && row.InputTokens >= smallest-smallest/10
+	}
+	if chance > 0.1 || len(rows)-end < 3 || !slices.ContainsFunc(rows[end:], large) {
+		return 0
+	}
+	return end
+}
+
+// findingTexts words each finding that needs only its count, the most serious first. One is left out if the run has the
+// caveat that says the same.
+var findingTexts = []struct {
 	core.Finding
+	caveat core.CaveatCode
 	format string
 }{
-	{core.FoundPromptCut, "was billed for far fewer tokens than it sent on %s: the server cut the prompt. Raise its context " +
-		"length, such as Ollama's num_ctx. No gate passes."},
-	{core.FoundNoCall, "answered %s with no upstream call: it is not pointed at the meter, or has a response cache. " +
-		"These do not count as a saving, so it has no rank and no gate passes."},
-	{core.FoundResultParted, "parted a tool result from its call on %s. Providers refuse such a request."},
-	{core.FoundSignedChanged, "changed the history before a signed thinking block on %s. Providers refuse such a request."},
-	{core.FoundMarksDropped, "dropped cache marks on %s, so the provider caches less or nothing."},
-	{core.FoundHistoryRewritten, "rewrote earlier turns on %s, which breaks the prompt cache from there on."},
-	{core.FoundMarksAdded, "added cache marks on %s."},
-	{core.FoundThinkingRemoved, "removed thinking on %s."},
-	{core.FoundImagesRemoved, "removed images on %s."},
-	{core.FoundExtraCalls, "made extra upstream calls on %s. Its tokens and cost include them."},
-	{core.FoundRolesChanged, "changed the roles of messages on %s."},
-	{core.FoundToolsAdded, "added tools on %s."},
-	{core.FoundToolsDropped, "dropped tools on %s."},
-	{core.FoundFiltered, "the reply was filtered by the provider on %s, and scored as it stood."},
-	{core.FoundRefused, "the model refused on %s, which was scored as its reply."},
-	{core.FoundKeyHidden, "the reply held one of your API keys on %s. It was scored with *** in the key's place."},
-	{core.FoundUnofferedTool, "the model called a tool that was never offered on %s."},
+	{core.FoundResultParted, core.CaveatRefused, "Separated a tool result from its call on %s. Providers refuse such a request."},
+	{core.FoundSignedChanged, core.CaveatRefused, "Changed the history before a signed thinking block on %s. Providers refuse such a request."},
+	{core.FoundMarksDropped, "", "Dropped cache marks on %s, so the provider caches less or nothing."},
+	{core.FoundHistoryRewritten, "", "Rewrote earlier turns on %s. The prompt cache misses from the first changed turn on."},
+	{core.FoundMarksAdded, "", "Added cache marks on %s."},
+	{core.FoundThinkingRemoved, "", "Removed thinking on %s."},
+	{core.FoundImagesRemoved, "", "Removed images on %s."},
+	{core.FoundExtraCalls, "", "Made extra calls to the model on %s. Its tokens and cost include them."},
+	{core.FoundRolesChanged, "", "Changed the roles of messages on %s."},
+	{core.FoundToolsAdded, "", "Added tools on %s."},
+	{core.FoundToolsDropped, "", "Dropped tools on %s."},
+	{core.FoundFiltered, "", "The provider filtered the reply on %s. It was scored as it was."},
+	{core.FoundRefused, "", "The model refused on %s. The refusal was scored as its reply."},
+	{core.FoundKeyHidden, "", "The reply contained one of your API keys on %s. It was scored with *** in place of the key."},
+	{core.FoundUnofferedTool, "", "The model called a tool that it was not offered on %s."},
 }
 
 // behaviour is what the system was seen to do besides compressing.
-func (s *system) behaviour() (lines []string) {
-	tell := func(finding core.Finding, format string, args ...any) {
+func (r *run) behaviour(s *system) (lines []string) {
+	add := func(finding core.Finding, format string, args ...any) {
 		seen := s.found[finding]
 		if seen.rows == 0 {
 			return
@@ -198,24 +200,29 @@ func (s *system) behaviour() (lines []string) {
 		}
 		lines = append(lines, fmt.Sprintf(format, append([]any{where}, args...)...))
 	}
-	if n := s.unbilled.total(); n > 0 {
-		lines = append(lines, fmt.Sprintf("caused calls that were not counted on %s, so its cost is too low, it has no rank "+
-			"and no gate passes. %s", s.of(n), s.unbilled.commonest()))
+	if n := s.uncounted.total(); n > 0 {
+		lines = append(lines, fmt.Sprintf("Some of its calls could not be counted on %s. %s", s.of(n), s.uncounted.commonest()))
 	}
-	for _, sighting := range sightings {
-		tell(sighting.Finding, sighting.format)
+	for _, text := range findingTexts {
+		if !slices.ContainsFunc(r.caveats, func(c core.Caveat) bool { return c.System == s.Name && c.Code == text.caveat }) {
+			add(text.Finding, text.format)
+		}
 	}
-	tell(core.FoundModelSwapped, "swapped the model on %s, for %s.", s.swapped.names())
-	tell(core.FoundMisreported, "claimed usage unlike the measured on %s: %s tokens against %s. The figures use the measured.",
+	add(core.FoundModelSwapped, "Called another model than we asked for on %s: %s.", s.swapped.names())
+	add(core.FoundMisreported, "Reported other usage than we measured on %s: %s tokens instead of %s. The figures use what we measured.",
 		Whole(float64(s.claimed)), Whole(float64(s.measured)))
 	if !s.Offline() {
-		tell(core.FoundSharedCache, "read what another system or run had cached on %s, so its latency may be lower than it would be alone.")
+		add(core.FoundSharedCache, "Read what another system or run had cached on %s, so its latency may be lower than it would be alone.")
 	}
-	if n := s.uncounted.total(); n > 0 && present(s.figures, "compression_ratio") {
-		lines = append(lines, fmt.Sprintf("compression is unknown on %s. %s", s.of(n), s.uncounted.commonest()))
+	if n := s.unknownSize.total(); n > 0 && present(s.figures, "compression_ratio") {
+		lines = append(lines, fmt.Sprintf("Its compression is unknown on %s. %s", s.of(n), s.unknownSize.commonest()))
 	}
-	if c := s.comparison; c != nil && Value(c.TokenSaving) >= negligible && Value(c.CostSaving) <= -negligible {
-		lines = append(lines, "fewer prompt tokens, but a larger bill. It may break the provider's prompt cache, or draw longer replies.")
+	if c := s.comparison; c != nil && Value(c.TokenSaving) >= metric.Negligible && Value(c.CostSaving) <= -metric.Negligible && r.explainDollars(s) == "" {
+		cause := "It may break the provider's prompt cache, or lead to longer replies."
+		if r.replay {
+			cause = "It probably breaks the provider's prompt cache."
+		}
+		lines = append(lines, "Sends fewer prompt tokens, but costs more. "+cause)
 	}
 	return lines
 }

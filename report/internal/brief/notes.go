@@ -8,35 +8,69 @@ import (
 	"time"
 
 	"contextbench/core"
+	"contextbench/internal/lists"
 	"contextbench/internal/words"
+	"contextbench/metric"
 )
 
 func (r *run) warnings() (lines []string) {
-	if why := r.Config.Incomplete; why != "" {
-		lines = append(lines, "This run is incomplete: "+sentenceEnd(why))
+	caveats := r.caveats
+	if r.Against != nil {
+		caveats = slices.Concat(r.Against.Caveats, caveats)
 	}
+	var grouped groupedLines
+	for _, c := range caveats {
+		text := metric.Describe(c)
+		switch {
+		case c.Code == core.CaveatIncomplete:
+			text += " The cause: " + sentenceEnd(r.Config.Incomplete)
+		case c.Code == core.CaveatOffline && !r.replay:
+			text += " It follows fixed rules. Token counts are real, and dollars come from a simulated prompt cache."
+		}
+		grouped.add(c.System, text)
+	}
+	lines = append(grouped.lines(len(r.systems)), nonEmpty(r.unpriced())...)
 	if shard := r.Config.Shard; shard != nil && shard.Count > 1 {
-		lines = append(lines, fmt.Sprintf(
-			"This is shard %d/%d, a part of a run. Give all %d to context-bench report for the whole.",
+		lines = append(lines, fmt.Sprintf("This is shard %d/%d, which is only a part of a run. To see the whole run, give all %d to context-bench report.",
 			shard.Index, shard.Count, shard.Count))
 	}
-	if note := r.OfflineNote(); note != "" {
-		lines = append(lines, note)
-	}
-	if base := r.baseline(); base != nil && !base.Offline() && float64(base.promptTokens) < core.LeastReplayed*float64(base.loggedTokens) {
-		lines = append(lines, fmt.Sprintf("Savings are overstated: %s was billed for only %s of the prompt tokens in your logs, "+
-			"which probably lack the system prompt and tools. A replay with --upstream offline allows for those.",
-			base.Name, words.Percent(float64(base.promptTokens)/float64(base.loggedTokens))))
-	}
-	if i := slices.IndexFunc(r.systems, (*system).answersAtLength); i >= 0 && r.OfflineNote() == "" {
+	if i := slices.IndexFunc(r.systems, (*system).answersAtLength); i >= 0 && !r.offline {
 		s := r.systems[i]
-		lines = append(lines, fmt.Sprintf("Replies are far longer than their references, so f1 marks right answers down: %s has %s, "+
-			"and %s by contains. Use --score-field contains, which report takes too, or a judge.",
-			s.Name, words.Fixed(s.f1/float64(s.f1Rows), 2), words.Fixed(s.contains/float64(s.f1Rows), 2)))
+		lines = append(lines, fmt.Sprintf("Replies are far longer than their reference answers, so f1 gives right answers a low score. "+
+			"%s scores %s by f1, but %s of its replies contain the answer. Use a judge, or --score-field contains, which also works on a saved run.",
+			s.Name, words.Score(s.f1/float64(s.f1Rows)), words.Percent(s.contains/float64(s.f1Rows))))
 	}
 	if r.Config.AsBilled {
-		lines = append(lines, "This run was saved in format 1, so its costs are what was billed: a system looks cheaper than it "+
-			"would be alone where it read what another had cached.")
+		lines = append(lines, "This run was saved in format 1, so its costs are what was billed. "+
+			"A system looks too cheap if it read what another system had cached.")
+	}
+	return lines
+}
+
+// groupedLines gives one line to a text that holds for several systems.
+type groupedLines struct {
+	order   []string
+	systems map[string][]string
+}
+
+// add takes an empty system for a text about the whole run.
+func (g *groupedLines) add(system, text string) {
+	if g.systems == nil {
+		g.systems = map[string][]string{}
+	}
+	if _, ok := g.systems[text]; !ok {
+		g.order = append(g.order, text)
+	}
+	g.systems[text] = lists.Union(g.systems[text], nonEmpty(system))
+}
+
+func (g *groupedLines) lines(allSystems int) (lines []string) {
+	for _, text := range g.order {
+		subject := words.List(g.systems[text])
+		if n := len(g.systems[text]); n > 2 && n == allSystems {
+			subject = "Every system"
+		}
+		lines = append(lines, joined(": ", subject, text))
 	}
 	return lines
 }
@@ -45,50 +79,64 @@ func (s *system) answersAtLength() bool {
 	return 4*s.wordy > s.f1Rows && s.contains-s.f1 >= 0.2*float64(s.f1Rows)
 }
 
-// billCheck sets a replay against the bill in its logs.
-func (r *run) billCheck() string {
+// unpriced names the models that have no price, and says what the dollar figures leave out because of them.
+func (r *run) unpriced() string {
+	models := messages{}
+	for _, s := range r.systems {
+		maps.Copy(models, s.unpricedModels)
+	}
 	base := r.baseline()
-	if !r.replay || base == nil || base.loggedUSD == 0 {
+	if len(models) == 0 || base == nil || len(r.where(present, "cost_usd")) == 0 {
 		return ""
 	}
-	if base.remodelled {
-		return fmt.Sprintf("Your logs cost %s; the replayed baseline, which asks for another model, costs %s.",
+	text := "No price is known for " + models.names()
+	if n := int(base.figures["cost_left_out"]); n > 0 {
+		noun := "example"
+		if base.steps > 0 {
+			noun = "conversation"
+		} else if base.conversations < base.rows {
+			noun = "group"
+		}
+		text += fmt.Sprintf(", so all dollar figures leave out %s of %s", Whole(float64(n)), Count(base.conversations, noun))
+	}
+	return text + ". Give a price with --price MODEL=IN,OUT or --prices."
+}
+
+// billCheck compares a replay with the bill in its logs.
+func (r *run) billCheck() string {
+	base := r.baseline()
+	switch {
+	case !r.replay || base == nil || base.loggedUSD == 0:
+		return ""
+	case base.otherModelThanLog:
+		return fmt.Sprintf("The calls in your logs cost %s. The replayed baseline asks for another model, and costs %s.",
 			Dollars(base.loggedUSD), Dollars(base.costUSD))
 	}
-	return fmt.Sprintf("Checked against the bill: your logs cost %s; the replayed baseline costs %s.",
+	return fmt.Sprintf("As a check on the replay: the calls in your logs cost %s, and the replayed baseline costs %s.",
 		Dollars(base.loggedUSD), Dollars(base.costUSD))
 }
 
-// models names those that answered, with their systems if these differ.
+// models names the models that answered, with their systems if these differ.
 func (r *run) models() string {
-	var order []string
-	users, priceless := map[string][]string{}, messages{}
+	var grouped groupedLines
 	for _, s := range r.systems {
-		if maps.Copy(priceless, s.priceless); len(s.models) == 0 {
-			continue
+		if len(s.models) > 0 {
+			grouped.add(s.Name, s.models.names())
 		}
-		names := s.models.names()
-		if users[names] == nil {
-			order = append(order, names)
-		}
-		users[names] = append(users[names], s.Name)
 	}
-	if len(order) == 0 {
+	parts := slices.Clone(grouped.order)
+	for i, models := range parts {
+		if len(parts) > 1 {
+			parts[i] += " (" + words.List(grouped.systems[models]) + ")"
+		}
+	}
+	switch {
+	case len(parts) == 0:
 		return ""
+	case r.offline:
+		return "Tokens and prices are for " + strings.Join(parts, "; ") + "."
 	}
-	if len(order) > 1 {
-		for i, names := range order {
-			order[i] += " for " + words.List(users[names])
-		}
-	}
-	lead, end := "Answered by ", "."
-	if len(priceless) > 0 {
-		end += " No price is known for " + priceless.names() + "."
-	}
-	if r.OfflineNote() != "" {
-		lead = "Counted as "
-	}
-	return lead + strings.Join(order, "; ") + end
+	return "The replies came from " + strings.Join(parts, "; ") + "."
 }
 
 // reuse says how many replies came from the store, and when they were stored.
@@ -98,7 +146,7 @@ func (r *run) reuse() string {
 	total := 0
 	for _, s := range r.systems {
 		if total += s.reused; s.reused > 0 {
-			counts = append(counts, Whole(float64(s.reused))+" of "+s.Name)
+			counts = append(counts, Whole(float64(s.reused))+" for "+s.Name)
 		}
 		if !s.oldest.IsZero() {
 			times = append(times, s.oldest, s.newest)
@@ -128,21 +176,23 @@ func (r *run) extent() string {
 	if repeats > 1 {
 		again = fmt.Sprintf(", %d times each", repeats)
 	}
-	examples, conversations := map[Key]bool{}, map[string]bool{}
-	steps := len(r.Rows) > 0
-	for i := range r.Rows {
-		row := &r.Rows[i]
-		if steps = steps && row.Step > 0; row.Repeat == 0 && (steps || repeats > 1) {
-			examples[KeyOf(row)], conversations[row.Group] = true, true
+	var most rowCounts // of the system that got furthest
+	for _, s := range r.systems {
+		if s.rows > most.rows {
+			most = s.rowCounts
 		}
 	}
-	switch all := Count(len(conversations), "conversation") + " with " + Count(len(examples), "step"); {
+	noun := "example"
+	switch steps := Count(most.conversations, "conversation") + " with " + Count(most.firstAskings, "step"); {
 	case r.replay:
-		return all + " replayed" + again
-	case steps:
-		return all + " evaluated" + again
-	case repeats > 1:
-		return Count(len(examples), "example") + " evaluated" + again
+		return steps + " replayed" + again
+	case most.rows > 0 && most.steps == most.rows:
+		return steps + " evaluated" + again
+	case r.tasks:
+		noun = "task"
 	}
-	return Count(r.Config.NumExamples, "example") + " evaluated"
+	if repeats > 1 {
+		return Count(most.firstAskings, noun) + " evaluated" + again
+	}
+	return Count(r.Config.NumExamples, noun) + " evaluated"
 }

@@ -3,11 +3,10 @@ package brief
 import (
 	"math"
 	"strconv"
-	"strings"
-
-	"contextbench/internal/words"
 
 	"github.com/dustin/go-humanize"
+
+	"contextbench/internal/words"
 )
 
 // A Format prints a finite number.
@@ -44,7 +43,7 @@ var (
 	Dollars = words.Dollars
 )
 
-// Share prints 0.3640.
+// Share prints a score in a table, as 0.3640.
 func Share(value float64) string { return words.Fixed(value, 4) }
 
 // Seconds prints 0.4 ms, 412 ms or 1.24 s.
@@ -60,20 +59,11 @@ func Seconds(value float64) string {
 	return words.Fixed(value*1000, 1) + " ms"
 }
 
-// signed prints +0.0070 or -0.0120.
-func signed(value float64) string { return withPlus(Share(value)) }
-
-// change prints +0.007 or −0.012, for a sentence.
-func change(value float64) string {
-	return strings.Replace(withPlus(words.Fixed(value, 3)), "-", "−", 1)
-}
-
-func withPlus(number string) string {
-	if number[0] == '-' || strings.Trim(number, "0.") == "" {
-		return number
-	}
-	return "+" + number
-}
+// Changes, with their sign. A saving is printed as the change in cost, so a saving of 0.28 is −28%.
+var (
+	scoreChange Format = words.ScoreChange
+	costChange  Format = func(saving float64) string { return words.PercentChange(-saving) }
+)
 
 func probability(p float64) string {
 	if p < 0.0001 {

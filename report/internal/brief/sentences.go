@@ -3,167 +3,117 @@ package brief
 import (
 	"fmt"
 	"math"
-	"slices"
-	"strings"
-
-	"contextbench/internal/words"
 
 	"contextbench/core"
+	"contextbench/internal/words"
+	"contextbench/metric"
 )
 
-// A Sentence says what a system saved and what that did to its score. Text follows the system's name and a colon.
+// A Sentence says what a system is, what it saved, and what that did to its score. Text follows the name and a colon.
 type Sentence struct {
 	System, Text string
 }
 
 func (r *run) sentences() (sentences []Sentence) {
 	for _, s := range r.systems {
-		var saving, score string
+		var text string
 		switch {
 		case s.rows == 0 && len(s.figures) > 0 && !known(s.figures, "mean_score"):
-			score = "no example was finished"
+			text = "No example was finished."
 		case s.rows > 0 && s.errors.total() == s.rows:
-			score = "every request failed"
+			text = "Every request failed."
 		case s.comparison != nil:
-			saving, score = r.savings(s), r.verdict(s)
+			text = joined(" ", r.changes(s), r.verdict(s), r.failures(s), r.explainDollars(s))
 		default:
-			if saving, score = removed(s), r.ownScore(s); saving != "" && s.claims {
-				saving = reported(saving)
-			}
+			text = joined(" ", sentence(joined(", ", tokensRemoved(s), ownScore(s))), r.failures(s))
 		}
-		if text := joined("; ", saving, score); text != "" {
-			sentences = append(sentences, Sentence{s.Name, text + "." + ofLayer(s)})
+		if text = joined(" ", r.describe(s), text, layerSentences(s)); text != "" {
+			sentences = append(sentences, Sentence{s.Name, text})
 		}
 	}
 	return sentences
 }
 
-// savings sets a system's bill against the baseline's.
-func (r *run) savings(s *system) string {
+// changes lists how a system differs from the baseline in cost, prompt tokens and score.
+func (r *run) changes(s *system) string {
 	c, baseline := s.comparison, r.Summary[s.comparison.Baseline]
-	either := func(count string) string { return tilde(positive(s.figures, count) || positive(baseline, count)) }
-	than, as := "", ""
-	if math.Abs(baseline.Get("compression_ratio")) >= negligible { // or the saving would pass for the system's own ratio
-		than, as = " than "+c.Baseline, " as "+c.Baseline
-	}
-	text := removed(s)
-	if c.TokenSaving != nil {
-		text = relative(*c.TokenSaving, either("compression_estimated"),
-			"fewer prompt tokens"+than, "more prompt tokens"+than, "the same prompt tokens"+as)
-	}
-	if c.CostSaving != nil {
-		text = joined(", ", text, relative(*c.CostSaving, either("cost_estimated"), "cheaper", "more expensive", "the same cost")+
-			r.costInterval(c))
-	}
-	switch {
-	case text == "":
-	case s.found[core.FoundNoCall].rows > 0 || len(s.unbilled) > 0:
-		return text + ", but not all of its calls were counted"
-	case s.claims:
-		return reported(text)
-	}
-	return text
-}
-
-func reported(saving string) string {
-	return "reports " + saving + ", which --launch or --meter would measure"
-}
-
-// costInterval follows a saving, and is in dollars a month where those are known.
-func (r *run) costInterval(c *core.Comparison) string {
-	if math.Abs(*c.CostSaving) < unnoticed {
-		return ""
-	}
-	low, high := Value(c.CostSavingLow), Value(c.CostSavingHigh)
-	if *c.CostSaving < 0 {
-		low, high = -high, -low
-	}
-	bounds := func(format Format, scale float64) string {
-		if !Known(low) {
-			return ""
+	estimate := func(count string) string { return tilde(positive(s.figures, count) || positive(baseline, count)) }
+	var cost, tokens, score string
+	if saving, low, high := c.Saving(); saving != nil {
+		cost = "cost " + estimate("cost_estimated") + words.CostChange(saving, low, high)
+		if positive(s.figures, "refetch_usd") {
+			cost += " with refetching"
 		}
-		return " (" + format.between(scale*low, scale*high) + ")"
+		if f := s.figures; known(f, "monthly_saving_usd") {
+			cost += ", or " + words.WithInterval(words.DollarChange, -f["monthly_saving_usd"],
+				new(-f["monthly_saving_usd_high"]), new(-f["monthly_saving_usd_low"])) + " a month"
+		}
 	}
-	if spend := r.Config.MonthlySpend; spend > 0 {
-		return ", or " + words.Roughly(spend*math.Abs(*c.CostSaving)) + " a month" + bounds(words.Roughly, spend)
+	if c.TokenSaving != nil {
+		tokens = "prompt tokens " + estimate("compression_estimated") + words.PercentChange(-*c.TokenSaving)
 	}
-	return bounds(words.Percent, 1)
-}
-
-// joined joins the parts that are not empty.
-func joined(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
-}
-
-// removed is what can be said of a system's prompts without a baseline.
-func removed(s *system) string {
-	ratio := s.figures.Get("compression_ratio")
-	if !Known(ratio) || math.Abs(ratio) < negligible {
+	if c.Delta != nil {
+		score = "score " + words.WithInterval(words.ScoreChange, *c.Delta, c.Low, c.High)
+	}
+	if cost == "" && tokens == "" && score == "" {
 		return ""
 	}
-	return relative(ratio, tilde(isEstimate(s.figures, "compression_ratio")), "fewer prompt tokens", "more prompt tokens", "")
+	return "Changes: " + joined("; ", cost, tokens, score) + "."
 }
 
-// unnoticed is a saving that rounds to none.
-const unnoticed = 0.0005
-
-func relative(saving float64, about, less, more, same string) string {
-	switch {
-	case math.Abs(saving) < unnoticed:
-		return same
-	case saving < 0:
-		return about + words.Percent(-saving) + " " + more
+// tokensRemoved is what can be said about a system's prompts without a baseline.
+func tokensRemoved(s *system) string {
+	ratio := s.figures.Get("compression_ratio")
+	if !Known(ratio) || math.Abs(ratio) < metric.Negligible {
+		return ""
 	}
-	return about + words.Percent(saving) + " " + less
+	return "prompt tokens " + tilde(isEstimate(s.figures, "compression_ratio")) + words.PercentChange(-ratio)
 }
 
+// verdict says what the change in score means. It claims nothing good if a caveat blocks that.
 func (r *run) verdict(s *system) string {
 	c := s.comparison
-	if r.replay {
-		return ""
-	}
-	if c.Delta == nil {
-		if own := r.ownScore(s); own != "" {
-			return own + ", but " + c.Baseline + " has no score on those examples"
-		}
-		return "no score to compare"
-	}
-	text := "score " + change(*c.Delta)
-	if c.Low != nil && c.High != nil {
-		text += " (" + Format(change).between(*c.Low, *c.High) + ")"
-	}
 	switch {
-	case c.Verdict == core.Inconclusive && r.cut(s):
-		return text + ", inconclusive: the server cut prompts"
+	case r.replay:
+		return ""
+	case c.Delta == nil && known(s.figures, "mean_score"):
+		return fmt.Sprintf("%s, but %s has no score on those examples.", capitalized(ownScore(s)), c.Baseline)
+	case c.Delta == nil:
+		return "There is no score to compare."
+	case c.Verdict == core.Worse:
+		return "It scores lower than " + c.Baseline + "."
+	case r.blocked(s.Name, core.ClaimQuality):
+		return ""
+	case c.Verdict == core.Better:
+		return "It scores higher than " + c.Baseline + "."
 	case c.Verdict == core.WithinMargin:
-		return fmt.Sprintf("%s, within the margin of %g", text, r.Config.Margin())
-	case c.Verdict == core.Inconclusive && c.Needed > 0:
-		return text + ", inconclusive: about " + Count(c.Needed, "example") + " would settle it"
-	case c.Verdict == core.Inconclusive:
-		return text + ", inconclusive"
+		return fmt.Sprintf("Any loss of score is smaller than the allowed %g.", r.Config.Margin())
+	case c.Needed > 0:
+		return "There are too few examples to tell whether it keeps the score. About " + Whole(float64(c.Needed)) + " in total would decide it."
 	}
-	return text + ", " + string(c.Verdict) + " than " + c.Baseline
+	return "There are too few examples to tell whether it keeps the score."
 }
 
-// cut reports whether the server cut prompts of s or of the baseline.
-func (r *run) cut(s *system) bool {
-	return r.any(func(other *system) bool {
-		return (other == s || other.Name == s.comparison.Baseline) && other.found[core.FoundPromptCut].rows > 0
-	})
+// failures says how many requests failed, since those may be the whole reason for a lower score.
+func (r *run) failures(s *system) string {
+	switch n := s.errors.total(); {
+	case n == 0:
+		return ""
+	case !known(s.figures, "mean_score"):
+		return "The request failed on " + s.of(n) + "."
+	default:
+		return "The request failed on " + s.of(n) + ", and each failure scores 0."
+	}
 }
 
 // ownScore is empty if the system has no score.
-func (r *run) ownScore(s *system) string {
-	if !known(s.figures, "mean_score") {
+func ownScore(s *system) string {
+	f := s.figures
+	switch {
+	case !known(f, "mean_score"):
 		return ""
+	case !known(f, "mean_score_low"):
+		return "mean score " + words.Score(f["mean_score"])
 	}
-	short := Format(func(value float64) string { return words.Fixed(value, 3) })
-	text := "score " + short(s.figures["mean_score"])
-	if known(s.figures, "mean_score_low") {
-		text += " (" + short.between(s.figures.Get("mean_score_low"), s.figures.Get("mean_score_high")) + ")"
-	}
-	if len(r.Comparisons) > 0 && r.Comparisons[0].Baseline == s.Name {
-		text += ", which the others are compared with"
-	}
-	return text
+	return "mean score " + words.WithInterval(words.Score, f["mean_score"], new(f["mean_score_low"]), new(f["mean_score_high"]))
 }

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"contextbench/internal/words"
-
 	"contextbench/core"
+	"contextbench/internal/words"
 )
 
 // maxDatasets bounds the breakdown, which a file with a dataset field of its own can make as long as the run.
@@ -17,7 +16,10 @@ const maxDatasets = 200
 
 // table has a row for each system and a column for each of names. With no names it has no rows.
 func (r *run) table(title string, names []string, cell func(core.Figures, string) string) Table {
-	t := Table{Title: title, Header: append([]string{"System"}, names...)}
+	t := Table{Title: title, Header: []string{"System"}}
+	for _, name := range names {
+		t.Header = append(t.Header, Heading(name))
+	}
 	if len(names) == 0 {
 		return t
 	}
@@ -32,7 +34,7 @@ func (r *run) table(title string, names []string, cell func(core.Figures, string
 }
 
 func (r *run) counts() Table {
-	names := r.where(positive, "errors", "overflows", "truncated", "max_steps", "unscored", "score_errors")
+	names := r.where(positive, "errors", "overflows", "truncated", "max_steps", "time_limit", "unscored", "score_errors")
 	names = slices.DeleteFunc(names, func(name string) bool { return r.replay && name == "unscored" })
 	uneven := r.any(func(s *system) bool { return s.rows != r.systems[0].rows })
 	if uneven {
@@ -48,35 +50,52 @@ func (r *run) counts() Table {
 	return t
 }
 
+var verdicts = map[core.Verdict]string{
+	core.Better: "better", core.WithinMargin: "keeps the score", core.Worse: "worse", core.Inconclusive: "undecided", core.AllFailed: "failed",
+}
+
+// Verdict words the verdict of a comparison. One that a caveat blocks is "not shown", unless the verdict is bad.
+func Verdict(c *core.Comparison, caveats []core.Caveat) string {
+	blocked := slices.ContainsFunc(caveats, func(caveat core.Caveat) bool {
+		return slices.Contains([]string{"", c.System, c.Baseline}, caveat.System) && caveat.Blocking(core.ClaimQuality)
+	})
+	if blocked && c.Verdict != core.Worse && c.Verdict != core.AllFailed {
+		return "not shown"
+	}
+	return verdicts[c.Verdict]
+}
+
 func (r *run) comparisons() Table {
 	if !slices.ContainsFunc(r.Comparisons, func(c core.Comparison) bool { return c.N > 0 }) {
 		return Table{}
 	}
 	t := Table{
-		Title:  "Against " + r.Comparisons[0].Baseline,
-		Header: []string{"System", "n", "delta", "95% interval", "p_value", "wins", "losses", "verdict"},
+		Title:  "Scores compared with " + r.Comparisons[0].Baseline,
+		Header: []string{"System", "Examples", "Change in score", "95% interval", "p-value", "Higher on", "Lower on", "Verdict"},
 	}
 	for _, c := range r.Comparisons {
 		t.Rows = append(t.Rows, []string{
-			c.System, Whole(float64(c.N)), Format(signed).Of(Value(c.Delta)), Format(signed).between(Value(c.Low), Value(c.High)),
-			Format(probability).Of(Value(c.PValue)), Whole(float64(c.Wins)), Whole(float64(c.Losses)), string(c.Verdict),
+			c.System, Whole(float64(c.N)), scoreChange.Of(Value(c.Delta)), scoreChange.between(Value(c.Low), Value(c.High)),
+			Format(probability).Of(Value(c.PValue)), Whole(float64(c.Wins)), Whole(float64(c.Losses)), Verdict(&c, r.caveats),
 		})
 	}
+	t.Notes = []string{fmt.Sprintf("A system keeps the score if the whole interval is above a loss of %g, which --max-drop sets.", r.Config.Margin())}
 	if r.Config.Sequential {
-		t.Notes = []string{"The run could stop early, so these are the intervals of the sequential test, which allow for that."}
+		t.Notes = append(t.Notes, "The run could stop early, so the intervals are wider than usual to allow for that.")
 	}
 	return t
 }
 
-// against sets each system's score, saving and latency against those of an earlier run.
+// against compares each system's score, cost and latency with those of an earlier run.
 func (r *run) against() Table {
 	if r.Against == nil {
 		return Table{}
 	}
 	t := Table{
-		Title:  "Against the earlier run",
-		Header: []string{"System", "n", "delta", "95% interval", "verdict", "cost_saving", "latency_median"},
-		Notes:  []string{fmt.Sprintf("delta is the change in score, on the examples that both runs have. The margin is %g.", r.Against.Margin)},
+		Title:  "Changes since the earlier run",
+		Header: []string{"System", "Examples", "Score", "Change in score", "95% interval", "Verdict", "Change in cost", Heading("latency_median")},
+		Notes: []string{fmt.Sprintf("This compares the examples that are the same in both runs. "+
+			"A system keeps the score if the whole interval is above a loss of %g.", r.Against.Margin)},
 	}
 	for _, c := range r.Against.Changes {
 		both := func(name string) string {
@@ -86,22 +105,22 @@ func (r *run) against() Table {
 			return Figure(c.Before, name) + " → " + Figure(c.After, name)
 		}
 		t.Rows = append(t.Rows, []string{
-			c.System, Figure(c.After, "n"), Format(signed).Of(Value(c.Delta)), Format(signed).between(Value(c.Low), Value(c.High)),
-			string(c.Verdict), both("cost_saving"), both("latency_median"),
+			c.System, Figure(c.After, "n"), both("mean_score"), scoreChange.Of(Value(c.Delta)), scoreChange.between(Value(c.Low), Value(c.High)),
+			Verdict(&c.Comparison, r.Against.Caveats), costChange.Of(Value(c.CostSaving)), both("latency_median"),
 		})
-		if c.Doubt != "" {
-			t.Notes = append(t.Notes, "No gate passes, as "+c.Doubt+".")
+		if c.Unpaired > 0 {
+			t.Notes = append(t.Notes, fmt.Sprintf("%s: Left out %s that the runs do not have in common.", c.System, Count(c.Unpaired, "example")))
 		}
 	}
 	if len(r.Against.Unpaired) > 0 {
-		t.Notes = append(t.Notes, "Not in both runs on any example: "+words.List(r.Against.Unpaired)+".")
+		t.Notes = append(t.Notes, "The runs have no example in common for "+words.List(r.Against.Unpaired)+".")
 	}
 	return t
 }
 
 func (r *run) intervals() Table {
 	bounded := func(figures core.Figures, name string) bool { return known(figures, name+"_low") }
-	names := slices.DeleteFunc(r.where(bounded, r.headline()...), func(name string) bool {
+	names := slices.DeleteFunc(r.where(bounded, r.mainColumns()...), func(name string) bool {
 		return r.replay || name == "cost_saving" || name == "cost_of_pass" && r.CostAxis() == "usd_per_pass"
 	})
 	t := r.table("95% intervals", append(names, r.where(known, "frontier_share")...), func(f core.Figures, name string) string {
@@ -110,8 +129,8 @@ func (r *run) intervals() Table {
 		}
 		return Interval(f, name)
 	})
-	if slices.Contains(t.Header, "frontier_share") {
-		t.Notes = append(t.Notes, "frontier_share is the share of resamples in which the system has pareto_rank 1.")
+	if len(r.where(known, "frontier_share")) > 0 {
+		t.Notes = append(t.Notes, "The chance of rank 1 is how often a system has that rank when the examples are resampled.")
 	}
 	return t
 }
@@ -120,22 +139,29 @@ func (r *run) cost() Table {
 	names := r.where(known, "mean_input_tokens", "mean_output_tokens", "answer_retention")
 	names = append(names, r.where(positive, "cache_hit_rate")...)
 	names = append(names, r.where(present, "cost_usd")...)
-	shared := r.any(func(s *system) bool { return Figure(s.figures, "billed_usd") != Figure(s.figures, "cost_usd") }) && !r.replay
-	if shared {
+	if r.any(func(s *system) bool { return Figure(s.figures, "billed_usd") != Figure(s.figures, "cost_usd") }) && !r.replay {
 		names = append(names, r.where(known, "billed_usd")...)
 	}
 	if len(r.where(positive, "judge_tokens")) > 0 {
 		names = append(names, r.where(present, "judge_tokens", "judge_usd")...)
 	}
-	t := r.table("Tokens and dollars", r.further(names), Figure)
+	t := r.table("Tokens and dollars", r.notInMain(names), Figure)
+	if slices.Contains(names, "mean_output_tokens") {
+		t.Notes = append(t.Notes, "The mean prompt is in tokens, before and after the system changed it.")
+	}
+	if slices.Contains(names, "answer_retention") {
+		kept := "examples where the answer"
+		if r.any(func(s *system) bool { return s.steps > 0 }) {
+			kept = "steps where everything that the agent needed"
+		}
+		t.Notes = append(t.Notes, Heading("answer_retention")+" is the share of "+kept+" was still in the prompt.")
+	}
 	if slices.Contains(names, "billed_usd") {
-		t.Notes = append(t.Notes, "cost_usd is what a system would have paid alone, on a cold cache, had no request failed.")
+		t.Notes = append(t.Notes, "The cost is what a system would have paid if it had run alone, with an empty cache and no failed request. "+
+			"The billed amount is what this run paid for it.")
 	}
 	if r.Config.Prices != "" && len(r.where(known, "cost_usd", "judge_usd")) > 0 {
 		t.Notes = append(t.Notes, "Prices: "+sentenceEnd(r.Config.Prices))
-	}
-	if r.any(func(s *system) bool { return present(s.figures, "cost_usd") && s.unpriced }) {
-		t.Notes = append(t.Notes, "Dollars are n/a for a model with no known price. Give one with --price or --prices.")
 	}
 	return t
 }
@@ -146,7 +172,7 @@ func (r *run) streaming() Table {
 
 func (r *run) datasets() Table {
 	t := r.breakdown("Dataset", datasetPrefix)
-	t.Title, t.Header = "By dataset", slices.Insert(t.Header, 1, "score")
+	t.Title, t.Header = "Score by dataset", slices.Insert(t.Header, 1, "Measure")
 	for i, row := range t.Rows {
 		t.Rows[i] = slices.Insert(row, 1, cmp.Or(strings.Join(slices.Sorted(maps.Keys(r.fields[row[0]])), ", "), "n/a"))
 	}
@@ -155,7 +181,7 @@ func (r *run) datasets() Table {
 
 func (r *run) categories() Table {
 	t := r.breakdown("Type", categoryPrefix)
-	t.Title = "By question type"
+	t.Title = "Score by question type"
 	return t
 }
 

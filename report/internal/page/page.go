@@ -189,7 +189,7 @@ func setup(r *core.Result, systems []system) (pairs [][2]string) {
 		return parts
 	}
 	for _, s := range systems {
-		add(s.Name, slices.Concat([]string{string(s.Kind), s.Model}, describe(s.Settings), []string{s.SystemPrompt})...)
+		add(s.Name, slices.Concat([]string{string(s.Kind), brief.Models(r, s.Name)}, describe(s.Settings), []string{s.SystemPrompt})...)
 	}
 	for _, dataset := range r.Config.Datasets {
 		add(dataset.Name, brief.Count(dataset.Examples, "example"), dataset.Source)

@@ -47,7 +47,7 @@ func paretoOf(r *core.Result, systems []system) *pareto {
 				figure = "mean_score"
 			}
 			p.LeftOut = append(p.LeftOut,
-				fmt.Sprintf("The system “%s” is not plotted, as its %s is %s.", s.Name, figure, brief.Figure(s.figures, figure)))
+				fmt.Sprintf("The system “%s” is not plotted. %s: %s.", s.Name, brief.Heading(figure), brief.Figure(s.figures, figure)))
 		}
 		return missing
 	})

@@ -7,30 +7,28 @@ import (
 	"slices"
 	"time"
 
-	"contextbench/internal/words"
-
 	"contextbench/core"
+	"contextbench/internal/words"
 )
 
 // maxMessage is how many bytes of an error are quoted.
 const maxMessage = 300
 
-// A tally is what one system's rows say beyond its figures.
-type tally struct {
-	rows, steps, overflows, truncated, outOfSteps int
-	found                                         map[core.Finding]sighting
-	errors, scoreErrors, unscored                 messages
-	adapted, swapped, uncounted, unbilled         messages
-	models, priceless                             messages
-	claimed, measured                             int // tokens, over the rows where the two differ
-	// claims is set if some of the bill is only the system's word, and unpriced if some of it has no price.
-	claims, unpriced bool
+// rowCounts is what one system's rows say beyond its figures.
+type rowCounts struct {
+	// conversations counts the groups and the examples that have none. firstAskings counts the rows that are no repeat.
+	rows, steps, conversations, firstAskings    int
+	overflows, truncated, outOfSteps, outOfTime int
+	found                                       map[core.Finding]occurrences
+	errors, scoreErrors, unscored               messages
+	adapted, swapped, unknownSize, uncounted    messages
+	models, unpricedModels                      messages
+	claimed, measured                           int // tokens, over the rows where the two differ
 	// Over the rows whose forwarded prompts were seen: the tokens in and out, and the retrieval rounds with their tokens.
 	input, output, rounds, roundTokens int
-	// Over the rows with a log's bill: that and the system's own, in dollars and in prompt tokens.
-	loggedUSD, costUSD         float64
-	loggedTokens, promptTokens int
-	remodelled                 bool // it asked for another model than the log did
+	// Over the rows that have a bill in their log: that bill, and the system's own cost.
+	loggedUSD, costUSD float64
+	otherModelThanLog  bool
 	// Over the rows whose main score is f1: how many, the sums of two scores, and how many have the answer among other words.
 	f1Rows, wordy  int
 	f1, contains   float64
@@ -38,8 +36,8 @@ type tally struct {
 	oldest, newest time.Time // of the reused replies, where that is known
 }
 
-// A sighting counts the rows with a finding. Step is the earliest at which it held, if the rows have steps.
-type sighting struct{ rows, step int }
+// occurrences counts the rows with a finding. Step is the earliest at which it held, if the rows have steps.
+type occurrences struct{ rows, step int }
 
 // messages counts how often each was seen.
 type messages map[string]int
@@ -62,36 +60,51 @@ func (m messages) names() string { return Clip(words.List(slices.Sorted(maps.Key
 
 // commonest quotes the message seen most, and says how often if there are others.
 func (m messages) commonest() string {
+	if len(m) == 0 {
+		return ""
+	}
 	best := slices.MinFunc(slices.Collect(maps.Keys(m)), func(a, b string) int {
 		return cmp.Or(cmp.Compare(m[b], m[a]), cmp.Compare(a, b))
 	})
 	quoted := sentenceEnd(Clip(best, maxMessage))
 	if len(m) > 1 {
-		return fmt.Sprintf("The most common cause (%s): %s", Whole(float64(m[best])), quoted)
+		return fmt.Sprintf("The most common cause (%s): %s", times(m[best]), quoted)
 	}
 	return "The cause: " + quoted
 }
 
-func tallyOf(kind core.Kind, rows []core.Row, withheld map[Key]bool) tally {
-	t := tally{
-		rows: len(rows), found: map[core.Finding]sighting{},
+// countRows quotes nothing from the withheld examples, and adds up no dollars of the rows that leftOut accepts.
+func countRows(rows []core.Row, withheld map[Key]bool, leftOut func(*core.Row) bool) rowCounts {
+	t := rowCounts{
+		rows: len(rows), found: map[core.Finding]occurrences{},
 		errors: messages{}, scoreErrors: messages{}, unscored: messages{}, adapted: messages{}, swapped: messages{},
-		uncounted: messages{}, unbilled: messages{}, models: messages{}, priceless: messages{},
+		unknownSize: messages{}, uncounted: messages{}, models: messages{}, unpricedModels: messages{},
 	}
-	for _, row := range rows {
-		if withheld[KeyOf(&row)] {
-			row = WithoutText(row)
+	groups := map[string]bool{}
+	for i := range rows {
+		row := &rows[i]
+		if len(withheld) > 0 && withheld[KeyOf(row)] {
+			row = new(WithoutText(*row))
 		}
-		t.addOutcome(&row)
-		t.addConduct(&row)
-		t.addBill(&row)
-		t.claims = t.claims || row.Claims(kind)
+		if row.Group == "" {
+			t.conversations++
+		} else if i == 0 || row.Group != rows[i-1].Group {
+			groups[row.Group] = true
+		}
+		t.addOutcome(row)
+		t.addFindings(row)
+		t.addBill(row)
+		if len(row.Metadata.Logged) > 0 && row.Error == "" && row.Metadata.Total() > 0 && !leftOut(row) {
+			t.addLogged(row)
+		}
 	}
+	t.conversations += len(groups)
 	return t
 }
 
-func (t *tally) addOutcome(row *core.Row) {
+func (t *rowCounts) addOutcome(row *core.Row) {
 	t.steps += min(row.Step, 1)
+	t.firstAskings += 1 - min(row.Repeat, 1)
 	t.errors.add(row.Error)
 	t.scoreErrors.add(row.ScoreError)
 	if _, scored := row.Score(""); !scored && row.ScoreError == "" && row.Error == "" {
@@ -104,6 +117,8 @@ func (t *tally) addOutcome(row *core.Row) {
 		t.truncated++
 	case core.OutOfSteps:
 		t.outOfSteps++
+	case core.OutOfTime:
+		t.outOfTime++
 	}
 	if contains, ok := row.Scores["contains"]; ok && row.ScoreField == "f1" {
 		f1 := row.Scores["f1"]
@@ -122,10 +137,10 @@ func (t *tally) addOutcome(row *core.Row) {
 	}
 }
 
-func (t *tally) addConduct(row *core.Row) {
+func (t *rowCounts) addFindings(row *core.Row) {
 	for _, finding := range row.Findings {
 		seen, step := t.found[finding], cmp.Or(row.Step, row.FoundAt[finding])
-		t.found[finding] = sighting{seen.rows + 1, cmp.Or(min(seen.step, step), seen.step, step)}
+		t.found[finding] = occurrences{seen.rows + 1, cmp.Or(min(seen.step, step), seen.step, step)}
 	}
 	for _, change := range row.Metadata.Adapted {
 		t.adapted.add(change)
@@ -139,36 +154,37 @@ func (t *tally) addConduct(row *core.Row) {
 	if replied && row.OutputTokens == nil && !slices.Contains(row.Findings, core.FoundNoCall) {
 		switch {
 		case row.Metadata.Calls > 0 && row.Metadata.Total() > 0:
-			t.uncounted.add("it added or removed something whose tokens we cannot count, such as a file")
+			t.unknownSize.add("it added or removed something whose tokens we cannot count, such as a file")
 		case row.Metadata.Estimated || row.Metadata.Total() == 0:
-			t.uncounted.add("no usage was reported and no forwarded prompt was seen")
+			t.unknownSize.add("no usage was reported and no forwarded prompt was seen")
 		default:
-			t.uncounted.add("the baseline, whose count it needs, did not answer")
+			t.unknownSize.add("it is worked out from the token count of the baseline, which did not answer")
 		}
 	}
 }
 
-func (t *tally) addBill(row *core.Row) {
+func (t *rowCounts) addBill(row *core.Row) {
 	meta := &row.Metadata
 	if meta.Claimed != nil {
 		t.claimed, t.measured = t.claimed+meta.Claimed.Total(), t.measured+meta.Total()
 	}
 	if len(meta.Uncounted) > 0 {
-		t.unbilled.add(meta.Uncounted[0])
+		t.uncounted.add(meta.Uncounted[0])
 	}
-	for _, charge := range meta.Charges {
-		t.models.add(cmp.Or(charge.Served, charge.Model))
-		if charge.CostUSD == nil {
-			t.priceless.add(cmp.Or(charge.Served, charge.Model))
+	for i := range meta.Charges {
+		charge := &meta.Charges[i]
+		if t.models.add(modelOf(charge)); charge.CostUSD == nil {
+			t.unpricedModels.add(modelOf(charge))
 		}
 	}
-	t.unpriced = t.unpriced || row.CostUSD == nil && meta.Total() > 0
-	if len(meta.Logged) == 0 || row.Error != "" || meta.Total() == 0 {
-		return
-	}
-	t.loggedTokens, t.promptTokens = t.loggedTokens+meta.Logged[0].PromptTokens, t.promptTokens+meta.PromptTokens
+}
+
+func modelOf(c *core.Charge) string { return cmp.Or(c.Served, c.Model) }
+
+func (t *rowCounts) addLogged(row *core.Row) {
+	meta := &row.Metadata
 	if model := meta.Logged[0].Model; model != "" && !slices.ContainsFunc(meta.Charges, func(c core.Charge) bool { return c.Model == model }) {
-		t.remodelled = true
+		t.otherModelThanLog = true
 	}
 	if row.LoggedUSD != nil && row.CostUSD != nil {
 		t.loggedUSD, t.costUSD = t.loggedUSD+*row.LoggedUSD, t.costUSD+*row.CostUSD

@@ -1,0 +1,96 @@
+package brief
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"contextbench/core"
+	"contextbench/internal/words"
+)
+
+// A reduction is one built-in reducer of a chain, such as cap:2000@Bash.
+type reduction struct{ method, amount, tool string }
+
+// reductionsOf reads the reducers of a system from its profile. It returns nil for any other kind of system.
+func reductionsOf(p core.Profile) (chain []reduction) {
+	if p.Kind != core.KindReducer {
+		return nil
+	}
+	for spec := range strings.SplitSeq(p.Name, "+") {
+		var r reduction
+		spec, r.tool, _ = strings.Cut(spec, "@")
+		r.method, r.amount, _ = strings.Cut(spec, ":")
+		chain = append(chain, r)
+	}
+	if len(chain) == 1 && chain[0].method != p.Settings["reducer"] { // the user has given it a name
+		return []reduction{{method: p.Settings["reducer"], amount: p.Settings["keep"]}}
+	}
+	return chain
+}
+
+// number is the amount, in which k and m stand for thousands and millions. It is 0 if the amount is not a number.
+func (r reduction) number() float64 {
+	n, _ := strconv.ParseFloat(strings.NewReplacer("k", "e3", "m", "e6").Replace(r.amount), 64)
+	return n
+}
+
+// describe says what a reducer does, as in "cuts each tool result to 2,000 tokens". It is empty for an unknown one.
+func (r reduction) describe() string {
+	n := r.number()
+	switch r.method {
+	case "none":
+		return "removes the whole context"
+	case "truncate":
+		return "keeps the first " + words.Percent(n) + " of the context"
+	case "middle":
+		return "keeps " + words.Percent(n) + " of the context, from its two ends"
+	case "bm25":
+		return "keeps the " + words.Percent(n) + " of the context that best matches the question"
+	case "top":
+		return "keeps only the first " + Count(int(n), "passage")
+	case "mask":
+		return "hides old tool results, except the last " + Whole(n)
+	case "cap":
+		return "cuts each " + cmp.Or(r.tool, "tool") + " result to " + Count(int(n), "token")
+	case "compact":
+		return "summarises the history whenever the prompt passes " + Count(int(n), "token")
+	case "ttl":
+		return "keeps the prompt cache for " + cmp.Or(map[string]string{"5m": "5 minutes", "1h": "an hour"}[r.amount], r.amount) +
+			", with the same prompts"
+	}
+	return ""
+}
+
+// describe says in a sentence what a system is, if we know that.
+func (r *run) describe(s *system) string {
+	var steps []string
+	for _, reduction := range reductionsOf(s.Profile) {
+		steps = append(steps, reduction.describe())
+	}
+	what, base := joined(", and then ", steps...), r.baseline()
+	switch {
+	case s == base && len(r.Comparisons) > 0:
+		if s.Kind == core.KindDirect {
+			what = "sends every prompt to the model unchanged"
+		}
+		return joined(" ", sentence(what), "The other systems are compared with it.")
+	case r.changesOnlyThePrice(s):
+		return "Sends the same prompts to " + s.models.names() + ". In a replay, that changes only the price: " +
+			"the replies and the number of steps are still those in your logs."
+	}
+	return sentence(what)
+}
+
+// changesOnlyThePrice reports whether a system of a replay differs from the baseline only by its model.
+func (r *run) changesOnlyThePrice(s *system) bool {
+	return r.replay && s.comparison != nil && s.Kind == core.KindDirect && len(s.models) > 0 && s.models.names() != r.baseline().models.names()
+}
+
+// sentence makes a sentence of a clause in our own words.
+func sentence(clause string) string {
+	if clause == "" {
+		return ""
+	}
+	return capitalized(clause) + "."
+}

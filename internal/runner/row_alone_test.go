@@ -191,6 +191,12 @@ func TestASystemCostsWhatItWouldAlone(t *testing.T) {
 			check := func(when string, result *cb.Result) {
 				t.Helper()
 				for name, figures := range result.Summary {
+					if name == "unmetered" { // its summary may have no cost, since it could have rewritten the prompts
+						figures = cb.Figures{"cost_usd": 0}
+						for _, row := range result.BySystem()[name] {
+							figures["cost_usd"] += *row.CostUSD
+						}
+					}
 					if usd, reduces := ledger[name]; reduces {
 						near(t, when+": "+name, figures.Get("cost_usd"), usd, 0.03)
 					} else {

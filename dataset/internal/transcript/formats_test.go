@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"contextbench/core"
 	"contextbench/prompt"
@@ -175,7 +176,7 @@ func BenchmarkManyBatchFiles(b *testing.B) {
 		}
 		b.Run(fmt.Sprint(files), func(b *testing.B) {
 			for b.Loop() {
-				log, err := ReadAll(b.Context(), dir)
+				log, err := ReadAll(b.Context(), time.Time{}, dir)
 				if err != nil {
 					b.Fatal(err)
 				}

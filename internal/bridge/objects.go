@@ -26,7 +26,7 @@ type objects struct {
 // number reads the front end's records in their own order, whichever the run takes. Records that are not one example
 // each, such as the events of a log, stay unknown to its objects.
 func (o *objects) number(ctx context.Context) error {
-	d, err := dataset.Open(ctx, o.spec.Datasets[0], dataset.Options{Fields: o.spec.Fields, Bare: o.spec.Loops()})
+	d, err := dataset.Open(ctx, o.spec.Datasets[0], dataset.Options{Fields: o.spec.Fields, Bare: true})
 	if err != nil {
 		return err
 	}

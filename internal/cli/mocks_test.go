@@ -183,3 +183,20 @@ func firstLineMain() {
 		}
 	}
 }
+
+// retrieveMain returns the last of the passages that it is given, or else its arguments.
+func retrieveMain() {
+	for in := json.NewDecoder(os.Stdin); ; {
+		request := struct {
+			ID       string   `json:"id"`
+			Passages []string `json:"passages"`
+		}{}
+		if in.Decode(&request) != nil {
+			return
+		}
+		if request.Passages = request.Passages[max(0, len(request.Passages)-1):]; request.Passages == nil {
+			request.Passages = os.Args[1:]
+		}
+		_ = json.NewEncoder(os.Stdout).Encode(request)
+	}
+}

@@ -18,10 +18,10 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"context-bench": func() { os.Exit(Main(os.Args[1:], os.Stdout, os.Stderr)) },
 		"halving-proxy": halvingProxyMain,
-		"first-line":    firstLineMain,
-		"leaky":         leakyMain,
-		"keep":          keepMain,
-		"recall":        recallMain,
+		"retrieve":      retrieveMain, "first-line": firstLineMain,
+		"leaky":  leakyMain,
+		"keep":   keepMain,
+		"recall": recallMain,
 	})
 }
 

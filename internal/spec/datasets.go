@@ -24,6 +24,9 @@ func (s *Spec) openDatasets(ctx context.Context, run *Run, lineup []System) erro
 		return add(dataset.OpenLogs(ctx, s.Datasets, options))
 	}
 	for _, name := range s.Datasets {
+		if s.suppliesContexts(lineup) {
+			options.OnlyQuestions = func() { run.questionFiles = append(run.questionFiles, name) }
+		}
 		err := checkAmbiguous(name)
 		if lineup[0].agent != "" {
 			err = add(run.openTasks(ctx, name, options, lineup))

@@ -69,7 +69,7 @@ func (s *Spec) dataFlags(flags *pflag.FlagSet) {
 	parsed(flags, &s.since, "since", "use only the logged conversations since `WHEN`: a date, or an age such as 30d", since)
 	repeated(flags, "field", "say which column of your file holds a field: `FIELD=COLUMN`, such as context=passage", func(text string) error {
 		field, column, _ := strings.Cut(text, "=")
-		if field = strings.TrimSpace(field); field == "" || column == "" {
+		if field = strings.TrimSpace(field); field == "" || column == "" && text != "context=" {
 			return errors.New("want FIELD=COLUMN, such as context=passage")
 		}
 		if s.Fields == nil {

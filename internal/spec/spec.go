@@ -72,6 +72,7 @@ type Host interface {
 type Run struct {
 	core.Run
 	*resources
+	questionFiles []string // the datasets that have questions and no contexts
 }
 
 // Start checks s, opens its datasets and starts its systems.
@@ -95,6 +96,9 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 	}
 	run.Notify = host.Say
 	if err := s.openDatasets(ctx, run, lineup); err != nil {
+		return nil, err
+	}
+	if lineup, err = s.forQuestions(run, lineup); err != nil {
 		return nil, err
 	}
 	if err := s.prepareReplay(run, lineup); err != nil {
@@ -132,7 +136,7 @@ func (s *Spec) newRun(lineup []System) (run core.Run, err error) {
 		run.Evaluators = evaluator.Standard(&evaluator.Code{Unsafe: s.Unsafe})
 		var agreement core.Evaluator = evaluator.Agreement{IgnoreArgs: s.ignoreArgs}
 		if s.Baseline == "" && !slices.ContainsFunc(lineup, System.isBaseline) {
-			agreement = withLoggedReplies{agreement.(evaluator.Agreement)}
+			agreement = withoutBaseline(agreement)
 		}
 		run.Evaluators = append(run.Evaluators, agreement)
 	}
@@ -151,6 +155,14 @@ func (s *Spec) newRun(lineup []System) (run core.Run, err error) {
 	}
 	run.Prices, err = s.prices(s.Model)
 	return run, err
+}
+
+// withoutBaseline returns the evaluator for a run that has no baseline to agree with.
+func withoutBaseline(e core.Evaluator) core.Evaluator {
+	if agreement, ok := e.(evaluator.Agreement); ok {
+		return withLoggedReplies{agreement}
+	}
+	return e
 }
 
 // withLoggedReplies scores agreement only with logged replies, for a run that has no baseline.

@@ -136,7 +136,7 @@ type claudeFile struct {
 	compactions []*compaction
 	// loose are the lines whose parent is not in the file.
 	loose []looseLine
-	// sessions has the ids of its sessions, and parents those of the lines in other files from which its threads start.
+	// sessions has the ids of its sessions, and parents those, in JSON, of the lines elsewhere from which its threads start.
 	sessions, parents []string
 	damaged           int
 	claudeMentions
@@ -236,7 +236,7 @@ func (p *claudeParser) add(e *claudeEntry) {
 				break
 			}
 			if p.loose = append(p.loose, looseLine{line, parent, t.last}); t.last == nil {
-				p.parents = append(p.parents, strings.Clone(view(e.ParentUUID).Str))
+				p.parents = append(p.parents, string(e.ParentUUID))
 			}
 		}
 		p.lines, p.byID[id], t.last = append(p.lines, line), line, line

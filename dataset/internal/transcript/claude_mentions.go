@@ -81,7 +81,8 @@ func (p *claudeParser) mention(kind string, e *claudeEntry) {
 		if usage := call["came"].Get("usage"); usage.IsObject() {
 			m := of(call["source"].Str, view(e.SessionID).Str, "", usage)
 			if i := slices.IndexFunc(p.helperModels, func(sent [2]string) bool { return sent[0] == m.id }); i >= 0 {
-				m.receipt.Model, p.helperModels = p.helperModels[i][1], slices.Delete(p.helperModels, i, i+1)
+				m.receipt.Model = p.helperModels[i][1]
+				p.helperModels = slices.Delete(p.helperModels, i, i+1)
 			}
 			m.line = hashOf(view(e.UUID))
 			p.helpers = append(p.helpers, m)

@@ -1,7 +1,9 @@
 package transcript
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -161,5 +163,132 @@ func TestClaudeSurvivesALoopOfParents(t *testing.T) {
 	log := folder(t, "s.jsonl", lines(link(1, 4, says("go")), link(2, 1, words("one")), link(3, 2, says("on")), link(4, 3, words("two"))))
 	if steps := stepsOf(t, log); len(steps) != 2 {
 		t.Errorf("%d steps", len(steps))
+	}
+}
+
+func TestClaudeCountsRepliesThatShareAnID(t *testing.T) {
+	reply := func(tool string, in int) string {
+		return block("relay", fmt.Sprintf(`{"type":"tool_use","id":%q,"name":"Read","input":{}}`, tool), in, 1)
+	}
+	const end = `{"type":"text","text":"ok"}`
+	session := func(first, grown int) string {
+		return lines(link(first, 0, says("go")), link(first+1, first, reply("a", grown)), link(first+2, first+1, result("a", "A")),
+			link(first+3, first+2, reply("b", grown)), link(first+4, first+3, result("b", "B")), link(first+5, first+4, block("relay", end, 2*grown, 1)))
+	}
+	one := []string{"go > a b", "go | a b | a=A b=B > ok"}
+	for _, grown := range []int{100, 0} { // some gateways count nothing
+		wantSteps(t, folder(t, "s.jsonl", session(1, grown), "backup.jsonl", session(1, grown)), one...)
+		wantSteps(t, folder(t, "s.jsonl", session(1, grown), "t.jsonl", session(11, grown)), slices.Concat(one, []string{""}, one)...)
+	}
+	wantSteps(t, folder(t, "s.jsonl", lines(link(1, 0, says("go")), link(2, 1, `"requestId":"1",`+reply("a", 100)),
+		link(3, 1, `"requestId":"2",`+reply("b", 100)))), "go > a", "go > b")
+}
+
+func TestClaudeSendsWhatWasTypedDuringATurn(t *testing.T) {
+	for _, typed := range []string{`"wait"`, `[{"type":"text","text":"wait"}]`} {
+		wantSteps(t, folder(t, "s.jsonl", lines(link(1, 0, says("go")), link(2, 1, calls("m", "a", 1)), link(3, 2, result("a", "A")),
+			link(4, 3, `"type":"attachment","attachment":{"type":"queued_command","prompt":`+typed+`}`), link(5, 4, words("one")),
+			link(6, 5, says("on")), link(7, 6, words("two")))),
+			"go > a", "go | a | a=A wait > one", "go | a | a=A wait | one | on > two")
+	}
+}
+
+// mentions is a session that tells of a subagent, of a call for a title, of a compaction's call and of its own costs.
+var mentions = func() string {
+	progress := func(message string) string {
+		return `"type":"progress","data":{"type":"agent_progress","agentId":"1","message":{` + message + `}}`
+	}
+	helper := func(members string) string {
+		return side + `"agentId":"model-calls","type":"attachment","attachment":{"type":"model_call",` + members + `}`
+	}
+	cost := func(usd int) string {
+		return fmt.Sprintf(`{"type":"cost-state","startTime":5,"modelUsage":{"new-model[1m]":{"costUSD":%d}}}`, usd)
+	}
+	return lines(link(1, 0, says("go")), link(2, 1, calls("m", "a", 1)),
+		link(3, 2, progress(calls("sub", "x", 1))), link(4, 3, progress(calls("sub", "y", 9))),
+		link(5, 4, strings.Replace(result("a", "A"), `"copy"`, `{"agentId":"1","prompt":"p","usage":{"input_tokens":300,"output_tokens":4}}`, 1)),
+		cost(1), link(6, 0, helper(`"source":"title","sent":{"model":"small"}`)),
+		link(7, 6, helper(`"source":"title","came":{"usage":{"input_tokens":7,"output_tokens":1}}`)),
+		link(8, 7, helper(`"source":"compact","came":{"usage":{"input_tokens":500,"output_tokens":50}}`)),
+		link(10, 0, `"type":"system","subtype":"compact_boundary"`), link(11, 10, says("so far")), link(12, 11, words("two")), cost(3))
+}()
+
+func TestClaudePricesCallsThatItOnlyMentions(t *testing.T) {
+	log := folder(t, "s.jsonl", mentions, "backup.jsonl", mentions)
+	var got []string
+	for _, skip := range log.Skipped {
+		got = append(got, fmt.Sprint(skip.Why, " ", skip.Receipt.Model, " ", skip.Usage.Total()))
+	}
+	want := []string{progressOnly + " claude-sonnet-4-6 109", resultOnly + " claude-sonnet-4-6 304", helping + " small 8"}
+	if diff := cmp.Diff(want, got); diff != "" || log.Stated["new-model"] != 3 {
+		t.Errorf("stated %v, %s", log.Stated, diff)
+	}
+	wantCompactions(t, log, nil, &core.Compaction{PromptTokens: 500, SummaryTokens: 50})
+	wantSkipped(t, folder(t, "s.jsonl", mentions, "s/subagents/agent-1.jsonl", lines(link(30, 0, side+`"agentId":"1",`+words("aside")))), helping)
+}
+
+var stream = lines(
+	`{"type":"system","subtype":"init","cwd":"/shop","session_id":"s","uuid":"0"}`,
+	`{"session_id":"s","uuid":"2",`+calls("m", "a", 1)+`}`,
+	`{"session_id":"s","uuid":"8","parent_tool_use_id":"a",`+says("help")+`}`, `{"session_id":"s","uuid":"9","parent_tool_use_id":"a",`+words("aside")+`}`,
+	`{"session_id":"s","uuid":"3","parent_tool_use_id":null,`+result("a", "A")+`}`, `{"session_id":"s","uuid":"4",`+words("done")+`}`,
+	`{"type":"result","session_id":"s","uuid":"5","modelUsage":{"claude-sonnet-4-6":{"costUSD":2}}}`)
+
+func TestClaudeStreamIsReadInOrderAndYieldsToTheLog(t *testing.T) {
+	log := folder(t, "out.txt", stream)
+	wantSteps(t, log, lostTurn+" > a", lostTurn+" | a | a=A > done", "", "help > aside")
+	if !log.Conversations[0].Streamed || log.Stated["claude-sonnet-4-6"] != 2 {
+		t.Errorf("%+v, stated %v", log.Conversations[0], log.Stated)
+	}
+	log = folder(t, "out.txt", stream, "s.jsonl", lines(link(1, 0, says("go")), link(2, 1, calls("m", "a", 70)), link(3, 2, result("a", "A")),
+		link(4, 3, words("done"))), "s/agent-1.jsonl", lines(link(8, 0, side+`"agentId":"1",`+says("help")), link(9, 8, side+`"agentId":"1",`+words("aside"))))
+	wantSteps(t, log, "go > a", "go | a | a=A > done", "", "help > aside")
+	if log.Conversations[0].Streamed || len(log.Stated) > 0 {
+		t.Errorf("%+v, stated %v", log.Conversations[0], log.Stated)
+	}
+}
+
+func longSession(steps int) string {
+	all := []string{link(1, 0, says("go"))}
+	for i := range steps {
+		id := fmt.Sprint("call", i)
+		all = append(all, link(2*i+2, 2*i+1, calls(id, id, 1)), link(2*i+3, 2*i+2, result(id, strings.Repeat("a line of "+id+"\n", 100))))
+	}
+	return lines(all...)
+}
+
+func TestStepsShareTheArrayOfTheLongestHistory(t *testing.T) {
+	steps := stepsOf(t, folder(t, "s.jsonl", longSession(4)+lines(link(50, 2, says("back")), link(51, 50, words("again")))))
+	for _, step := range steps[1:4] {
+		if &step.Messages[0] != &steps[0].Messages[0] {
+			t.Errorf("%s has an array of its own", step.ID)
+		}
+	}
+}
+
+func FuzzClaude(f *testing.F) {
+	fuzzFormat(f, mentions, stream, loggedRequests(usualMarks), loggedRequests(`{"path":["messages",0,"content",0],"value":{}}`), lines(
+		link(1, 0, says("go")), link(2, 1, calls("m", "a", 1)), link(3, 2, result("a", "A")), link(4, 3, words("one")),
+		link(5, 0, `"subtype":"compact_boundary","compactMetadata":{"preservedSegment":{"headUuid":"2","anchorUuid":"6","tailUuid":"4"}}`),
+		link(6, 5, says("so far")), link(7, 6, words("two"))))
+}
+
+func BenchmarkClaude(b *testing.B) {
+	for _, steps := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(steps, " steps"), func(b *testing.B) {
+			text := longSession(steps)
+			b.SetBytes(int64(len(text)))
+			b.ReportAllocs()
+			for b.Loop() {
+				log, err := Read(b.Context(), fileOf(text), nil)
+				if err != nil {
+					b.Fatal(err)
+				}
+				_, err = log.Steps(log.Conversations[0])
+				if err := errors.Join(err, log.Close()); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

@@ -2,8 +2,12 @@ package transcript
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
+	"time"
+
+	"contextbench/internal/need"
 )
 
 func TestCopiesOfALogCountOnce(t *testing.T) {
@@ -69,4 +73,29 @@ func TestCodexSkipsACopiedCallOnce(t *testing.T) {
 	log := folder(t, "r.jsonl", text, "old/r.jsonl", text)
 	wantSteps(t, log, "rules | go > one")
 	wantSkipped(t, log, "calls whose reply the log lacks")
+}
+
+func TestACallThatSeveralFormatsHoldCountsOnce(t *testing.T) {
+	own := lines(link(1, 0, says("go")), link(2, 1, calls("m", "a", 1)), link(3, 2, result("a", "A")), link(4, 3, words("done")))
+	trajectory := func(at time.Time, text string) string {
+		step := fmt.Sprintf(`{"source":"agent","timestamp":%q,"metrics":{"prompt_tokens":100,"completion_tokens":1},`, at.Format(time.RFC3339))
+		return `{"schema_version":"ATIF-v1.7","steps":[{"source":"user","message":"go"},` +
+			step + `"tool_calls":[{"tool_call_id":"a","function_name":"Read"}]},` + step + `"message":"` + text + `"}]}`
+	}
+	wantSteps(t, folder(t, "s.jsonl", own, "trajectory.json", trajectory(noon, "done")), "go > a", "go | a | a=A > done")
+	for other, want := range map[string]int{trajectory(noon, "failed"): 3, trajectory(noon.Add(time.Hour), "done"): 4} {
+		if got := len(stepsOf(t, folder(t, "s.jsonl", own, "trajectory.json", other))); got != want {
+			t.Errorf("%s: %d steps, want %d", other, got, want)
+		}
+	}
+	recorded := `{"path":"/v1/messages","timestamp":"2026-03-01T12:00:01Z","body":{"system":"rules","messages":[{"role":"user","content":"go"}]},` +
+		`"response":{"content":[{"type":"tool_use","id":"a","name":"Read","input":{}}],"usage":{"input_tokens":100,"output_tokens":1}}}`
+	wantSteps(t, folder(t, "s.jsonl", own, "calls.jsonl", lines(recorded)), "rules | go > a", "", "go | a | a=A > done")
+}
+
+func TestATrialOfHarborHasItsKnownBill(t *testing.T) {
+	log := readFolder(t, need.Shared(t, "traffic", "corpus", "lwhere1314+Harness-TrajecDebug", "harbor-trial"))
+	if steps, usd := billOf(t, log, true); steps != 10 || math.Abs(usd-0.238383) > 1e-6 || len(log.Skipped) > 0 {
+		t.Errorf("%d steps for $%f, and %v skipped", steps, usd, log.Skipped)
+	}
 }

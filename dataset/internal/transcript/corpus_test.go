@@ -36,7 +36,6 @@ func TestTheCorpusHasItsKnownCallsAndDollars(t *testing.T) {
 	for _, want := range sharedLines(t, "corpus", "totals.jsonl") {
 		name := want.Get("file").Str
 		switch want.Get("format").Str {
-		case "claude":
 		case "copilot", "sweagent":
 			err := open(filepath.Join(dir, name), func(f File) error {
 				_, err := Read(t.Context(), f, nil)
@@ -61,7 +60,7 @@ func TestFoldersThatHoldACallTwiceHaveTheirKnownBills(t *testing.T) {
 	}{
 		"litellm-id-1.jsonl": {6, 0.0084}, "litellm-id-2.jsonl": {6, 0.0084}, "spawn-1": {5, 0.06655}, "spawn-2": {9, 0.129},
 		"codex-fast-1.jsonl": {4, 0.0803}, "codex-fast-2.jsonl": {4, 0.0493}, "codex-revert": {21, 0.2576329},
-		"zst-1": {6, 0.07115}, "zst-2": {6, 0.0711},
+		"same-id-1": {6, 0.03453}, "same-id-2": {6, 0.0471}, "zst-1": {6, 0.07115}, "zst-2": {6, 0.0711},
 	} {
 		log := readFolder(t, need.Shared(t, "faults", "round-3", name))
 		if steps, usd := billOf(t, log, true); steps != want.steps || math.Abs(usd-want.usd) > 1e-7 || len(log.Skipped) > 0 {

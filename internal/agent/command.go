@@ -84,7 +84,7 @@ type launch struct {
 }
 
 var (
-	shells       = []string{"sh", "bash", "dash", "zsh"}
+	beforeScript = regexp.MustCompile(`\b(ba|da|z)?sh( -\w+| -\w*o \w+)* -\w*c$`)
 	quotedPrompt = strings.NewReplacer(`"{prompt}"`, `"$TASK_PROMPT"`, `'{prompt}'`, `"$TASK_PROMPT"`, `{prompt}`, `"$TASK_PROMPT"`)
 )
 
@@ -95,7 +95,7 @@ func (c *command) launch(question, url, key string) launch {
 	for i, word := range c.words {
 		switch {
 		case i == 0 || !strings.Contains(word, "{prompt}"):
-		case i > 1 && slices.Contains(shells, filepath.Base(c.words[i-2])) && strings.HasSuffix(c.words[i-1], "c"):
+		case beforeScript.MatchString(strings.Join(c.words[:i], " ")):
 			word, l.env = quotedPrompt.Replace(word), append(l.env, "TASK_PROMPT="+question) // or a shell would run parts of it
 		case strings.HasPrefix(word, "{prompt}") && strings.HasPrefix(question, "-") && !slices.Contains(c.words[:i], "--"):
 			word = " " + word // or it would be read as an option

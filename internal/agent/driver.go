@@ -145,7 +145,7 @@ func (d *Driver) checkTasks(ctx context.Context) error {
 // checkAgent runs a system's setup on the first task, and looks for its program.
 func (d *Driver) checkAgent(ctx context.Context, c *command) error {
 	t, err := d.task(d.examples[0])
-	if err != nil {
+	if err = cmp.Or(err, d.checkReadable(ctx, c.readable)); err != nil {
 		return err
 	}
 	if c.Setup == "" && c.installed {
@@ -158,8 +158,8 @@ func (d *Driver) checkAgent(ctx context.Context, c *command) error {
 	defer w.remove()
 	code, _, err := w.run(ctx, sandbox.Command{Args: []string{"sh", "-c", `command -v "$0"`, c.words[0]}, Env: c.variables})
 	if err == nil && code != 0 {
-		return fmt.Errorf("its agent %s was not found: install it outside the task's repository and put it on PATH, "+
-			"or give its path", c.words[0])
+		return fmt.Errorf("its agent %s was not found: install it outside the task's repository, let every user run it, "+
+			"and put it on PATH or give its path", c.words[0])
 	}
 	return err
 }
@@ -221,7 +221,9 @@ func (w *workingCopy) runAgent(ctx context.Context, question string, ask core.As
 	case err != nil:
 		return result, nil, err
 	}
-	if g.calls == 0 {
+	if g.answered == 0 && g.lastFailure != nil {
+		return result, nil, fmt.Errorf("every call of the agent failed: %w", g.lastFailure)
+	} else if g.answered == 0 {
 		ended := fmt.Sprintf("It exited with code %d", code)
 		if result.Outcome == core.OutOfTime {
 			ended = "It reached the time limit"

@@ -309,10 +309,16 @@ func TestFailuresThatAreNotTheAgentsAreErrors(t *testing.T) {
 		t.Errorf("an agent with no call gave %v", err)
 	}
 	down := errors.New("down")
-	if _, err := f.drive(t.Context(), f.agent("call hi"), func(context.Context, core.Request) (core.Reply, error) {
-		return core.Reply{}, down
-	}); !errors.Is(err, down) {
-		t.Errorf("a failed call gave %v", err)
+	ask := func(_ context.Context, r core.Request) (core.Reply, error) {
+		return core.Reply{}, map[string]error{"bad": down}[r.History[0].Text()]
+	}
+	for script, want := range map[string]error{
+		"call good; call bad": down, "call bad; echo right > answer.txt": down, "call bad; call good": nil,
+		"call good; call bad; echo right > answer.txt": nil,
+	} {
+		if _, err := f.drive(t.Context(), f.agent(script), ask); !errors.Is(err, want) {
+			t.Errorf("%s gave %v", script, err)
+		}
 	}
 	a := f.agent("call hi")
 	a.Setup = "exit 3"

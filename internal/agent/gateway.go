@@ -39,7 +39,7 @@ type gateway struct {
 
 	mu          sync.Mutex
 	closed      bool
-	calls       int
+	answered    int
 	lastFailure error // of the call that ended last
 }
 
@@ -101,7 +101,9 @@ func decode(r *http.Request) (wire.Request, error) {
 func (g *gateway) note(failure error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.calls, g.lastFailure = g.calls+1, failure
+	if g.lastFailure = failure; failure == nil {
+		g.answered++
+	}
 }
 
 // call passes a request through the system. A system gives whole replies, so a stream has only pings until then.

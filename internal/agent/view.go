@@ -16,6 +16,8 @@ import (
 type view struct {
 	// Toolchains may lie within a private folder, but not within a hidden one.
 	readable, hidden, private []string
+	// added are the readable paths that the user asked for.
+	added []string
 	// linked are paths under the user's home that a fresh home links to, so that tools find them where they expect to.
 	linked []string
 	env    []string
@@ -52,11 +54,11 @@ func newView(added, hidden []string) (v view, err error) {
 			return v, core.BadInput("--allow-read %s would show your keys, the task's repository or other working copies: "+
 				"name a folder within it", dir)
 		}
-		if v.readable = append(v.readable, dir, realPath(dir)); sandbox.Within(dir, home) {
+		if v.added = append(v.added, dir, realPath(dir)); sandbox.Within(dir, home) {
 			v.linked = append(v.linked, dir)
 		}
 	}
-	v.readable = append(v.readable, v.linked...)
+	v.readable = slices.Concat(v.readable, v.added, v.linked)
 	v.private = under(home, private)
 	v.env = append(v.variables(), "PATH="+strings.Join(path, string(filepath.ListSeparator)))
 	return v, nil

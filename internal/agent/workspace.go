@@ -62,8 +62,27 @@ func newWorkspace(ctx context.Context, o Options) (s *workspace, err error) {
 	if s.view, err = newView(o.Readable, o.Hidden); err != nil {
 		return nil, err
 	}
+	if err := s.checkReadable(ctx, s.view.added); err != nil {
+		return nil, err
+	}
 	s.dir, err = os.MkdirTemp(realPath(os.TempDir()), workspacePrefix)
 	return s, err
+}
+
+// checkReadable refuses paths that commands would be shown but could not read.
+func (s *workspace) checkReadable(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	var output tail
+	code, err := s.executor.Run(ctx, sandbox.Command{
+		Args: append([]string{"sh", "-c", `for path; do test -r "$path" || { printf %s "$path"; exit 1; }; done`, "sh"}, paths...),
+		Env:  s.view.env, Dir: "/", Readable: paths, Output: &output,
+	})
+	if err == nil && code != 0 {
+		return core.BadInput("the sandbox cannot read %s: root's commands run as the user nobody, so let every user read it", output)
+	}
+	return err
 }
 
 // Close removes any working copy that is left.

@@ -21,6 +21,7 @@ func formats() []format {
 		{geminiFormat, isGemini, (*reader).readGemini},
 		{miniFormat, isMini, (*reader).readMini},
 		unread("Copilot CLI", isCopilot), unread("Cline", isCline), unread("SWE-agent", isSWEAgent), unread("OpenHands", isOpenHands),
+		{"printed output", isPrinted, refusePrinted},
 		{"ATIF", isATIF, (*reader).readATIF},
 		{"LiteLLM", isLiteLLM, (*reader).readLiteLLM},
 		{"batch", isBatch, (*reader).readBatch},

@@ -29,7 +29,7 @@ type geminiSession struct {
 	// calls are made steps at the end, since later lines add to their replies.
 	calls  []*geminiCall
 	callOf map[string]*geminiCall
-	// shortened is set if turns were removed since the latest call.
+	// shortened is set if the log may have removed turns since the latest call.
 	shortened bool
 }
 
@@ -61,7 +61,7 @@ func (r *reader) readGemini(f File) error {
 func (s *geminiSession) read(o object) {
 	switch {
 	case o["$set"].Get("messages").IsArray():
-		s.last, s.known = nil, map[string]bool{}
+		s.last, s.known, s.shortened = nil, map[string]bool{}, true
 		s.read(object{"messages": o["$set"].Get("messages")})
 	case o["$rewindTo"].Exists():
 		s.last, _ = s.last.cut(o["$rewindTo"].Str)
@@ -104,7 +104,7 @@ func (s *geminiSession) message(o object) {
 		call.answer = t
 	}
 	if s.known[id] && id != "" {
-		s.last = s.last.edit(id, func(old *turn) { *old = t })
+		s.last = s.last.edit(change{id, func(old *turn) { *old = t }})
 	} else {
 		s.last, s.known[id] = s.last.add(t), true
 	}
@@ -129,15 +129,17 @@ func (s *geminiSession) startCall(id string, tokens int, model string, at time.T
 }
 
 func (s *geminiSession) patch(patch gjson.Result) {
+	var changes []change
 	for _, update := range append(patch.Get("updates").Array(), patch) {
-		s.last = s.last.edit(update.Get("id").Str, func(t *turn) {
+		changes = append(changes, change{update.Get("id").Str, func(t *turn) {
 			patched := geminiTurn(t.id, update.Get("content"), update.Get("toolCalls"))
 			if update.Get("content").Exists() {
 				t.content = patched.content
 			}
 			t.results = slices.Concat(t.results, patched.results)
-		})
+		}})
 	}
+	s.last = s.last.edit(changes...)
 	places := map[string]int{} // 0 for a turn that stays in front, and -1 for one that is removed
 	for i, id := range patch.Get("orderIds").Array() {
 		places[id.Str] = i + 1

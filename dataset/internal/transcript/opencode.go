@@ -131,11 +131,12 @@ func (s *opencodeSession) reply(call agentCall, t turn, info object, billed gjso
 
 // clear removes the old results that opencode had cleared by the time of a call.
 func (s *opencodeSession) clear(now time.Time) {
+	var changes []change
 	for ; len(s.clearings) > 0 && !s.clearings[0].time.After(now); s.clearings = s.clearings[1:] {
-		s.last = s.last.edit(s.clearings[0].turn, func(t *turn) {
-			t.results = append(slices.Clip(t.results), toolResult{s.clearings[0].call, content{text: "[The agent cleared this result.]"}})
-		})
+		cleared := toolResult{s.clearings[0].call, content{text: "[The agent cleared this result.]"}}
+		changes = append(changes, change{s.clearings[0].turn, func(t *turn) { t.results = append(slices.Clip(t.results), cleared) }})
 	}
+	s.last = s.last.edit(changes...)
 }
 
 func opencodeImages(files gjson.Result) (images []string) {

@@ -71,13 +71,13 @@ func (p *piState) read(s *session, id string, e object) (err error) {
 		if replacement.IsObject() {
 			replacement = replacement.Get("content")
 		}
-		p.last = p.last.edit(e["targetId"].Str, func(t *turn) {
+		p.last = p.last.edit(change{e["targetId"].Str, func(t *turn) {
 			if len(t.results) > 0 && replacement.Type != gjson.Null {
 				t.results = []toolResult{{t.results[0].call, piContent(replacement)}}
 			} else {
 				*t = turn{id: t.id, role: t.role, content: piContent(replacement), calls: piCalls(t.id, replacement)}
 			}
-		})
+		}})
 	}
 	t.id = id
 	p.last = p.last.add(t)

@@ -197,6 +197,7 @@ func TestLogsThatCannotBeReplayedAreNamed(t *testing.T) {
 		`{"type":"session.start","data":{},"id":"1","timestamp":"2026-03-01T12:00:00Z"}`:                    "Copilot CLI",
 		`[{"ts":1,"type":"say","say":"text","text":"go"}]`:                                                  "Cline",
 		`[{"role":"user","content":[{"type":"text","text":"<environment_details>"}]}]`:                      "Cline",
+		`{"type":"thread.started","thread_id":"1"}`:                                                         "an agent printed",
 		`{"trajectory":[],"history":[],"info":{}}`:                                                          "SWE-agent",
 		`[{"id":0,"timestamp":"2026-03-01","source":"user","action":"message","args":{}}]`:                  "OpenHands",
 		`{"id":"1","timestamp":"2026-03-01","source":"user","kind":"MessageEvent"}`:                         "OpenHands",

@@ -71,13 +71,31 @@ func (t *turn) after(start *turn) (turns []turn) {
 	return turns
 }
 
-// edit returns the history in which change has been made to the turn with the id.
-func (t *turn) edit(id string, change func(*turn)) *turn {
-	start, rest := t.cut(id)
-	if len(rest) > 0 {
-		change(&rest[0])
+// edit returns the history in which the last turn with each id has been changed. It copies no more of it than it must.
+func (t *turn) edit(changes ...change) *turn {
+	byID := map[string][]change{}
+	for _, c := range changes {
+		if c.id != "" {
+			byID[c.id] = append(byID[c.id], c)
+		}
 	}
-	return start.add(rest...)
+	var walked []turn // latest first
+	start, copied := t, 0
+	for at := t; at != nil && len(byID) > 0; at = at.before {
+		walked = append(walked, *at)
+		for _, c := range byID[at.id] {
+			c.apply(&walked[len(walked)-1])
+			start, copied = at.before, len(walked)
+		}
+		delete(byID, at.id)
+	}
+	slices.Reverse(walked[:copied])
+	return start.add(walked[:copied]...)
+}
+
+type change struct {
+	id    string
+	apply func(*turn)
 }
 
 // build stores the history that ends with last. It converts only the turns since the previous call.

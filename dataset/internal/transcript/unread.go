@@ -12,6 +12,17 @@ func unread(agent string, has func(object) bool) format {
 	}}
 }
 
+// isPrinted reports whether a line is an event that Codex, opencode or Gemini CLI printed, which has too little to replay.
+func isPrinted(o object) bool {
+	typ := o["type"].Str
+	return typ == "thread.started" && o["thread_id"].Exists() || typ != "" && o["sessionID"].Exists() && o["part"].IsObject() ||
+		typ == "init" && o["session_id"].Exists() && o["model"].Exists()
+}
+
+func refusePrinted(_ *reader, f File) error {
+	return fmt.Errorf("%s is what an agent printed, which cannot be replayed: give the agent's own log, or run it under `context-bench record`", f.Path)
+}
+
 func isCopilot(o object) bool {
 	kind, _, dotted := strings.Cut(o["type"].Str, ".")
 	return dotted && (kind == "session" || kind == "assistant") && o["data"].IsObject() && o["timestamp"].Exists()

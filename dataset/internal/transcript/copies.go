@@ -11,7 +11,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"contextbench/core"
-	"contextbench/internal/wire"
 )
 
 // A run is calls that another file may hold too. A call with a time or an id is a run by itself. Other calls can be
@@ -46,16 +45,6 @@ func (u *run) isCopy() bool { return u != nil && u.copy }
 func sumOf(o object) (sum uint64) {
 	for name, value := range o {
 		sum += xxh3.HashStringSeed(value.Raw, xxh3.HashString(name))
-	}
-	return sum
-}
-
-func sumOfPrompt(request wire.Request) uint64 {
-	sum := xxh3.HashString(request.Model)
-	for _, m := range request.Messages {
-		for _, part := range m.Parts {
-			sum = 31*sum + part.Sum()
-		}
 	}
 	return sum
 }

@@ -7,9 +7,10 @@ import (
 	"contextbench/internal/reasoning"
 )
 
-// Consult lets an evaluator ask a model, such as a judge, within the workers, budget and store of the run that ctx
-// belongs to. The bill is added to the row being scored. The reply comes without its reasoning blocks. If accept
-// refuses it, it is not stored and accept's error is returned; a nil accept takes any. Outside a run, Consult only asks.
+// Consult asks a model within the workers, budget and store of the run that ctx belongs to. An evaluator's call is added
+// to the judge's bill for the row being scored, a system's call to that system's cost, and an episode's call to the run's
+// expenses. The reply comes without its reasoning blocks. If accept refuses it, accept's error is returned; a nil accept
+// takes any. Outside a run, Consult only asks.
 func Consult(ctx context.Context, system System, request Request, accept func(Reply) error) (reply Reply, err error) {
 	check := func(reply Reply) error {
 		if reply.Text = reasoning.Strip(reply.Text); accept == nil {

@@ -16,14 +16,22 @@ type Logged struct {
 	Time time.Time `json:"time,omitzero"`
 	// Hidden is the provider's tokens at the front of the prompt that the log lacks: its system prompt and tools.
 	Hidden int `json:"hidden,omitempty"`
-	// Added is the provider's tokens within the history that we cannot count, such as reminders, images and sealed thinking.
+	// Added is the provider's tokens within the history that we cannot count, such as reminders and sealed thinking.
 	Added int `json:"added,omitempty"`
+	// Turns counts the model's turns in the logged prompt. Added belongs to them, and shrinks where a system drops some.
+	Turns int `json:"turns,omitempty"`
+	// Attachments has the provider's tokens for each image or file, by [prompt.Blob.Sum]. They are no part of Added.
+	Attachments map[uint64]int `json:"attachments,omitempty"`
 	// Scale is the provider's tokens for each of ours. 0 means 1.
 	Scale float64 `json:"scale,omitempty"`
 	// Warm is the tokens at the front that traffic outside this conversation had left in the provider's cache.
 	Warm int `json:"warm,omitempty"`
 	// Lost is the share of a cached history that was gone for a reason that the log does not show, and so for any system.
 	Lost float64 `json:"lost,omitempty"`
+	// KeptSince is set if the cache outlived its stated lifetime. It is the time of the call whose prompt was still there.
+	KeptSince time.Time `json:"kept_since,omitzero"`
+	// Unwritten is set if the provider billed no cache write where its rules call for one.
+	Unwritten bool `json:"unwritten,omitempty"`
 	// Mark is the cache mark that the agent set, where the log has lost its marks.
 	Mark prompt.Mark `json:"mark,omitempty"`
 
@@ -54,10 +62,10 @@ type Compaction struct {
 	IsStep bool `json:"is_step,omitempty"`
 }
 
-// Size turns our count of a prompt into the provider's. A nil l changes nothing.
-func (l *Logged) Size(count int) int {
+// Scaled turns our count of a text into the provider's. A nil l changes nothing.
+func (l *Logged) Scaled(count int) int {
 	if l == nil {
 		return count
 	}
-	return l.Hidden + l.Added + int(math.Round(float64(count)*cmp.Or(l.Scale, 1)))
+	return int(math.Round(float64(count) * cmp.Or(l.Scale, 1)))
 }

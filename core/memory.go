@@ -3,6 +3,8 @@ package core
 import (
 	"errors"
 	"time"
+
+	"contextbench/prompt"
 )
 
 // A MemoryStep says what a request asks of a system of [KindMemory]. Such a system is given each history once, session
@@ -49,3 +51,11 @@ type Ingest struct {
 
 // Ingests reports whether r only builds or ends a memory, and asks the model nothing.
 func (r Request) Ingests() bool { return r.Memory != nil && r.Memory.Op != MemorySearch }
+
+// Past counts the messages of e that come before what it asks.
+func (e *Example) Past() int {
+	if e.Question != "" {
+		return len(e.Messages)
+	}
+	return max(prompt.LastAsked(e.Messages), 0)
+}

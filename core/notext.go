@@ -78,7 +78,7 @@ func (r *Result) WithoutText(public ...string) *Result {
 		}
 	}
 	for _, note := range r.Notes {
-		if note != r.OfflineNote() && !strings.HasSuffix(note, InNoFigure) {
+		if !slices.Contains(r.OwnNotes(), note) {
 			note = "The run has notes that may quote its data " + leftOut + "."
 		}
 		bare.Notes = lists.Union(bare.Notes, []string{note})
@@ -94,7 +94,7 @@ func pseudonym(name string) string {
 }
 
 func withheld(message string) string {
-	if message == "" || message == Replayed {
+	if message == "" {
 		return message
 	}
 	return leftOut
@@ -181,6 +181,3 @@ func bareCharges(charges []Charge) (bare []Charge) {
 	}
 	return bare
 }
-
-// InNoFigure ends each of the notes, which quote no data.
-const InNoFigure = "; that is in no figure."

@@ -124,7 +124,7 @@ func (r Request) markHistory(p prompt.Prompt) prompt.Prompt {
 		asked = prompt.LastAsked(p.Messages[:asked])
 	}
 	if asked > 0 {
-		history := prompt.Prompt{API: p.API, Messages: p.Messages[:asked]}.Marked(prompt.ShortMark)
+		history := prompt.Prompt{API: p.API, Messages: p.Messages[:asked]}.Marked(max(r.Mark, prompt.ShortMark))
 		p.Messages = append(history.Messages, p.Messages[asked:]...)
 	}
 	return p

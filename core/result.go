@@ -8,7 +8,8 @@ import (
 )
 
 // FormatVersion is the version of a saved [Result]. In version 1, a row's cost is what was billed, and it has no charges.
-const FormatVersion = 2
+// Version 2 lacks [Settings.Replay], and all that says where the money goes.
+const FormatVersion = 3
 
 // A Result is a run with all that any report needs. Its JSON form is the saved run.
 type Result struct {
@@ -159,10 +160,20 @@ type ExampleInfo struct {
 	TooLong     bool         `json:"too_long,omitempty"`
 }
 
-// Replayed reports whether the run is a replay: logged steps, answered from their log, and nothing else.
+// Replayed reports whether the run is a replay and nothing else: all of its rows are logged steps.
 func (r *Result) Replayed() bool {
-	return slices.ContainsFunc(r.Rows, func(row Row) bool { return row.Unscored == Replayed }) &&
-		!slices.ContainsFunc(r.Rows, func(row Row) bool { return row.Step == 0 })
+	return r.Config.Replay && !slices.ContainsFunc(r.Rows, func(row Row) bool { return row.Step == 0 })
+}
+
+// OwnNotes returns those of Notes that put other fields of r into words. They quote no data.
+func (r *Result) OwnNotes() (notes []string) {
+	if note := r.OfflineNote(); note != "" {
+		notes = append(notes, note)
+	}
+	for _, expense := range r.Expenses {
+		notes = append(notes, expense.String())
+	}
+	return notes
 }
 
 // OfflineNote says what the figures are worth where the offline model answered, and is otherwise empty.

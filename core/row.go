@@ -207,5 +207,18 @@ const (
 	FoundUnofferedTool Finding = "unoffered_tool" // the reply calls a tool that the request does not offer
 )
 
-// Replayed is [Row.Unscored] for a step that the offline model answered from its log.
+// Replayed is what [Row.Unscored] says of a step in a replay. It is only for people to read: see [Settings.Replay].
 const Replayed = "a replay without a model has no score"
+
+// AddFinding adds a finding that holds for the row's request with the given index.
+func (r *Row) AddFinding(finding Finding, request int) {
+	if slices.Contains(r.Findings, finding) {
+		return
+	}
+	if r.Findings = append(r.Findings, finding); r.Metadata.Requests > 1 {
+		if r.FoundAt == nil {
+			r.FoundAt = map[Finding]int{}
+		}
+		r.FoundAt[finding] = request + 1
+	}
+}

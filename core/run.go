@@ -16,6 +16,8 @@ type Run struct {
 	CacheDir string
 	// Refresh names systems whose stored replies are asked for again.
 	Refresh []string
+	// Optional names systems that are left out of the run if they have no effect on any example. See [Checker].
+	Optional []string
 	// Prices turn usage into dollars. Nil means [ListPrices].
 	Prices *Prices
 	// Referee, if set, is shown the results as they come and may settle systems early. The examples of all datasets

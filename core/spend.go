@@ -70,26 +70,6 @@ const (
 	MissUnexplained    MissCause = "unexplained"
 )
 
-// An Expense is what a system was billed for work that has no row, and so is in no figure.
-type Expense struct {
-	System  string  `json:"system"`
-	Purpose Purpose `json:"purpose"`
-	Tokens  int     `json:"tokens"`
-	// USD is nil if a call has no price.
-	USD *float64 `json:"usd"`
-}
-
-// A Purpose says what the calls of an [Expense] were for.
-type Purpose string
-
-// The purposes.
-const (
-	ForUnfinished Purpose = "unfinished"  // examples that the run stopped before finishing
-	ForNoiseFloor Purpose = "noise_floor" // the second replies of [Settings.NoiseFloor]
-	ForSettled    Purpose = "settled"     // examples that were under way when a [Referee] settled the verdict
-	ForEpisode    Purpose = "episode"     // what an [Episode] asked through [Consult], such as a simulated user
-)
-
 // spendWithoutText returns a copy of spend in which label has replaced the names of tools and projects.
 func spendWithoutText(spend map[string]Spend, label func(string) string) map[string]Spend {
 	bare := map[string]Spend{}

@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"errors"
 
 	"contextbench/prompt"
 )
@@ -46,6 +47,15 @@ type Informed interface {
 	Knows(Request) string
 }
 
+// A Checker is a system that cannot work on every example. Check is called for each before the first request. An error
+// refuses the run, unless it is [ErrNoEffect].
+type Checker interface {
+	Check(Example) error
+}
+
+// ErrNoEffect says that a system would leave an example as it is.
+var ErrNoEffect = errors.New("the system has no effect")
+
 // A Settler is a system that may cause calls after it has replied. Settle returns when those have been seen.
 type Settler interface {
 	System
@@ -69,8 +79,9 @@ type Profile struct {
 
 	// Private is the part of the identity that may be secret, such as a URL's query. It is only ever hashed.
 	Private string `json:"-"`
-	// Files is a hash of the files that the system's command names. A reply stored with another is asked for again.
-	Files string `json:"-"`
+	// Recalls is set if the system's calls to the model can be answered from the store. Such a system is run again in every
+	// run, so that a change to its code shows, and pays only for the calls that have changed.
+	Recalls bool `json:"-"`
 	// Fallback is set if the user did not choose Model. A logged request then keeps its own, and a reply that names a
 	// model without a price is not priced as Model.
 	Fallback bool `json:"-"`

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // A Transcript is the full text of one request: as it was sent, and as each system that was sent it passed it on.
@@ -77,4 +78,12 @@ func with[V any](m map[string]V, key string, value V) map[string]V {
 	more := map[string]V{key: value}
 	maps.Copy(more, m)
 	return more
+}
+
+// Abridge returns a copy of text, without its middle if it has more than limit bytes.
+func Abridge(text string, limit int) string {
+	if len(text) <= limit {
+		return strings.Clone(text)
+	}
+	return strings.ToValidUTF8(text[:limit/2]+" […] "+text[len(text)-limit/2:], "")
 }

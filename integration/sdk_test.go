@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"contextbench/core"
-	"contextbench/internal/carry"
+	"contextbench/internal/inflight"
 	"contextbench/system"
 )
 
@@ -32,7 +32,7 @@ func TestOfficialSDKs(t *testing.T) {
 	request := core.Request{Question: "The code of the vault is 48213.\n\nWhat is the code of the vault?"}
 	tokens := must(request.Prompt()).Count("gpt-4o")
 	call := core.ToolCall{ID: "call1", Type: "function", Function: core.FunctionCall{Name: "open", Arguments: `{"code":1}`}}
-	replayed := carry.With(t.Context(), &core.Logged{Reply: &core.Reply{Text: "Opening.", ToolCalls: []core.ToolCall{call}}})
+	replayed := inflight.With(t.Context(), &inflight.Scope{Log: &core.Logged{Reply: &core.Reply{Text: "Opening.", ToolCalls: []core.ToolCall{call}}}})
 	for name, test := range map[string]struct {
 		ctx          context.Context
 		access, says string

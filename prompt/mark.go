@@ -27,7 +27,8 @@ func markOf(fields map[string]gjson.Result) Mark {
 	return Unmarked
 }
 
-func (m Mark) json() string {
+// JSON returns the value of cache_control for m, or "" for no mark.
+func (m Mark) JSON() string {
 	return [...]string{"", `{"type":"ephemeral"}`, `{"type":"ephemeral","ttl":"1h"}`}[m]
 }
 
@@ -46,7 +47,7 @@ func (p Part) WithMark(mark Mark) Part {
 	for i := range gjson.Get(raw, "content.#").Int() { // a result's mark may be on a block inside it
 		raw = set(raw, "content."+strconv.FormatInt(i, 10)+".cache_control", "")
 	}
-	return parseBlock(set(raw, "cache_control", mark.json()))
+	return parseBlock(set(raw, "cache_control", mark.JSON()))
 }
 
 // Markable reports whether p can bear a mark.

@@ -132,3 +132,11 @@ func LastAsked(messages []Message) int {
 	}
 	return -1
 }
+
+// Without returns m without its parts of a kind.
+func (m Message) Without(kind Kind) Message {
+	if m.Has(kind) {
+		m.Parts = slices.DeleteFunc(slices.Clone(m.Parts), func(p Part) bool { return p.kind == kind })
+	}
+	return m
+}

@@ -160,3 +160,8 @@ func (p Part) toolCall() ToolCall {
 func (p Part) ofResponses() bool {
 	return slices.Contains([]string{"input_text", "input_image", "input_file"}, gjson.Get(p.raw, "type").Str)
 }
+
+// Same reports whether p and other are spelt alike, with the same mark.
+func (p Part) Same(other Part) bool {
+	return p.raw == other.raw && p.text == other.text && p.id == other.id && p.kind == other.kind && p.member == other.member
+}

@@ -127,6 +127,7 @@ func mergeConfigs(parts []part) (merged core.Config, notes []string) {
 		}
 		merged.LargestGroup = max(merged.LargestGroup, c.LargestGroup)
 		merged.NoiseFloor, merged.AsBilled = merged.NoiseFloor || c.NoiseFloor, merged.AsBilled || c.AsBilled
+		merged.Replay = merged.Replay || c.Replay
 		merged.MaxSteps = cmp.Or(merged.MaxSteps, c.MaxSteps)
 		merged.Incomplete, merged.Prices = cmp.Or(merged.Incomplete, c.Incomplete), cmp.Or(merged.Prices, c.Prices)
 		versions, prices, notes = including(versions, c.Version), including(prices, c.Prices), including(notes, p.Notes...)

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -63,19 +64,30 @@ func decode(text io.Reader) (*core.Result, error) {
 	if err := validate(&result); err != nil {
 		return nil, fmt.Errorf("the run is damaged: %w", err)
 	}
-	if result.FormatVersion == 1 {
-		upgrade(&result)
+	if result.FormatVersion < 2 {
+		upgradeVersion1(&result)
 	}
+	if result.FormatVersion < 3 {
+		upgradeVersion2(&result)
+	}
+	result.FormatVersion = core.FormatVersion
 	return &result, nil
 }
 
-// upgrade fills in what format version 1 lacks. It knew only the usage as billed, which has to stand for the cost.
-func upgrade(r *core.Result) {
-	r.FormatVersion, r.Config.AsBilled = core.FormatVersion, true
+// upgradeVersion1 fills in what format version 1 lacks. It knew only the usage as billed, which has to stand for the cost.
+func upgradeVersion1(r *core.Result) {
+	r.Config.AsBilled = true
 	for i := range r.Rows {
 		row := &r.Rows[i]
 		row.BilledUSD, row.Metadata.OwnCacheReadTokens = row.CostUSD, row.Metadata.CacheReadTokens
 	}
+}
+
+// upgradeVersion2 fills in what format version 2 said only in sentences, or not at all.
+func upgradeVersion2(r *core.Result) {
+	const replayed = "a replay without a model has no score"
+	offline := slices.ContainsFunc(r.Config.Systems, core.Profile.Offline)
+	r.Config.Replay = slices.ContainsFunc(r.Rows, func(row core.Row) bool { return row.Unscored == replayed || offline && row.Step > 0 })
 }
 
 // validate checks what figures and merging rely on.

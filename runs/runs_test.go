@@ -149,7 +149,7 @@ func TestLoadRefuses(t *testing.T) {
 		{"# Evaluation Results", "not a saved run"},
 		{`{"context": "a"}` + "\n" + `{"context": "b"}`, "no format_version"},
 		{`[1, 2]`, "not a saved run"},
-		{`{"format_version": 3, "rows": {}}`, "format version 3"},
+		{`{"format_version": 99, "rows": {}}`, "format version 99"},
 		{`{"format_version": "1"}`, "damaged"},
 		{`{"format_version": 1}`, "names no system"},
 		{edited(`"position": 0`, `"position": "0"`), "damaged"},

@@ -15,7 +15,6 @@ import (
 type Offline struct {
 	// URL is the model's base URL.
 	URL    string
-	host   string
 	model  offline.Model
 	server *http.Server
 }
@@ -26,7 +25,7 @@ func StartOffline(addr string) (*Offline, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &Offline{URL: "http://" + listener.Addr().String(), host: listener.Addr().String()}
+	o := &Offline{URL: "http://" + listener.Addr().String()}
 	o.server = &http.Server{Handler: &o.model, ReadHeaderTimeout: time.Minute}
 	go o.server.Serve(listener) //nolint:errcheck // it ends with Close, and otherwise its clients report the failure
 	return o, nil

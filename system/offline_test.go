@@ -71,8 +71,8 @@ func TestTheOfflineModelReplaysOnlySteps(t *testing.T) {
 	}
 	for _, row := range result.Rows {
 		want, step := map[string]string{"step": "As logged.", "next": "Done.", "question": "unknown"}[row.ExampleID], row.Step > 0
-		if untied := len(row.Metadata.Uncounted) > 0; untied != (step && row.System == "instead") {
-			t.Errorf("%s, %s: uncounted %v", row.System, row.ExampleID, row.Metadata.Uncounted)
+		if step && row.Metadata.PromptTokens < hidden {
+			t.Errorf("%s, %s: spared the tokens that the log lacks, with %d", row.System, row.ExampleID, row.Metadata.PromptTokens)
 		} else if row.System != "instead" && (row.Response != want || row.Metadata.PromptTokens/hidden != min(row.Step, 1) || *row.CostUSD != *row.BilledUSD) {
 			t.Errorf("%s, %s: %q for $%v, billed %+v", row.System, row.ExampleID, row.Response, *row.CostUSD, row.Metadata)
 		}

@@ -9,6 +9,8 @@ import (
 
 	"contextbench/core"
 	"contextbench/internal/endpoint"
+	"contextbench/internal/inflight"
+	"contextbench/internal/replay"
 	"contextbench/prompt"
 	"contextbench/system/internal/meter"
 )
@@ -56,7 +58,7 @@ func (e Endpoint) open(ambient bool) (*endpoint.Endpoint, error) {
 		URL: e.URL, Key: e.APIKey, Ambient: ambient, Header: e.Header, KeyHint: e.KeyHint, Timeout: e.Timeout,
 	})
 	if o := e.offline; o != nil && err == nil {
-		server.HTTP.Transport = o.model.Transport(o.host, server.HTTP.Transport)
+		server.HTTP.Transport = &o.model
 	}
 	return server, err
 }
@@ -70,6 +72,7 @@ type Proxy struct {
 	server  *endpoint.Endpoint
 	client  *endpoint.Client
 	route   *meter.Route // nil unless it is metered
+	offline bool         // it is the offline model itself
 }
 
 // NewProxy returns a system for an endpoint that may change the prompt on its way to the model. It sends nothing yet.
@@ -94,7 +97,7 @@ func newProxy(name string, kind core.Kind, e Endpoint, ambient bool) (*Proxy, er
 	if err != nil {
 		return nil, err
 	}
-	return &Proxy{profile: profile(name, kind, e, server), server: server, client: client}, nil
+	return &Proxy{profile: profile(name, kind, e, server), server: server, client: client, offline: e.offline != nil && kind == core.KindDirect}, nil
 }
 
 // Name returns the name that p was given.
@@ -108,7 +111,24 @@ func (p *Proxy) Process(ctx context.Context, request core.Request) (core.Reply, 
 	if p.route != nil {
 		return p.route.Complete(ctx, p.client, request)
 	}
-	return p.client.Complete(ctx, request, nil)
+	send := func() (core.Reply, error) { return p.client.Complete(ctx, request, nil) }
+	if !p.profile.Kind.Transparent() {
+		return send()
+	}
+	model, scope := p.profile.Model, inflight.From(ctx)
+	if request.Envelope != nil && p.profile.Fallback {
+		model = cmp.Or(request.Envelope.Model, model)
+	}
+	if p.offline && scope != nil && scope.Replay && !scope.Records { // the run has asked p itself
+		return replay.Reply(model, scope.Log), nil
+	}
+	request.API = cmp.Or(request.API, p.profile.API)
+	reply, err := scope.Ask(model, request, send)
+	if p.offline && scope == nil && err == nil { // a caller that has lost the run's context must still show a replay what it sent
+		call, _ := request.Call() // it has just been sent
+		reply.Forwarded = []core.Call{reply.Answering(call)}
+	}
+	return reply, err
 }
 
 // Settle waits for the calls that a metered proxy makes after its replies.

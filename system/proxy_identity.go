@@ -21,7 +21,7 @@ import (
 func profile(name string, kind core.Kind, e Endpoint, server *endpoint.Endpoint) core.Profile {
 	p := core.Profile{
 		Name: name, Kind: kind, Model: cmp.Or(e.Model, e.FallbackModel), Fallback: e.Model == "",
-		SystemPrompt: e.SystemPrompt, Settings: map[string]string{},
+		SystemPrompt: e.SystemPrompt, Settings: map[string]string{}, Recalls: kind != core.KindProxy,
 	}
 	if api := e.api(); api != prompt.Chat {
 		p.API = api

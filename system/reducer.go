@@ -2,96 +2,142 @@ package system
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	"contextbench/core"
 	"contextbench/internal/tokens"
+	"contextbench/prompt"
 )
-
-// A Reduction is a plain way to shorten a context, which a compressor has to beat.
-type Reduction struct {
-	// Method is "truncate" (keep the start), "middle" (keep both ends), "bm25" (keep the passages nearest the
-	// question, in their order) or "none" (keep nothing). For tool results alone there are "mask" (replace old ones)
-	// and "cap" (shorten each).
-	Method string
-	// Keep is the share of the context's tokens that is kept: above 0 and at most 1, or 0 for "none".
-	// For "mask" it is a number of results, and for "cap" one of tokens.
-	Keep float64
-}
-
-// ParseReducers reads a method and the shares to try it at, such as "bm25:0.1,0.25", or "none". Several of these may
-// be joined by commas.
-func ParseReducers(spec string) ([]Reduction, error) {
-	var reductions []Reduction
-	var r Reduction
-	for item := range strings.SplitSeq(spec, ",") {
-		method, share, named := strings.Cut(strings.ToLower(strings.TrimSpace(item)), ":")
-		switch {
-		case named || r.Method == "" || methods[method] != nil:
-			r = Reduction{Method: method}
-		default:
-			share = method
-		}
-		var err error
-		if r.Keep = 0; share != "" {
-			r.Keep, err = strconv.ParseFloat(strings.TrimSpace(share), 64)
-		}
-		if err != nil || !r.valid() {
-			return nil, core.BadInput("reducer %q: %s", spec, reducerUsage)
-		}
-		if slices.Contains(reductions, r) {
-			return nil, core.BadInput("reducer %q names %s twice", spec, r)
-		}
-		reductions = append(reductions, r)
-	}
-	return reductions, nil
-}
-
-const reducerUsage = "use truncate:R, middle:R, bm25:R or none, " +
-	"where R is the share of tokens to keep, above 0 and at most 1, as in bm25:0.1,0.25; " +
-	"or mask:K to keep the last K tool results, or cap:N to keep N tokens of each"
-
-func (r Reduction) valid() bool {
-	if r.Method == "none" {
-		return r.Keep == 0
-	}
-	if resultMethods[r.Method] != nil {
-		return r.Keep >= 1 && r.Keep <= 1e9 && r.Keep == float64(int(r.Keep))
-	}
-	return methods[r.Method] != nil && r.Keep > 0 && r.Keep <= 1
-}
-
-// String is the name of the reduction's system, such as "bm25:0.1".
-func (r Reduction) String() string {
-	if r.Method == "none" {
-		return r.Method
-	}
-	return r.Method + ":" + r.share()
-}
-
-func (r Reduction) share() string { return strconv.FormatFloat(r.Keep, 'f', -1, 64) }
 
 // NewReducer returns a system that shortens each request's context and history, and then asks upstream. It counts
 // with the tokenizer of upstream's model. With a nil upstream the reply is [core.Unanswered].
 func NewReducer(r Reduction, upstream core.System) core.System {
-	f := newFront(r.String(), core.KindReducer, map[string]string{"reducer": r.Method, "keep": r.share()}, upstream)
-	encoding, _ := tokens.ForModel(f.profile.Model)
-	apply := func(request core.Request) core.Request { return r.apply(encoding, request) }
-	if method := resultMethods[r.Method]; method != nil {
-		change := method(int(r.Keep), encoding)
-		apply = func(request core.Request) core.Request { return withResults(request, change) }
+	s := &reducer{front: newFront(r.String(), core.KindReducer, r.settings(), upstream), reduction: r}
+	encoding, _ := tokens.ForModel(s.profile.Model)
+	for step := &r; step != nil && r.valid(); step = step.Then {
+		s.stages = append(s.stages, step.stage(encoding, upstream))
 	}
-	return rewriter{f, func(_ context.Context, request core.Request) (core.Request, error) {
-		if !r.valid() {
-			return request, core.Fatal("reducer %q: %s", r, reducerUsage)
-		}
-		return apply(request), nil
-	}}.system()
+	// A reducer is our own code, so a stored reply stands for it. One that asks for summaries must see them again.
+	if upstream == nil || core.ProfileOf(upstream).Kind.Transparent() {
+		s.profile.Recalls = s.profile.Recalls && strings.Contains(s.profile.Settings["reducer"], "compact")
+	}
+	if !s.profiled() {
+		return struct {
+			core.Settler
+			core.Checker
+		}{s, s}
+	}
+	return s
 }
 
-func (r Reduction) apply(encoding *tokens.Encoding, request core.Request) core.Request {
+type reducer struct {
+	front
+	reduction Reduction
+	stages    []stage
+}
+
+// A stage changes a request, and returns any calls that it made to the model for that.
+type stage func(context.Context, core.Request) (core.Request, []core.Call, error)
+
+func (r Reduction) stage(encoding *tokens.Encoding, upstream core.System) stage {
+	change := func(_ context.Context, request core.Request) (core.Request, error) {
+		return r.cut(encoding, request), nil
+	}
+	switch n := int(r.Keep); r.Method {
+	case "compact":
+		return (&compactor{n, upstream}).compact
+	case "mask":
+		change = mask(n).apply
+	case "cap":
+		change = capEach(n, r.Tool, encoding).apply
+	case "ttl":
+		change = new(r.mark()).apply
+	case "top":
+		change = func(_ context.Context, request core.Request) (core.Request, error) {
+			passages := request.CurrentPassages()
+			if passages == nil && request.Context != "" {
+				return request, errors.New("top needs a list of passages, and an earlier reducer has joined them: put top first")
+			}
+			return request.WithPassages(passages[:min(len(passages), n)]), nil
+		}
+	}
+	return func(ctx context.Context, request core.Request) (core.Request, []core.Call, error) {
+		request, err := change(ctx, request)
+		return request, nil, err
+	}
+}
+
+func (s *reducer) Process(ctx context.Context, request core.Request) (reply core.Reply, err error) {
+	if s.stages == nil {
+		return reply, core.Fatal("reducer %q: %s", s.reduction, reducerUsage)
+	}
+	start := time.Now()
+	var made []core.Call
+	for _, stage := range s.stages {
+		var calls []core.Call
+		request, calls, err = stage(ctx, request)
+		if made = append(made, calls...); err != nil {
+			return core.Reply{Forwarded: made}, err
+		}
+	}
+	reply, err = s.forward(ctx, request, time.Since(start))
+	if made != nil {
+		reply.Forwarded = append(made, reply.Forwarded...)
+	}
+	return reply, err
+}
+
+// Check refuses a context that top cannot cut, and says where the reducer would change nothing.
+func (s *reducer) Check(e core.Example) error {
+	err, joined := core.ErrNoEffect, ""
+	for r := &s.reduction; r != nil; r = r.Then {
+		switch {
+		case r.Method == "top" && joined != "":
+			return fmt.Errorf("%s cannot work, because %s turns the passages into one text: put top first", s.Name(), joined)
+		case r.Method == "top" && e.Passages == nil:
+			return fmt.Errorf("%s keeps the first passages of a list, and this context is not a list: give it as a list of passages", s.Name())
+		case r.mayChange(&e):
+			err = nil
+		}
+		if methods[r.Method] != nil {
+			joined = r.Method
+		}
+	}
+	return err
+}
+
+// mayChange is false for a logged step that r leaves as it is, unless r has changed an earlier step.
+func (r Reduction) mayChange(e *core.Example) bool {
+	if e.Step == 0 || e.Logged == nil || len(e.Messages) == 0 {
+		return true
+	}
+	last := e.Messages[len(e.Messages)-1]
+	switch r.Method {
+	case "mask", "cap":
+		return last.Has(prompt.Result)
+	case "compact":
+		reply := e.Logged.Reply
+		return reply == nil || !reply.Usage.Known() || reply.Usage.PromptTokens > int(r.Keep)
+	case "ttl":
+		if e.Envelope == nil {
+			return true
+		}
+		mark := max(e.Logged.Mark, prompt.Prompt{Params: e.Envelope.Params}.AutoMark())
+		for _, part := range last.Parts {
+			mark = max(mark, part.Mark())
+		}
+		cached := e.Logged.Reply == nil || !e.Logged.Unwritten
+		return cached && e.Envelope.API != prompt.Responses && !slices.Contains([]prompt.Mark{prompt.Unmarked, prompt.Mark(r.mark())}, mark)
+	}
+	return true
+}
+
+// cut applies one of the methods that keep a share of all the text.
+func (r Reduction) cut(encoding *tokens.Encoding, request core.Request) core.Request {
 	texts, query := reducible(request)
 	total := 0
 	for _, text := range texts {

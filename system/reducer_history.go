@@ -14,7 +14,7 @@ const elided = "..."
 // edit returns request with each part of its history and follow-ups replaced by what change makes of it. Change is given
 // the parts in order, with the place of their message in the two lists together. It drops a part by returning false.
 func edit(request core.Request, change func(at int, m core.Message, p prompt.Part) (prompt.Part, bool)) core.Request {
-	messages, split := slices.Concat(request.History, request.FollowUps), len(request.History)
+	messages := slices.Clone(turnsOf(request))
 	for at, m := range messages {
 		parts := make([]prompt.Part, 0, len(m.Parts))
 		for _, p := range m.Parts {
@@ -24,17 +24,16 @@ func edit(request core.Request, change func(at int, m core.Message, p prompt.Par
 		}
 		messages[at].Parts = parts
 	}
-	request.History, request.FollowUps = messages[:split:split], messages[split:]
-	return request
+	return withTurns(request, messages)
 }
 
-// A history says which parts of a request a reducer may cut.
-type history struct {
+// A cuttable says which parts of a request a reducer may cut.
+type cuttable struct {
 	current, length int // the place of the user turn that is to be answered, and the length of the request's History
 }
 
-func historyOf(request core.Request) history {
-	h := history{len(request.History), len(request.History)}
+func cuttableOf(request core.Request) cuttable {
+	h := cuttable{len(request.History), len(request.History)}
 	if request.Question == "" {
 		for h.current--; h.current >= 0 && !opensExchange(request.History[h.current]); h.current-- {
 		}
@@ -47,15 +46,15 @@ func opensExchange(m core.Message) bool {
 	return m.Role == "user" && m.Has(prompt.Text) && !m.Has(prompt.Result)
 }
 
-func (h history) reducible(at int, m core.Message, p prompt.Part) bool {
+func (h cuttable) reducible(at int, m core.Message, p prompt.Part) bool {
 	return p.Kind() == prompt.Result || p.Kind() == prompt.Text && at < h.length && at != h.current && !m.Instructs()
 }
 
 // reducible returns the texts that a reducer may cut, the context first, and the user's words that say what to keep.
 func reducible(request core.Request) (texts []string, query string) {
 	texts, query = []string{request.Context}, request.Question
-	h := historyOf(request)
-	for at, m := range slices.Concat(request.History, request.FollowUps) {
+	h := cuttableOf(request)
+	for at, m := range turnsOf(request) {
 		if at >= h.current && opensExchange(m) {
 			query = strings.TrimPrefix(query+"\n"+m.Text(), "\n")
 		}
@@ -71,7 +70,7 @@ func reducible(request core.Request) (texts []string, query string) {
 // withTexts puts what is left of the reducible texts back. An old exchange, from one user turn to the next, goes
 // altogether if none of its text is left. Any other message stays, so roles still alternate and calls have results.
 func withTexts(request core.Request, kept []string) core.Request {
-	h, old := historyOf(request), request.History
+	h, old := cuttableOf(request), request.History
 	request.Context, kept = kept[0], kept[1:]
 	spoken := map[int]bool{} // the messages that have text left
 	request = edit(request, func(at int, m core.Message, p prompt.Part) (prompt.Part, bool) {

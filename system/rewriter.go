@@ -8,20 +8,22 @@ import (
 	"time"
 
 	"contextbench/core"
+	"contextbench/internal/inflight"
+	"contextbench/internal/replay"
 )
 
 // Rewriter makes a system from a function that changes the request, such as a compressor. The changed request goes to
 // upstream. With a nil upstream the reply is [core.Unanswered], which still measures compression.
 //
 // The function is called from several goroutines at once, and must copy a slice of the request before changing it.
-// A store knows it only by name, so give a changed function a new one.
+// It is called again in every run. A store supplies the model's reply where the changed request is the same as before.
 func Rewriter(name string, rewrite func(context.Context, core.Request) (core.Request, error), upstream core.System) core.System {
 	return rewriter{newFront(name, core.KindCommand, nil, upstream), rewrite}.system()
 }
 
 // system returns r without its profile, and so without a store, if nothing says what decides its upstream's replies.
 func (r rewriter) system() core.System {
-	if _, profiled := r.upstream.(core.Profiled); r.upstream != nil && !profiled {
+	if !r.profiled() {
 		return struct{ core.Settler }{r}
 	}
 	return r
@@ -49,7 +51,7 @@ type front struct {
 
 // newFront builds on the upstream's profile, since the upstream decides the replies too.
 func newFront(name string, kind core.Kind, settings map[string]string, upstream core.System) front {
-	var profile core.Profile
+	profile := core.Profile{Recalls: true}
 	all := map[string]string{}
 	if upstream != nil {
 		profile = core.ProfileOf(upstream)
@@ -68,6 +70,12 @@ func newFront(name string, kind core.Kind, settings map[string]string, upstream 
 	return front{profile, upstream}
 }
 
+// profiled is false if nothing says what decides the upstream's replies.
+func (f front) profiled() bool {
+	_, profiled := f.upstream.(core.Profiled)
+	return profiled || f.upstream == nil
+}
+
 // Name is the system's row in the report.
 func (f front) Name() string { return f.profile.Name }
 
@@ -83,7 +91,7 @@ func (f front) Settle(ctx context.Context) {
 
 // forward asks the upstream a request that took the given time to rewrite.
 func (f front) forward(ctx context.Context, request core.Request, took time.Duration) (core.Reply, error) {
-	sent, err := request.Prompt()
+	sent, err := request.Call()
 	if err != nil {
 		return core.Reply{}, err
 	}
@@ -91,11 +99,13 @@ func (f front) forward(ctx context.Context, request core.Request, took time.Dura
 		return core.Reply{}, errors.New("the rewritten prompt is empty")
 	}
 	if f.upstream == nil {
-		return core.Reply{Outcome: core.Unanswered, Forwarded: []core.Call{core.NewCall(sent)}, Latency: took}, nil
+		return core.Reply{Outcome: core.Unanswered, Forwarded: []core.Call{sent}, Latency: took}, nil
 	}
+	var reply core.Reply
 	start := time.Now()
-	reply, err := f.upstream.Process(ctx, request)
-	if err != nil {
+	if model, ok := f.upstream.(*Proxy); ok && model.offline && inflight.From(ctx) != nil && inflight.From(ctx).Replay {
+		reply = replay.Reply(request.Model, inflight.From(ctx).Log)
+	} else if reply, err = f.upstream.Process(ctx, request); err != nil {
 		return core.Reply{Forwarded: reply.Forwarded}, err
 	}
 	reply.Latency = took + cmp.Or(reply.Latency, time.Since(start))
@@ -103,7 +113,7 @@ func (f front) forward(ctx context.Context, request core.Request, took time.Dura
 		reply.FirstToken += took
 	}
 	if len(reply.Forwarded) == 0 { // or else the upstream has seen further than we can
-		reply.Forwarded = []core.Call{reply.AsCall(sent)}
+		reply.Forwarded = []core.Call{reply.Answering(sent)}
 	}
 	return reply, nil
 }

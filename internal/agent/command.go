@@ -54,11 +54,7 @@ func parseCommand(a Agent) (c *command, err error) {
 	}
 	_, err = exec.LookPath(c.words[0])
 	c.installed = err == nil
-	for _, file := range slices.Concat(process.Files(a.Command), process.Files(a.Setup)) {
-		if file.Digest != "" {
-			c.digests = append(c.digests, file.Digest)
-		}
-	}
+	c.digests = slices.Concat(process.FileDigests(a.Command), process.FileDigests(a.Setup))
 	return c, nil
 }
 

@@ -73,6 +73,7 @@ func (a *app) run(s *spec.Spec) error {
 		return a.dryRun(run.Run, s.Format)
 	}
 	result, err := a.evaluate(run)
+	run.Close() // first, since its connections may have used up the files that the process can open
 	if err = s.ShownError(err); result == nil || len(result.Rows) == 0 && err != nil {
 		return err
 	}

@@ -3,12 +3,16 @@ package offline
 import (
 	"cmp"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"contextbench/core"
+	"contextbench/internal/history"
+	"contextbench/internal/inflight"
 	"contextbench/internal/promptcache"
+	"contextbench/internal/replay"
 	"contextbench/internal/tokens"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
@@ -18,59 +22,56 @@ import (
 type call struct {
 	wire.Request
 	cache  string
-	counts bool  // it asks only for the size of its prompt
-	step   *step // nil unless a logged request led to it
+	counts bool // it asks only for the size of its prompt
+	scope  *inflight.Scope
+}
+
+// A caller has a prompt cache of its own.
+type caller struct {
+	mu      sync.Mutex
+	builder history.Builder
+	cache   promptcache.Cache
 }
 
 var idPrefixes = map[prompt.API]string{prompt.Chat: "chatcmpl-", prompt.Messages: "msg_", prompt.Responses: "resp_"}
 
 // complete answers a call and bills it.
 func (m *Model) complete(c call) (wire.Response, error) {
-	rules, past := promptcache.For(c.Model, c.Prompt), c.step.past(c.Request)
+	log, now := *cmp.Or(logOf(c.scope, c.Request), new(core.Logged)), time.Now()
+	log.Time = cmp.Or(log.Time, now)
+	value, _ := m.callers.LoadOrStore(c.cache, new(caller))
+	from := value.(*caller)
+	from.mu.Lock()
+	from.builder.Attachments = log.Attachments
+	p := from.builder.Build(c.Model, new(core.NewCall(c.Prompt)))
+	from.mu.Unlock()
+	rules := promptcache.For(c.Model, p)
 	if marks := marksOf(c.Prompt); rules.Scheme == promptcache.AtMarks && marks > maxMarks {
 		return wire.Response{}, fmt.Errorf("a request may have %d blocks with cache_control, and this has %d", maxMarks, marks)
 	}
-	reply := replyTo(c.Prompt, past.Reply)
-	encoding, _ := tokens.ForModel(c.Model)
-	if limit := outputLimit(c.Prompt); past.Reply == nil && limit > 0 && encoding.Count(reply.Text) > limit {
-		reply.Text, reply.Outcome = encoding.Head(reply.Text, limit), core.Truncated
-	}
-
-	now := time.Now()
-	usage := core.Usage{PromptTokens: past.Size(c.Count(c.Model)), CompletionTokens: outputTokens(c.Model, reply)}
-	cache, _ := m.caches.LoadOrStore(c.cache, new(promptcache.Cache))
-	split := cache.(*promptcache.Cache).Use(promptcache.Call{
-		Model: c.Model, Prompt: c.Prompt, Rules: rules, Time: cmp.Or(past.Time, now),
-		Tokens: usage.PromptTokens, Hidden: past.Hidden, Warm: past.Warm, Lost: past.Lost, Fitted: past.Scale != 0,
-		Output: usage.CompletionTokens,
-	})
-	usage.CacheReadTokens, usage.CacheWriteTokens, usage.LongCacheWriteTokens = split.Read, split.Write, split.LongWrite
+	reply := replyTo(c, &log)
+	usage := replay.Bill(&from.cache, c.Model, p, &log)
+	usage.CompletionTokens = reply.Usage.CompletionTokens
 	reply.Usage = &usage
 	reply.Receipt = core.Receipt{Model: c.Model, Tier: reply.Receipt.Tier, Time: now, Writes: rules.Scheme != promptcache.AnyPrefix}
 	return wire.Response{Reply: reply, API: c.API, ID: fmt.Sprintf("%soffline%d", idPrefixes[c.API], m.calls.Add(1))}, nil
 }
 
-// replyTo chooses what the model says. Logged is nil, unless a logged step is being replayed.
-func replyTo(p prompt.Prompt, logged *core.Reply) core.Reply {
-	if logged == nil {
-		if text, calls, ok := act(p); ok {
-			return core.Reply{Text: text, ToolCalls: calls}
-		}
-		return core.Reply{Text: answer(p.Messages)}
+// replyTo chooses what the model says, and counts it. The log has a reply only if its step is being replayed.
+func replyTo(c call, log *core.Logged) (reply core.Reply) {
+	if log.Reply != nil {
+		return replay.Reply(c.Model, log)
 	}
-	reply := *logged
-	if reply.Text == "" && len(reply.ToolCalls)+len(reply.Messages) == 0 {
-		reply.Text = "Done."
+	var acted bool
+	if reply.Text, reply.ToolCalls, acted = act(c.Prompt); !acted {
+		reply = core.Reply{Text: answer(c.Messages)}
 	}
+	encoding, _ := tokens.ForModel(c.Model)
+	if limit := outputLimit(c.Prompt); limit > 0 && encoding.Count(reply.Text) > limit {
+		reply.Text, reply.Outcome = encoding.Head(reply.Text, limit), core.Truncated
+	}
+	reply.Usage = &core.Usage{CompletionTokens: reply.Count(c.Model)}
 	return reply
-}
-
-// outputTokens returns those that a reply was billed, if it is from a log, and else our count.
-func outputTokens(model string, reply core.Reply) int {
-	if reply.Usage != nil {
-		return reply.Usage.CompletionTokens
-	}
-	return reply.Count(model)
 }
 
 func outputLimit(p prompt.Prompt) int {

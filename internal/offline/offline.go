@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"contextbench/internal/inflight"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
@@ -24,9 +25,8 @@ type object = map[string]any
 // A Model serves the three protocols, their token counts, embeddings, /models and /health. What comes before those in a
 // path names a prompt cache, so that systems which use different paths do not share one. The zero value is ready.
 type Model struct {
-	caches sync.Map // of *promptcache.Cache, by name
-	steps  sync.Map // of *step, by the value of stepHeader
-	calls  atomic.Int64
+	callers sync.Map // of *caller, by name
+	calls   atomic.Int64
 }
 
 var routes = regexp.MustCompile(`^(.*?)(/(?:chat/completions|messages|responses|embeddings|models|health))(/count_tokens|/input_tokens)?/?$`)
@@ -53,7 +53,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if err == nil && api == "" {
 			err = embed(w, body.Bytes())
 		} else if err == nil {
-			err = m.serve(w, call{cache: cache, counts: counts != "", step: m.stepOf(r)}, api, body.Bytes())
+			err = m.serve(w, call{cache: cache, counts: counts != "", scope: inflight.From(r.Context())}, api, body.Bytes())
 		}
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			refuse(w, api, http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is larger than %d MiB", maxRequestSize>>20))

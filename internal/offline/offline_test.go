@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"contextbench/core"
-	"contextbench/internal/carry"
+	"contextbench/internal/inflight"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
@@ -33,13 +33,13 @@ func newClient(t testing.TB) client {
 	model := new(Model)
 	server := httptest.NewServer(model)
 	t.Cleanup(server.Close)
-	server.Client().Transport = model.Transport(server.Listener.Addr().String(), server.Client().Transport)
+	server.Client().Transport = model
 	return client{TB: t, ctx: t.Context(), server: server}
 }
 
 // during returns c as a system has it while it works on a logged request.
 func (c client) during(request core.Request, logged core.Logged) client {
-	c.ctx = carry.With(carry.With(c.ctx, &logged), request)
+	c.ctx = inflight.With(c.ctx, &inflight.Scope{Request: &request, Log: &logged})
 	return c
 }
 
@@ -191,7 +191,7 @@ func TestAStepGetsItsLoggedReply(t *testing.T) {
 		request, logged := agentStep(api), core.Logged{Reply: loggedReply, Hidden: 2000, Scale: 1.25}
 		got := newClient(t).during(request, logged).must(request, `,"max_tokens":1`)
 		if got.Text != "Next." || got.ToolCalls[0].Function != loggedReply.ToolCalls[0].Function || got.Usage.CompletionTokens != 321 ||
-			got.Usage.PromptTokens != logged.Size(count(request)) || got.Receipt.Tier != "flex" ||
+			got.Usage.PromptTokens != logged.Hidden+logged.Scaled(count(request)) || got.Receipt.Tier != "flex" ||
 			got.Receipt.Model != request.Model || got.Receipt.USD != nil {
 			t.Errorf("%s: got %+v", api, got)
 		}
@@ -247,7 +247,7 @@ func BenchmarkStep(b *testing.B) {
 	}
 	p, _ := request.Prompt()
 	body, model := wire.EncodeRequest(p, nil), new(Model)
-	c := call{step: &step{request, &core.Logged{Reply: loggedReply}}}
+	c := call{scope: &inflight.Scope{Request: &request, Log: &core.Logged{Reply: loggedReply}}}
 	b.SetBytes(int64(len(body)))
 	b.ReportAllocs()
 	for b.Loop() {

@@ -1,74 +1,53 @@
 package offline
 
 import (
-	"crypto/rand"
+	"bytes"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
 
 	"contextbench/core"
-	"contextbench/internal/carry"
+	"contextbench/internal/inflight"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
 
-// A step is a logged request that a system is working on.
-type step struct {
-	request core.Request
-	logged  *core.Logged
-}
-
-// stepHeader names the step of one call. Only the last hop to the model bears it, so no proxy learns of the log.
-const stepHeader = "X-Context-Bench-Step"
-
-// Transport returns a transport to m, which listens at host in this process. It lets m see what the context of a call
-// carries from the engine: a [core.Logged], and the [core.Request] that goes with it.
-func (m *Model) Transport(host string, next http.RoundTripper) http.RoundTripper {
-	return transport{m, host, next}
-}
-
-type transport struct {
-	model *Model
-	host  string
-	next  http.RoundTripper
-}
-
-func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	ctx := r.Context()
-	if logged := carry.From[*core.Logged](ctx); logged != nil && r.URL.Host == t.host {
-		name := rand.Text()
-		t.model.steps.Store(name, &step{carry.From[core.Request](ctx), logged})
-		defer t.model.steps.Delete(name)
-		r = r.Clone(ctx)
-		r.Header.Set(stepHeader, name)
+// RoundTrip answers a request in this process. That lets m see the logged step that its context carries, while no proxy
+// learns of the log.
+func (m *Model) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r = r.Clone(r.Context()); r.Body == nil {
+		r.Body = http.NoBody
 	}
-	return t.next.RoundTrip(r)
+	defer r.Body.Close()
+	w := &responseBuffer{Response: http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Request: r}}
+	m.ServeHTTP(w, r)
+	w.Body, w.ContentLength = io.NopCloser(&w.body), int64(w.body.Len())
+	return &w.Response, nil
 }
 
-// CloseIdleConnections is what [http.Client.CloseIdleConnections] looks for.
-func (t transport) CloseIdleConnections() { (&http.Client{Transport: t.next}).CloseIdleConnections() }
-
-func (m *Model) stepOf(r *http.Request) *step {
-	found, _ := m.steps.Load(r.Header.Get(stepHeader))
-	s, _ := found.(*step)
-	return s
+type responseBuffer struct {
+	http.Response
+	body bytes.Buffer
 }
 
-// past returns what the log knows of a call. Of one that a system makes on the side, that is only its time.
-func (s *step) past(call wire.Request) *core.Logged {
-	switch {
-	case s == nil:
-		return new(core.Logged)
-	case forwards(call, s.request):
-		return s.logged
-	case s.logged.Reply != nil:
-		return &core.Logged{Time: s.logged.Time, Reply: new(core.Reply)}
+func (w *responseBuffer) Header() http.Header            { return w.Response.Header }
+func (w *responseBuffer) WriteHeader(status int)         { w.StatusCode = status }
+func (w *responseBuffer) Write(data []byte) (int, error) { return w.body.Write(data) }
+
+// logOf returns what the log knows of a call, or nil. Of one that a system makes on the side, that is only its time.
+func logOf(scope *inflight.Scope, call wire.Request) *core.Logged {
+	if scope == nil || scope.Log == nil {
+		return nil
 	}
-	return &core.Logged{Time: s.logged.Time}
+	if scope.Request != nil && !forwards(call, *scope.Request) {
+		scope = scope.Aside()
+	}
+	return scope.Log
 }
 
-// forwards tells a request, however it was rewritten, from a call on the side such as for a summary. Doubt counts for the
-// request: to take that for a side call would spare a system the tokens that the log lacks.
+// forwards tells a request, however it was rewritten, from a call on the side such as for a summary. If unsure, it treats
+// the call as the request. The answer decides only what a proxy is told: the ledger bills a replay by itself.
 func forwards(call wire.Request, request core.Request) bool {
 	asked, got := request.Messages(), call.Messages
 	if len(asked) == 0 {

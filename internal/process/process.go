@@ -37,12 +37,13 @@ type Process struct {
 	Stdin  io.WriteCloser
 	Stdout io.ReadCloser
 
-	group   *group
-	secrets secret.Set
-	output  tail
-	done    chan struct{}
-	state   string // how it ended; set before done is closed
-	stop    sync.Once
+	group     *group
+	secrets   secret.Set
+	output    tail
+	done      chan struct{}
+	state     string // how it ended; set before done is closed
+	succeeded bool
+	stop      sync.Once
 }
 
 // Start splits command into words as a shell would, with no expansion, and runs it. Leading NAME=VALUE words set
@@ -81,7 +82,7 @@ func Start(command string, options Options) (*Process, error) {
 	go func() {
 		_ = cmd.Wait() // ProcessState says how it ended
 		p.group.kill()
-		p.state = cmd.ProcessState.String()
+		p.state, p.succeeded = cmd.ProcessState.String(), cmd.ProcessState.Success()
 		close(p.done)
 	}()
 	return p, nil
@@ -120,6 +121,9 @@ func (p *Process) Err() error {
 	}
 	return fmt.Errorf("%s, with no output", p.state)
 }
+
+// Succeeded reports whether the process exited with 0. Call it only after [Process.Done].
+func (p *Process) Succeeded() bool { return p.succeeded }
 
 // Output returns the last lines that the process wrote, with credentials hidden.
 func (p *Process) Output() string { return p.Hide(p.output.String()) }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"contextbench/core"
+	"contextbench/internal/history"
 	"contextbench/prompt"
 )
 
@@ -15,6 +17,7 @@ const claude, oldGPT, newGPT = "claude-sonnet-4-6", "gpt-4o", "gpt-5.6"
 // A caller sends prompts to one cache, on a clock of its own.
 type caller struct {
 	Cache
+	builder       history.Builder
 	model, params string
 	now           time.Time
 }
@@ -33,7 +36,8 @@ func (c *caller) send(messages ...prompt.Message) Split {
 	if strings.HasPrefix(c.model, "claude") {
 		p.API = prompt.Messages
 	}
-	split := c.Use(Call{Model: c.model, Prompt: p, Rules: For(c.model, p), Time: c.now, Tokens: p.Count(c.model)})
+	chain := c.builder.Build(c.model, new(core.NewCall(p)))
+	split := c.Use(Call{Model: c.model, Prompt: chain, Rules: For(c.model, chain), Time: c.now, Tokens: p.Count(c.model)})
 	return Split{Read: split.Read, Write: split.Write, LongWrite: split.LongWrite}
 }
 
@@ -179,12 +183,11 @@ func TestPrefixesOfATextThatCameOnceKeepTheirOwnLifetimes(t *testing.T) {
 }
 
 func TestTheOldestEntriesAreForgotten(t *testing.T) {
-	u := use{Cache: new(Cache)}
+	u := new(Cache)
 	for sum := range uint64(3 * generation) {
-		u.keep(sum, entry{}, 0)
+		u.put(sum, entry{size: 1})
 	}
-	_, first := u.find(0)
-	_, recent := u.find(2*generation - 1)
+	first, recent := u.find(0) != entry{}, u.find(2*generation-1) != entry{}
 	if held := len(u.recent) + len(u.older); held > 2*generation || first || !recent {
 		t.Errorf("holds %d entries, or the wrong ones", held)
 	}
@@ -193,7 +196,7 @@ func TestTheOldestEntriesAreForgotten(t *testing.T) {
 // A server such as llama.cpp may hold a short prompt from an earlier run, and doubt must not make that read a caller's own.
 func TestAColdCacheHasNoDoubt(t *testing.T) {
 	var cache Cache
-	call := Call{Prompt: prompt.Prompt{Messages: []prompt.Message{says("user", "word", 70)}}, Tokens: 83}
+	call := Call{Prompt: new(history.Builder).Build("", &core.Call{Messages: []prompt.Message{says("user", "word", 70)}}), Tokens: 83}
 	if first := cache.Use(call); first.Read+first.Doubt != 0 {
 		t.Errorf("the first call may have read %d tokens", first.Read+first.Doubt)
 	}

@@ -1,5 +1,16 @@
-// Package promptcache follows the providers' rules for caching prompts. It tells the offline model what to bill, and
-// the engine how much of a reported cache read a system's own earlier calls explain.
+// Package promptcache is our model of a provider's prompt cache. It is the only cache simulation in the product.
+//
+// The model has four rules:
+//
+//  1. An entry stands for a prefix of a prompt: the tool schemas, and then the messages up to some point. It belongs to one
+//     model and to the parameters that the provider counts as part of the prompt.
+//  2. A call reads the longest entry that it can find, and writes entries for its own prefixes. The provider's [Scheme]
+//     says where it looks and where it writes. No prefix under [Rules.MinTokens] is cached.
+//  3. An entry lives for [Rules.Lifetime] after its last use, or for an hour if its mark asks for that.
+//  4. What a log shows of the real cache overrules the other rules. See [Evidence].
+//
+// Sizes are in the provider's tokens. Where the provider has not counted a prefix, we scale our own count, and
+// [Split.Doubt] says how far off that may be.
 package promptcache
 
 import (
@@ -11,6 +22,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"contextbench/internal/history"
 	"contextbench/internal/prices"
 	"contextbench/prompt"
 )
@@ -48,8 +60,8 @@ var (
 )
 
 // For returns the rules for a prompt: Anthropic's on Messages and wherever Claude is sent marks, and else OpenAI's.
-func For(model string, p prompt.Prompt) Rules {
-	if p.API == prompt.Messages || p.HasMarks() && !gptVersion.MatchString(model) {
+func For(model string, p *history.Prompt) Rules {
+	if p.API == prompt.Messages || len(p.Marks) > 0 && !gptVersion.MatchString(model) {
 		return Rules{AtMarks, cmp.Or(list().Cache(model).MinTokens, UsualMinTokens), 1, 5 * time.Minute}
 	}
 	rules := Rules{AnyPrefix, UsualMinTokens, 128, 30 * time.Minute}
@@ -70,4 +82,12 @@ func (r Rules) Round(n int) int {
 		return 0
 	}
 	return n - n%max(r.Granule, 1)
+}
+
+// LifetimeOf returns how long the entry at the end of p lasts. 0 means for ever.
+func (r Rules) LifetimeOf(p *history.Prompt) time.Duration {
+	if n := len(p.Marks); r.Scheme != AnyPrefix && n > 0 && p.Marks[n-1].Mark == prompt.LongMark {
+		return time.Hour
+	}
+	return r.Lifetime
 }

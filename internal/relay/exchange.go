@@ -98,3 +98,6 @@ func (x *Exchange) Outcome() (o Outcome) {
 	}
 	return o
 }
+
+// Received returns the body of the response, as far as it has been passed on.
+func (x *Exchange) Received() []byte { return x.received }

@@ -59,17 +59,6 @@ func TestAGateOnTheFirstSystemAsksItAfresh(t *testing.T) {
 	want(t, "requests", p.asked.Load(), 4)
 }
 
-func TestChangedFilesAskAfresh(t *testing.T) {
-	p := proxy("p", "gpt-4o", 10)
-	run := newRun(depots(1), p)
-	run.CacheDir = t.TempDir()
-	for i, files := range []string{"", "a", "a", "b"} {
-		p.profile.Files = files
-		evaluate(t, run)
-		want(t, fmt.Sprint("requests in run ", i), p.asked.Swap(0), []int64{1, 0, 0, 1}[i])
-	}
-}
-
 func TestConsultTakesAnyReplyWithNoCheck(t *testing.T) {
 	reply, err := cb.Consult(context.Background(), proxy("judge", "", 0), cb.Request{}, nil)
 	want(t, "reply", fmt.Sprint(reply.Text, err), "Ghent<nil>")

@@ -160,8 +160,8 @@ func TestEachHistoryIsIngestedOnceAndBilled(t *testing.T) {
 		wantUSD(t, "question_usd", figures["question_usd"], (layer-ingest)/(histories*questions))
 		wantUSD(t, "usd_per_pass", figures["usd_per_pass"], layer/(histories*questions))
 		wantUSD(t, "cost_saving", figures["cost_saving"], 1-layer/baseline)
-		if cached := result.BySystem()["baseline"][1]; workers == 1 && math.Abs(*cached.CachedUSD / *cached.CostUSD - 1) > 0.02 {
-			t.Errorf("a second question cost $%v, and its cached_usd is %v", *cached.CostUSD, *cached.CachedUSD)
+		if cached := result.BySystem()["baseline"][histories*questions-1]; workers == 1 && math.Abs(*cached.CachedUSD / *cached.CostUSD - 1) > 0.02 {
+			t.Errorf("a later question cost $%v, and its cached_usd is %v", *cached.CostUSD, *cached.CachedUSD)
 		}
 		want(t, "empty_adds", figures["empty_adds"], histories)
 		if saving := figures["token_saving"]; !(saving > 0.65 && saving < 0.75) {
@@ -200,35 +200,6 @@ func TestRepeatsIngestAfresh(t *testing.T) {
 	run.Repeats, run.Workers, run.CacheDir = 2, 4, t.TempDir()
 	m.wantBilled(evaluate(t, run))
 	book.wantIngests(t, 2*histories)
-}
-
-func TestResumingIngestsOnlyWhereAQuestionIsOpen(t *testing.T) {
-	m, dir := providers[1].open(t), t.TempDir()
-	var first cb.Figures
-	for try, ingests := range []int{histories, 1, 0} {
-		run, book := m.remembering()
-		if run.CacheDir, run.Workers = dir, 4; try == 0 {
-			book.fail = func(text string) error {
-				return map[string]error{"history 2, question 1?": errors.New("no")}[text]
-			}
-		}
-		result := evaluate(t, run)
-		book.wantIngests(t, ingests)
-		figures := result.Summary["layer"]
-		if try == 0 {
-			first = figures
-			_, layer, baseline := m.ledger()
-			if got := figures["cost_saving"]; !(got < 1-layer/baseline) {
-				t.Errorf("with a failed question, cost_saving is %v, and the ledger has %v", got, 1-layer/baseline)
-			}
-		}
-		want(t, "failures", len(failures(result)), max(1-try, 0))
-		want(t, "adds", figures["adds"], histories*parts)
-		want(t, "cost_estimated", figures["cost_estimated"], 0)
-		if ratio := figures["ingest_usd"] / first["ingest_usd"]; !(math.Abs(ratio-1) < 0.01) { // a few tokens are cached otherwise
-			t.Errorf("ingest_usd is %v of what it first was", ratio)
-		}
-	}
 }
 
 func TestShardsKeepAHistoryWhole(t *testing.T) {
@@ -323,4 +294,31 @@ func TestNoGatePassesAgainstABaselineThatCannotCacheItsHistory(t *testing.T) {
 		failures := fmt.Sprint(metric.Gates(evaluate(t, run)))
 		want(t, providers[i].model+": "+failures, strings.Contains(failures, "did not read the shared history"), refused)
 	}
+}
+
+func TestAMemoryLayerIsReusedOnlyToResume(t *testing.T) {
+	m, dir := providers[1].open(t), t.TempDir()
+	try := func(fail error) (*cb.Result, *notebook, error) {
+		run, book := m.remembering()
+		var last cb.Example
+		for last = range chats().Examples {
+		}
+		run.CacheDir, book.fail = dir, func(text string) error { return map[string]error{last.Question: fail}[text] }
+		result, err := cb.Evaluate(t.Context(), run)
+		return result, book, err
+	}
+	_, _, err := try(cb.Fatal("down"))
+	want(t, "stopped", errors.Is(err, cb.ErrFatal), true)
+	resumed, book, err := try(nil)
+	want(t, "error", err, nil)
+	book.wantIngests(t, 1)
+
+	answers := func() int {
+		return len(slices.DeleteFunc(m.Ledger(), func(c mockprovider.Call) bool { return c.Model == "scribe" }))
+	}
+	before := answers()
+	again, book, _ := try(nil)
+	book.wantIngests(t, histories)
+	want(t, "answers that were paid for again", answers()-before, 0)
+	want(t, "mean_score", again.Summary["layer"]["mean_score"], resumed.Summary["layer"]["mean_score"])
 }

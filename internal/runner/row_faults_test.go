@@ -11,7 +11,7 @@ import (
 
 	cb "contextbench"
 	"contextbench/evaluator"
-	"contextbench/internal/carry"
+	"contextbench/internal/inflight"
 	"contextbench/prompt"
 	"contextbench/system"
 )
@@ -141,7 +141,7 @@ type noteTaker struct {
 }
 
 func (n *noteTaker) Process(ctx context.Context, r cb.Request) (cb.Reply, error) {
-	n.late = append(n.late, carry.From[cb.LateCall](ctx))
+	n.late = append(n.late, inflight.From(ctx).Late)
 	return n.stub.Process(ctx, r)
 }
 

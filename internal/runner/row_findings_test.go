@@ -39,7 +39,7 @@ func TestSharedCacheIsFoundOnTheSystemThatGained(t *testing.T) {
 	gained := edited(func(c *cb.Call) { c.Usage.CacheReadTokens = 90 })
 	rows := evaluate(t, newRun(depots(1), metered("first", edited(func(*cb.Call) {})), metered("second", gained))).Rows
 	want(t, "first", fmt.Sprint(rows[0].Findings), "[unchanged]")
-	want(t, "second", fmt.Sprint(rows[1].Findings), "[shared_cache unchanged]")
+	want(t, "second", fmt.Sprint(rows[1].Findings), "[unchanged shared_cache]")
 }
 
 func TestRetentionIgnoresTheQuestion(t *testing.T) {

@@ -20,7 +20,6 @@ type System struct {
 	Target string // the URL, command or reducer
 	Name   string // derived from Target if empty
 	series string // in a sweep, its name before the values were filled in
-	files  string // a digest of those that its command names
 	// agent works on tasks through the system, after the shell command setup.
 	agent, setup string
 	// SystemPrompt and Access are its own, and win over the run's.

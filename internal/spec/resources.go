@@ -30,6 +30,7 @@ func (r *resources) Close() {
 	for _, closer := range slices.Backward(r.closers) {
 		_ = closer() // nothing that the user needs is lost if stopping fails
 	}
+	r.closers = nil
 }
 
 // Notes returns sentences about the run that cannot be worked out from its rows. They belong in the result.
@@ -55,9 +56,6 @@ func (r *resources) start(ctx context.Context, lineup []System) (systems []core.
 			return nil, err
 		}
 		r.onClose(r.meter.Close)
-	}
-	if r.spec.cacheDir != "" && !r.spec.DryRun {
-		r.digestFiles(lineup)
 	}
 	for _, wanted := range lineup {
 		started, err := r.system(ctx, wanted)
@@ -179,11 +177,18 @@ func (r renamed) Name() string { return r.as.Name }
 
 func (r renamed) Profile() core.Profile {
 	profile := core.ProfileOf(r.System)
-	profile.Series, profile.Files = r.as.series, r.as.files
+	profile.Series = r.as.series
 	if r.as.agent != "" {
 		profile.Settings = r.as.withAgent(profile.Settings)
 	}
 	return profile
+}
+
+func (r renamed) Check(example core.Example) error {
+	if checker, ok := r.System.(core.Checker); ok {
+		return checker.Check(example)
+	}
+	return nil
 }
 
 func (r renamed) Settle(ctx context.Context) {

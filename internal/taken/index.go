@@ -1,105 +1,134 @@
 package taken
 
 import (
-	"iter"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
 
-	"contextbench/internal/memo"
+	"contextbench/core"
+	"contextbench/internal/history"
+	"contextbench/prompt"
 )
 
-// Texts are compared by their words alone, so that spacing, quoting and JSON's escapes make no difference.
+// An Index says which texts of one conversation hold a value. It knows the actions beforehand, and so reads each text once
+// and keeps only what some action may ask for. It is not safe for concurrent use.
+type Index struct {
+	// filter has a bit for each hash in holders, and spares most words a look-up.
+	filter  []uint64
+	holders map[uint64]*holders
+	ids     map[textKey]int32
+}
 
-// An index has the sorted hashes of a text's words, and of each pair of neighbours.
-type index []uint64
+// holders are the ids of the texts that have a word or a pair of words, in rising order.
+type holders struct{ given, turns []int32 }
 
-// A value has the hashes of a text's pairs of neighbours, or of its one word.
-type value []uint64
+type textKey struct {
+	sum    uint64
+	source source
+}
 
-func (v value) in(text index) bool {
-	for _, hash := range v {
-		if _, found := slices.BinarySearch(text, hash); !found {
+// A source is who a text comes from.
+type source bool
+
+const (
+	given source = true  // the user or the application
+	turn  source = false // the model or a tool
+)
+
+// NewIndex returns an index for a conversation's actions, of which any may be nil.
+func NewIndex(actions []*core.Reply) *Index {
+	x := &Index{holders: map[uint64]*holders{}, ids: map[textKey]int32{}}
+	var hashes []uint64
+	for _, action := range actions {
+		candidates(action, func(text string) bool {
+			hashes = appendHashes(hashes[:0], text)
+			for _, hash := range hashes {
+				x.holders[hash] = nil
+			}
 			return false
-		}
+		})
 	}
-	return true
+	size := 1
+	for size < len(x.holders)/2 {
+		size *= 2
+	}
+	x.filter = make([]uint64, size)
+	for hash := range x.holders {
+		word, bit := x.place(hash)
+		*word |= bit
+	}
+	return x
 }
 
-// Each step of a conversation repeats the history, which is indexed once.
-var indexes = memo.Cache[index]{Limit: 8 << 20}
-
-func indexOf(text string) index {
-	return indexes.Weighed(text, func(text string) (index, int) {
-		var hashes index
-		var last uint64
-		for word := range words(text) {
-			hashes, last = append(hashes, word, pair(last, word)), word
-		}
-		slices.Sort(hashes)
-		hashes = slices.Clone(slices.Compact(hashes))
-		return hashes, 64 + 8*len(hashes)
-	})
+func (x *Index) place(hash uint64) (word *uint64, bit uint64) {
+	hash *= 0x9e3779b97f4a7c15
+	return &x.filter[hash>>32&uint64(len(x.filter)-1)], 1 << (hash >> 58)
 }
 
-func valueOf(text string) value {
-	hashes := slices.Collect(words(text))
-	if len(hashes) < 2 {
-		return hashes
-	}
-	for i, next := range hashes[1:] {
-		hashes[i] = pair(hashes[i], next)
-	}
-	return hashes[:len(hashes)-1]
+func (x *Index) textOf(n *history.Node) int32 {
+	return x.text(textKey{n.PartSum, n.Part.Kind() != prompt.Result && n.Role != "assistant"}, n.Part.Text())
 }
 
-// The constants of the hash FNV-1a.
-const offset, prime = 14695981039346656037, 1099511628211
-
-func pair(first, second uint64) uint64 { return (first>>7|first<<57)*prime + second }
-
-func isLetter(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
-
-// words yields a hash of each word. In scripts without spaces, each character is one.
-func words(text string) iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
-		const unspaced = '\u2E80' // where the scripts of East Asia begin
-		var hash uint64 = offset
-		for rest := text; rest != "" || hash != offset; {
-			r, size := next(rest)
-			rest = rest[size:]
-			letter := isLetter(r)
-			if hash != offset && (!letter || r >= unspaced) {
-				if !yield(hash) {
-					return
-				}
-				hash = offset
-			}
-			if letter {
-				hash = (hash ^ uint64(r)) * prime
-			}
+// text returns the id of a text, and reads the text if it is new.
+func (x *Index) text(key textKey, text string) int32 {
+	id, known := x.ids[key]
+	if known {
+		return id
+	}
+	id = int32(len(x.ids))
+	x.ids[key] = id
+	note := func(hash uint64) {
+		h, wanted := x.holders[hash]
+		if !wanted {
+			return
+		}
+		if h == nil {
+			h = new(holders)
+			x.holders[hash] = h
+		}
+		if list := h.from(key.source); len(*list) == 0 || (*list)[len(*list)-1] != id {
+			*list = append(*list, id)
 		}
 	}
+	var last uint64
+	for hash, rest, ok := nextWord(text); ok; hash, rest, ok = nextWord(rest) {
+		if word, bit := x.place(hash); *word&bit != 0 {
+			note(hash)
+		}
+		if word, bit := x.place(pair(last, hash)); *word&bit != 0 {
+			note(pair(last, hash))
+		}
+		last = hash
+	}
+	return id
 }
 
-// next returns the first character of text, looking through escapes however often they were applied.
-func next(text string) (r rune, size int) {
-	if r, size = utf8.DecodeRuneInString(text); r != '\\' {
-		return r, size
+func (h *holders) from(s source) *[]int32 {
+	if s == given {
+		return &h.given
 	}
-	rest := strings.TrimLeft(text, `\`)
-	if size = len(text) - len(rest); rest != "" && strings.IndexByte("nrt", rest[0]) >= 0 {
-		return ' ', size + 1
-	}
-	if len(rest) >= 5 && rest[0] == 'u' {
-		if code, err := strconv.ParseUint(rest[1:5], 16, 16); err == nil && !utf16.IsSurrogate(rune(code)) {
-			return rune(code), size + 5
-		} else if err == nil {
-			return ' ', size + 5
+	return &h.turns
+}
+
+// find returns the first text from a source, or the last, that has all the hashes and is shown. It returns -1 for none.
+func (x *Index) find(hashes []uint64, from source, last bool, shown func(int32) bool) int32 {
+	lists := make([][]int32, 0, 16)
+	var rarest []int32
+	for _, hash := range hashes {
+		h := x.holders[hash]
+		if h == nil || len(*h.from(from)) == 0 {
+			return -1
+		}
+		if lists = append(lists, *h.from(from)); rarest == nil || len(*h.from(from)) < len(rarest) {
+			rarest = *h.from(from)
 		}
 	}
-	return ' ', size
+	for i := range rarest {
+		if last {
+			i = len(rarest) - 1 - i
+		}
+		lacks := func(list []int32) bool { _, has := slices.BinarySearch(list, rarest[i]); return !has }
+		if shown(rarest[i]) && !slices.ContainsFunc(lists, lacks) {
+			return rarest[i]
+		}
+	}
+	return -1
 }

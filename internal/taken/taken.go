@@ -3,136 +3,112 @@
 package taken
 
 import (
-	"regexp"
 	"slices"
-	"strings"
-	"unicode"
 
-	"github.com/tidwall/gjson"
-
+	"contextbench/core"
+	"contextbench/internal/history"
 	"contextbench/prompt"
 )
 
-// Kept reports whether forwarded still has, anywhere, every value that a reply to sent took from its tool results. It is
-// nil if the reply took none. The reply is its calls, or its text if it makes none.
-func Kept(text string, calls []prompt.ToolCall, sent, forwarded prompt.Prompt) (kept *bool) {
-	if lost, took := Lost(text, calls, sent, forwarded); took {
-		return new(len(lost) == 0)
-	}
-	return nil
+// A Value is a text that an action took from a tool result.
+type Value struct {
+	Text string
+	// Source is the first result that has it.
+	Source *history.Node
+	hashes []uint64
 }
 
-// Lost lists the values that [Kept] misses, and says whether the reply took any.
-func Lost(text string, calls []prompt.ToolCall, sent, forwarded prompt.Prompt) (lost []string, took bool) {
-	if !slices.ContainsFunc(sent.Messages, func(m prompt.Message) bool { return m.Has(prompt.Result) }) {
-		return nil, false
+// A View follows the prompts of one conversation, as they were logged or as one system forwards them.
+type View struct {
+	index   *Index
+	last    *history.Node
+	schemas int32
+	texts   []presence // by the id of a text
+}
+
+type presence struct {
+	times int
+	first *history.Node
+}
+
+// NewView returns a view of no prompt yet.
+func (x *Index) NewView() *View { return &View{index: x, last: history.Empty, schemas: -1} }
+
+// Move makes p the prompt that v shows. It takes time only for the parts that differ from the last.
+func (v *View) Move(p *history.Prompt) {
+	depth := history.Common(v.last, p.Last).Depth
+	for n := v.last; n.Depth > depth; n = n.Parent {
+		v.count(v.index.textOf(n), -1, nil)
 	}
-	s := newSearch(sent)
-	if len(calls) == 0 {
-		s.addWords(text)
+	for _, n := range p.Last.After(depth) {
+		v.count(v.index.textOf(n), 1, n)
 	}
-	for _, call := range calls {
-		if arguments := call.Function.Arguments; gjson.Valid(arguments) {
-			s.addJSON(gjson.Parse(arguments))
-		} else {
-			s.addText(arguments)
+	if v.schemas >= 0 {
+		v.count(v.schemas, -1, nil)
+	}
+	v.last, v.schemas = p.Last, v.index.text(textKey{p.SchemaSum, given}, p.Schemas)
+	v.count(v.schemas, 1, nil)
+}
+
+func (v *View) count(id int32, change int, n *history.Node) {
+	for int(id) >= len(v.texts) {
+		v.texts = append(v.texts, presence{})
+	}
+	if t := &v.texts[id]; t.times+change == 0 {
+		*t = presence{}
+	} else if t.times += change; t.first == nil {
+		t.first = n
+	}
+}
+
+func (v *View) shows(id int32) bool { return int(id) < len(v.texts) && v.texts[id].times > 0 }
+
+// Taken lists the values that an action took from the prompt's tool results: those that the user never said, and that a
+// result had before the model did. The action must be one of those that the index was made for.
+func (v *View) Taken(action *core.Reply) (values []Value) {
+	tried := map[string]bool{}
+	candidates(action, func(text string) (found bool) {
+		found, again := tried[text]
+		if again {
+			return found
 		}
-	}
-	if len(s.taken) == 0 {
-		return nil, false
-	}
-	var left []index
-	for _, part := range forwarded.Parts() {
-		left = append(left, indexOf(part.Text()))
-	}
-	return slices.DeleteFunc(s.taken, func(text string) bool { return slices.ContainsFunc(left, valueOf(text).in) }), true
-}
-
-// A search gathers the values that came from tool results.
-type search struct {
-	// given is what the user and the application said. Results and the model's own turns are in order.
-	given []index
-	turns []turn
-	tried map[string]bool // whether each candidate stands anywhere
-	taken []string
-}
-
-type turn struct {
-	index
-	result bool
-}
-
-func newSearch(p prompt.Prompt) *search {
-	s := &search{given: []index{indexOf(p.Schemas())}, tried: map[string]bool{}}
-	for i, part := range p.Parts() {
-		if result := part.Kind() == prompt.Result; result || p.Messages[i].Role == "assistant" {
-			s.turns = append(s.turns, turn{indexOf(part.Text()), result})
-		} else {
-			s.given = append(s.given, indexOf(part.Text()))
-		}
-	}
-	return s
-}
-
-// try reports whether a text stands in the prompt. It was taken if the user never said it, and a result had it before
-// the model did.
-func (s *search) try(text string) (found bool) {
-	found, tried := s.tried[text]
-	if tried {
-		return found
-	}
-	if v := valueOf(text); len(v) > 0 {
-		first := slices.IndexFunc(s.turns, func(t turn) bool { return v.in(t.index) })
-		given := slices.ContainsFunc(s.given, v.in)
-		if found = given || first >= 0; found && !given && s.turns[first].result {
-			s.taken = append(s.taken, text)
-		}
-	}
-	s.tried[text] = found
-	return found
-}
-
-// incidental matches the arguments that explain a call or bound it, and that match a result only by chance.
-var incidental = regexp.MustCompile(`(?i)^(?:description|explanation|justification|reason|reasoning|rationale|thought|activeForm|limit|offset)$|timeout|^max_|_ms$`)
-
-func (s *search) addJSON(v gjson.Result) {
-	switch {
-	case v.IsObject() || v.IsArray():
-		v.ForEach(func(name, member gjson.Result) bool {
-			if !incidental.MatchString(name.Str) {
-				s.addJSON(member)
+		hashes := hashesOf(text)
+		if found = v.index.find(hashes, given, false, v.shows) >= 0; !found {
+			id := v.index.find(hashes, turn, false, v.shows)
+			if found = id >= 0; found && v.texts[id].first.Part.Kind() == prompt.Result {
+				values = append(values, Value{text, v.texts[id].first, hashes})
 			}
+		}
+		tried[text] = found
+		return found
+	})
+	return values
+}
+
+// Lost lists the values that the prompt no longer has anywhere.
+func (v *View) Lost(values []Value) (lost []Value) {
+	pairs := map[*history.Node][]uint64{}
+	for _, value := range values {
+		if v.shows(v.index.textOf(value.Source)) ||
+			v.index.find(value.hashes, turn, true, v.shows) >= 0 || v.index.find(value.hashes, given, true, v.shows) >= 0 {
+			continue
+		}
+		// The index says only that the source has each pair of the value's words. They must also stand together.
+		if len(value.hashes) > 1 && pairs[value.Source] == nil {
+			pairs[value.Source] = hashesOf(value.Source.Part.Text())
+		}
+		if len(value.hashes) == 1 || containsRun(pairs[value.Source], value.hashes) {
+			lost = append(lost, value)
+		}
+	}
+	return lost
+}
+
+func containsRun(list, run []uint64) bool {
+	for i := range len(list) - len(run) + 1 {
+		if list[i] == run[0] && slices.Equal(list[i:i+len(run)], run) {
 			return true
-		})
-	case v.Type == gjson.Number && len(v.Raw) > 1:
-		s.try(v.Raw)
-	case strings.Contains(v.Str, "\n") || len(v.Str) > 1 && !s.try(v.Str):
-		s.addText(v.Str)
-	}
-}
-
-// addText tries a line at a time, since a file is shown with a number before each line.
-func (s *search) addText(text string) {
-	const telling = 3 // words, fewer of which stand together by chance
-	for line := range strings.Lines(text) {
-		if len(valueOf(line)) < telling-1 || !s.try(line) {
-			s.addWords(line)
 		}
 	}
-}
-
-// addWords tries the words that are no plain ones. A path counts for as much of its end as the prompt has.
-func (s *search) addWords(text string) {
-	apart := func(r rune) bool { return !isLetter(r) && !strings.ContainsRune(`./\-@`, r) }
-	for word := range strings.FieldsFuncSeq(text, apart) {
-		for word = strings.Trim(word, `./\-@`); isValue(word) && !s.try(word); {
-			_, word, _ = strings.Cut(strings.ReplaceAll(word, `\`, "/"), "/")
-		}
-	}
-}
-
-// isValue reports whether a word is a number, a path or an identifier.
-func isValue(word string) bool {
-	return len(word) >= 3 && (strings.ContainsAny(word, `0123456789_./\@`) ||
-		strings.ContainsFunc(word, unicode.IsLower) && strings.ContainsFunc(strings.TrimLeftFunc(word, unicode.IsUpper), unicode.IsUpper))
+	return false
 }

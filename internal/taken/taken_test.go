@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"contextbench/core"
+	"contextbench/internal/history"
 	"contextbench/prompt"
 )
 
@@ -30,6 +32,7 @@ func TestKept(t *testing.T) {
 		{name: "a name without spaces", result: "担当は山田です", action: `{"to":"山田"}`, want: "false"},
 		{name: "the user's own words", asked: "Open src/a.py.", result: "src/a.py", action: `{"path":"src/a.py"}`, want: "nil"},
 		{name: "the model's own idea", earlier: `{"make":"out_1.txt"}`, result: "made out_1.txt", action: `{"read":"out_1.txt"}`, want: "nil"},
+		{name: "words that never stood together", result: "go vet all; go test all", action: `{"c":"vet all go vet"}`, want: "true"},
 		{name: "plain words", result: "the tests pass, said git", action: `{"command":"git status"}`, want: "nil"},
 		{name: "explanations and bounds", result: "a.py 120", action: `{"description":"a.py","timeout":120}`, want: "nil"},
 		{name: "an answer in words", result: "refund 41.50", left: "refund", action: "=You get 41.50 back.", want: "false"},
@@ -44,7 +47,7 @@ func TestKept(t *testing.T) {
 			text, calls = words, nil
 		}
 		got := "nil"
-		if kept := Kept(text, calls, history(c.result), history(c.left)); kept != nil {
+		if kept := isKept(text, calls, history(c.result), history(c.left)); kept != nil {
 			got = fmt.Sprint(*kept)
 		}
 		if got != c.want {
@@ -59,7 +62,20 @@ func TestAValueLivesOnInALaterCall(t *testing.T) {
 			prompt.NewResult("c", result), prompt.NewReply("", call(`{"read":"src/a.py"}`)), prompt.NewResult("c", "ok"),
 		}}
 	}
-	if kept := Kept("", []prompt.ToolCall{call(`{"edit":"src/a.py"}`)}, history("src/a.py"), history("")); kept == nil || !*kept {
+	if kept := isKept("", []prompt.ToolCall{call(`{"edit":"src/a.py"}`)}, history("src/a.py"), history("")); kept == nil || !*kept {
 		t.Errorf("got %v, want true", kept)
 	}
+}
+
+// isKept is nil if the action took no value.
+func isKept(text string, calls []prompt.ToolCall, sent, forwarded prompt.Prompt) *bool {
+	action := &core.Reply{Text: text, ToolCalls: calls}
+	view, builder := NewIndex([]*core.Reply{action}).NewView(), new(history.Builder)
+	view.Move(builder.Build("", new(core.NewCall(sent))))
+	values := view.Taken(action)
+	if len(values) == 0 {
+		return nil
+	}
+	view.Move(builder.Build("", new(core.NewCall(forwarded))))
+	return new(len(view.Lost(values)) == 0)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"contextbench/core"
+	chain "contextbench/internal/history"
 	"contextbench/internal/promptcache"
 	"contextbench/internal/tokens"
 	"contextbench/prompt"
@@ -202,7 +203,7 @@ func (s *sample) missed() bool {
 }
 
 func (s *sample) expired() bool {
-	lifetime := promptcache.For(s.model, s.prompt).Lifetime
+	lifetime := promptcache.For(s.model, new(chain.Builder).Build(s.model, new(core.NewCall(s.prompt)))).Lifetime
 	if s.parent.Mark == prompt.LongMark || s.parent.usage.LongCacheWriteTokens > 0 {
 		lifetime = time.Hour
 	}
@@ -213,5 +214,5 @@ func (s *sample) expired() bool {
 func (s *sample) warmFront() int {
 	front := s.prompt
 	front.Messages = front.Messages[:instructions(front.Messages)]
-	return min(s.usage.CacheReadTokens, s.Size(front.Count(s.model))-s.Added)
+	return min(s.usage.CacheReadTokens, s.Hidden+s.Scaled(front.Count(s.model)))
 }

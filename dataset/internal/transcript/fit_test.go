@@ -47,7 +47,7 @@ func TestUnseenTokensAreNotTakenForTheScale(t *testing.T) {
 		})
 		for i, step := range steps {
 			l := step.Logged
-			off := float64(l.Size(prompt.Prompt{Messages: step.Messages}.Count("claude")))/float64(l.Reply.Usage.PromptTokens) - 1
+			off := float64(l.Hidden+l.Added+l.Scaled(prompt.Prompt{Messages: step.Messages}.Count("claude")))/float64(l.Reply.Usage.PromptTokens) - 1
 			if math.Abs(l.Scale-1.3) > 0.01 || math.Abs(float64(l.Hidden-5000)) > 10 || math.Abs(off) > 0.04 {
 				t.Errorf("%s, step %d: %+v is off by %.3f", name, i, l, off)
 			}

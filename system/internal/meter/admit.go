@@ -113,7 +113,7 @@ func guess(routes []*Route) *Route {
 
 // addCall records a call as pending, so that the request that caused it can find it. The caller holds m.mu.
 func (m *Meter) addCall(p admission, x *relay.Exchange, cancel context.CancelFunc) *call {
-	c := &call{Exchange: x, cancel: cancel, group: p.group, owners: p.owners, done: make(chan struct{})}
+	c := &call{Exchange: x, cancel: cancel, group: p.group, owners: p.owners, scope: p.scope().Aside(), done: make(chan struct{})}
 	c.read, c.words = sync.OnceValue(c.billed), sync.OnceValue(func() words { return wordsOf(c.read().Messages) })
 	if !p.hasMeterKey {
 		c.callID = callIDPrefix + rand.Text()

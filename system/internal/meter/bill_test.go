@@ -14,8 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"contextbench/core"
-	"contextbench/internal/carry"
 	"contextbench/internal/endpoint"
+	"contextbench/internal/inflight"
 	"contextbench/internal/mockprovider"
 	"contextbench/prompt"
 )
@@ -45,11 +45,11 @@ type run struct {
 }
 
 func (r *run) context() context.Context {
-	return carry.With(r.Context(), core.LateCall(func(call core.Call) {
+	return inflight.With(r.Context(), &inflight.Scope{Late: func(call core.Call) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.late = append(r.late, call)
-	}))
+	}})
 }
 
 func (r *run) ask(question string) core.Reply {
@@ -269,14 +269,16 @@ func TestTheUpstreamGetsTheRequestsValues(t *testing.T) {
 	client := r.route.upstream.HTTP
 	next, carried := client.Transport, make(chan string, 2)
 	client.Transport = spy(func(request *http.Request) (*http.Response, error) {
-		logged := carry.From[*core.Logged](request.Context())
-		carried <- fmt.Sprintf("%q %d %d", carry.From[core.Request](request.Context()).Question, logged.Hidden, logged.Time.Unix())
+		scope := inflight.From(request.Context())
+		carried <- fmt.Sprintf("%v %d %d", scope.Request != nil, scope.Log.Hidden, scope.Log.Time.Unix())
 		return next.RoundTrip(request)
 	})
 	request := core.Request{Question: "q"}
-	must(r.route.Complete(carry.With(carry.With(r.context(), request), &core.Logged{Hidden: 5, Time: time.Unix(7, 0)}), r.client, request))
+	ctx := r.context()
+	inflight.From(ctx).Request, inflight.From(ctx).Log = &request, &core.Logged{Hidden: 5, Time: time.Unix(7, 0)}
+	must(r.route.Complete(ctx, r.client, request))
 	relays(r.fixture, requestKey, chat("notes"))
-	if first, late := <-carried, <-carried; first != `"q" 5 7` || late != `"" 0 7` {
+	if first, late := <-carried, <-carried; first != "true 5 7" || late != "false 0 7" {
 		t.Errorf("the call had %s, and the late one %s", first, late)
 	}
 }

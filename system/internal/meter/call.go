@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"contextbench/core"
+	"contextbench/internal/inflight"
 	"contextbench/internal/relay"
 	"contextbench/prompt"
 )
@@ -17,9 +18,11 @@ import (
 type call struct {
 	*relay.Exchange
 	cancel context.CancelFunc
-	group  *CallGroup // nil unless it has a request key
-	owners []*Route   // the systems that may have made it
-	callID string     // set if it has no key of ours
+	group  *CallGroup      // nil unless it has a request key
+	owners []*Route        // the systems that may have made it
+	callID string          // set if it has no key of ours
+	scope  *inflight.Scope // leads to the store
+	stored *core.Call      // set if the store answered it
 
 	stage      stage
 	overlapped bool          // its system had another call under way at the same time
@@ -51,6 +54,7 @@ func (c *call) billed() core.Call {
 	if o.Fault == nil && o.Usage == nil && (len(request.Messages) == 0 || request.Chained()) {
 		seen.Uncounted = cmp.Or(o.Uncounted, "a call with no usage, whose prompt we cannot count")
 	}
+	c.forStore(&seen)
 	return seen
 }
 

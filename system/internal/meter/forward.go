@@ -95,8 +95,11 @@ func (x *forwarder) end() {
 	}()
 }
 
-// sendForUsage is like send, but asks for a stream's usage, unless the upstream refuses that.
+// sendForUsage answers from the store, or else is like send. It asks for a stream's usage, unless the upstream refuses that.
 func (x *forwarder) sendForUsage(ctx context.Context) (*http.Response, error) {
+	if response := x.fromStore(); response != nil {
+		return response, nil
+	}
 	if asking := askForUsage(x.Path, x.Body); asking != nil {
 		response, err := x.send(ctx, asking)
 		if err != nil || !slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity}, response.StatusCode) {

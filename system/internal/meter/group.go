@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"contextbench/core"
-	"contextbench/internal/carry"
 	"contextbench/internal/endpoint"
+	"contextbench/internal/inflight"
 )
 
 // A CallGroup collects the calls that a system makes while it works on one request.
@@ -23,7 +23,7 @@ type CallGroup struct {
 	incomplete bool // its bill has been reported as incomplete
 }
 
-// Open starts a group, before the system gets the request. Late calls go to the [core.LateCall] that ctx carries.
+// Open starts a group, before the system gets the request. Late calls go to the [inflight.Scope] that ctx carries.
 func (r *Route) Open(ctx context.Context, request core.Request) *CallGroup {
 	g := &CallGroup{route: r, ctx: ctx, request: sync.OnceValue(func() words { return wordsOf(request.Messages()) })}
 	m := r.meter
@@ -132,7 +132,7 @@ func (g *CallGroup) belongsElsewhere(c *call) bool {
 // end closes g. Its key stays valid for a while, for late calls.
 func (g *CallGroup) end() {
 	r, m := g.route, g.route.meter
-	g.closed, g.request, g.ctx = time.Now(), nil, afterReply(g.ctx)
+	g.closed, g.request, g.ctx = time.Now(), nil, inflight.With(context.Background(), inflight.From(g.ctx).Aside())
 	if r.last == nil {
 		r.firstReply = g.closed
 	}
@@ -145,21 +145,6 @@ func (g *CallGroup) end() {
 		m.expiring = append(m.expiring, g)
 	}
 	m.deliverLateCalls()
-}
-
-// afterReply returns the values of a request's context that late calls need. They hold no prompt, because they are
-// kept until the key expires. Of a logged step only the time is left, as for any call other than the main one.
-func afterReply(ctx context.Context) context.Context {
-	late := carry.With(context.Background(), carry.From[core.LateCall](ctx))
-	logged := carry.From[*core.Logged](ctx)
-	if logged == nil {
-		return late
-	}
-	aside := &core.Logged{Time: logged.Time}
-	if logged.Reply != nil {
-		aside.Reply = new(core.Reply)
-	}
-	return carry.With(late, aside)
 }
 
 func (g *CallGroup) expired() bool {
@@ -201,12 +186,12 @@ func (r *Route) markIncomplete(why string) {
 
 // deliver starts to hand a late call to the engine. It fails if g is nil or was not opened by a run.
 func (g *CallGroup) deliver(call func() core.Call) bool {
-	if g == nil || carry.From[core.LateCall](g.ctx) == nil {
+	if g == nil || inflight.From(g.ctx) == nil || inflight.From(g.ctx).Late == nil {
 		return false
 	}
 	g.route.delivering++
 	go func() {
-		carry.From[core.LateCall](g.ctx)(call())
+		inflight.From(g.ctx).Late(call())
 		g.route.meter.mu.Lock()
 		defer g.route.meter.mu.Unlock()
 		g.route.delivering--

@@ -1,0 +1,71 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"contextbench/core"
+	"contextbench/internal/pace"
+	"contextbench/internal/plan"
+)
+
+// driveAgent has an outside agent work on a task. Its calls may come at the same time, and share the task's one worker.
+func (r *runner) driveAgent(ctx context.Context, run *systemRun, driver core.Driver, replied func()) error {
+	limit, name := cmp.Or(r.MaxSteps, core.DefaultTaskSteps), run.Profile.Name
+	stored, err := r.store.Task(new(run.options(0).Asker), driver.Identity(name), run.item.Digest, limit)
+	if err == nil {
+		run.task, run.Exchanges, err = stored.Load()
+	}
+	if run.task != nil || err != nil {
+		for i, x := range run.Exchanges {
+			sent, _ := x.Request.Call() // a request with an envelope needs no conversion
+			run.account.Bill(run.options(i).order(&x.Request), x, sent)
+		}
+		return err
+	}
+
+	// The agent is stopped with the run, but a call under way may end and be billed.
+	working, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(r.stopped, cancel)()
+	var mu sync.Mutex
+	var calls int
+	var failure error // of the last call that ended
+	task, err := driver.Drive(working, run.item.Example, name, func(_ context.Context, request core.Request) (core.Reply, error) {
+		defer replied()
+		mu.Lock()
+		o := run.options(calls)
+		over := calls == limit
+		if !over {
+			calls++
+		}
+		mu.Unlock()
+		if over {
+			return core.Reply{}, core.ErrStepLimit
+		}
+		request.Dataset, request.ExampleID, request.SystemPrompt = run.item.Dataset, run.item.Example.ID, cmp.Or(run.Profile.SystemPrompt, r.SystemPrompt)
+		o.task = stored
+		x, err := r.ask(ctx, o, plan.WithEnvelope(request, request.Envelope, run.Profile))
+		mu.Lock()
+		defer mu.Unlock()
+		if failure = err; err != nil {
+			r.halts(ctx, err)
+			calls-- // the agent will try again, and that is no new step
+		} else {
+			run.Exchanges = append(run.Exchanges, x)
+		}
+		return x.Reply, err
+	})
+	switch {
+	case working.Err() != nil && (err != nil || !task.Passed):
+		return pace.ErrStopped
+	case err != nil:
+		return cmp.Or(failure, err)
+	case failure != nil && !task.Passed: // the agent gave up on a request that failed, which says nothing of its work
+		return failure
+	}
+	run.task = &task
+	r.checkStored(stored.Finish(task))
+	return nil
+}

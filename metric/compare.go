@@ -55,7 +55,7 @@ type comparison struct {
 // compare compares the scores of two systems. It leaves the savings unset.
 func compare(ours, theirs []*core.Row, config *core.Config) *comparison {
 	c := pair(ours, theirs).compareScores(config)
-	cut := func(rows []*core.Row) bool { return slices.ContainsFunc(rows, found(core.FoundPromptCut)) }
+	cut := func(rows []*core.Row) bool { return c.N > 0 && slices.ContainsFunc(rows, found(core.FoundPromptCut)) }
 	switch {
 	case allFailed(ours):
 		c.Verdict, c.Needed = core.AllFailed, 0

@@ -59,7 +59,7 @@ func (s standIn) rate(other string) bill {
 	n := float64(len(s.own))
 	ours, theirs := billOf(s.own...), bill{n, n, n}
 	if other != "" {
-		both := pair(s.own, s.others[other]).where(replied)
+		both := pair(s.own, s.others[other]).filter(bothReplied)
 		ours, theirs = billOf(both.ours...), billOf(both.theirs...)
 	}
 	for i := range rate {

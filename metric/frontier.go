@@ -16,7 +16,7 @@ const (
 	maxPools = 500
 )
 
-// pools are what a resample draws: each holds one or more whole groups, or examples that have no group.
+// pools are the units that a resample draws. Each holds one or more whole groups, or examples that have no group.
 type pools struct {
 	count int
 	of    map[key]int // by example
@@ -146,7 +146,7 @@ func newAxis(figure string, s scorer, rows []*core.Row, p pools) axis {
 	return nil
 }
 
-// medianLatency sorts rows once, and for each resample walks them as far as the middle of the n that it drew.
+// medianLatency sorts rows once. For each resample, it reads them until it has passed half of the n that were drawn.
 func medianLatency(rows []*core.Row, n axis, p pools) axis {
 	rows = slices.SortedFunc(slices.Values(rows), func(a, b *core.Row) int { return cmp.Compare(*a.Latency, *b.Latency) })
 	poolOf := p.lookUp(rows)

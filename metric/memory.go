@@ -52,7 +52,7 @@ func (Memory) add(r *run) {
 // breakEven works with the mean history, on the questions that both sides answered. The baseline pays its own cost for
 // the first question, and for later ones has the history in the cache.
 func breakEven(rows, baseline []*core.Row) (cached, questions float64) {
-	answered := pair(rows, baseline).where(replied)
+	answered := pair(rows, baseline).filter(bothReplied)
 	ours, theirs := answered.ours, answered.theirs
 	cached, asked := mean(theirs, func(row *core.Row) float64 { return price(row.CachedUSD, 1) }), mean(ours, questionUSD)
 	if asked >= cached {

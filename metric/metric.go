@@ -39,18 +39,22 @@ var unknown = math.NaN()
 // units sums the value of each row into one unit for each group, in order of first appearance. A row with no group is
 // a unit by itself.
 func units(rows []*core.Row, value func(i int) stats.Unit) []stats.Unit {
-	all, groups := make([]stats.Unit, 0, len(rows)), map[string]int{}
+	var all []stats.Unit
+	groups, group, at := map[string]int{}, "", 0
 	for i, row := range rows {
-		unit := value(i)
-		if row.Group != "" {
-			if at, ok := groups[row.Group]; ok {
-				all[at].Sum += unit.Sum
-				all[at].Size += unit.Size
-				continue
+		if row.Group == "" || row.Group != group { // most rows continue the group before them
+			var seen bool
+			if group = row.Group; group != "" {
+				at, seen = groups[group]
 			}
-			groups[row.Group] = len(all)
+			if !seen {
+				at, all = len(all), append(all, stats.Unit{})
+				groups[group] = at
+			}
 		}
-		all = append(all, unit)
+		unit := value(i)
+		all[at].Sum += unit.Sum
+		all[at].Size += unit.Size
 	}
 	return all
 }

@@ -9,8 +9,8 @@ import (
 )
 
 // Pareto adds pareto_rank, for two or more systems, and frontier_share, the share of paired resamples in which a
-// system has rank 1. Quality is mean_score unless set, and Cost is [core.Result.CostAxis]. A system
-// with calls that were not counted has no rank.
+// system has rank 1. Quality defaults to mean_score, and Cost to [core.Result.CostAxis]. A system with calls
+// that were not counted has no rank.
 //
 // The figures mean_score (or score), pass_rate, cost_of_pass, usd_per_pass and latency (the median) are worked out on
 // the scored examples that the systems share. Any other figure is read from the summary, so its metric must come

@@ -98,12 +98,15 @@ func pair(ours, theirs []*core.Row) pairs {
 	return p
 }
 
-// where returns the pairs in which keep accepts both rows.
-func (p pairs) where(keep func(*core.Row) bool) (kept pairs) {
+// filter returns the pairs that keep accepts.
+func (p pairs) filter(keep func(ours, theirs *core.Row) bool) pairs {
+	kept := pairs{make([]*core.Row, 0, len(p.ours)), make([]*core.Row, 0, len(p.ours))}
 	for i, row := range p.ours {
-		if keep(row) && keep(p.theirs[i]) {
+		if keep(row, p.theirs[i]) {
 			kept.ours, kept.theirs = append(kept.ours, row), append(kept.theirs, p.theirs[i])
 		}
 	}
 	return kept
 }
+
+func bothReplied(ours, theirs *core.Row) bool { return replied(ours) && replied(theirs) }

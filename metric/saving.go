@@ -7,49 +7,47 @@ import (
 	"contextbench/metric/internal/stats"
 )
 
-// A measure gives a system's bill for one example as the Sum, and the baseline's as the Size. It is not ok for a pair
-// that cannot be compared.
-type measure func(ours, theirs *core.Row) (_ stats.Unit, ok bool)
+func countedAlike(ours, theirs *core.Row) bool {
+	return counted(ours) && counted(theirs) && ours.TokenSource == theirs.TokenSource
+}
+
+func tokensComparable(ours, theirs *core.Row) bool {
+	return replied(theirs) &&
+		(countedAlike(ours, theirs) || (counted(ours) || !replied(ours)) && counted(theirs) && billed(ours) && billed(theirs))
+}
 
 // inTokens uses the provider's count of both prompts where we did not count them in the same way.
-func inTokens(ours, theirs *core.Row) (stats.Unit, bool) {
-	if counted(ours) && counted(theirs) && ours.TokenSource == theirs.TokenSource {
-		return stats.Unit{Sum: outputTokens(ours), Size: outputTokens(theirs)}, true
+func inTokens(ours, theirs *core.Row) stats.Unit {
+	if countedAlike(ours, theirs) {
+		return stats.Unit{Sum: outputTokens(ours), Size: outputTokens(theirs)}
 	}
-	return stats.Unit{Sum: promptTokens(ours), Size: promptTokens(theirs)},
-		(counted(ours) || !replied(ours)) && counted(theirs) && billed(ours) && billed(theirs)
+	return stats.Unit{Sum: promptTokens(ours), Size: promptTokens(theirs)}
 }
 
-// addSavings sets the savings, and the net saving too if net is set. Dollars are compared on the conversations that both
-// systems have prices for.
+// addSavings sets the savings, and the net saving too if net is set. Dollars are compared on the examples that the baseline
+// answered, in the conversations that both systems have prices for.
 func (c *comparison) addSavings(net bool) {
 	skipped := unpricedIn(c.ours, c.theirs)
-	inDollars := func(cost func(*core.Row) float64) measure {
-		return func(ours, theirs *core.Row) (stats.Unit, bool) {
-			return stats.Unit{Sum: cost(ours), Size: cost(theirs)}, !skipped.has(ours)
-		}
-	}
-	c.costs = c.bills(inDollars(dollars.of))
+	priced := c.filter(func(ours, theirs *core.Row) bool { return replied(theirs) && !skipped.has(ours) })
+	c.costs = priced.bills(func(ours, theirs *core.Row) stats.Unit {
+		return stats.Unit{Sum: dollars.of(ours), Size: dollars.of(theirs)}
+	})
 	c.CostSaving, c.CostSavingLow, c.CostSavingHigh = saving(c.costs)
-	c.TokenSaving, c.TokenSavingLow, c.TokenSavingHigh = saving(c.bills(inTokens))
+	c.TokenSaving, c.TokenSavingLow, c.TokenSavingHigh = saving(c.filter(tokensComparable).bills(inTokens))
 	if net {
-		withRefetch := func(row *core.Row) float64 { return dollars.of(row) + row.RefetchUSD }
-		c.NetSaving, c.NetSavingLow, c.NetSavingHigh = saving(c.bills(inDollars(withRefetch)))
+		c.NetSaving, c.NetSavingLow, c.NetSavingHigh = saving(priced.bills(func(ours, theirs *core.Row) stats.Unit {
+			return stats.Unit{Sum: dollars.of(ours) + ours.RefetchUSD, Size: dollars.of(theirs) + theirs.RefetchUSD}
+		}))
 	}
 }
 
-// bills measures the examples that the baseline answered. It is empty unless the system answered one and was billed for it.
-func (p pairs) bills(measure measure) stats.Sample {
-	rows, values := make([]*core.Row, 0, len(p.ours)), make([]stats.Unit, 0, len(p.ours))
-	for i, row := range p.ours {
-		if unit, ok := measure(row, p.theirs[i]); ok && replied(p.theirs[i]) {
-			rows, values = append(rows, row), append(values, unit)
-		}
-	}
-	if !slices.ContainsFunc(rows, func(row *core.Row) bool { return replied(row) && billed(row) }) {
+// bills measures each pair, with the system's bill as the Sum and the baseline's as the Size. It is empty unless the
+// system answered an example and was billed for it.
+func (p pairs) bills(measure func(ours, theirs *core.Row) stats.Unit) stats.Sample {
+	if !slices.ContainsFunc(p.ours, func(row *core.Row) bool { return replied(row) && billed(row) }) {
 		return stats.Sample{}
 	}
-	return stats.Sample{Units: units(rows, func(i int) stats.Unit { return values[i] })}
+	return stats.Sample{Units: units(p.ours, func(i int) stats.Unit { return measure(p.ours[i], p.theirs[i]) })}
 }
 
 func saving(bills stats.Sample) (share, low, high *float64) {

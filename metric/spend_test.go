@@ -3,7 +3,6 @@ package metric_test
 import (
 	"maps"
 	"math/rand/v2"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -118,19 +117,4 @@ func TestTasksHaveTheirWallTime(t *testing.T) {
 	rows := with(answers("s", 1, 0), func(row *core.Row) { row.Task = &core.Task{Seconds: 30 + 60*float64(row.Position)} })
 	rows[1].Outcome = core.OutOfTime
 	checkFigures(t, run(rows).Summary["s"], core.Figures{"mean_task_seconds": 60, "time_limit": 1})
-}
-
-func BenchmarkSummarizeReplay(b *testing.B) {
-	for _, conversations := range []int{750, 18_000} { // 21,000 and 504,000 rows
-		var systems [][]core.Row
-		for i := range 7 {
-			systems = append(systems, steps(strconv.Itoa(i), conversations, 1-float64(i)/10))
-		}
-		r := replayOf(core.Analysis{}, systems...)
-		b.Run(strconv.Itoa(len(r.Rows)), func(b *testing.B) {
-			for b.Loop() {
-				r.Summarize(metric.Standard()...)
-			}
-		})
-	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // CompressionRatio adds compression_ratio, the share of prompt tokens removed, with its interval, mean_input_tokens
-// and mean_output_tokens. They rest on the compression_n rows whose output is known, of which compression_estimated
+// and mean_output_tokens. They use the compression_n rows whose output is known, of which compression_estimated
 // were counted with a tokenizer other than the model's.
 type CompressionRatio struct{}
 

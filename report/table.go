@@ -37,7 +37,7 @@ func table(r *core.Result) string {
 	for _, sentence := range b.Sentences {
 		sentences = append(sentences, sentence.System+": "+sentence.Text)
 	}
-	if writeListSection(w, "Where the money of "+r.Config.BaselineName()+" goes", splits); len(splits) > 0 {
+	if writeListSection(w, "Where the baseline's money goes", splits); len(splits) > 0 {
 		w.WriteString("## Systems\n\n")
 	}
 	writeList(w, sentences)

@@ -116,19 +116,24 @@ func TestTableGolden(t *testing.T) {
 		"troubled": troubled(),
 		"partial":  result(map[string]cb.Figures{"mine": {"mean_score": 0.5, "tiny": 2.5e-7}}, func(*cb.Row) {}, cb.Profile{Name: "mine"}),
 	} {
-		path, got := filepath.Join("testdata", name+".md"), render(t, "table", r)
-		if *update {
-			if err := os.WriteFile(path, []byte(got), 0o666); err != nil {
-				t.Fatal(err)
-			}
-		}
-		want, err := os.ReadFile(path)
-		if err != nil {
+		checkGolden(t, name, render(t, "table", r))
+	}
+}
+
+func checkGolden(t *testing.T, name, got string) {
+	t.Helper()
+	path := filepath.Join("testdata", name+".md")
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o666); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(strings.ReplaceAll(string(want), "\r\n", "\n"), got); diff != "" {
-			t.Errorf("%s (-want +got; -update rewrites it):\n%s", path, diff)
-		}
+	}
+	want, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(strings.ReplaceAll(string(want), "\r\n", "\n"), got); diff != "" {
+		t.Errorf("%s (-want +got; -update rewrites it):\n%s", path, diff)
 	}
 }
 

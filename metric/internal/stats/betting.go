@@ -75,7 +75,7 @@ func (m *Monitor) Add(u Unit) (settled bool) {
 		// The stakes are scaled afresh, for all earlier units too.
 		m.largest, m.sample.Min, m.sample.Max = max(m.largest, u.Size), min(m.sample.Min, mean), max(m.sample.Max, mean)
 		m.above, m.below = m.sample.bet(m.line), m.sample.mirrored().bet(-m.line)
-		m.below.alpha = alpha // nobody picks the worst
+		m.below.alpha = alpha // the allowance for rivals is only needed to show that a system is good
 	} else {
 		m.above.play(u)
 		m.below.play(Unit{-u.Sum, u.Size})

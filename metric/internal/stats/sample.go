@@ -1,6 +1,6 @@
 // Package stats gives 95% intervals and tests for means of bounded values that may come in clusters.
 //
-// The intervals stay honest with few or identical values, because they allow for a share of worst cases that the
+// The intervals hold even with few or identical values, because they allow for a share of worst cases that the
 // sample happened to miss. Nothing here is random, and results depend on the order of units only by rounding.
 package stats
 
@@ -8,7 +8,7 @@ import "math"
 
 const (
 	alpha = 0.05
-	power = 0.8 // the chance with which [Sample.Growth] means a larger sample to succeed
+	power = 0.8 // the chance that a sample of the size from [Sample.Growth] gives a verdict
 )
 
 // A Unit is one independent draw: a value with Size 1, or the Sum of the Size values of a cluster.
@@ -19,12 +19,12 @@ type Unit struct{ Sum, Size float64 }
 type Sample struct {
 	Units    []Unit
 	Min, Max float64
-	// Sequential says that the values had a say in when the sample ended. The betting test then stands in for the others.
+	// Sequential is set if the values decided when the sample ended. Only the betting test is valid then.
 	Sequential bool
 	// Largest is the size of the largest unit that a sequential sample could have drawn.
 	Largest float64
-	// Rivals counts the samples, this one included, of which the best will be picked. Past two, intervals widen so that
-	// the chance that any of them errs on one given side stays at 5%.
+	// Rivals counts the samples, including this one, of which the best will be picked. With more than two, intervals widen
+	// so that the chance that any of them is wrong on a given side stays at 5%.
 	Rivals int
 }
 
@@ -61,7 +61,7 @@ func (s Sample) low() float64 {
 }
 
 // Growth returns the factor by which a sample like s must grow to show that its mean is above floor, or else below
-// ceiling. It is infinite if no size within reason would do.
+// ceiling. It is infinite if a million times the size would not be enough.
 func (s Sample) Growth(floor, ceiling float64) float64 {
 	return min(s.growth(floor), s.mirrored().growth(-ceiling))
 }

@@ -54,6 +54,7 @@ type run struct {
 	*core.Result
 	systems []*system
 	caveats []core.Caveat
+	agents  []string
 	// fields holds each dataset's main scores.
 	fields map[string]map[string]bool
 	// replay, loop and tasks are set if all the rows are steps of a replay, closed loops, or an outside agent's tasks.
@@ -95,6 +96,7 @@ func newRun(result *core.Result, audience Audience) *run {
 		Result: result, caveats: metric.Caveats(result), fields: map[string]map[string]bool{}, replay: result.Replayed(),
 		loop: all(func(d core.DatasetInfo) bool { return d.Loop }), tasks: all(func(d core.DatasetInfo) bool { return d.Tasks }),
 	}
+	r.agents = agentsOf(result)
 	r.offline = r.replay || slices.ContainsFunc(r.Config.Systems, core.Profile.Offline)
 	rows, leftOut := result.BySystem(), metric.LeftOut(result)
 	for _, profile := range Systems(result) {

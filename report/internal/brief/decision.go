@@ -1,7 +1,6 @@
 package brief
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -30,12 +29,12 @@ type DecisionKind string
 // The kinds of decision.
 const (
 	Failed    DecisionKind = "failed"    // a gate failed, or a score fell since the earlier run
-	Unchanged DecisionKind = "unchanged" // no score is shown to have fallen since the earlier run
+	Unchanged DecisionKind = "unchanged" // every score is within the margin of the earlier run
 	Passed    DecisionKind = "passed"    // the gates passed, and there is nothing to recommend
 	Use       DecisionKind = "use"       // System is recommended
 	Try       DecisionKind = "try"       // System may be better than the baseline, but that is not shown
 	Keep      DecisionKind = "keep"      // no system is better than the baseline
-	Unknown   DecisionKind = "unknown"   // a caveat leaves nothing to recommend
+	Unknown   DecisionKind = "unknown"   // the run supports no recommendation, or no claim about the earlier run
 )
 
 // A Headline is a figure to show in large type, with a short note below it.
@@ -92,7 +91,10 @@ func (r *run) recommendation() Decision {
 			d.System = r.Comparisons[0].System
 		}
 	}
-	if d.Reason = advice.Reason; d.System != "" {
+	if d.Reason = advice.Reason; d.Kind != Keep {
+		d.Reason = joined(" ", d.Reason, r.howToApply(r.system(d.System)))
+	}
+	if d.System != "" {
 		d.Figures = r.headlines(ComparisonOf(r.Result, d.System), d.Kind == Use)
 	}
 	return d
@@ -104,7 +106,11 @@ func (r *run) sinceEarlier() Decision {
 	if r.Against.Earlier != "" {
 		earlier += " (" + r.Against.Earlier + ")"
 	}
-	d := Decision{Kind: Unchanged, Title: "No score is shown to have fallen since " + earlier + "."}
+	d := Decision{Kind: Unchanged, Title: fmt.Sprintf("No score has fallen by more than %g since %s.", r.Against.Margin, earlier)}
+	undecided := func(c core.Change) bool { return c.Verdict == core.Inconclusive }
+	if len(r.Against.Caveats) > 0 || slices.ContainsFunc(r.Against.Changes, undecided) {
+		d = Decision{Kind: Unknown, Title: "The runs cannot show whether every score has held since " + earlier + "."}
+	}
 	var worst *core.Change
 	var fallen []string
 	for i, c := range r.Against.Changes {
@@ -167,7 +173,7 @@ func costHeadline(c *core.Comparison) Headline {
 func scoreHeadline(c *core.Comparison) Headline {
 	h := Headline{"Change in score", scoreChange.Of(Value(c.Delta)), intervalNote(scoreChange, c.Low, c.High)}
 	if c.Delta == nil {
-		h.Value, h.Note = "Unknown", cmp.Or(h.Note, "The run has no scores to compare.")
+		h.Value, h.Note = "Unknown", "The run has no scores to compare."
 	}
 	return h
 }

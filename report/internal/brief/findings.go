@@ -26,12 +26,8 @@ func (r *run) findings() []string {
 		lines = append(lines, "The replayed baseline differs from the bill in your logs by "+words.PercentChange(base.costUSD/base.loggedUSD-1)+
 			", so treat these dollars as rough.")
 	}
-	for _, note := range r.Notes {
-		if !strings.HasPrefix(note, "The offline ") { // which is a warning
-			lines = append(lines, note)
-		}
-	}
-	return lines
+	offline := r.OfflineNote() // a caveat says the same
+	return append(lines, slices.DeleteFunc(slices.Clone(r.Notes), func(note string) bool { return note == offline })...)
 }
 
 // of prints "3 of 50 examples".

@@ -26,6 +26,8 @@ func (r *run) warnings() (lines []string) {
 			text += " The cause: " + sentenceEnd(r.Config.Incomplete)
 		case c.Code == core.CaveatOffline && !r.replay:
 			text += " It follows fixed rules. Token counts are real, and dollars come from a simulated prompt cache."
+		case c.Code == core.CaveatOffline && len(r.where(positive, "refetch_usd")) > 0:
+			text += " Refetching is the estimated cost of getting back text that a system removed and the agent later used."
 		}
 		grouped.add(c.System, text)
 	}

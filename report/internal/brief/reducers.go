@@ -9,35 +9,31 @@ import (
 	"contextbench/internal/words"
 )
 
-// A reduction is one built-in reducer of a chain, such as cap:2000@Bash.
-type reduction struct{ method, amount, tool string }
+// A reduction is one built-in reducer, such as cap:2000@Bash. The amount of ttl is in minutes.
+type reduction struct {
+	method, tool string
+	amount       float64
+}
 
-// reductionsOf reads the reducers of a system from its profile. It returns nil for any other kind of system.
+// reductionsOf reads a system's chain of reducers from its profile. It returns nil for any other kind of system.
 func reductionsOf(p core.Profile) (chain []reduction) {
 	if p.Kind != core.KindReducer {
 		return nil
 	}
-	for spec := range strings.SplitSeq(p.Name, "+") {
-		var r reduction
-		spec, r.tool, _ = strings.Cut(spec, "@")
-		r.method, r.amount, _ = strings.Cut(spec, ":")
+	amounts, tools := p.Settings["keep"], p.Settings["tool"]
+	for method := range strings.SplitSeq(p.Settings["reducer"], "+") {
+		r, amount := reduction{method: method}, ""
+		amount, amounts, _ = strings.Cut(amounts, "+")
+		r.tool, tools, _ = strings.Cut(tools, "+")
+		r.amount, _ = strconv.ParseFloat(amount, 64)
 		chain = append(chain, r)
-	}
-	if len(chain) == 1 && chain[0].method != p.Settings["reducer"] { // the user has given it a name
-		return []reduction{{method: p.Settings["reducer"], amount: p.Settings["keep"]}}
 	}
 	return chain
 }
 
-// number is the amount, in which k and m stand for thousands and millions. It is 0 if the amount is not a number.
-func (r reduction) number() float64 {
-	n, _ := strconv.ParseFloat(strings.NewReplacer("k", "e3", "m", "e6").Replace(r.amount), 64)
-	return n
-}
-
 // describe says what a reducer does, as in "cuts each tool result to 2,000 tokens". It is empty for an unknown one.
 func (r reduction) describe() string {
-	n := r.number()
+	n := r.amount
 	switch r.method {
 	case "none":
 		return "removes the whole context"
@@ -56,8 +52,7 @@ func (r reduction) describe() string {
 	case "compact":
 		return "summarises the history whenever the prompt passes " + Count(int(n), "token")
 	case "ttl":
-		return "keeps the prompt cache for " + cmp.Or(map[string]string{"5m": "5 minutes", "1h": "an hour"}[r.amount], r.amount) +
-			", with the same prompts"
+		return "changes no text, and keeps the prompt cache for " + Count(int(n), "minute")
 	}
 	return ""
 }

@@ -23,7 +23,7 @@ func (r *run) sentences() (sentences []Sentence) {
 		case s.rows > 0 && s.errors.total() == s.rows:
 			text = "Every request failed."
 		case s.comparison != nil:
-			text = joined(" ", r.changes(s), r.verdict(s), r.failures(s), r.explainDollars(s))
+			text = joined(" ", r.changes(s), r.verdict(s), r.failures(s), r.explainDollars(s), r.howToApply(s))
 		default:
 			text = joined(" ", sentence(joined(", ", tokensRemoved(s), ownScore(s))), r.failures(s))
 		}

@@ -65,7 +65,7 @@ func (r *run) summary() Table {
 		}
 	}
 	t.Legend = strings.Join(legend, " ")
-	t.Notes = nonEmpty(r.changesNote(names), r.scoreNote(names), r.billCheck(), r.models(), r.reuse())
+	t.Notes = nonEmpty(r.changesNote(), r.scoreNote(names), r.billCheck(), r.models(), r.reuse())
 	if slices.Contains(names, "pareto_rank") {
 		t.Notes = append(t.Notes, "A system has rank 1 if no other system scores at least as much with a lower "+r.costAxisInWords()+".")
 	}
@@ -99,16 +99,11 @@ func (r *run) costAxisInWords() string {
 	return "number of tokens per pass"
 }
 
-func (r *run) changesNote(columns []string) string {
+func (r *run) changesNote() string {
 	if len(r.Comparisons) == 0 {
 		return ""
 	}
-	note := "Changes are from " + r.Comparisons[0].Baseline + ", and a range in brackets is a 95% interval."
-	if slices.Contains(columns, "refetch_usd") {
-		note += " Refetching is the estimated cost of getting back text that a system removed and the agent later used. " +
-			"The net change includes it."
-	}
-	return note
+	return "Changes are from " + r.Comparisons[0].Baseline + ", and a range in brackets is a 95% interval."
 }
 
 // scoreMeanings explain the common scores.

@@ -134,7 +134,7 @@ func (c *Config) withoutText(label func(string) string) Config {
 	for _, p := range c.Systems {
 		settings := map[string]string{}
 		for name, value := range p.Settings {
-			if value == "offline" || slices.Contains([]string{"reducer", "keep", "temperature", "max_tokens", "stream"}, name) {
+			if value == "offline" || slices.Contains([]string{"reducer", "keep", "tool", "temperature", "max_tokens", "stream"}, name) {
 				settings[name] = value
 			}
 		}

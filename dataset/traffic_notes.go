@@ -134,8 +134,8 @@ func costOf(calls []transcript.Skip) string {
 	table, total, unknown := core.ListPrices(), 0.0, 0
 	for _, call := range calls {
 		r := call.Receipt
-		charge := core.Charge{Model: r.Model, Tier: r.Tier, USD: r.USD, Time: r.Time, Usage: *cmp.Or(call.Usage, new(core.Usage))}
-		if usd := charge.Billed(table); usd != nil && (r.USD != nil || call.Usage != nil) {
+		charges := core.Charges(r.Model, *cmp.Or(call.Usage, new(core.Usage)), r)
+		if usd := core.BilledUSD(charges, table); usd != nil && (r.USD != nil || call.Usage != nil) {
 			total += *usd
 		} else {
 			unknown++

@@ -24,13 +24,15 @@ type Logged struct {
 	Attachments map[uint64]int `json:"attachments,omitempty"`
 	// Scale is the provider's tokens for each of ours. 0 means 1.
 	Scale float64 `json:"scale,omitempty"`
-	// Warm is the tokens at the front that traffic outside this conversation had left in the provider's cache.
+	// Warm is the tokens at the front that calls outside this conversation had left in the provider's cache.
 	Warm int `json:"warm,omitempty"`
-	// Lost is the share of a cached history that was gone for a reason that the log does not show, and so for any system.
+	// Lost is the share by which the logged read fell short of what the provider's rules give. It holds for any system.
 	Lost float64 `json:"lost,omitempty"`
 	// KeptSince is set if the cache outlived its stated lifetime. It is the time of the call whose prompt was still there.
 	KeptSince time.Time `json:"kept_since,omitzero"`
-	// Unwritten is set if the provider billed no cache write where its rules call for one.
+	// Unmarked is by how many tokens the logged cache write fell short of what the rules give.
+	Unmarked int `json:"unmarked,omitempty"`
+	// Unwritten is set if the provider billed no cache write in the whole conversation, although its rules call for some.
 	Unwritten bool `json:"unwritten,omitempty"`
 	// Mark is the cache mark that the agent set, where the log has lost its marks.
 	Mark prompt.Mark `json:"mark,omitempty"`

@@ -64,7 +64,7 @@ type Call struct {
 type Evidence struct {
 	// Warm is the tokens at the front that were cached already, by calls that we do not simulate.
 	Warm int
-	// Lost is the share of a hit that was gone.
+	// Lost is the share of a hit that was gone. It is negative where there was more.
 	Lost float64
 	// KeptSince keeps alive every entry that was used at that time or later.
 	KeptSince time.Time
@@ -72,8 +72,8 @@ type Evidence struct {
 	IgnoreImages bool
 }
 
-// read returns how much of a hit the call reads.
-func (e Evidence) read(hit int) int { return max(int(math.Round(float64(hit)*(1-e.Lost))), e.Warm) }
+// read returns how much of a hit was there to be read.
+func (e Evidence) read(hit int) int { return int(math.Round(float64(hit) * (1 - e.Lost))) }
 
 // A Split says what the cache does with a call's tokens. The rest of them are plain input.
 type Split struct {
@@ -222,7 +222,7 @@ func (u *use) atBreakpoints() (split Split) {
 		u.put(u.key(mark.Node), u.renewed(e, life))
 	}
 	cached = min(cached, u.Tokens)
-	split.Read = min(u.read(split.Read), cached)
+	split.Read = min(max(u.read(split.Read), u.Warm), cached)
 	split.Whole = split.Read
 	split.Write, split.LongWrite = cached-split.Read, max(min(long, cached)-split.Read, 0)
 	return split

@@ -18,32 +18,48 @@ type Conversation struct {
 	// Shared is the cache of the first steps of all the system's conversations.
 	Shared *promptcache.Cache
 
-	own   promptcache.Cache
-	last  *history.Prompt
-	model string
-	log   *core.Logged
+	own    promptcache.Cache
+	last   *history.Prompt
+	model  string
+	log    *core.Logged
+	cached bool // the provider has shown that it has a cache
 }
 
 // Step returns the input usage of a step at which the system was sent logged, and forwarded p.
 func (c *Conversation) Step(model string, p, logged *history.Prompt, log *core.Logged) core.Usage {
-	call, unchanged := Call(model, p, log), unchangedSize(log, p, logged)
-	call.Warm = min(log.Warm, unchanged)
-	if instructions := p.Last.Instructions(); c.last != nil && p.SchemaSum == c.last.SchemaSum && instructions.Key == c.last.Last.Instructions().Key {
-		// The system changes the instructions in the same way each time, so other conversations keep those warm too.
-		size := SizeTo(log, p, instructions)
-		call.Warm = max(call.Warm, min(size, log.Warm+size-SizeTo(log, logged, logged.Last.Instructions())))
-	}
+	call := Call(model, p, log)
+	call.Warm = c.warm(p, logged, log)
 	split := c.own.Use(call)
 	if c.last == nil {
 		if call.Lost = 0; log.Warm > 0 {
 			call.KeptSince = time.Unix(0, 0)
 		}
-		if shared := c.Shared.Use(call); shared.Read > unchanged || log.Scale == 0 { // or else the log has the answer
+		if shared := c.Shared.Use(call); shared.Read > unchangedSize(log, p, logged) || log.Scale == 0 { // or else the log has the answer
 			split = shared
 		}
 	}
-	c.last, c.model, c.log = p, model, log
-	return usage(call, split, log)
+	u := usage(call, split, log)
+	c.last, c.model, c.log, c.cached = p, model, log, c.cached || u.CacheReadTokens+u.CacheWriteTokens > 0
+	return u
+}
+
+// warm returns how much of p other conversations had left in the cache.
+func (c *Conversation) warm(p, logged *history.Prompt, log *core.Logged) int {
+	if log.Warm == 0 {
+		return 0
+	}
+	sameFront := func(other *history.Prompt) bool {
+		return p.SchemaSum == other.SchemaSum && p.Last.Instructions().Key == other.Last.Instructions().Key
+	}
+	if steady := c.last != nil && sameFront(c.last) || c.last == nil && log.Rebuilt && sameFront(logged); !steady {
+		return min(log.Warm, unchangedSize(log, p, logged))
+	}
+	// The system treats the instructions alike each time, so it would have had the same share of its own prompt warm.
+	front, loggedFront := SizeTo(log, p, p.Last.Instructions()), SizeTo(log, logged, logged.Last.Instructions())
+	if log.Warm <= loggedFront {
+		return log.Warm * front / loggedFront
+	}
+	return front + (log.Warm-loggedFront)*(Size(log, p)-front)/max(Size(log, logged)-loggedFront, 1)
 }
 
 // unchangedSize is the size of the start that p shares with the logged prompt.
@@ -59,7 +75,9 @@ func unchangedSize(log *core.Logged, p, logged *history.Prompt) int {
 
 // Summary returns the input usage of a call that asks for a summary of p, which is the conversation so far.
 func (c *Conversation) Summary(model string, p *history.Prompt, log *core.Logged) core.Usage {
-	return Bill(&c.own, model, p, log)
+	plain := *log
+	plain.Warm, plain.Unmarked = min(log.Warm, SizeTo(log, p, p.Last.Instructions())), 0
+	return Bill(&c.own, model, p, &plain)
 }
 
 // DefaultCompaction stands in where the logs show no compaction by the same agent.
@@ -78,8 +96,10 @@ func (c *Conversation) Compacted(summaryTokens int) (model string, p *history.Pr
 		return "", nil, u, false
 	}
 	log := *c.log
-	if log.Lost < 1 || log.Warm > 0 { // or else the conversation has no cache
+	if log.Unmarked = 0; c.cached {
 		log.Lost = 0
+	} else {
+		log.Lost = 1
 	}
 	u = Bill(&c.own, c.model, c.last, &log)
 	u.CompletionTokens = summaryTokens

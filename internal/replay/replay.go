@@ -32,7 +32,10 @@ func Reply(model string, log *core.Logged) core.Reply {
 
 // Size returns the provider's count of a prompt that is sent at a logged step. With a nil log it is our own count.
 func Size(log *core.Logged, p *history.Prompt) int {
-	return SizeTo(log, p, p.Last) + log.Scaled(p.Count()) - log.Scaled(p.TokensTo(p.Last))
+	if log == nil {
+		return p.Count()
+	}
+	return log.Hidden + Added(log, p.Last) + log.Scaled(p.Count()) + p.Last.Attached
 }
 
 // SizeTo is [Size] for the prefix that ends with one of the prompt's nodes.
@@ -56,7 +59,10 @@ func Call(model string, p *history.Prompt, log *core.Logged) promptcache.Call {
 	call := promptcache.Call{Model: model, Prompt: p, Rules: promptcache.For(model, p), Tokens: Size(log, p)}
 	if log != nil {
 		call.Time, call.Hidden = log.Time, log.Hidden
-		call.Evidence = promptcache.Evidence{Warm: log.Warm, Lost: log.Lost, KeptSince: log.KeptSince, IgnoreImages: log.Scale != 0}
+		call.Evidence = promptcache.Evidence{Warm: log.Warm, Lost: log.Lost, KeptSince: log.KeptSince}
+	}
+	if log != nil && log.Scale != 0 { // its usage shows how reads were rounded, and what an image did
+		call.Rules.Granule, call.IgnoreImages = 1, true
 	}
 	return call
 }
@@ -68,8 +74,15 @@ func Bill(cache *promptcache.Cache, model string, p *history.Prompt, log *core.L
 }
 
 func usage(call promptcache.Call, split promptcache.Split, log *core.Logged) core.Usage {
-	if log != nil && log.Unwritten {
+	switch {
+	case log == nil:
+	case log.Unwritten:
 		split.Write, split.LongWrite = 0, 0
+	case split.Write > 0 || call.Rules.Scheme == promptcache.AnyPrefix:
+		short := split.Write - split.LongWrite
+		if split.Write = min(max(split.Write-log.Unmarked, 0), call.Tokens-split.Read); split.LongWrite > 0 {
+			split.LongWrite = max(split.Write-short, 0)
+		}
 	}
 	return core.Usage{PromptTokens: call.Tokens, CacheReadTokens: split.Read, CacheWriteTokens: split.Write, LongCacheWriteTokens: split.LongWrite}
 }

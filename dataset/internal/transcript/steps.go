@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"contextbench/core"
+	"contextbench/internal/replay"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
@@ -60,7 +61,7 @@ func (l *Log) Steps(c *Conversation) ([]core.Example, error) {
 			}
 		}
 	}
-	fit(examples, parents, c.Rebuilt)
+	replay.Fit(examples, parents)
 	return examples, nil
 }
 

@@ -1,4 +1,4 @@
-package transcript
+package replay
 
 import (
 	"fmt"
@@ -10,6 +10,8 @@ import (
 	"contextbench/core"
 	"contextbench/prompt"
 )
+
+var noon = time.Date(2026, 1, 20, 12, 0, 0, 0, time.UTC)
 
 // fitted fits twelve steps, a minute apart, that were billed 5,000 tokens in front, 1.3 for each of ours, and what
 // change makes of that.
@@ -25,13 +27,13 @@ func fitted(change func(i int, step *core.Example, usage *core.Usage)) []core.Ex
 		usage := &core.Usage{PromptTokens: 5000 + 13*prompt.Prompt{Messages: history}.Count("claude")/10, CacheReadTokens: cached}
 		step := core.Example{
 			Messages: history, Envelope: &core.Envelope{API: prompt.Messages, Model: "claude"},
-			Logged: &core.Logged{Time: noon.Add(time.Duration(i) * time.Minute), Reply: &core.Reply{Usage: usage}},
+			Logged: &core.Logged{Rebuilt: true, Time: noon.Add(time.Duration(i) * time.Minute), Reply: &core.Reply{Usage: usage}},
 		}
 		change(i, &step, usage)
 		cached, usage.CacheWriteTokens = usage.PromptTokens, usage.PromptTokens-usage.CacheReadTokens
 		steps, parents = append(steps, step), append(parents, i-1)
 	}
-	fit(steps, parents, true)
+	Fit(steps, parents)
 	return steps
 }
 
@@ -48,30 +50,10 @@ func TestUnseenTokensAreNotTakenForTheScale(t *testing.T) {
 		for i, step := range steps {
 			l := step.Logged
 			off := float64(l.Hidden+l.Added+l.Scaled(prompt.Prompt{Messages: step.Messages}.Count("claude")))/float64(l.Reply.Usage.PromptTokens) - 1
-			if math.Abs(l.Scale-1.3) > 0.01 || math.Abs(float64(l.Hidden-5000)) > 10 || math.Abs(off) > 0.04 {
+			if math.Abs(l.Scale-1.3) > 0.01 || math.Abs(float64(l.Hidden-5000)) > 10 || off != 0 {
 				t.Errorf("%s, step %d: %+v is off by %.3f", name, i, l, off)
 			}
 		}
-	}
-}
-
-func TestOnlyOccasionalMissesAreFollowed(t *testing.T) {
-	lost := func(misses func(i int) bool, pause time.Duration) (at []int) {
-		steps := fitted(func(i int, step *core.Example, u *core.Usage) {
-			if misses(i) {
-				u.CacheReadTokens, step.Logged.Time = min(u.CacheReadTokens, 4000), step.Logged.Time.Add(pause)
-			}
-		})
-		for i, step := range steps[1:] {
-			if step.Logged.Lost > 0 && step.Logged.Warm == 4000 {
-				at = append(at, i+1)
-			}
-		}
-		return at
-	}
-	last := func(i int) bool { return i == 11 }
-	if got := fmt.Sprint(lost(last, 0), lost(last, time.Hour), lost(func(int) bool { return true }, 0)); got != "[11] [] []" {
-		t.Errorf("lost at %s: want a lone miss followed, and an expiry and constant misses left to the rules", got)
 	}
 }
 

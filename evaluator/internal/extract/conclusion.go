@@ -152,7 +152,7 @@ var (
 	reason      = regexp.MustCompile(`(?i)\bbecause\b|\w,? since\b|, (?:as|given|based on|including (?:the )?\$?\d+|which (?:is \w+ |comes )(?:by|from))\b`)
 	explanation = regexp.MustCompile(`^\W*(?i:(?:this|that|it)(?: \w+)?(?:'s| is| was)? (?:because|\w+ (?:by|from|as))\b|` +
 		`(?:i|we) \w+ (?:this|that|it) (?:by|from)\b|here(?:'s| is) (?:how|why|the)|(?:explanation|breakdown|working|check)\W*:)`)
-	partWords    = regexp.MustCompile(`(?i)\b(?:includ\w+ (?:the )?\$?\d+|(?:of|among) (?:which|whom|these|those|them)|consist\w+ of|compris\w+|made up of)\b`)
+	partWords    = regexp.MustCompile(`(?i)\b(?:(?:includes?|included|including) (?:the )?\$?\d+|(?:of|among) (?:which|whom|these|those|them)|consist\w+ of|compris\w+|made up of)\b`)
 	listWords    = regexp.MustCompile(`(?i)[:—–|]|^\W*[-*•] | - |\b(?:that(?: is|'s| was| means)|these are|namely|split)|, with\b|` + partWords.String())
 	remainder    = regexp.MustCompile(`(?i)\b(?:less|minus|left|remain\w*|rest|net|kept|keeps?)\b`)
 	endsInResult = regexp.MustCompile(`= ?[^ a-z)]+\s*$`)

@@ -27,8 +27,8 @@ func join(words []string) string {
 // reads a pipe from this program, and kills the group when the pipe closes. The pipe closes even if we get SIGKILL.
 // Until we have waited for the watchdog, no other process can get the group's id.
 type group struct {
-	watchdog    *exec.Cmd
-	pipe io.Closer
+	watchdog *exec.Cmd
+	pipe     io.Closer
 	command  *exec.Cmd
 }
 

@@ -62,12 +62,3 @@ const (
 	CaveatSharedCache   CaveatCode = "shared_cache"     // see [Config.AsBilled]
 	CaveatUnknownLosses CaveatCode = "refetch_unknown"  // an older release saved the replay, with no estimate of refetching
 )
-
-// caveatsWithoutText returns a copy of caveats in which label has replaced the names of datasets.
-func caveatsWithoutText(caveats []Caveat, label func(string) string) []Caveat {
-	bare := slices.Clone(caveats)
-	for i := range bare {
-		bare[i].Dataset = label(bare[i].Dataset)
-	}
-	return bare
-}

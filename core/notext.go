@@ -1,8 +1,7 @@
 package core
 
 import (
-	"crypto/sha256"
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,63 +17,36 @@ func (r *Result) Private() bool {
 const leftOut = "(left out by --no-text)"
 
 // WithoutText returns r with its figures, and none of the user's or the models' text. The names of systems, models and
-// scores stay, and those of the datasets in public. Ids, groups and other datasets' names and categories become hashes.
+// scores stay, and those of the datasets in public. Ids, groups, projects, tools, the other datasets and their
+// categories, and any path that a sweep put into a system's name become hashes. See also [Result.Numbered].
 //
 // It copies only the fields that are known to be safe, so a new one is left out until it is listed here.
 func (r *Result) WithoutText(public ...string) *Result {
 	if r.Config.NoText {
 		return r
 	}
-	labels := map[string]string{} // what stands for the names of datasets and categories
-	for i := range r.Rows {
-		for _, name := range []string{r.Rows[i].Dataset, r.Rows[i].Category} {
-			if slices.Contains(public, r.Rows[i].Dataset) {
-				labels[name] = name
-			}
-		}
-	}
-	label := func(name string) string {
-		if labels[name] == "" {
-			labels[name] = pseudonym(name)
-		}
-		return labels[name]
-	}
-	figures := func(all Figures) Figures {
-		renamed := make(Figures, len(all))
-		for name, value := range all {
-			if kind, rest, ok := strings.Cut(name, ":"); ok { // a breakdown, such as dataset:NAME
-				name = kind + ":" + label(rest)
-			}
-			renamed[name] = value
-		}
-		return renamed
-	}
 	bare := &Result{
-		FormatVersion: r.FormatVersion, Config: r.Config.withoutText(label), Recommendation: r.Recommendation,
-		Summary: map[string]Figures{}, Comparisons: r.Comparisons, Timing: r.Timing,
-		Caveats: caveatsWithoutText(r.Caveats, label), Spend: spendWithoutText(r.Spend, label),
-		Rows: make([]Row, len(r.Rows)), Examples: make([]ExampleInfo, len(r.Examples)),
+		FormatVersion: r.FormatVersion, Config: r.Config.withoutText(), Recommendation: r.Recommendation,
+		Summary: r.Summary, Comparisons: r.Comparisons, Timing: r.Timing, Caveats: r.Caveats, Expenses: r.Expenses,
+		Spend: maps.Clone(r.Spend), Rows: make([]Row, len(r.Rows)), Examples: make([]ExampleInfo, len(r.Examples)),
 	}
-	for system, all := range r.Summary {
-		bare.Summary[system] = figures(all)
+	for system, spend := range r.Spend {
+		byModel := map[string]float64{}
+		for model, usd := range spend.ByModel {
+			byModel[modelName(model)] += usd
+		}
+		spend.ByModel = byModel
+		bare.Spend[system] = spend
 	}
-	if r.Against != nil {
-		bare.Against = &Against{
-			Margin: r.Against.Margin, Gated: r.Against.Gated, Unpaired: r.Against.Unpaired, Caveats: caveatsWithoutText(r.Against.Caveats, label),
-		}
-		for _, c := range r.Against.Changes {
-			bare.Against.Changes = append(bare.Against.Changes, Change{c.Comparison, figures(c.Before), figures(c.After), c.Unpaired, c.Doubt})
-		}
+	if a := r.Against; a != nil {
+		bare.Against = &Against{Margin: a.Margin, Gated: a.Gated, Unpaired: a.Unpaired, Caveats: a.Caveats, Changes: a.Changes}
 	}
 	for i := range r.Rows {
-		bare.Rows[i] = r.Rows[i].withoutText(label)
+		bare.Rows[i] = r.Rows[i].withoutText()
 	}
 	for i, e := range r.Examples {
 		bare.Examples[i] = ExampleInfo{
-			Dataset: label(e.Dataset), ID: pseudonym(e.ID), Position: e.Position, Digest: e.Digest, Tokens: e.Tokens, Depth: e.Depth,
-		}
-		if e.Origin != nil {
-			bare.Examples[i].Origin = &Origin{Agent: e.Origin.Agent, Project: label(e.Origin.Project), Parent: pseudonym(e.Origin.Parent)}
+			Dataset: e.Dataset, ID: e.ID, Position: e.Position, Digest: e.Digest, Time: e.Time, Origin: e.Origin, Tokens: e.Tokens, Depth: e.Depth,
 		}
 	}
 	for _, note := range r.Notes {
@@ -83,14 +55,31 @@ func (r *Result) WithoutText(public ...string) *Result {
 		}
 		bare.Notes = lists.Union(bare.Notes, []string{note})
 	}
-	return bare
+	return bare.relabel(r.hashes(public))
 }
 
-func pseudonym(name string) string {
-	if name == "" {
-		return ""
+// hashes returns the labels of [Result.WithoutText].
+func (r *Result) hashes(public []string) labelFunc {
+	labels := map[[2]string]string{}
+	for _, p := range r.Config.Systems {
+		labels[[2]string{"system", p.Name}] = p.nameWithoutPaths()
 	}
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(name)))
+	for i := range r.Rows {
+		if row := &r.Rows[i]; slices.Contains(public, row.Dataset) {
+			labels[[2]string{"dataset", row.Dataset}], labels[[2]string{"category", row.Category}] = row.Dataset, row.Category
+		}
+	}
+	return func(kind, name string) string {
+		key := [2]string{kind, name}
+		switch {
+		case labels[key] != "":
+		case kind == "system" && !pathPattern.MatchString(name): // a system of an earlier run, whose series we do not know
+			labels[key] = name
+		default:
+			labels[key] = hashOf(name)
+		}
+		return labels[key]
+	}
 }
 
 func withheld(message string) string {
@@ -115,13 +104,13 @@ func modelName(model string) string {
 	return model
 }
 
-func (c *Config) withoutText(label func(string) string) Config {
+func (c *Config) withoutText() Config {
 	bare := Config{
 		NumExamples: c.NumExamples, Version: c.Version, Sequential: c.Sequential, LargestGroup: c.LargestGroup,
 		Incomplete: withheld(c.Incomplete), AsBilled: c.AsBilled, NoText: true, Analysis: c.Analysis,
 		Settings: Settings{
 			ContextAs: c.ContextAs, MaxExamples: c.MaxExamples, Seed: c.Seed, Shard: c.Shard, Workers: c.Workers, RPM: c.RPM,
-			BudgetUSD: c.BudgetUSD, NoiseFloor: c.NoiseFloor, Repeats: c.Repeats, MaxSteps: c.MaxSteps,
+			BudgetUSD: c.BudgetUSD, NoiseFloor: c.NoiseFloor, Repeats: c.Repeats, MaxSteps: c.MaxSteps, Replay: c.Replay,
 		},
 	}
 	sources := strings.Split(c.Prices, "; ")
@@ -143,15 +132,18 @@ func (c *Config) withoutText(label func(string) string) Config {
 	}
 	for _, d := range c.Datasets {
 		bare.Datasets = append(bare.Datasets,
-			DatasetInfo{Name: label(d.Name), Examples: d.Examples, Digest: d.Digest, Size: d.Size, Loop: d.Loop})
+			DatasetInfo{Name: d.Name, Examples: d.Examples, Digest: d.Digest, Size: d.Size, Loop: d.Loop, Tasks: d.Tasks})
 	}
 	return bare
 }
 
-func (r *Row) withoutText(label func(string) string) Row {
-	m := &r.Metadata
+func (r *Row) withoutText() Row {
+	m, task := &r.Metadata, r.Task
+	if task != nil {
+		task = &Task{Outcome: task.Outcome, Passed: task.Passed, Seconds: task.Seconds}
+	}
 	return Row{
-		System: r.System, Dataset: label(r.Dataset), Category: label(r.Category), ExampleID: pseudonym(r.ExampleID), Group: pseudonym(r.Group),
+		System: r.System, Dataset: r.Dataset, Category: r.Category, ExampleID: r.ExampleID, Group: r.Group,
 		Position: r.Position, Step: r.Step, Repeat: r.Repeat,
 		Scores: r.Scores, ScoreField: r.ScoreField, Forfeited: r.Forfeited,
 		Unscored: withheld(r.Unscored), ScoreError: withheld(r.ScoreError), Error: withheld(r.Error),
@@ -159,11 +151,11 @@ func (r *Row) withoutText(label func(string) string) Row {
 		CostUSD: r.CostUSD, BilledUSD: r.BilledUSD, LoggedUSD: r.LoggedUSD, IngestUSD: r.IngestUSD, CachedUSD: r.CachedUSD,
 		Costs: r.Costs, RefetchUSD: r.RefetchUSD,
 		Latency: r.Latency, FirstToken: r.FirstToken,
-		Outcome: r.Outcome, Findings: r.Findings, FoundAt: r.FoundAt, Reused: r.Reused, Stored: r.Stored,
+		Outcome: r.Outcome, Findings: r.Findings, FoundAt: r.FoundAt, LostCount: r.LostCount, Task: task, Reused: r.Reused, Stored: r.Stored,
 		Metadata: Metadata{
 			Usage: m.Usage, TotalTokens: m.TotalTokens, OwnCacheReadTokens: m.OwnCacheReadTokens, PeakTokens: m.PeakTokens,
 			Charges: bareCharges(m.Charges), Logged: bareCharges(m.Logged), Judge: bareCharges(m.Judge), Refetch: bareCharges(m.Refetch),
-			Content:   contentWithoutText(m.Content, label),
+			Content:   m.Content,
 			Uncounted: allWithheld(m.Uncounted), Adapted: allWithheld(m.Adapted), Estimated: m.Estimated,
 			Requests: m.Requests, Calls: m.Calls, Rounds: m.Rounds, RoundTokens: m.RoundTokens, HistoryTokens: m.HistoryTokens, Ingest: m.Ingest,
 			Claimed: m.Claimed, SwappedModel: modelName(m.SwappedModel), JudgeTokens: m.JudgeTokens, JudgeUSD: m.JudgeUSD,

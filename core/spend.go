@@ -1,7 +1,5 @@
 package core
 
-import "strings"
-
 // Spend says where one system's dollars go. Each of the four splits adds up to its cost_usd.
 type Spend struct {
 	// ByTokenType has cache_read, cache_write, input and output.
@@ -69,40 +67,3 @@ const (
 	MissMarksDropped   MissCause = "marks_dropped"   // the request lost its cache marks
 	MissUnexplained    MissCause = "unexplained"
 )
-
-// spendWithoutText returns a copy of spend in which label has replaced the names of tools and projects.
-func spendWithoutText(spend map[string]Spend, label func(string) string) map[string]Spend {
-	bare := map[string]Spend{}
-	for system, s := range spend {
-		s.ByContent, s.ByProject = contentWithoutText(s.ByContent, label), renamed(s.ByProject, label)
-		s.ByModel = renamed(s.ByModel, modelName)
-		bare[system] = s
-	}
-	return bare
-}
-
-// contentWithoutText returns a copy of a map by content in which label has replaced the names of tools.
-func contentWithoutText[V any](content map[string]V, label func(string) string) map[string]V {
-	if content == nil {
-		return nil
-	}
-	bare := make(map[string]V, len(content))
-	for kind, value := range content {
-		if tool, ok := strings.CutPrefix(kind, ContentToolResult); ok {
-			kind = ContentToolResult + label(tool)
-		}
-		bare[kind] = value
-	}
-	return bare
-}
-
-func renamed(dollars map[string]float64, rename func(string) string) map[string]float64 {
-	sums := make(map[string]float64, len(dollars))
-	for name, usd := range dollars {
-		if name != Unnamed {
-			name = rename(name)
-		}
-		sums[name] += usd
-	}
-	return sums
-}

@@ -23,6 +23,9 @@ var Formats = []string{"table", "json", "html", "csv"}
 // Write renders r in one of [Formats].
 func Write(w io.Writer, format string, r *core.Result) error {
 	out := bufio.NewWriterSize(w, 64<<10)
+	if format != "json" { // JSON keeps its hashes, by which runs are merged and paired
+		r = r.Numbered()
+	}
 	var err error
 	switch format {
 	case "table":

@@ -51,6 +51,10 @@ func mocks(requests *atomic.Int64, cleanup func(func())) map[string]string {
 			time.Sleep(200 * time.Millisecond) // so that requests are in flight together
 			model.ServeHTTP(w, r)
 		}),
+		"QUOTING": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			http.Error(w, "no credit for "+string(body), http.StatusPaymentRequired)
+		}),
 		"ECHO": http.HandlerFunc(echo),
 		"JUDGE": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			io.WriteString(w, `{"choices": [{"message": {"content": "Rating: 4"}}], "usage": {"prompt_tokens": 9}}`) //nolint:errcheck

@@ -81,7 +81,7 @@ func (a *app) run(s *spec.Spec) error {
 	if err := errors.Join(err, a.deliver(shown, s.Output)); err != nil {
 		return err
 	}
-	return errors.Join(spec.Gates(result), failures(shown))
+	return errors.Join(spec.Gates(shown), failures(shown))
 }
 
 // deliver writes every report of a run that it can, files first.
@@ -134,7 +134,7 @@ func (a *app) evaluate(run *spec.Run) (*core.Result, error) {
 // failures turns failed requests and judge calls into an error that quotes the first.
 func failures(result *core.Result) error {
 	n, first := 0, ""
-	for _, row := range slices.Backward(result.Rows) {
+	for _, row := range slices.Backward(result.Numbered().Rows) {
 		if cause := row.Error + row.ScoreError; cause != "" {
 			n, first = n+1, fmt.Sprintf("%s on %s example %s: %s", row.System, row.Dataset, row.ExampleID, cause)
 		}

@@ -119,7 +119,7 @@ var ErrGate = errors.New("gate failed")
 
 // Gates returns an [ErrGate] unless result, summarized by [metric.Standard], passes its gates.
 func Gates(result *core.Result) error {
-	if failed := metric.Gates(result); len(failed) > 0 {
+	if failed := metric.Gates(result.Numbered()); len(failed) > 0 {
 		return fmt.Errorf("%w: %s", ErrGate, strings.Join(failed, "\n"))
 	}
 	return nil

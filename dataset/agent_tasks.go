@@ -63,6 +63,13 @@ func OpenTasks(ctx context.Context, path string, o Options) (core.Dataset, error
 	return dataset, nil
 }
 
+func isTask(fields records.Fields) bool {
+	has := func(name string) bool {
+		return slices.ContainsFunc(fields, func(f records.Field) bool { return records.Fold(f.Name) == name })
+	}
+	return has("repo") && has("check")
+}
+
 // readTask also returns the names of the fields that it does not know. Renamed is as [Options.Fields].
 func readTask(record records.Record, renamed map[string]string) (e core.Example, unknown []string, err error) {
 	texts, detail := map[string]string{}, map[string]any{}

@@ -73,6 +73,8 @@ func (l layout) checkContext(record localRecord, v *values, needed, inQuestions 
 	case v.json["context"] != nil && inQuestions:
 		v.failf("this record has a context and the first has none: give every record one, or ignore them with --field context=")
 	case !needed:
+	case isTask(record.Fields):
+		v.failf("this is a task, with a repo and a check: give --agent, to name the agent that is to work on it")
 	case inQuestions && likely >= 0:
 		v.failf(`"context" is missing, but there is %q: send it with --field context=%s, or give --field context= if the systems `+
 			"find their own context", v.unread[likely].Name, inFlag(v.unread[likely].Name))

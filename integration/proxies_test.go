@@ -120,6 +120,7 @@ func isolated(t *testing.T) string {
 		"CONTEXT_BENCH_ISOLATED=" + binary, "PATH=" + must(filepath.Abs(programs)) + ":/usr/bin:/bin",
 		"HOME=" + home, "TMPDIR=" + home, "HF_HUB_OFFLINE=1", "DO_NOT_TRACK=1", "OPENAI_API_KEY=" + key,
 		"TIKTOKEN_CACHE_DIR=" + home, "ANTHROPIC_API_KEY=" + key, "CI=" + os.Getenv("CI"),
+		"CONTEXT_BENCH_AGENTS=" + os.Getenv("CONTEXT_BENCH_AGENTS"),
 	}
 	output, err := inner.CombinedOutput()
 	t.Logf("%s", output)

@@ -71,3 +71,11 @@ func (l *Logged) Scaled(count int) int {
 	}
 	return int(math.Round(float64(count) * cmp.Or(l.Scale, 1)))
 }
+
+// Size turns our count of the logged prompt into the provider's, apart from its Attachments. A nil l changes nothing.
+func (l *Logged) Size(count int) int {
+	if l == nil {
+		return count
+	}
+	return l.Hidden + l.Added + l.Scaled(count)
+}

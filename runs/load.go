@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -86,6 +87,8 @@ func upgradeVersion1(r *core.Result) {
 // upgradeVersion2 fills in what format version 2 said only in sentences, or not at all.
 func upgradeVersion2(r *core.Result) {
 	const replayed = "a replay without a model has no score"
+	// Reports now word this from the config.
+	r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, "The offline ") })
 	offline := slices.ContainsFunc(r.Config.Systems, core.Profile.Offline)
 	r.Config.Replay = slices.ContainsFunc(r.Rows, func(row core.Row) bool { return row.Unscored == replayed || offline && row.Step > 0 })
 }

@@ -38,8 +38,8 @@ func Merge(results ...*core.Result) (*core.Result, error) {
 	merged := &core.Result{FormatVersion: core.FormatVersion}
 	merged.Config, merged.Notes = mergeConfigs(parts)
 	for _, p := range parts {
- merged.Expenses = append(merged.Expenses, p.Expenses...)
-}
+		merged.Expenses = append(merged.Expenses, p.Expenses...)
+	}
 	entries, err := gather(parts)
 	if err != nil {
 		return nil, err

@@ -63,7 +63,7 @@ func TestRealLogsReplayAtTheirOwnBill(t *testing.T) {
 	}
 }
 
-func TestTheCheckAgainstTheBillCanFail(t *testing.T) {
+func TestACacheThatOutlivedItsPausesIsBelieved(t *testing.T) {
 	log, err := os.ReadFile(need.Shared(t, "traffic", "transcripts", "claude-code", "viewer", "1af7fc5e-8455-4414-9ccd-011d40f70b2a.jsonl"))
 	if err != nil {
 		t.Fatal(err)
@@ -78,8 +78,8 @@ func TestTheCheckAgainstTheBillCanFail(t *testing.T) {
 		t.Fatal(err)
 	}
 	rows, _ := replayed(t, "offline", path)
-	if gap := gaps(rows, "claude")[rows[0].Get("group").Str]; !(gap >= 1) {
-		t.Errorf("the replay is only %.1f%% dearer", 100*gap)
+	if gap := gaps(rows, "claude")[rows[0].Get("group").Str]; !(math.Abs(gap) < 0.01) {
+		t.Errorf("the replay is %.1f%% off", 100*gap)
 	}
 }
 

@@ -200,6 +200,9 @@ func (a *Account) newEntry(order Order, c *Call, x *Exchange) *Entry {
 // by the way in which it asks that model.
 func (a *Account) simulate(e *Entry, c *Call, x *Exchange) {
 	logged := replay.Reply(e.Model, x.Log)
+	if envelope := x.Request.Envelope; envelope == nil || envelope.Model != e.Model { // the model that served the log was not asked
+		logged.Receipt.Model = ""
+	}
 	if e.Receipt = logged.Receipt; c.Summary {
 		e.Usage = a.replay.Summary(e.Model, c.Prompt, x.Log)
 		e.Usage.CompletionTokens, e.Receipt.WebSearches, e.Receipt.Unbilled = c.Usage.CompletionTokens, 0, false

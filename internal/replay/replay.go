@@ -26,7 +26,7 @@ func Reply(model string, log *core.Logged) core.Reply {
 		usage.CompletionTokens = reply.Count(model)
 	}
 	reply.Usage, reply.Receipt = &usage, reply.Receipt.Terms()
-	reply.Receipt.Model, reply.Receipt.Time = model, cmp.Or(reply.Receipt.Time, log.Time)
+	reply.Receipt.Time = cmp.Or(reply.Receipt.Time, log.Time)
 	return reply
 }
 
@@ -35,7 +35,7 @@ func Size(log *core.Logged, p *history.Prompt) int {
 	if log == nil {
 		return p.Count()
 	}
-	return log.Hidden + Added(log, p.Last) + log.Scaled(p.Count()) + p.Last.Attached
+	return log.Size(p.Count()) - log.Added + Added(log, p.Last) + p.Last.Attached
 }
 
 // SizeTo is [Size] for the prefix that ends with one of the prompt's nodes.

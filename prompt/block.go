@@ -43,21 +43,21 @@ func ParsePart(raw string) Part { return parseBlock(raw) }
 // parseBlock reads an entry of a message's content, or an item of Responses.
 func parseBlock(raw string) Part {
 	block := gjson.Parse(raw)
-	fields := block.Map()
-	typ := fields["type"].Str
+	fields := membersOf(block, make(object, 0, 8))
+	typ := fields.get("type").Str
 	shape, known := shapes[typ]
 	switch {
 	case !known:
 		shape.kind, shape.slot = Opaque, "text"
-	case typ == "document" && fields["source"].Get("content").Exists():
+	case typ == "document" && fields.get("source").Get("content").Exists():
 		shape.slot = "source.content"
 	}
 	p := Part{
-		kind: shape.kind, mark: markOf(fields), id: fields[shape.id].Str,
+		kind: shape.kind, mark: markOf(fields), id: fields.get(shape.id).Str,
 		member: "content", listed: true, raw: raw, slot: shape.slot,
 	}
-	value, direct := fields[shape.slot]
-	if !direct && shape.slot != "" {
+	value := fields.get(shape.slot)
+	if strings.Contains(shape.slot, ".") {
 		value = block.Get(shape.slot)
 	}
 	readable := value.Exists() && value.Type != gjson.Null
@@ -75,9 +75,9 @@ func parseBlock(raw string) Part {
 	}
 	switch {
 	case p.kind == Call:
-		p.name = fields["name"].Str
+		p.name = fields.get("name").Str
 	case p.kind == Reasoning:
-		if sealed := cmp.Or(fields["signature"].Str, fields["data"].Str, fields["encrypted_content"].Str); sealed != "" {
+		if sealed := cmp.Or(fields.get("signature").Str, fields.get("data").Str, fields.get("encrypted_content").Str); sealed != "" {
 			p.blobs = []Blob{{"reasoning", xxh3.HashString(sealed)}}
 		}
 	case !readable && p.kind != Result:
@@ -87,6 +87,32 @@ func parseBlock(raw string) Part {
 		p.kind, p.slot, p.blobs = Opaque, "", []Blob{{typ, xxh3.HashString(payload(block))}}
 	}
 	return p
+}
+
+// An object is the members of a JSON object. For so few, a list is much quicker than a map.
+type object []member
+
+type member struct {
+	name  string
+	value gjson.Result
+}
+
+// membersOf appends the members of value to o.
+func membersOf(value gjson.Result, o object) object {
+	value.ForEach(func(name, value gjson.Result) bool {
+		o = append(o, member{name.Str, value})
+		return true
+	})
+	return o
+}
+
+func (o object) get(name string) gjson.Result {
+	for i := range o {
+		if o[i].name == name && name != "" {
+			return o[i].value
+		}
+	}
+	return gjson.Result{}
 }
 
 // parseCall reads an entry of a chat message's tool_calls, or its older function_call.

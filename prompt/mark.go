@@ -17,11 +17,11 @@ const (
 	LongMark       // Anthropic's hour
 )
 
-func markOf(fields map[string]gjson.Result) Mark {
-	switch control := fields["cache_control"]; {
+func markOf(fields object) Mark {
+	switch control := fields.get("cache_control"); {
 	case control.Get("ttl").Str == "1h":
 		return LongMark
-	case control.IsObject(), fields["prompt_cache_breakpoint"].IsObject():
+	case control.IsObject(), fields.get("prompt_cache_breakpoint").IsObject():
 		return ShortMark
 	}
 	return Unmarked
@@ -59,7 +59,7 @@ func (p Part) Markable() bool {
 func (p Prompt) ToolMark() Mark { return p.tools().mark }
 
 // AutoMark returns the mark at the top level of p, which the provider puts on the last part that can bear one.
-func (p Prompt) AutoMark() Mark { return markOf(gjson.ParseBytes(p.Params).Map()) }
+func (p Prompt) AutoMark() Mark { return markOf(membersOf(gjson.ParseBytes(p.Params), nil)) }
 
 // Marks counts the marks of p outside its tool schemas.
 func (p Prompt) Marks() (n int) {

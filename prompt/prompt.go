@@ -120,7 +120,7 @@ func readTools(raw string) toolList {
 	return toolLists.Get(raw, len(raw), func(raw string) (tools toolList) {
 		var read []string
 		for _, tool := range gjson.Parse(raw).Array() {
-			tools.names, tools.mark = appendNames(tools.names, tool), max(tools.mark, markOf(tool.Map()))
+			tools.names, tools.mark = appendNames(tools.names, tool), max(tools.mark, markOf(membersOf(tool, nil)))
 			if !tool.Get("defer_loading").Bool() { // such a tool is sent, but not read until it is searched for
 				read = append(read, set(tool.Raw, "cache_control", ""))
 			}

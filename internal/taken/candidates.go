@@ -4,29 +4,50 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
 	"contextbench/core"
 )
 
-// A tryFunc reports whether a text stands in the prompt. If it does not, its pieces are tried.
-type tryFunc func(text string) (found bool)
+// A candidate is a text that an action may have taken. If the prompt lacks it, its pieces are tried.
+type candidate struct {
+	text   string
+	hashes []uint64
+	// pieces counts the candidates after this one that are parts of it.
+	pieces int
+}
 
-// candidates tries the values of an action: those in its calls, or in its text if it makes none.
-func candidates(action *core.Reply, try tryFunc) {
-	if action == nil {
-		return
-	}
+// A splitter lists the candidates of an action.
+type splitter struct {
+	all    []candidate
+	hashes []uint64 // room for theirs
+}
+
+// candidatesOf lists the values in an action's calls, or in its text if it makes none.
+func candidatesOf(action *core.Reply) []candidate {
+	var s splitter
 	if len(action.ToolCalls) == 0 {
-		try.words(action.Text)
+		s.words(action.Text)
 	}
 	for _, call := range action.ToolCalls {
 		if arguments := call.Function.Arguments; gjson.Valid(arguments) {
-			try.json(gjson.Parse(arguments))
+			s.json(gjson.Parse(arguments))
 		} else {
-			try.lines(arguments)
+			s.lines(arguments)
 		}
+	}
+	return s.all
+}
+
+// add adds a candidate, and after it the pieces that split adds. Split may be nil.
+func (s *splitter) add(text string, split func(string)) {
+	start, at := len(s.hashes), len(s.all)
+	s.hashes = appendHashes(s.hashes, text)
+	if s.all = append(s.all, candidate{text: text, hashes: s.hashes[start:]}); split != nil {
+		split(text)
+		s.all[at].pieces = len(s.all) - at - 1
 	}
 }
 
@@ -38,40 +59,56 @@ func incidental(name string) bool {
 	return slices.Contains(incidentalNames, name) || strings.Contains(name, "timeout") || strings.HasPrefix(name, "max_") || strings.HasSuffix(name, "_ms")
 }
 
-func (try tryFunc) json(v gjson.Result) {
+func (s *splitter) json(v gjson.Result) {
 	switch {
 	case v.IsObject() || v.IsArray():
 		v.ForEach(func(name, member gjson.Result) bool {
 			if !incidental(name.Str) {
-				try.json(member)
+				s.json(member)
 			}
 			return true
 		})
 	case v.Type == gjson.Number && len(v.Raw) > 1:
-		try(v.Raw)
-	case strings.Contains(v.Str, "\n") || len(v.Str) > 1 && !try(v.Str):
-		try.lines(v.Str)
+		s.add(v.Raw, nil)
+	case strings.Contains(v.Str, "\n"):
+		s.lines(v.Str)
+	case len(v.Str) > 1:
+		s.add(v.Str, s.words)
 	}
 }
 
-// lines tries a line at a time, since a file is shown with a number before each line.
-func (try tryFunc) lines(text string) {
+// lines adds a line at a time, since a file is shown with a number before each line.
+func (s *splitter) lines(text string) {
 	for line := range strings.Lines(text) {
 		_, rest, _ := nextWord(line)
 		_, rest, _ = nextWord(rest)
-		if _, _, long := nextWord(rest); !long || !try(line) { // fewer than three words may stand together by chance
-			try.words(line)
+		if _, _, long := nextWord(rest); long { // fewer than three words may stand together by chance
+			s.add(line, s.words)
+		} else {
+			s.words(line)
 		}
 	}
 }
 
-// words tries the words that are not plain ones. A path counts for as much of its end as the prompt has.
-func (try tryFunc) words(text string) {
-	apart := func(r rune) bool { return !isLetter(r) && r != '.' && r != '/' && r != '\\' && r != '-' && r != '@' }
+// words adds the words that are not plain ones.
+func (s *splitter) words(text string) {
+	apart := func(r rune) bool {
+		return r != '.' && r != '/' && r != '\\' && r != '-' && r != '@' && (r < utf8.RuneSelf && classes[r] != letter || r >= utf8.RuneSelf && !isLetter(r))
+	}
 	for word := range strings.FieldsFuncSeq(text, apart) {
-		for word = strings.Trim(word, `./\-@`); isValue(word) && !try(word); {
-			_, word, _ = strings.Cut(strings.ReplaceAll(word, `\`, "/"), "/")
+		if len(word) >= 3 {
+			s.path(strings.Trim(word, `./\-@`))
 		}
+	}
+}
+
+// path adds a word. A path counts for as much of its end as the prompt has.
+func (s *splitter) path(word string) {
+	if isValue(word) {
+		s.add(word, func(word string) {
+			_, rest, _ := strings.Cut(strings.ReplaceAll(word, `\`, "/"), "/")
+			s.path(rest)
+		})
 	}
 }
 

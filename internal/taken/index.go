@@ -11,6 +11,7 @@ import (
 // An Index says which texts of one conversation hold a value. It knows the actions beforehand, and so reads each text once
 // and keeps only what some action may ask for. It is not safe for concurrent use.
 type Index struct {
+	candidates map[*core.Reply][]candidate
 	// filter has a bit for each hash in holders, and spares most words a look-up.
 	filter  []uint64
 	holders map[uint64]*holders
@@ -33,18 +34,20 @@ const (
 	turn  source = false // the model or a tool
 )
 
-// NewIndex returns an index for a conversation's actions, of which any may be nil.
+// NewIndex returns an index for a conversation's actions.
 func NewIndex(actions []*core.Reply) *Index {
-	x := &Index{holders: map[uint64]*holders{}, ids: map[textKey]int32{}}
-	var hashes []uint64
+	x, count := &Index{candidates: map[*core.Reply][]candidate{}, ids: map[textKey]int32{}}, 0
 	for _, action := range actions {
-		candidates(action, func(text string) bool {
-			hashes = appendHashes(hashes[:0], text)
-			for _, hash := range hashes {
+		x.candidates[action] = candidatesOf(action)
+		count += len(x.candidates[action])
+	}
+	x.holders = make(map[uint64]*holders, count)
+	for _, candidates := range x.candidates {
+		for _, c := range candidates {
+			for _, hash := range c.hashes {
 				x.holders[hash] = nil
 			}
-			return false
-		})
+		}
 	}
 	size := 1
 	for size < len(x.holders)/2 {

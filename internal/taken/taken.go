@@ -66,22 +66,17 @@ func (v *View) shows(id int32) bool { return int(id) < len(v.texts) && v.texts[i
 // Taken lists the values that an action took from the prompt's tool results: those that the user never said, and that a
 // result had before the model did. The action must be one of those that the index was made for.
 func (v *View) Taken(action *core.Reply) (values []Value) {
-	tried := map[string]bool{}
-	candidates(action, func(text string) (found bool) {
-		found, again := tried[text]
-		if again {
-			return found
-		}
-		hashes := hashesOf(text)
-		if found = v.index.find(hashes, given, false, v.shows) >= 0; !found {
-			id := v.index.find(hashes, turn, false, v.shows)
-			if found = id >= 0; found && v.texts[id].first.Part.Kind() == prompt.Result {
-				values = append(values, Value{text, v.texts[id].first, hashes})
+	candidates, listed := v.index.candidates[action], map[string]bool{}
+	for i := 0; i < len(candidates); i++ {
+		c := &candidates[i]
+		if v.index.find(c.hashes, given, false, v.shows) >= 0 {
+			i += c.pieces
+		} else if id := v.index.find(c.hashes, turn, false, v.shows); id >= 0 {
+			if i += c.pieces; v.texts[id].first.Part.Kind() == prompt.Result && !listed[c.text] {
+				values, listed[c.text] = append(values, Value{c.text, v.texts[id].first, c.hashes}), true
 			}
 		}
-		tried[text] = found
-		return found
-	})
+	}
 	return values
 }
 

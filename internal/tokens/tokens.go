@@ -71,8 +71,15 @@ func (e *Encoding) Head(text string, n int) string {
 func (e *Encoding) Tail(text string, n int) string {
 	c := e.borrow()
 	defer e.giveBack(c)
-	before, start := 0, 0
-	for left := c.count(text); left > n && start < len(text); {
+	// Only the end of a long text need be counted. A piece starts at each space that follows a visible character.
+	before, start, left := 0, len(text), 0
+	for start > 0 && left <= n {
+		end := start
+		for start = max(start-4*(n-left)-64, 0); start > 0 && (text[start] != ' ' || int8(text[start-1]) <= ' '); start-- {
+		}
+		before, left = start, left+c.count(text[start:end])
+	}
+	for left > n && start < len(text) {
 		size, tokens := c.next(text[start:])
 		before, start, left = start, start+size, left-tokens
 	}

@@ -71,7 +71,9 @@ func parseBlock(raw string) Part {
 	case encoded(block, shape.slot):
 		p.text, readable = decodeFile(value.Str)
 	default:
-		p.text = value.Str
+		if p.text = value.Str; value.Type == gjson.String && raw[0] == '{' && value.Index > 0 {
+			p.from, p.to = int32(value.Index), int32(value.Index+len(value.Raw))
+		}
 	}
 	switch {
 	case p.kind == Call:

@@ -35,6 +35,8 @@ type Part struct {
 	listed bool   // the member is a list, and this is one entry
 	raw    string // empty for a plain string, which is text
 	slot   string // the path in raw of the string or list that text comes from
+	// from and to are where that is in raw, if it is a plain string. A new text can then be put in without parsing.
+	from, to int32
 }
 
 // A Blob stands for content that a model bills and we cannot count.
@@ -91,7 +93,12 @@ func (p Part) WithText(text string) Part {
 		p.text = text
 		return p
 	}
-	return p.reread(setText(p.raw, p.slot, text))
+	if p.to == 0 {
+		return p.reread(setText(p.raw, p.slot, text))
+	}
+	quoted := quote(text)
+	p.raw, p.to, p.text = p.raw[:p.from]+quoted+p.raw[p.to:], p.from+int32(len(quoted)), strings.ToValidUTF8(text, "\uFFFD")
+	return p
 }
 
 // reread returns the part that raw is, in the place of p.

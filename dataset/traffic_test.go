@@ -181,3 +181,28 @@ func TestLogsThatCannotBeUsedSayWhy(t *testing.T) {
 		}
 	}
 }
+
+func TestNotesGiveTheAgentsOwnCostOfAModelWithNoPrice(t *testing.T) {
+	const stated = `{"type":"cost-state","startTime":1,"modelUsage":{"unheard-of":{"costUSD":1.25},"claude-sonnet-4-6":{"costUSD":9}}}` + "\n"
+	d, err := Open(t.Context(), writeLocal(t, "s.jsonl", stated+session(1)), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.Close()
+	if notes := strings.Join(d.Notes, "\n"); !strings.Contains(notes, "unheard-of has no list price") || !strings.Contains(notes, "$1.25") || strings.Contains(notes, "$9") {
+		t.Errorf("notes %q", d.Notes)
+	}
+}
+
+func TestSeveralPlacesAreOneDataset(t *testing.T) {
+	first, second := writeLocal(t, "a.jsonl", session(1)), writeLocal(t, "b.jsonl", session(1)+session(2))
+	alone, err := readTwice(t, second, Options{})
+	d, opening := OpenLogs(t.Context(), []string{first, filepath.Dir(second), second}, Options{})
+	if err := errors.Join(err, opening); err != nil {
+		t.Fatal(err)
+	}
+	defer d.Close()
+	if d.Size() != len(alone) {
+		t.Errorf("%d steps, want %d", d.Size(), len(alone))
+	}
+}

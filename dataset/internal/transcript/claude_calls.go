@@ -34,7 +34,9 @@ func (r *reader) endClaude() {
 	r.boundaries = map[uint64]*compaction{}
 	for _, file := range r.claude {
 		for _, c := range file.compactions {
-			if r.boundaries[c.line.id] == nil {
+			if known := r.boundaries[c.line.id]; known != nil {
+				known.model, known.summary = cmp.Or(known.model, c.model), cmp.Or(known.summary, c.summary)
+			} else {
 				r.boundaries[c.line.id], compactions = c, append(compactions, c)
 			}
 		}
@@ -48,7 +50,7 @@ func (r *reader) endClaude() {
 		call.thread.whole().calls = append(call.thread.whole().calls, call)
 	}
 	r.countSubagents(calls)
-	r.countHelpers(compactions)
+	r.countHelpers()
 	r.countCosts(calls)
 	r.addConversations(calls)
 	for _, c := range compactions {
@@ -63,44 +65,54 @@ func (r *reader) endClaude() {
 	r.claude, r.boundaries = nil, nil
 }
 
+// addConversations makes a conversation of each thread, in the order of their first calls.
 func (r *reader) addConversations(calls []*claudeCall) {
-	sessions, taken, envelopes := map[string]string{}, map[string]bool{}, map[string]piece{}
-	var conversations []*Conversation
-	var firsts []*thread
+	conversations, taken := map[*thread]*Conversation{}, map[string]bool{}
 	for _, first := range calls {
-		own := first.thread.whole().calls
-		if own[0] != first {
+		t, identity := first.thread.whole(), first.id
+		if conversations[t] != nil {
 			continue
 		}
-		identity := first.id
 		if taken[identity] {
 			identity = fmt.Sprint(identity, " ", first.first.id)
 		}
 		c := r.begin(identity, false)
-		c.Origin, c.steps, c.format = core.Origin{Agent: claudeFormat, Project: first.thread.project}, make([]step, len(own)), claudeFormat
-		taken[identity], conversations, firsts = true, append(conversations, c), append(firsts, first.thread)
-		for i, call := range own {
-			s := &c.steps[i]
-			if call.isExact() {
-				*s = r.exactStep(call.exact)
-			} else {
-				if envelopes[call.model] == 0 {
-					envelopes[call.model] = r.keepJSON(core.Envelope{API: prompt.Messages, Model: call.model, Params: json.RawMessage(claudeParams)})
-				}
-				s.history, s.envelope = call.history, envelopes[call.model]
-				c.Rebuilt, c.Toolless = true, c.Toolless || len(call.results) > 0
-			}
-			s.time, s.reply, s.turn = fromNanoseconds(call.sent), call.response, r.keepTurn(call.blocks)
-			s.isResponse, s.compaction = true, r.billCompaction(call)
-			if c.Streamed = c.Streamed || call.thread.streamed; !call.thread.side {
-				sessions[call.thread.session] = identity
+		c.Origin, c.format = core.Origin{Agent: claudeFormat, Project: first.thread.project}, claudeFormat
+		conversations[t], taken[identity] = c, true
+		r.addSteps(c, t.calls)
+	}
+	sessions := map[string]*Conversation{}
+	for _, file := range r.claude {
+		for _, call := range file.calls {
+			if !call.thread.side {
+				sessions[call.thread.session] = conversations[call.thread.whole()]
 			}
 		}
 	}
-	for i, t := range firsts {
-		if t.side && sessions[t.session] != conversations[i].ID {
-			conversations[i].Origin.Parent = sessions[t.session]
+	for t, c := range conversations {
+		if first := t.calls[0].thread; first.side && sessions[first.session] != nil && sessions[first.session] != c {
+			c.Origin.Parent = sessions[first.session].ID
 		}
+	}
+}
+
+func (r *reader) addSteps(c *Conversation, calls []*claudeCall) {
+	envelopes := map[string]piece{} // by model
+	c.steps = make([]step, len(calls))
+	for i, call := range calls {
+		s := &c.steps[i]
+		if call.isExact() {
+			*s = r.exactStep(call.exact)
+		} else {
+			if envelopes[call.model] == 0 {
+				envelopes[call.model] = r.keepJSON(core.Envelope{API: prompt.Messages, Model: call.model, Params: json.RawMessage(claudeParams)})
+			}
+			s.history, s.envelope = call.history, envelopes[call.model]
+			c.Rebuilt, c.Toolless = true, c.Toolless || len(call.results) > 0
+		}
+		s.time, s.compaction = fromNanoseconds(call.sent), r.billCompaction(call)
+		s.reply, s.turn, s.isResponse = call.response, r.keepTurn(call.blocks), true
+		c.Streamed = c.Streamed || call.thread.streamed
 	}
 }
 

@@ -145,10 +145,12 @@ func (r *reader) countSubagents(calls []*claudeCall) {
 }
 
 // countHelpers gives each compaction the call that wrote its summary, if that is mentioned, and skips the other calls.
-func (r *reader) countHelpers(compactions []*compaction) {
+func (r *reader) countHelpers() {
 	bySession, seen := map[string][]*compaction{}, map[uint64]bool{}
-	for _, c := range compactions {
-		bySession[c.thread.session] = append(bySession[c.thread.session], c)
+	for _, file := range r.claude {
+		for _, c := range file.compactions { // a fork repeats it under another session
+			bySession[c.thread.session] = append(bySession[c.thread.session], r.boundaries[c.line.id])
+		}
 	}
 	for _, file := range r.claude {
 		for _, m := range file.helpers {

@@ -274,7 +274,7 @@ func (l *Log) buildRequest(q *claudeRequest) {
 // exactStep returns the step of a request that is known whole. The usual mark, at the very end, is kept beside the
 // messages, so that the next step shares them all.
 func (l *Log) exactStep(q *claudeRequest) step {
-	s := step{history: q.history, tools: q.tools, envelope: q.envelope, time: fromNanoseconds(q.time), exact: true, described: true}
+	s := step{history: q.history, tools: q.tools, envelope: q.envelope, exact: true, described: true}
 	if len(q.marks) == 1 && q.marks[0].message == q.length-1 {
 		s.mark = q.marks[0].mark
 		return s

@@ -214,7 +214,8 @@ var mentions = func() string {
 }()
 
 func TestClaudePricesCallsThatItOnlyMentions(t *testing.T) {
-	log := folder(t, "s.jsonl", mentions, "backup.jsonl", mentions)
+	log := folder(t, "s.jsonl", mentions, "backup.jsonl", mentions, "a-fork.jsonl", lines(
+		strings.Replace(link(10, 0, `"type":"system","subtype":"compact_boundary"`), `"s"`, `"fork"`, 1), link(11, 10, says("so far"))))
 	var got []string
 	for _, skip := range log.Skipped {
 		got = append(got, fmt.Sprint(skip.Why, " ", skip.Receipt.Model, " ", skip.Usage.Total()))

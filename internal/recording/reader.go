@@ -118,6 +118,9 @@ func (s *scanner) scan() bool {
 func (s *scanner) decode(text []byte) {
 	s.line, s.numbers = &line{}, nil
 	valid := json.Unmarshal(text, s.line) == nil && len(s.line.Prompt) > 0
+	if u := s.line.Reply.Usage; u != nil && min(u.PromptTokens, u.CompletionTokens, u.CacheReadTokens, u.CacheWriteTokens, u.LongCacheWriteTokens) < 0 {
+		valid = false
+	}
 	if valid && s.line.Known == 0 { // it needs no earlier line, even if its header is lost
 		s.restart()
 	}

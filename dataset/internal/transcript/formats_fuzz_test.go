@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,12 +17,24 @@ func fileOf(text string) File {
 	return File{Path: "log.jsonl", Data: io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))}
 }
 
+// Most changes of bytes only break a line's JSON, so the fuzzer also puts a value in the place of one member's.
+var (
+	scalars = regexp.MustCompile(`":("[^"]*"|\d+)`)
+	odd     = []string{"null", "-1", `""`, "[null]", "{}", "1e30", "true"}
+)
+
 // fuzzFormat checks that any text is either refused or gives requests that can be sent, with usage that can be summed.
 func fuzzFormat(f *testing.F, seeds ...string) {
 	for _, seed := range seeds {
-		f.Add(seed)
+		f.Add(seed, 0, "")
+		for place := range len(scalars.FindAllStringIndex(seed, -1)) {
+			f.Add(seed, place, odd[place%len(odd)])
+		}
 	}
-	f.Fuzz(func(t *testing.T, text string) {
+	f.Fuzz(func(t *testing.T, text string, place int, value string) {
+		if found := scalars.FindAllStringSubmatchIndex(text, -1); value != "" && place >= 0 && place < len(found) {
+			text = text[:found[place][2]] + value + text[found[place][3]:]
+		}
 		log, err := Read(t.Context(), fileOf(text), nil)
 		if err != nil {
 			return
@@ -67,12 +80,13 @@ func FuzzBatch(f *testing.F) {
 
 func FuzzLiteLLM(f *testing.F) {
 	fuzzFormat(f, `{"id":"1","call_type":"completion","startTime":1,"model_parameters":{},"messages":[{"role":"user","content":"a"}],"response":`+completion+`}`,
-		`{"request_id":"1","spend":1,"prompt_tokens":9,"completion_tokens":1,"proxy_server_request":`+chat("a")+`}`)
+		`{"request_id":"1","spend":1,"prompt_tokens":9,"completion_tokens":-1,"proxy_server_request":`+chat("a")+`}`)
 }
 
 func FuzzRecording(f *testing.F) {
 	const call = `{"path":"/messages","api":"messages","reply":{"usage":{"prompt_tokens":9}},`
 	fuzzFormat(f, lines(`{"format":"context-bench recording","version":1}`,
 		call+`"known":0,"prompt":[{"new":false},{"new":{}},{"new":{"role":"user","content":"a"}}]}`,
-		call+`"known":3,"prompt":[{"old":1,"more":2},{"new":{"role":"assistant","content":"b"}},{"old":3}]}`))
+		call+`"known":3,"prompt":[{"old":1,"more":2},{"new":{"role":"assistant","content":"b"}},{"old":3}]}`,
+		strings.Replace(call, "9", "-1", 1)+`"known":4,"prompt":[{"old":1,"more":2}]}`))
 }

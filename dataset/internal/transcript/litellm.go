@@ -144,8 +144,8 @@ func liteReply(o object) core.Reply {
 	if usage := unwrap(o["metadata"]).Get("usage_object"); reply.Usage == nil && usage.IsObject() {
 		reply.Usage, _ = wire.ParseUsage([]byte(usage.Raw))
 	}
-	if n := int(o["prompt_tokens"].Int()); reply.Usage == nil && n > 0 {
-		reply.Usage = &core.Usage{PromptTokens: n, CompletionTokens: int(o["completion_tokens"].Int())}
+	if n := count(o["prompt_tokens"], "@this"); reply.Usage == nil && n > 0 {
+		reply.Usage = &core.Usage{PromptTokens: n, CompletionTokens: count(o["completion_tokens"], "@this")}
 	}
 	reply.Receipt.Model = strings.Clone(cmp.Or(reply.Receipt.Model, withoutProvider(o["model"].Str)))
 	if usd := first(o, "response_cost", "spend").Num; usd > 0 {

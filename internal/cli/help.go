@@ -63,7 +63,7 @@ var flagChoices = map[string]cobra.CompletionFunc{
 	"dataset":     completeDatasets,
 	"output":      oneOf("table", "json", "html", "csv"),
 	"context-as":  oneOf("system", "user", "tool"),
-	"reducer":     oneOf("truncate:0.5", "middle:0.5", "bm25:0.5", "mask:10", "cap:2000", "none"),
+	"reducer":     oneOf("truncate:0.5", "middle:0.5", "bm25:0.5", "top:5", "mask:10", "cap:2000", "compact:100k", "ttl:5m", "ttl:1h", "none"),
 	"api":         oneOf("chat", "messages", "responses"),
 	"pareto-cost": oneOf("cost_of_pass", "usd_per_pass", "latency"),
 	"upstream":    oneOf(spec.Offline),

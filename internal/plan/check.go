@@ -108,8 +108,9 @@ func (p *Plan) checkRequests(source int, example *core.Example) error {
 func (p *Plan) checkReplay() error {
 	for _, system := range p.Config.Systems {
 		if p.Replay && system.Settings["url"] != "" && !system.Offline() {
-			return core.BadInput("%s cannot be part of a replay, because the offline model does not answer for it: "+
-				"put it behind the meter, or run all systems with a real model", system.Name)
+			return core.BadInput("%s cannot be part of a replay. It is not behind the meter, so it would send your logs to its own "+
+				"upstream, and not to the offline model. If it is a proxy, start it with --launch, or add --meter 127.0.0.1:9900 and "+
+				"make that address both its OpenAI URL and its Anthropic URL. Otherwise, run all systems with a real model", system.Name)
 		}
 	}
 	return nil

@@ -151,7 +151,7 @@ func readSystems(list *yaml.Node) (systems []System, err error) {
 	return systems, nil
 }
 
-const oneKind = "one of url, launch, exec, memory or reducer"
+const oneKind = "one of url, launch, exec, filter, memory or reducer"
 
 // ownFlags are the keys of an entry under systems.
 func (s *System) ownFlags(flags *pflag.FlagSet) {

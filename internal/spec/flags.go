@@ -50,17 +50,30 @@ func (s *Spec) systemFlags(flags *pflag.FlagSet) {
 		})
 	}
 	add(Proxy, "test the proxy that is already running at `URL`")
-	add(launch, "start a proxy with `CMD` and measure its calls; put {port} where it takes its port, and {upstream} where it takes its OpenAI URL and its Anthropic URL")
+	add(launch, "start a proxy with `CMD` and measure its calls; put {port} where it takes its port, and {upstream} where it takes "+
+		"its OpenAI URL and its Anthropic URL")
 	add(program, "test the compressor `CMD`, which reads and writes lines of JSON")
+	add(filter, "pipe each distinct tool result or passage through `CMD`, which can read TOOL_NAME and TOOL_INPUT")
 	add(memory, "test the memory layer `CMD`, which reads and writes lines of JSON")
-	flags.StringArrayVar(&s.names, "name", nil, "`NAME` of each --proxy, --launch, --exec, --memory and further --agent, in order (default: its host or program)")
+	flags.StringArrayVar(&s.names, "name", nil, "`NAME` of each --proxy, --launch, --exec, --filter, --memory and further --agent, "+
+		"in order (default: its host or program)")
 	parsed(flags, &s.memoryTokens, "memory-tokens", "show the model up to `N` tokens of what a memory layer retrieves "+
 		"(default "+strconv.Itoa(system.DefaultMemoryTokens)+")", atLeast(1))
-	repeated(flags, "sweep", "test a command once for each value of `NAME=A,B,…`, with the value in place of {NAME}; several sweeps give every combination", s.addSweep)
-	flags.StringArrayVar(&s.Reducers, "reducer", nil, "add a built-in `METHOD`: truncate:R, middle:R or bm25:R keeps a share R of the context, "+
-		"mask:K the last K tool results, cap:N N tokens of each, and none nothing; repeatable")
-	flags.StringVar(&s.Upstream.Target, "upstream", "", "`URL` of the model itself, or offline for the offline model; also adds a system named baseline, which changes nothing")
-	flags.StringVar(&s.meter, "meter", "", "measure each --proxy by relaying its calls at `HOST:PORT`; set its OpenAI URL and its Anthropic URL to that address")
+	repeated(flags, "sweep", "test a command once for each value of `NAME=A,B,…`, with the value in place of {NAME}; several sweeps "+
+		"give every combination", s.addSweep)
+	flags.StringArrayVar(&s.Reducers, "reducer", nil, "test a built-in `METHOD`, or several in turn as A+B:\n"+
+		"  truncate:R, middle:R, bm25:R  keep the share R of the context\n"+
+		"  top:K                         keep the first K passages\n"+
+		"  none                          remove the whole context\n"+
+		"  mask:K                        keep only the last K tool results\n"+
+		"  cap:N, cap:N@TOOL             cut each tool result, or each of one tool, to N tokens\n"+
+		"  compact:N                     summarise the history when the prompt passes N tokens\n"+
+		"  ttl:5m, ttl:1h                set the lifetime of the prompt cache\n"+
+		"repeatable")
+	flags.StringVar(&s.Upstream.Target, "upstream", "", "`URL` of the model itself, or offline for the offline model; also adds a "+
+		"system named baseline, which changes nothing")
+	flags.StringVar(&s.meter, "meter", "", "measure each --proxy by relaying its calls at `HOST:PORT`; set its OpenAI URL and its "+
+		"Anthropic URL to that address")
 }
 
 func (s *Spec) dataFlags(flags *pflag.FlagSet) {
@@ -88,13 +101,15 @@ func (s *Spec) sampleFlags(flags *pflag.FlagSet) {
 	parsed(flags, &s.MaxExamples, "max-examples", "use `N` examples or conversations of each dataset (default "+preset+")", atLeast(1))
 	flags.Lookup("max-examples").Shorthand = "n"
 	parsed(flags, &s.Seed, "seed", "choose another random sample with the seed `N`; this also shuffles local files", optional(seed))
-	parsed(flags, &s.Repeats, "repeats", "ask each example `K` times, for a model whose replies vary; the statistics still count it as one example", atLeast(1))
+	parsed(flags, &s.Repeats, "repeats", "ask each example `K` times, for a model whose replies vary; the statistics still count it "+
+		"as one example", atLeast(1))
 }
 
 // flags are those that a system in a config file may also have for itself.
 func (a *Access) flags(flags *pflag.FlagSet) {
 	flags.StringVar(&a.Model, "model", "", "`NAME` of the model to ask for (default: a logged request's own, else "+system.DefaultModel+")")
-	parsed(flags, &a.API, "api", "`PROTOCOL` for datasets other than logs: chat, messages or responses (default: chosen by the URL, else chat)", protocol)
+	parsed(flags, &a.API, "api", "`PROTOCOL` for datasets other than logs: chat, messages or responses (default: chosen by the URL, "+
+		"else chat)", protocol)
 	parsed(flags, &a.ExtraBody, "extra-body", "`JSON` object of extra fields to add to each request", object)
 	flags.StringArrayVar(&a.headers, "header", nil, "send `'NAME: VALUE'` to the proxies and the upstream; repeatable")
 	flags.StringVar(&a.keyEnv, "api-key-env", "", "`VARIABLE` that holds the key for the proxies and the upstream "+
@@ -125,11 +140,16 @@ func (o *Output) analysisFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.ScoreField, "score-field", "", "use `FIELD` as the main score of every dataset (default: the dataset's own, else f1)")
 	parsed(flags, &o.Threshold, "threshold", "an example passes if its main score is at least `SCORE` (default 0.7)", optional(number))
 	flags.StringVar(&o.Baseline, "baseline", "", "`NAME` of the system to compare with (default: baseline, else the first)")
-	parsed(flags, &o.MaxDrop, "max-drop", "exit with 4 unless the run shows that every system's score drops by less than `D`, such as 0.02", optional(number))
-	parsed(flags, &o.MinCompression, "min-compression", "exit with 4 unless every system shortens the prompt by at least the share `R`, such as 0.3", optional(number))
-	parsed(flags, &o.MinSaving, "min-saving", "exit with 4 unless the run shows that every system cuts the cost by at least the share `R`, such as 0.2", optional(number))
-	parsed(flags, &o.MonthlySpend, "monthly-spend", "show savings in dollars a month, given that you now spend this many `USD` a month", positive)
-	flags.StringVar(&o.ParetoCost, "pareto-cost", "", "`FIGURE` that pareto_rank uses as the cost: usd_per_pass (the default, if prices are known), cost_of_pass or latency")
+	parsed(flags, &o.MaxDrop, "max-drop", "exit with 4 unless the run shows that every system's score drops by less than `D`, "+
+		"such as 0.02", optional(number))
+	parsed(flags, &o.MinCompression, "min-compression", "exit with 4 unless every system shortens the prompt by at least the share "+
+		"`R`, such as 0.3", optional(number))
+	parsed(flags, &o.MinSaving, "min-saving", "exit with 4 unless the run shows that every system cuts the cost by at least the "+
+		"share `R`, such as 0.2", optional(number))
+	parsed(flags, &o.MonthlySpend, "monthly-spend", "show savings in dollars a month, given that you now spend this many "+
+		"`USD` a month", positive)
+	flags.StringVar(&o.ParetoCost, "pareto-cost", "", "`FIGURE` that pareto_rank uses as the cost: usd_per_pass (the default, if "+
+		"prices are known), cost_of_pass or latency")
 }
 
 func (s *Spec) moneyFlags(flags *pflag.FlagSet) {
@@ -140,7 +160,8 @@ func (s *Spec) moneyFlags(flags *pflag.FlagSet) {
 }
 
 func (s *Spec) runningFlags(flags *pflag.FlagSet) {
-	parsed(flags, &s.Workers, "max-workers", "send up to `N` requests at a time, or auto to find the limit (default 1, or all cores in a replay of built-in reducers)", workers)
+	parsed(flags, &s.Workers, "max-workers", "send up to `N` requests at a time, or auto to find the limit (default 1, or all cores "+
+		"in a replay of built-in reducers)", workers)
 	parsed(flags, &s.RPM, "rpm", "start at most `N` requests a minute", positive)
 	flags.StringVar(&s.cacheDir, "cache-dir", "", "store replies in `DIR`, and reuse them in later runs")
 	flags.StringArrayVar(&s.refresh, "refresh", nil, "ignore the stored replies of the system `NAME`; repeatable")
@@ -151,5 +172,6 @@ func (s *Spec) runningFlags(flags *pflag.FlagSet) {
 func (o *Output) outputFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Format, "output", "table", "`FORMAT` of the report on stdout: table, json, html or csv")
 	flags.StringArrayVar(&o.Saves, "save", nil, "also write the report to `FILE`, as .json, .html, .csv or .md; repeatable")
-	flags.BoolVar(&o.noText, "no-text", false, "leave all prompts, replies, paths and error messages out of the reports, so that you can share them")
+	flags.BoolVar(&o.noText, "no-text", false, "leave all prompts, replies, paths and error messages out of the reports, so that you "+
+		"can share them")
 }

@@ -46,13 +46,14 @@ const (
 const (
 	launch  Kind = "launch"
 	program Kind = "exec"
+	filter  Kind = "filter"
 	memory  Kind = "memory"
 	reducer Kind = "reducer"
 	direct  Kind = "upstream"
 )
 
 // commandKinds have a command as their Target.
-var commandKinds = []Kind{launch, program, memory}
+var commandKinds = []Kind{launch, program, filter, memory}
 
 func (s System) isCommand() bool  { return slices.Contains(commandKinds, s.Kind) }
 func (s System) isBaseline() bool { return core.Profile{Name: s.Name}.NamedBaseline() }
@@ -65,8 +66,8 @@ func has(lineup []System, kinds ...Kind) bool {
 func (s *Spec) lineup() ([]System, error) {
 	lineup := slices.Clone(s.systems)
 	if len(s.names) > len(lineup) {
-		return nil, core.BadInput("there are more --name flags (%d) than --proxy, --launch, --exec, --memory and further --agent flags (%d); "+
-			"the baseline and the reducers take no --name", len(s.names), len(lineup))
+		return nil, core.BadInput("there are more --name flags (%d) than --proxy, --launch, --exec, --filter, --memory and "+
+			"further --agent flags (%d); the baseline and the reducers take no --name", len(s.names), len(lineup))
 	}
 	for i, name := range s.names {
 		if lineup[i].Name = name; strings.TrimSpace(name) == "" {
@@ -115,7 +116,8 @@ func (s *Spec) checkLineup(lineup []System) error {
 	alone := s.Upstream.Target == ""
 	switch {
 	case len(lineup) == 0:
-		return core.BadInput("there is nothing to benchmark: give --proxy URL or --upstream URL, or try context-bench replay or context-bench demo")
+		return core.BadInput("there is nothing to benchmark: give --proxy URL or --upstream URL, " +
+			"or try context-bench replay or context-bench demo")
 	case len(lineup) > maxSystems:
 		return errTooMany
 	case alone && has(lineup, reducer):

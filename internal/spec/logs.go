@@ -46,8 +46,8 @@ func (s *Spec) sayWhereLogsGo(host Host, datasets []core.Dataset, lineup []Syste
 		}
 	}
 	for _, system := range lineup {
-		if system.Kind == Proxy {
-			add(system.Target, offline && s.meter != "")
+		if system.Kind == Proxy && (!offline || s.meter != "") { // a replay refuses any other proxy
+			add(system.Target, offline)
 		}
 	}
 	if !offline {

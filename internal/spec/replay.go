@@ -13,7 +13,7 @@ import (
 )
 
 // defaultReducers are the systems of the replay command, unless the user names some.
-var defaultReducers = []string{"cap:2000", "mask:10"}
+var defaultReducers = []string{"cap:2000", "mask:10", "compact:100k", "compact:200k", "ttl:5m", "ttl:1h"}
 
 // SetReplay makes s the run that the replay command stands for: the offline model on the logs at paths, which are one
 // dataset. With no paths it takes the agents' usual folders. Call it after the flags and the config file have been read.
@@ -24,7 +24,7 @@ func (s *Spec) SetReplay(ctx context.Context, paths []string) (err error) {
 	}
 	s.Upstream.Target, s.Replay = Offline, true
 	if len(s.systems)+len(s.Reducers) == 0 {
-		s.Reducers = defaultReducers
+		s.Reducers, s.optional = defaultReducers, defaultReducers
 	}
 	if s.Datasets = slices.Concat(paths, s.Datasets); len(s.Datasets) == 0 {
 		s.Datasets, err = findLogs(ctx)
@@ -87,43 +87,13 @@ func (s *Spec) checkServerSideEdits(lineup []System) error {
 	return nil
 }
 
-// prepareReplay checks the systems of a run in which the offline model answers from logs, and chooses its workers.
-func (s *Spec) prepareReplay(run *Run, lineup []System) error {
-	if !s.offline() {
-		return nil
+// replayWorkers returns the workers of a run that names no number. A replay of built-in systems waits for no server,
+// so it uses all cores. Any other run gets 0, which is the default.
+func (s *Spec) replayWorkers(datasets []core.Dataset, lineup []System) int {
+	hasLogs := slices.ContainsFunc(datasets, func(d core.Dataset) bool { return d.Sensitive })
+	builtIn := !slices.ContainsFunc(lineup, func(one System) bool { return one.Kind != direct && one.Kind != reducer })
+	if s.offline() && hasLogs && builtIn && s.judge.Target == "" {
+		return runtime.GOMAXPROCS(0)
 	}
-	if i := slices.IndexFunc(lineup, func(one System) bool { return one.Kind == Proxy }); i >= 0 && s.meter == "" && slices.ContainsFunc(run.Datasets, hasSteps) {
-		return core.BadInput("the proxy %s is not behind the meter, so it would send your logs to its own upstream, and its cost "+
-			"could not be compared with a replay. Start it with --launch, or add --meter 127.0.0.1:9900 and set both its OpenAI "+
-			"URL and its Anthropic URL to http://127.0.0.1:9900", lineup[i].Name)
-	}
-	if !slices.ContainsFunc(run.Datasets, func(d core.Dataset) bool { return d.Sensitive }) {
-		return nil
-	}
-	outside := func(one System) bool { return one.Kind != direct && one.Kind != reducer }
-	if run.Workers == 0 && s.judge.Target == "" && !slices.ContainsFunc(lineup, outside) {
-		run.Workers = runtime.GOMAXPROCS(0)
-	}
-	for _, one := range lineup {
-		if one.Model != "" && one.Model != s.Model && !one.isBaseline() {
-			run.notes = append(run.notes, func() []string {
-				return []string{one.Name + " uses the model " + one.Model + ". In a replay that changes only the price: " +
-					"the replies are still the logged ones, so this says nothing about how well that model would do."}
-			})
-		}
-	}
-	return nil
-}
-
-// hasSteps reports whether a dataset has logged conversations, which are asked step by step.
-func hasSteps(d core.Dataset) bool {
-	if d.Sensitive {
-		return true
-	}
-	for example := range d.Examples { // the run reports any error
-		if example.Step > 0 || example.Replay && len(example.Answers)+len(example.Choices) == 0 {
-			return true
-		}
-	}
-	return false
+	return 0
 }

@@ -107,6 +107,8 @@ func (r *resources) system(ctx context.Context, s System) (core.System, error) {
 	switch s.Kind {
 	case program:
 		return system.StartCommand(ctx, s.Name, s.Target, model, r.spec.Timeout)
+	case filter:
+		return system.NewFilter(s.Name, s.Target, model, r.spec.Timeout)
 	case memory:
 		return system.StartMemory(ctx, s.Name, s.Target, model, r.spec.memoryTokens, r.spec.Timeout)
 	case OwnMemory:

@@ -3,6 +3,7 @@
 package spec
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -18,10 +19,11 @@ import (
 type Spec struct {
 	// Objects come before the systems that flags add. Only Python has any.
 	Objects  []System
-	systems  []System // --proxy, --launch, --exec and --memory, in order, and then those of a config file
+	systems  []System // --proxy, --launch, --exec, --filter and --memory, in order, and then those of a config file
 	names    []string
 	sweeps   []sweep
 	Reducers []string
+	optional []string // the reducers that we chose, which are left out if they cannot apply
 	// Upstream is the model itself. Its Target is a URL, or [Offline].
 	Upstream     System
 	meter        string
@@ -101,9 +103,7 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 	if lineup, err = s.forQuestions(run, lineup); err != nil {
 		return nil, err
 	}
-	if err := s.prepareReplay(run, lineup); err != nil {
-		return nil, err
-	}
+	run.Workers = cmp.Or(run.Workers, s.replayWorkers(run.Datasets, lineup))
 	s.sayWhereLogsGo(host, run.Datasets, lineup)
 	if err := s.closeLoops(ctx, host, run.Datasets); err != nil {
 		return nil, err
@@ -117,7 +117,8 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 func (s *Spec) check() error {
 	switch {
 	case len(s.Datasets) == 0:
-		return core.BadInput("--dataset is required: give a file, or a name from context-bench datasets. To use your agent's logs, run context-bench replay")
+		return core.BadInput("--dataset is required: give a file, or a name from context-bench datasets. " +
+			"To use your agent's logs, run context-bench replay")
 	case len(s.refresh) > 0 && s.cacheDir == "":
 		return core.BadInput("--refresh needs --cache-dir: without it, no replies are stored, so there is nothing to refresh")
 	case s.judge.Target == "" && (s.judge.keyEnv != "" || s.judge.Model != "" && s.judge.Model != system.DefaultModel):
@@ -130,7 +131,7 @@ func (s *Spec) check() error {
 func (s *Spec) newRun(lineup []System) (run core.Run, err error) {
 	run = core.Run{
 		Evaluators: s.Evaluators, Metrics: s.Metrics, Settings: s.Settings, Analysis: s.Analysis,
-		CacheDir: s.cacheDir, Refresh: s.refresh,
+		CacheDir: s.cacheDir, Refresh: s.refresh, Optional: s.optional,
 	}
 	if s.Evaluators == nil {
 		run.Evaluators = evaluator.Standard(&evaluator.Code{Unsafe: s.Unsafe})

@@ -43,6 +43,7 @@ def evaluate(
     proxy: Texts | None = None,
     launch: Texts | None = None,
     exec: Texts | None = None,
+    filter: Texts | None = None,
     memory: Texts | None = None,
     name: Texts | None = None,
     memory_tokens: int | None = None,
@@ -121,7 +122,8 @@ def evaluate(
         evaluators: Without them, each example gets the scores that fit it, as on the command line.
         metrics: Without them, the summary has every figure of the command line.
         progress: Whether to show progress on standard error.
-        name: Pairs with `proxy`, then `launch`, then `exec`, then `memory`, then each further `agent`.
+        name: Pairs with `proxy`, then `launch`, then `exec`, then `filter`, then `memory`, then each further
+            `agent`.
         upstream: A URL, an `OpenAIProxy`, or "offline" for the offline model.
         model: The model of the upstream and of each proxy that names none. With an upstream, it is by default the first
             that one of them names.

@@ -12,6 +12,8 @@ import (
 const (
 	// Negligible is a saving so small that a few tokens of message framing can account for it.
 	Negligible = 0.005
+	// worthAGuess is the least saving that makes a system worth trying when its interval includes no saving.
+	worthAGuess = 0.02
 	// enoughRetention is the answer retention at which a system is worth trying before costlier ones that keep more.
 	enoughRetention = 0.9
 )
@@ -48,6 +50,11 @@ type option struct {
 	*comparison
 	saving float64
 	caveat *core.Caveat
+}
+
+func (o option) surelySaves() bool {
+	_, low, _ := o.Saving()
+	return low != nil && *low > 0
 }
 
 // candidates returns the options that no caveat rules out, and the others that seem to keep the score. Both lists have
@@ -104,7 +111,9 @@ func (r *run) chooseByScore(advice *core.Recommendation, candidates []option) (s
 
 // chooseToTry names a candidate to test further, in a run that can show nothing about quality.
 func (r *run) chooseToTry(advice *core.Recommendation, candidates []option) {
-	candidates = slices.DeleteFunc(candidates, func(c option) bool { return c.N > 0 && *c.Delta <= -r.Config.Margin() })
+	candidates = slices.DeleteFunc(candidates, func(c option) bool {
+		return c.N > 0 && *c.Delta <= -r.Config.Margin() || !c.surelySaves() && c.saving < worthAGuess
+	})
 	if len(candidates) == 0 {
 		switch advice.Reason = "No system is shown to cost less than " + r.baseline; {
 		case r.replay:
@@ -123,7 +132,7 @@ func (r *run) chooseToTry(advice *core.Recommendation, candidates []option) {
 		next = "This run has no scores, so test it on examples that can be scored before you rely on it."
 	}
 	advice.Try, advice.Reason = best.System, best.System+" "+r.describeSaving(best)
-	if _, low, _ := best.Saving(); low == nil || *low <= 0 {
+	if !best.surelySaves() {
 		advice.Reason += " There is too little data to be sure that it saves anything."
 	}
 	if !r.replay { // whose caveat says the same

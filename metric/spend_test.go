@@ -108,6 +108,11 @@ func TestAReplayGoesByTheNetSaving(t *testing.T) {
 		t.Errorf("the gate gives %q", got)
 	}
 
+	uneven := with(steps("s", 40, 0.5), func(row *core.Row) { row.RefetchUSD = 0.98 * float64(row.Position/4%2) })
+	if r = replayOf(core.Analysis{}, steps("baseline", 40, 1), uneven); r.Recommendation.Try != "" {
+		t.Errorf("a saving of 1%% that may be none gives %+v", r.Recommendation)
+	}
+
 	old := func(row *core.Row) { row.Metadata.Content, row.Retained = nil, new(row.System == "baseline") }
 	r = replayOf(core.Analysis{}, with(steps("baseline", 40, 1), old), with(steps("s", 40, 0.5), old))
 	checkFigures(t, r.Summary["s"], core.Figures{"cost_saving": 0.5, "refetch_usd": nan, "net_saving": nan})

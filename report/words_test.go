@@ -65,7 +65,7 @@ func TestWhatTheReportSays(t *testing.T) {
 		"plain": {ours(func(*core.Row) {}), []string{"The replies came from m."}, []string{"Findings", "reused", "Billed", "far longer"}},
 		"a replay": {replay(1.05), []string{
 			"| System | Cost | Change in cost | 95% interval | compression_ratio |",
-			"your logs cost $12.60, and the replayed baseline costs $12.00", "This is a replay", "Recommendation: try s.",
+			"your logs cost $12.60, and replaying the same calls unchanged costs $12.00", "This is a replay", "Recommendation: try s.",
 			"Rewrote earlier turns on 6 of 12 steps (first at step 3)", "3 conversations with 12 steps replayed",
 		}, []string{"mean_score", "no score on", "unscored", "latency", "differs from"}},
 		"a replay unlike its bill":   {replay(1.25), []string{"differs from the bill in your logs by −20%"}, nil},

@@ -39,11 +39,16 @@ func Roughly(value float64) string {
 	return strings.TrimSuffix(Dollars(math.Round(value)), ".00")
 }
 
-// Percent prints 41%, 3.7% or 284%. It never rounds a part up to 100%.
+// leastShown is the smallest share that rounds to 0.1%.
+const leastShown = 0.0005
+
+// Percent prints 41%, 3.7% or 284%. It never rounds a part to 0% or 100%.
 func Percent(share float64) string {
 	switch {
-	case share <= -0.0005:
+	case share <= -leastShown:
 		return "−" + Percent(-share)
+	case share > 0 && share < leastShown:
+		return "<0.1%"
 	case share < 1:
 		return strings.TrimSuffix(Fixed(min(share*100, 99.9), 1), ".0") + "%"
 	}
@@ -51,7 +56,12 @@ func Percent(share float64) string {
 }
 
 // PercentChange prints a relative change with its sign: −28%, +284% or ±0%.
-func PercentChange(change float64) string { return signed(change, Percent) }
+func PercentChange(change float64) string {
+	if math.Abs(change) < leastShown {
+		change = 0
+	}
+	return signed(change, Percent)
+}
 
 // ScoreChange prints a difference of scores with its sign: −0.012, +0.007 or ±0.000.
 func ScoreChange(change float64) string { return signed(change, Score) }

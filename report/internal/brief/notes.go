@@ -114,7 +114,7 @@ func (r *run) billCheck() string {
 		return fmt.Sprintf("The calls in your logs cost %s. The replayed baseline asks for another model, and costs %s.",
 			Dollars(base.loggedUSD), Dollars(base.costUSD))
 	}
-	return fmt.Sprintf("As a check on the replay: the calls in your logs cost %s, and the replayed baseline costs %s.",
+	return fmt.Sprintf("As a check: the calls in your logs cost %s, and replaying the same calls unchanged costs %s.",
 		Dollars(base.loggedUSD), Dollars(base.costUSD))
 }
 

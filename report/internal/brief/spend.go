@@ -26,8 +26,8 @@ type Item struct {
 	USD, Share float64
 }
 
-// maxItems is how many items a split names.
-const maxItems = 4
+// How many items a split names. Content has the most kinds, and says the most about what to change.
+const maxItems, maxContentItems = 4, 6
 
 var tokenTypes = map[string]string{"cache_read": "cache reads", "cache_write": "cache writes", "input": "uncached input", "output": "output"}
 
@@ -67,24 +67,24 @@ func Splits(r *core.Result, system string) (splits []Split) {
 		splits = append(splits, Split{title, strings.Join(parts, ", ") + ".", items})
 	}
 	asIs := func(name string) string { return Clip(name, 60) }
-	add("By token type", 1, largest(spend.ByTokenType, total, func(name string) string { return cmp.Or(tokenTypes[name], name) }))
-	add("By content", 1, largest(spend.ByContent, total, contentLabel))
-	add("By model", 2, largest(spend.ByModel, total, asIs))
-	add("By project", 2, largest(spend.ByProject, total, asIs))
-	add("Lost to cache misses", 1, largest(spend.CacheMisses, total, func(cause core.MissCause) string {
+	add("By token type", 1, largest(spend.ByTokenType, maxItems, total, func(name string) string { return cmp.Or(tokenTypes[name], name) }))
+	add("By content", 1, largest(spend.ByContent, maxContentItems, total, contentLabel))
+	add("By model", 2, largest(spend.ByModel, maxItems, total, asIs))
+	add("By project", 2, largest(spend.ByProject, maxItems, total, asIs))
+	add("Lost to cache misses", 1, largest(spend.CacheMisses, maxItems, total, func(cause core.MissCause) string {
 		return MissCause(cause) + " " + times(spend.MissCounts[cause])
 	}))
 	return splits
 }
 
-func largest[K ~string](dollars map[K]float64, total float64, label func(K) string) (items []Item) {
+func largest[K ~string](dollars map[K]float64, named int, total float64, label func(K) string) (items []Item) {
 	names := slices.SortedFunc(maps.Keys(dollars), func(a, b K) int { return cmp.Or(cmp.Compare(dollars[b], dollars[a]), cmp.Compare(a, b)) })
 	names = slices.DeleteFunc(names, func(name K) bool { return dollars[name] <= 0 })
 	for i, name := range names {
-		if i <= maxItems {
+		if i <= named {
 			items = append(items, Item{Label: label(name)})
 		} else {
-			items[maxItems].Label = Count(len(names)-maxItems, "other")
+			items[named].Label = Count(len(names)-named, "other")
 		}
 		last := &items[len(items)-1]
 		last.USD += dollars[name]

@@ -1,7 +1,7 @@
 //go:build unix
 
 // Bench measures what context-bench itself costs, beside a client that only decodes and posts.
-// Run it in the repository's root: go run ./bench, or go run ./bench replay for the replay of logs.
+// Run it in the repository's root: go run ./bench, or go run ./bench replay [FOLDER] for the replay of logs.
 package main
 
 import (
@@ -35,7 +35,8 @@ func (w workload) String() string {
 }
 
 func main() {
-	runs := flag.Int("runs", 5, "runs of each program on the two smaller workloads, of which the median is shown")
+	runs := flag.Int("runs", 5, "runs of each program on the smaller workloads, of which the median is shown")
+	ccusage := flag.String("ccusage", "", "the path of ccusage's own binary, to measure beside the replay of a folder")
 	flag.Parse()
 	if args := flag.Args(); len(args) == 4 && args[0] == "floor" {
 		floor(args[1], args[2], must(strconv.Atoi(args[3])))
@@ -43,10 +44,15 @@ func main() {
 	}
 	dir := must(os.MkdirTemp("", "bench"))
 	defer os.RemoveAll(dir)
+
 	binary, data := filepath.Join(dir, "context-bench"), filepath.Join(dir, "data.jsonl")
 	measure("go", "build", "-ldflags=-s -w", "-o", binary, "./cmd/context-bench") // as it is released
 	if flag.Arg(0) == "replay" {
-		replay(binary, dir)
+		if flag.NArg() > 1 {
+			replayFolder(binary, dir, flag.Arg(1), *ccusage, *runs)
+		} else {
+			replayGenerated(binary, dir)
+		}
 		return
 	}
 	harness := func(url, api string, w workload) usage {

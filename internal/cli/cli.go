@@ -45,6 +45,7 @@ func init() { cobra.EnableCommandSorting = false } // --help lists the commands 
 
 // Main runs the command and returns its exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
+	tuneGC()
 	a := &app{stdout: stdout, stderr: stderr}
 	a.watchSignals()
 	defer a.abort()

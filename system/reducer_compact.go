@@ -81,11 +81,15 @@ func (c *compactor) compact(ctx context.Context, request core.Request) (_ core.R
 	dropped := len(messages) - len(flat.History)
 	asking := flat
 	asking.History = append(slices.Clip(flat.History[:lastAt-dropped]), prompt.NewMessage("user", summaryRequest))
+	if n := len(p.Marks); n > 0 { // the request's own mark is on a turn that has been left out
+		asking.Mark = p.Marks[n-1].Mark
+	}
 	var summary string
 	if log != nil {
 		next.from, summary = keepRecent(p, log, scope.Compaction, flat.History, lastAt-dropped)
-		if next.from += dropped; next.from <= instructionCount(messages)+1 || earlier != nil && next.from <= earlier.from {
-			return request, nil, nil // it would remove nothing
+		size := replay.Size(log, p) - replay.SizeTo(log, p, p.Last.Instructions())
+		if next.from += dropped; size <= scope.Compaction.Remaining || earlier != nil && next.from <= earlier.from {
+			return request, nil, nil // it would save nothing
 		}
 		call, _ := asking.Call() // the request itself has been laid out
 		call.Usage = &core.Usage{CompletionTokens: scope.Compaction.Summary}

@@ -67,7 +67,7 @@ func (c *Chooser) offer(candidates []*candidate) {
 	for _, e := range ranked {
 		if len(places) < maxRequests && !places[e.request] {
 			// A later place may hold less, which bounds the memory until Attach chooses.
-			if places[e.request] = true; e.bytes > min(maxBytes, 2*maxBytes/len(places)) {
+			if places[e.request] = true; e.bytes > maxBytes/len(places) {
 				e.versions = nil
 			}
 		}

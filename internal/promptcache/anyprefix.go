@@ -62,7 +62,7 @@ func (u *use) longestWhole() (end *history.Node, hit entry) {
 
 // sized returns a new entry for the prefix that ends with n.
 func (u *use) sized(n *history.Node) entry {
-	e := u.measure(u.TokensTo(n))
+	e := u.measureTo(n)
 	if n == u.Last {
 		e.doubt, e.last = e.doubt+int32(u.Output), true
 	}
@@ -95,7 +95,7 @@ func (u *use) addCuts(n *history.Node, split *Split) (hit entry) {
 		if at == coarse && split.next[1] == 0 {
 			split.head = key
 		}
-		own := u.measure(before + (tokens-before)*at/size) // a part's tokens are taken to be spread evenly
+		own := u.measure(before+(tokens-before)*at/size, cmp.Or(n.Parent, n)) // a part's tokens are taken to be spread evenly
 		if longer != nil {
 			longer = append(longer, cut{key, own.size, own.doubt})
 			continue

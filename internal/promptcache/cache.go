@@ -159,14 +159,16 @@ type use struct {
 // framingDoubt allows for the tokens that a chat template puts around a message.
 const framingDoubt = 24
 
-// measure turns our count of a prefix into the provider's. That is in doubt as far as the tokenizers can differ
+// measure turns our count of a prefix, whose last whole part is n, into the provider's. That is in doubt as far as the tokenizers can differ
 // between the prefix and the nearer end of the prompt.
-func (u *use) measure(count int) entry {
-	scale := float64(u.Tokens-u.Hidden) / float64(u.Count())
+func (u *use) measure(count int, n *history.Node) entry {
+	scale := float64(max(u.Tokens-u.Hidden-u.Last.Attached, 0)) / float64(u.Count())
 	size := math.Round(scale * float64(count))
 	doubt := framingDoubt + min(size, scale*float64(u.Count()-count))/5
-	return entry{size: int32(u.Hidden) + int32(size), doubt: int32(doubt)}
+	return entry{size: int32(u.Hidden+n.Attached) + int32(size), doubt: int32(doubt)}
 }
+
+func (u *use) measureTo(n *history.Node) entry { return u.measure(u.TokensTo(n), n) }
 
 func (u *use) alive(e entry) bool {
 	return e != entry{} &&
@@ -186,7 +188,7 @@ func (u *use) atBreakpoints() (split Split) {
 	writes, reads := u.breakpoints(u.Rules.Scheme, u.Marks)
 	if len(writes) > 0 && u.Cached > u.Tokens-framingDoubt {
 		// A gateway may set a mark of its own: all was cached, though our last breakpoint is well before the end.
-		if e := u.measure(u.TokensTo(writes[len(writes)-1].Node)); u.Cached > int(e.size+e.doubt) {
+		if e := u.measureTo(writes[len(writes)-1].Node); u.Cached > int(e.size+e.doubt) {
 			writes, reads = u.breakpoints(u.Rules.Scheme, append(slices.Clip(u.Marks), history.Mark{Node: u.Last, Mark: prompt.ShortMark}))
 		}
 	}
@@ -204,7 +206,7 @@ func (u *use) atBreakpoints() (split Split) {
 	}
 	cached, long := split.Read, 0
 	for i, mark := range writes {
-		e, life := u.measure(u.TokensTo(mark.Node)), u.Rules.Lifetime
+		e, life := u.measureTo(mark.Node), u.Rules.Lifetime
 		if i == len(writes)-1 && u.Cached > 0 {
 			e = entry{size: int32(u.Cached)}
 		} else if known := u.find(u.key(mark.Node)); known != (entry{}) && known.doubt < e.doubt { // an earlier call sized it more surely

@@ -93,11 +93,10 @@ func samplesOf(steps []core.Example, parents []int, attachments map[uint64]int) 
 const leastScale, mostScale = 1.0 / 3, 3
 
 // fitScale returns the provider's tokens for each of ours: the median over all the text that steps added. So a step
-// that also added something unseen does not count for much.
+// that also added something unseen does not count for much. Where we have the model's tokenizer it is 1, unless
+// the log clearly says otherwise.
 func fitScale(billed []*sample) float64 {
-	if _, known := tokens.ForModel(billed[0].model); known {
-		return 1
-	}
+	_, known := tokens.ForModel(billed[0].model)
 	type growth struct{ ours, theirs float64 }
 	var growths []growth
 	total := 0.0
@@ -106,16 +105,21 @@ func fitScale(billed []*sample) float64 {
 		if s.parent != nil {
 			g, since = growth{g.ours - float64(s.parent.prompt.Count()), g.theirs - float64(s.parent.usage.PromptTokens)}, s.parent.prompt.Last
 		}
-		if g.ours > 0 && g.theirs > 0 && (s.parent != nil || !s.Rebuilt) && len(attachmentsAfter(s.prompt.Last, since.Depth)) == 0 {
+		thought := known && s.prompt.Last.Reasoning > since.Reasoning // its sealed thinking is billed, and we cannot count it
+		if g.ours > 0 && g.theirs > 0 && (s.parent != nil || !s.Rebuilt) && !thought && len(attachmentsAfter(s.prompt.Last, since.Depth)) == 0 {
 			growths, total = append(growths, g), total+g.ours
 		}
 	}
 	slices.SortFunc(growths, func(a, b growth) int { return cmp.Compare(a.theirs/a.ours, b.theirs/b.ours) })
 	seen := 0.0
 	for _, g := range growths {
-		if seen += g.ours; 2*seen >= total {
-			return min(max(g.theirs/g.ours, leastScale), mostScale)
+		if seen += g.ours; 2*seen < total {
+			continue
 		}
+		if scale := g.theirs / g.ours; !known || math.Abs(scale-1) > 0.15 && total > 2000 {
+			return min(max(scale, leastScale), mostScale)
+		}
+		break
 	}
 	return 1
 }

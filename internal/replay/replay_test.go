@@ -1,0 +1,256 @@
+package replay_test
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	cb "contextbench"
+	"contextbench/core"
+	"contextbench/dataset"
+	"contextbench/internal/mockprovider"
+	"contextbench/metric"
+	"contextbench/prompt"
+	"contextbench/runs"
+	"contextbench/system"
+)
+
+// A session is an agent's conversation with the mock provider, whose ledger says what each system would really have paid.
+type session struct {
+	model string
+	mark  prompt.Mark
+	rules mockprovider.Rules
+	// pauses come before some steps. The provider's clock follows them, unless its cache outlives them.
+	pauses   map[int]time.Duration
+	outlives bool
+	images   bool
+	steps    int // 0 means 30
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// A wrap makes a system of a model.
+type wrap func(cb.System) cb.System
+
+func unchanged(model cb.System) cb.System { return model }
+
+func reducer(spec string) wrap {
+	return func(model cb.System) cb.System { return system.NewReducer(must(system.ParseReducers(spec))[0], model) }
+}
+
+// hold has the conversation through a system, and returns its log and its bill.
+func (s session) hold(t *testing.T, through wrap) (path string, usd float64) {
+	mock, now, log := mockprovider.New(mockprovider.Options{Rules: s.rules}), time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC), new(bytes.Buffer)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, response := must(io.ReadAll(r.Body)), httptest.NewRecorder()
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		mock.ServeHTTP(response, r)
+		fmt.Fprintf(log, `{"path":%q,"timestamp":%q,"body":%s,"response":%s}`+"\n", r.URL.Path, now.Format(time.RFC3339), body, bytes.TrimSpace(response.Body.Bytes()))
+		w.WriteHeader(response.Code)
+		_, _ = w.Write(response.Body.Bytes())
+	}))
+	defer server.Close()
+	api := map[bool]prompt.API{true: prompt.Messages, false: prompt.Chat}[s.mark != prompt.Unmarked]
+	agent := through(must(system.NewDirect("model", system.Endpoint{URL: server.URL, Model: s.model, API: api, APIKey: "made-up"})))
+
+	random, words := rand.New(rand.NewPCG(25, 1)), strings.Fields("depot grain rain river crate ledger harbour winter lorry invoice the of")
+	prose := func(n int) string {
+		var text strings.Builder
+		for range n {
+			text.WriteString(words[random.IntN(len(words))] + " ")
+		}
+		return text.String()
+	}
+	request := cb.Request{API: api, Model: s.model, Mark: s.mark, SystemPrompt: prose(2000), Question: "Count the crates."}
+	for step := range cmp.Or(s.steps, 30) {
+		pause := max(s.pauses[step], 20*time.Second)
+		if now = now.Add(pause); !s.outlives {
+			mock.Advance(pause)
+		}
+		must(agent.Process(t.Context(), request))
+		call := cb.ToolCall{ID: fmt.Sprint("call", step), Type: "function", Function: cb.FunctionCall{Name: "read", Arguments: "{}"}}
+		request.FollowUps = append(slices.Clip(request.FollowUps), prompt.NewReply("", call), prompt.NewResult(call.ID, prose(100+random.IntN(900))))
+		if s.images && step%3 > 0 {
+			request.FollowUps = append(request.FollowUps, must(prompt.ParseMessage(fmt.Sprintf(
+				`{"role":"user","content":[{"type":"text","text":"Look."},{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA%04d"}}]}`, step))))
+		}
+	}
+	path = filepath.Join(t.TempDir(), "calls.jsonl")
+	if err := os.WriteFile(path, log.Bytes(), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path, mock.Total()
+}
+
+// replay replays a log through the baseline and then some systems.
+func replay(t *testing.T, path, model string, systems ...wrap) *cb.Result {
+	t.Helper()
+	offline, logs := must(system.StartOffline("")), must(dataset.Open(t.Context(), path, dataset.Options{}))
+	defer offline.Close()
+	defer logs.Close()
+	run := cb.Run{Datasets: []cb.Dataset{logs}, Metrics: metric.Standard(), Prices: cb.ListPrices()}
+	if err := run.Prices.Set(model, "1,5,0.1,1.25,2"); err != nil {
+		t.Fatal(err)
+	}
+	for i, wrap := range systems {
+		name := cmp.Or(strings.Repeat("other", i), "baseline")
+		run.Systems = append(run.Systems, wrap(must(system.NewDirect(name, offline.Endpoint(name, system.Endpoint{})))))
+	}
+	return must(cb.Evaluate(t.Context(), run))
+}
+
+func cost(r *cb.Result, system int) float64 {
+	return r.Summary[r.Config.Systems[system].Name]["cost_usd"]
+}
+
+func near(t *testing.T, what string, got, want, share float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= share*want) {
+		t.Errorf("%s = %.5f, want %.5f within %g", what, got, want, share)
+	}
+}
+
+const claude = "claude-sonnet-4-6"
+
+var pauses = map[int]time.Duration{6: 10 * time.Minute, 13: 40 * time.Minute, 21: 3 * time.Hour, 26: 7 * time.Minute}
+
+func withoutImages(model cb.System) cb.System {
+	return system.Rewriter("no images", func(_ context.Context, r cb.Request) (cb.Request, error) {
+		r.History, r.FollowUps = slices.Clone(r.History), slices.Clone(r.FollowUps)
+		for _, messages := range [][]cb.Message{r.History, r.FollowUps} {
+			for i := range messages {
+				messages[i] = messages[i].Without(prompt.Opaque)
+			}
+		}
+		return r, nil
+	}, model)
+}
+
+func TestAReplayPredictsWhatTheProviderWouldBill(t *testing.T) {
+	for name, s := range map[string]session{
+		"marks":               {model: claude, mark: prompt.ShortMark, pauses: pauses},
+		"marks for an hour":   {model: claude, mark: prompt.LongMark, pauses: pauses},
+		"outlived its pauses": {model: claude, mark: prompt.ShortMark, pauses: pauses, outlives: true},
+		"no cache":            {model: claude, mark: prompt.ShortMark, rules: mockprovider.NoCache},
+		"any prefix":          {model: "gpt-5.4", pauses: pauses},
+		"any prefix, lasting": {model: "gpt-5.4", pauses: pauses, outlives: true},
+		"chat with no cache":  {model: "gpt-5.4", rules: mockprovider.NoCache},
+		"ends of turns":       {model: "gpt-6-luna", pauses: pauses},
+		"screenshots":         {model: "gpt-5.4", images: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			systems := []wrap{unchanged, reducer("cap:300"), reducer("mask:4"), reducer("cap:300+mask:4"), withoutImages}
+			path, _ := s.hold(t, unchanged)
+			result := replay(t, path, s.model, systems...)
+			for i, wrap := range systems {
+				_, billed := s.hold(t, wrap)
+				near(t, result.Config.Systems[i].Name, cost(result, i), billed, []float64{0.002, 0.03}[min(i, 1)])
+			}
+		})
+	}
+}
+
+func TestLogsThatDifferInLifetimePredictEachOther(t *testing.T) {
+	short, shortBill := session{model: claude, mark: prompt.ShortMark, pauses: pauses}.hold(t, unchanged)
+	long, longBill := session{model: claude, mark: prompt.LongMark, pauses: pauses}.hold(t, unchanged)
+	if math.Abs(longBill/shortBill-1) < 0.06 {
+		t.Fatalf("the bills, %v and %v, are too close to tell apart", shortBill, longBill)
+	}
+	near(t, "ttl:1h", cost(replay(t, short, claude, unchanged, reducer("ttl:1h")), 1), longBill, 0.01)
+	near(t, "ttl:5m", cost(replay(t, long, claude, unchanged, reducer("ttl:5m")), 1), shortBill, 0.01)
+	_, billed := session{model: claude, mark: prompt.ShortMark, pauses: pauses}.hold(t, reducer("ttl:1h"))
+	near(t, "ttl:1h with a real provider", billed, longBill, 1e-9)
+}
+
+func TestAReplayDoesNotDependOnHowASystemAsksTheModel(t *testing.T) {
+	path, _ := session{model: claude, mark: prompt.ShortMark, pauses: pauses}.hold(t, unchanged)
+	plain := replay(t, path, claude, unchanged, reducer("mask:4"))
+	hidden := func(model cb.System) cb.System { return struct{ cb.System }{model} }
+	detached := func(model cb.System) cb.System {
+		return cb.SystemFunc("detached", func(_ context.Context, r cb.Request) (cb.Reply, error) { return model.Process(context.Background(), r) })
+	}
+	result := replay(t, path, claude, hidden, reducer("mask:4"), detached)
+	if !result.Replayed() {
+		t.Error("the run is no longer a replay")
+	}
+	near(t, "a wrapped baseline", cost(result, 0), cost(plain, 0), 1e-9)
+	near(t, "the system beside it", cost(result, 1), cost(plain, 1), 1e-9)
+	near(t, "a pass-through with a context of its own", cost(result, 2), cost(plain, 0), 1e-9)
+
+	saved := filepath.Join(t.TempDir(), "run.json")
+	if err := os.WriteFile(saved, bytes.ReplaceAll(must(json.Marshal(plain)), []byte(cb.Replayed), []byte("reworded")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if !must(runs.Load(saved)).Replayed() {
+		t.Error("a saved replay depends on a sentence")
+	}
+}
+
+func TestMissesHaveTheirCauses(t *testing.T) {
+	path, _ := session{model: claude, mark: prompt.ShortMark, pauses: pauses}.hold(t, unchanged)
+	unmarked := func(model cb.System) cb.System {
+		return system.Rewriter("unmarked", func(_ context.Context, r cb.Request) (cb.Request, error) {
+			r.History = slices.Clone(r.History)
+			for i := range r.History {
+				r.History[i].Parts = slices.Clone(r.History[i].Parts)
+				for j, part := range r.History[i].Parts {
+					r.History[i].Parts[j] = part.WithMark(prompt.Unmarked)
+				}
+			}
+			return r, nil
+		}, model)
+	}
+	result := replay(t, path, claude, unchanged, reducer("mask:10"), unmarked)
+	for name, want := range map[string]string{"baseline": "map[expired:4]", "mask:10": "map[expired:4 history_changed:1]", "unmarked": "map[marks_dropped:29]"} {
+		causes := map[core.MissCause]int{}
+		for _, row := range result.BySystem()[name] {
+			if miss := row.Metadata.Charges[0].Miss; miss != nil {
+				causes[miss.Cause]++
+			}
+		}
+		if got := fmt.Sprint(causes); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+	spend := result.Spend["baseline"].ByContent
+	if results, instructions := spend["tool_result:read"], spend[core.ContentInstructions]; !(results > 2*instructions && instructions > 5*spend[core.ContentToolCall]) {
+		t.Errorf("by content: %v", spend)
+	}
+}
+
+func TestCompactionInAReplayIsBilledAndWaitsForGrowth(t *testing.T) {
+	path, _ := session{model: claude, mark: prompt.ShortMark, steps: 60}.hold(t, unchanged)
+	result := replay(t, path, claude, unchanged, reducer("compact:24k"), reducer("compact:100k"))
+	summaries := 0
+	for _, row := range result.BySystem()["compact:24k"] {
+		for _, charge := range row.Metadata.Charges {
+			if charge.Summary && charge.CompletionTokens == 4000 && charge.CacheReadTokens > charge.PromptTokens/2 {
+				summaries++
+			}
+		}
+	}
+	growth := int(result.Summary["baseline"]["peak_tokens"]) - 24_000
+	if summaries == 0 || summaries > 1+growth/6000 || !strings.Contains(fmt.Sprint(result.Notes), "20,000 tokens of history") {
+		t.Errorf("%d summaries, with the notes %q", summaries, result.Notes)
+	}
+	near(t, "a limit that is never reached", cost(result, 2), cost(result, 0), 1e-9)
+}

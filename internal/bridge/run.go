@@ -111,7 +111,7 @@ func (a *arguments) evaluate(ctx context.Context, l *link, host Host, metrics []
 		return estimate(ctx, run.Run)
 	}
 	result, err := host.Evaluate(run)
-	if result == nil {
+	if err = s.ShownError(err); result == nil {
 		return nil, err
 	}
 	result.Notes = append(result.Notes, exceptions(metrics, result.Config.Analysis)...)

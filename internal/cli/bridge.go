@@ -32,7 +32,7 @@ func (h host) Evaluate(run *spec.Run) (*core.Result, error) {
 	if err != nil {
 		return result, err
 	}
-	if failed := failures(result); failed != nil {
+	if failed := failures(run.Shown(result)); failed != nil {
 		h.Say("context-bench: " + failed.Error())
 	}
 	return result, nil

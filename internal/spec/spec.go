@@ -77,6 +77,9 @@ type Run struct {
 	questionFiles []string // the datasets that have questions and no contexts
 }
 
+// Shown is [Output.Shown] for the flags that r was started with.
+func (r *Run) Shown(result *core.Result) *core.Result { return r.spec.Shown(result) }
+
 // Start checks s, opens its datasets and starts its systems.
 func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 	lineup, err := s.lineup()

@@ -105,9 +105,9 @@ func New(ctx context.Context, run core.Run) (_ *Plan, err error) {
 	return p, nil
 }
 
-// Close deletes the plan's temporary file.
+// Close deletes the plan's temporary files.
 func (p *Plan) Close() {
-	if p.shuffled != nil {
+	if p.held.contexts.Close(); p.shuffled != nil {
 		p.shuffled.Close()
 	}
 }
@@ -142,7 +142,7 @@ func (p *Plan) survey(ctx context.Context, source int, needs *needs) error {
 		}
 		p.Entries, p.answered[source] = append(p.Entries, e), p.answered[source] || p.LoggedReply(&r.Example) != nil
 		if p.shuffled == nil {
-			p.held.add(&r.Example, p.continues(len(p.Entries)-1))
+			p.held.add(r.Example, p.continues(len(p.Entries)-1))
 		} else if p.Entries[len(p.Entries)-1].ref, err = p.shuffled.Add(r.Example); err != nil {
 			return err
 		}

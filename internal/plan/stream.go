@@ -2,8 +2,6 @@ package plan
 
 import (
 	"contextbench/core"
-	"contextbench/internal/history"
-	"contextbench/prompt"
 )
 
 // An Item is one example of this shard, ready to be asked.
@@ -46,53 +44,10 @@ func (p *Plan) Conversations(yield func([]*Item, error) bool) {
 	}
 }
 
-// heldExamples keeps the examples of a small run, which saves reading them twice.
-type heldExamples struct {
-	all     []core.Example
-	bytes   int
-	tooMany bool
-}
-
-// These bound the text that is held. Steps take far longer to read again than questions.
-const maxHeldQuestions, maxHeldSteps = 16 << 20, 64 << 20
-
-// add keeps an example. A conversation is in memory whole while it is asked, so its later steps are always kept.
-func (h *heldExamples) add(e *core.Example, continues bool) {
-	limit, shared := maxHeldQuestions, 0
-	if e.Step > 0 {
-		limit = maxHeldSteps
-	}
-	if h.tooMany = h.tooMany || !continues && h.bytes > limit; h.tooMany {
-		h.all = nil
-		return
-	}
-	if continues {
-		shared = history.SharedMessages(h.all[len(h.all)-1].Messages, e.Messages)
-	} else {
-		h.bytes += len(e.Tools)
-	}
-	h.bytes += 512 + len(e.Context) + len(e.Question) + len(e.Detail)
-	for _, m := range e.Messages[shared:] {
-		h.bytes += 2 * m.Size()
-	}
-	h.all = append(h.all, *e)
-}
-
 func (p *Plan) examples(yield func(core.Example, error) bool) {
-	switch held := p.held.all; {
-	case held != nil:
-		// Counts are remembered, and one after another they take far less time than between requests.
-		for i := range held {
-			if held[i].Step == 0 {
-				request := p.request(p.Entries[i].Source, &held[i], &p.Config.Systems[0])
-				prompt.Prompt{Messages: request.Messages()}.Count(request.Model)
-			}
-		}
-		for i, example := range held {
-			if held[i] = (core.Example{}); !yield(example, nil) {
-				return
-			}
-		}
+	switch {
+	case p.held.all != nil && !p.held.tooMany:
+		p.held.take(yield)
 	case p.shuffled != nil:
 		for _, e := range p.Entries {
 			if !yield(p.shuffled.Get(e.ref)) {

@@ -31,6 +31,7 @@ func (r *runner) dispatch(ctx context.Context) {
 	open, long := make(chan struct{}, workers+2*cores), make(chan struct{}, conversations) // long ones have several steps
 	order := order{runner: r, openings: memo.Cache[chan struct{}]{Limit: 1 << 15}, lastOn: map[uint64]chan struct{}{}}
 	var running sync.WaitGroup
+	defer close(r.pool)
 	defer running.Wait()
 
 	for items, err := range r.Conversations {
@@ -54,7 +55,7 @@ func (r *runner) dispatch(ctx context.Context) {
 		if len(c.after) == 0 { // started here, it keeps its place in the order of asking
 			first = r.start(ctx, c, 0)
 		}
-		running.Go(func() {
+		r.pool.Go(&running, func() {
 			r.runConversation(ctx, c, first)
 			for _, slot := range slots {
 				<-slot
@@ -94,7 +95,7 @@ func (r *runner) start(ctx context.Context, c *conversation, step int) *startedE
 			break
 		}
 		waiting.Add(1)
-		e.Go(func() {
+		r.pool.Go(&e.WaitGroup, func() {
 			defer r.pacer.Release()
 			first := sync.OnceFunc(replied)
 			defer first()

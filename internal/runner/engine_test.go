@@ -112,7 +112,7 @@ func TestAFatalErrorStopsTheRunAndKeepsWhatWasFinished(t *testing.T) {
 
 func TestBadDataIsFoundBeforeAnyRequest(t *testing.T) {
 	broken := cb.Dataset{Name: "d", Examples: func(yield func(cb.Example, error) bool) {
-		_ = yield(cb.Example{Question: strings.Repeat("Q", 17<<20)}, nil) && yield(cb.Example{}, cb.BadInput("line 2"))
+		_ = yield(cb.Example{Question: strings.Repeat("Q", 65<<20)}, nil) && yield(cb.Example{}, cb.BadInput("line 2"))
 	}}
 	twice := cb.NewDataset("d", cb.Example{ID: "x", Question: "Q"}, cb.Example{ID: "x", Question: "R"})
 	for _, dataset := range []cb.Dataset{broken, twice, cb.NewDataset("empty")} {
@@ -126,7 +126,7 @@ func TestBadDataIsFoundBeforeAnyRequest(t *testing.T) {
 func TestALargeDatasetThatCanBeReadOnlyOnceIsAnError(t *testing.T) {
 	var spent atomic.Bool
 	once := cb.Dataset{Name: "d", Examples: func(yield func(cb.Example, error) bool) {
-		large := cb.Example{Question: strings.Repeat("Q", 17<<20)}
+		large := cb.Example{Question: strings.Repeat("Q", 65<<20)}
 		_ = spent.Swap(true) || yield(large, nil) && yield(large, nil)
 	}}
 	_, err := cb.Evaluate(t.Context(), newRun(once, proxy("p", "", 0)))

@@ -25,6 +25,7 @@ import (
 type runner struct {
 	*plan.Plan
 	pacer     *pace.Pacer
+	pool      workerPool
 	ledger    *ledger.Ledger
 	store     *replies.Store // nil without a CacheDir
 	collector *collector
@@ -50,7 +51,7 @@ func Evaluate(ctx context.Context, run core.Run) (*core.Result, error) {
 		return nil, err
 	}
 	defer p.Close()
-	r := &runner{Plan: p, memories: memoriesOf(p)}
+	r := &runner{Plan: p, pool: make(workerPool), memories: memoriesOf(p)}
 	if r.store, err = replies.Open(p); err != nil {
 		return nil, core.BadInput("%w", err)
 	}

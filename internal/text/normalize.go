@@ -64,7 +64,12 @@ func Spaced(s string) string {
 }
 
 // Fold gives s ordinary forms in place of full-width ones, and one encoding for each accent.
-func Fold(s string) string { return norm.NFC.String(width.Fold.String(s)) }
+func Fold(s string) string {
+	if n, _ := width.Fold.Span([]byte(s), true); n < len(s) {
+		s = width.Fold.String(s)
+	}
+	return norm.NFC.String(s)
+}
 
 // isAnyPunct takes in invisible marks such as the soft hyphen, and the signs that stand in for apostrophes and hyphens.
 func isAnyPunct(r rune) bool {

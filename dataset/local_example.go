@@ -50,6 +50,9 @@ func (l layout) example(record localRecord, v *values, inQuestions bool) (core.E
 		}
 	}
 	v.addTurns(&e)
+	if _, named := v.named["question"]; !named && e.Context != "" && e.Question == "" && len(e.Messages) == 0 {
+		v.refuseUnreadQuestion(e.Context)
+	}
 	l.checkContext(record, v, v.json["context"] == nil && !l.bare && len(e.Messages) == 0 && len(v.list("turns")) == 0, inQuestions)
 	if strings.TrimSpace(e.Context) == "" && strings.TrimSpace(e.Question) == "" && len(e.Messages) == 0 {
 		v.failf("there is nothing to ask: context and question are both empty")

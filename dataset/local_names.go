@@ -9,7 +9,7 @@ import (
 	"contextbench/dataset/internal/records"
 )
 
-// Other tools have many names for a reference and for a context. The rules in this file recognise them by their words.
+// Other tools have many names for a reference, a question and a context. The rules in this file recognise them by their words.
 // A field is never read because of such a name: the file is refused, and the message says which --field to give.
 
 var wordBreak = regexp.MustCompile(`([a-z])([A-Z])|[^\pL]+`)
@@ -38,6 +38,8 @@ var (
 	// contextName ends in a word for retrieved text.
 	contextName = regexp.MustCompile(`(?:^|_)(?:contexts?|ctxs?|passages?|paragraphs?|documents?|docs?|chunks?|snippets?|` +
 		`articles?|story|texts?|contents?|evidences?|retrieved|hits|search_results)$`)
+	// questionName is such as query or user_input.
+	questionName = regexp.MustCompile(`^(?:(?:user|input|search|original)_?)?(?:question|query)(?:_?(?:text|str|string))?$|^user_?input$`)
 	// notContextName is a reference, a reply, a question or a fact about the context.
 	notContextName = regexp.MustCompile(`(?:^|_)(?:` + truthWords + `|` + rightWords + `|answer|response|question|query|` +
 		`relevant|supporting|positive|negative|n|num|has)s?_`)
@@ -54,11 +56,11 @@ func isReferenceName(name string) bool {
 	return isTruthName(name) || slices.Contains([]string{"correct", "label", "labels", "target", "targets"}, snakeCase(name))
 }
 
-// doubtfulColumns returns the unread columns of a Parquet file whose names suggest the reference or a missing context.
+// doubtfulColumns returns the unread columns of a Parquet file whose names suggest that they should be read.
 func (l layout) doubtfulColumns(columns []string) []string {
 	lacksContext := !l.noContext && !slices.ContainsFunc(columns, func(name string) bool { return slices.Contains(l.fieldsIn(name), "context") })
 	return slices.DeleteFunc(columns, func(name string) bool {
-		isDoubtful := isReferenceName(name) && !l.answersRenamed() || isContextName(name) && lacksContext && l.mayBeQuestions
+		isDoubtful := isQuestionName(name) || isReferenceName(name) && !l.answersRenamed() || isContextName(name) && lacksContext && l.mayBeQuestions
 		return l.isRead(name) || !isDoubtful
 	})
 }
@@ -73,6 +75,9 @@ func mayBeReference(f records.Field) bool {
 	isMark := err == nil && number >= 0 && number <= 1 || text == "true" || text == "false" || text == "yes" || text == "no"
 	return !isMark || !markName.MatchString(snakeCase(f.Name))
 }
+
+// isQuestionName reports whether a field of this name may hold the question.
+func isQuestionName(name string) bool { return questionName.MatchString(snakeCase(name)) }
 
 // isContextName reports whether a field of this name may hold the context.
 func isContextName(name string) bool {

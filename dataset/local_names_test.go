@@ -53,6 +53,19 @@ func TestOtherFieldsBesideAnAnswerAreIgnored(t *testing.T) {
 	}
 }
 
+func TestAQuestionUnderAnotherNameIsRefused(t *testing.T) {
+	for _, name := range []string{"query", "user_input", "questionText"} {
+		for _, path := range inEveryFormat(t, "context", "c", name, "Why?") {
+			if _, err := readTwice(t, path, Options{}); !strings.Contains(fmt.Sprint(err), "--field question="+name) {
+				t.Errorf("%s in %s: got %v", name, path, err)
+			}
+		}
+	}
+	if _, err := readTwice(t, writeLocal(t, "a.jsonl", `{"context":"It sank. Why?","query":"Why?"}`), Options{}); err != nil {
+		t.Errorf("a context that holds its question: %v", err)
+	}
+}
+
 func TestRecordsUnderAnyKey(t *testing.T) {
 	const list = `[{"id":"a","query":"q","gold":"x","passages":[{"doc_id":"d","text":"c"}]},
 		{"id":"b","query":"r","gold":"y","passages":[{"doc_id":"d","text":"c"}]}]`

@@ -62,6 +62,15 @@ func (v *values) refuseOldReply() {
 		v.named["answer"], rivals[0], flags)
 }
 
+// refuseUnreadQuestion fails a record whose question has another name. Only its context would be sent.
+func (v *values) refuseUnreadQuestion(context string) {
+	for _, f := range v.unread {
+		if isString(f.Value) && isQuestionName(f.Name) && !strings.Contains(context, records.Unquote(f.Value)) {
+			v.failf(`"question" is missing, but there is %q: send it with --field question=%s`, f.Name, inFlag(f.Name))
+		}
+	}
+}
+
 // answers reads one answer or a list, which may be SQuAD's objects. In answers, text is a list if it opens like one.
 // Text in answer stays text, as [1] may well be an answer, unless it is a cell that holds strings or such objects.
 func (v *values) answers(field string) (answers []string) {

@@ -61,10 +61,24 @@ def changed(example: Mapping[str, Any], returned: Mapping[str, Any]) -> Json:
         changes["response"] = ""
     if changes.get("tools", ()) is None:
         changes["tools"] = []
-    for key in ("context", "question", "response"):
+    for key in ("question", "response"):
         if not isinstance(changes.get(key, ""), str):
             raise TypeError(f"process must return text for {key}, not {type(changes[key]).__name__}")
+    if not isinstance(changes.get("context", ""), str):
+        changes["context"] = _texts(changes["context"], "context", "text or a list of texts")
+    if "passages" in changes and "response" not in changes:  # beside an answer they may be its sources, in any form
+        changes["passages"] = _texts(changes["passages"], "passages", "a list of texts")
     return changes
+
+
+def _texts(value: Any, key: str, form: str) -> list[str]:
+    items = value.tolist() if hasattr(value, "tolist") else value
+    if not isinstance(items, list | tuple):
+        raise TypeError(f"process must return {form} for {key}, not {type(value).__name__}")
+    for item in items:
+        if not isinstance(item, str):
+            raise TypeError(f"process must return {form} for {key}, but it holds an item of type {type(item).__name__}")
+    return list(items)
 
 
 @dataclass
@@ -135,6 +149,9 @@ class Callbacks:
     ) -> dict[str, str]:
         original = self._original(record, example)
         processed = {key: value for key, value in original.items() if key != "response"} | (changes or {})
+        if changes and "context" not in changes and _is_texts(changes.get("passages")):
+            as_list = isinstance(original.get("context"), list | tuple)
+            processed["context"] = changes["passages"] if as_list else "\n\n".join(changes["passages"])
         if response is not None:
             processed["response"] = response
         return figures(_mapping(self.evaluators[index].score(original, processed), "score"))
@@ -170,6 +187,10 @@ class Callbacks:
             raise
         self.computed.setdefault(rows[0]["system"], {}).update(values)
         return figures(values)
+
+
+def _is_texts(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 def _fold(name: object) -> str:

@@ -1,16 +1,19 @@
 """The entry points."""
 
-import itertools
+import functools
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from . import _engine
 from ._callbacks import Callbacks, describe, own_fields
 from ._engine import BadInputError, EngineError, Json
-from ._protocols import Episode, Evaluator, Memory, Metric, System
+from ._protocols import Episode, Evaluator, Memory, Metric, System, SystemFunction, Table
+from ._records import read_dataset
 from ._result import EvalResult, describe_metrics
 
 Source = str | os.PathLike[str]
@@ -32,8 +35,8 @@ class GateError(RunError):
 
 
 def evaluate(
-    systems: Iterable[System | Memory] = (),
-    dataset: Source | Iterable[Mapping[str, Any]] | Iterable[Source] | None = None,
+    systems: Iterable[System | Memory | SystemFunction] | Mapping[str, SystemFunction] | System | SystemFunction = (),
+    dataset: Source | Iterable[Mapping[str, Any]] | Iterable[Source] | Table | None = None,
     evaluators: Iterable[Evaluator] | None = None,
     metrics: Iterable[Metric] | None = None,
     max_examples: int | None = None,
@@ -117,8 +120,9 @@ def evaluate(
     Every flag that `context-bench --help` lists is a keyword, and None leaves it unset. Those below add to that.
 
     Args:
-        systems: `OpenAIProxy` objects, or your own with `.name` and `.process(example)`, or a `Memory`.
-        dataset: Records as dicts, or a built-in name or a path, or a list of those.
+        systems: Functions of an example, `OpenAIProxy` objects, objects with `.name` and `.process(example)`, or
+            memory layers. A dict gives names to functions.
+        dataset: Records as dicts, a DataFrame, a Hugging Face dataset, or one or more built-in names or paths.
         evaluators: Without them, each example gets the scores that fit it, as on the command line.
         metrics: Without them, the summary has every figure of the command line.
         progress: Whether to show progress on standard error.
@@ -139,8 +143,8 @@ def evaluate(
     evaluator_list = None if evaluators is None else list(evaluators)
     metric_list = None if metrics is None else list(metrics)
     shuffled = seed is not None or stop_early or config is not None
-    flags["dataset"], records = _read(dataset, None if shuffled else max_examples)
-    callbacks = Callbacks(list(systems), evaluator_list or (), metric_list or (), records, episode)
+    flags["dataset"], records = read_dataset(dataset, None if shuffled else max_examples)
+    callbacks = Callbacks(_list_systems(systems), evaluator_list or (), metric_list or (), records, episode)
     run: Json = {"systems": [_describe_system(system) for system in callbacks.systems], "progress": bool(progress)}
     if not isinstance(upstream, str | None):
         run["upstream"], flags["upstream"] = _describe_upstream(upstream), None
@@ -196,22 +200,35 @@ def _deliver(outcome: Json, output: str | None, metrics: list[Metric] | None, co
     return result
 
 
-def _read(dataset: Source | Iterable[Any] | None, limit: int | None) -> tuple[object, list[Mapping[str, Any]]]:
-    """Returns names and paths, or else records."""
-    if dataset is None or isinstance(dataset, str | os.PathLike):
-        return dataset, []
-    if isinstance(dataset, list | tuple) and dataset and all(isinstance(d, str | os.PathLike) for d in dataset):
-        return dataset, []
-    records: list[Any] = list(itertools.islice(dataset, limit))
-    for number, record in enumerate(records, 1):
-        if not isinstance(record, Mapping):
-            raise BadInputError(
-                f"record {number} of the dataset is a {type(record).__name__}, not a dict; "
-                'for a DataFrame, pass frame.to_dict("records")'
-            )
-    if not records:
-        raise BadInputError("the dataset has no records")
-    return None, records
+@dataclass
+class _Function:
+    """A plain function as a system."""
+
+    name: str
+    process: SystemFunction
+
+
+def _list_systems(systems: Any) -> list[Any]:
+    """A function is named by its key in a dict, or else by its own name, with a number if that repeats."""
+    if isinstance(systems, Mapping):
+        for name, system in systems.items():
+            if not _is_function(system):
+                raise TypeError(f"a dict of systems maps names to functions, and {name!r} is not one")
+        return [_Function(str(name), function) for name, function in systems.items()]
+    listed = [systems] if _is_function(systems) or hasattr(systems, "process") else list(systems)
+    uses: Counter[str] = Counter()
+    for i, system in enumerate(listed):
+        if _is_function(system):
+            named = system.func if isinstance(system, functools.partial) else system
+            name = getattr(system, "name", None) or getattr(named, "__name__", type(named).__name__).strip("<>")
+            uses[name] += 1
+            listed[i] = _Function(name if uses[name] == 1 else f"{name}-{uses[name]}", system)
+    return listed
+
+
+def _is_function(system: object) -> bool:
+    is_object = any(hasattr(system, method) for method in ("process", "add", "search"))
+    return callable(system) and not isinstance(system, type) and not is_object
 
 
 def _describe_system(system: Any) -> Json:

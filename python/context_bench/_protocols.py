@@ -1,6 +1,6 @@
 """What a user's own objects look like. They need not inherit from anything."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from ._row import EvalRow
@@ -11,8 +11,22 @@ class System(Protocol):
     def name(self) -> str: ...
 
     def process(self, example: dict[str, Any]) -> Mapping[str, Any]:
-        """Returns a changed `context`, `messages` or `tools`, a `response`, or both. The example has no references."""
+        """Returns a changed `context`, `passages`, `messages` or `tools`, a `response`, or both.
+
+        The example has no references. A returned `context` may be text or a list of passages.
+        """
         ...
+
+
+SystemFunction = Callable[[dict[str, Any]], Mapping[str, Any]]
+"""A function that does what `System.process` does."""
+
+
+class Table(Protocol):
+    """A DataFrame of pandas or Polars, or a Hugging Face dataset."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
 
 
 class Memory(Protocol):

@@ -50,4 +50,6 @@ class OpenAIProxy(BuiltIn):
         else:
             job["request"] = {"context_as": job["request"].get("context_as"), "history": example.get("messages")}
             job["changes"] = {key: example.get(key) for key in ("context", "question", "tools")}
+            if "context" not in (changes := changed(now.example if now else {}, example)) and "passages" in changes:
+                job["changes"]["context"] = changes["passages"]
         return {**example, "response": _engine.value(_engine.run({"ask": job}))}

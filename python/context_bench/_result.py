@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import _engine
+from . import _engine, _notebook
 from ._callbacks import Callbacks, describe
 from ._engine import Json
 from ._protocols import Metric
@@ -28,6 +28,8 @@ class EvalResult:
     `summary` maps each system to its figures, and may be written to: reports show what it holds. An unknown figure is
     None, and a cost with no pass is `inf`. `recommendation` has the `system` to use and the `reason`, where systems
     were compared, and `against` has each system's change from an earlier run, where `load` was given one.
+    `caveats` lists the reasons why the run cannot support a claim about a system's cost or quality. `spend` says where
+    each system's dollars go, in a run that has conversations.
     """
 
     def __init__(self, saved: Json, metrics: Sequence[Metric] | None, computed: dict[str, Json]) -> None:
@@ -37,6 +39,8 @@ class EvalResult:
         self.comparisons: list[Json] = saved.pop("comparisons")
         self.recommendation: Json | None = saved.pop("recommendation", None)
         self.against: Json | None = saved.pop("against", None)
+        self.caveats: list[Json] = saved.pop("caveats", None) or []
+        self.spend: dict[str, Json] = saved.pop("spend", None) or {}
         summary = saved.pop("summary")
         self.summary: dict[str, Json] = {
             name: {key: _figure(key, text) for key, text in summary[name].items()} | computed.get(name, {})
@@ -88,8 +92,8 @@ class EvalResult:
     def __repr__(self) -> str:
         return f"<EvalResult: {len(self.rows)} rows of {', '.join(self.summary)}>"
 
-    def _repr_markdown_(self) -> str:
-        return str(self)
+    def _repr_html_(self) -> str:
+        return _notebook.to_html(str(self))
 
     def _render(self, output: str) -> str:
         return str(_engine.value(_engine.run({"render": self._saved(self.rows), "format": output})))
@@ -101,6 +105,8 @@ class EvalResult:
             "comparisons": self.comparisons,
             "recommendation": self.recommendation,
             "against": self.against,
+            "caveats": self.caveats,
+            "spend": self.spend,
             "timing": self.timing,
             "rows": [vars(row) for row in rows],
         }

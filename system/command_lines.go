@@ -57,7 +57,7 @@ func readOutput(line []byte, request core.Request) (rewritten core.Request, resp
 	case changes.Response != nil:
 		return request, changes.Response, nil
 	case !changes.HasPrompt():
-		return request, nil, errors.New(`the program's reply has none of "context", "messages", "response" and "error"`)
+		return request, nil, errors.New(`the program's reply has none of "context", "passages", "messages", "response" and "error"`)
 	}
 	return changes.Apply(request), nil, nil
 }

@@ -1,4 +1,4 @@
-// Package bridge is the engine's side of the Python package. One process serves one job over JSON lines: the front end
+// Package bridge is the engine's side of the Python package. One process serves one job over JSON lines: Python
 // sends the job, answers the calls that come back for its own systems, evaluators and metrics, and gets an outcome.
 package bridge
 
@@ -25,12 +25,12 @@ type Host interface {
 
 // A job has exactly one of its first six fields.
 type job struct {
-	Evaluate  *arguments `json:"evaluate"`
-	Load      *loading   `json:"load"`
-	Ask       *asking    `json:"ask"`
-	Summarize *saved     `json:"summarize"`
-	Render    *saved     `json:"render"`
-	Rank      summary    `json:"rank"`
+	Evaluate  *arguments     `json:"evaluate"`
+	Load      *loadArguments `json:"load"`
+	Ask       *proxyCall     `json:"ask"`
+	Summarize *saved         `json:"summarize"`
+	Render    *saved         `json:"render"`
+	Rank      summary        `json:"rank"`
 
 	Metrics []part `json:"metrics"` // nil for the standard ones
 	Format  string `json:"format"`
@@ -46,8 +46,8 @@ type outcome struct {
 	Gate     bool   `json:"gate,omitempty"`
 }
 
-// Serve does one job. It calls hangUp when the front end goes away, which must end ctx and whatever host is doing.
-func Serve(ctx context.Context, in io.Reader, out io.Writer, host func(progress bool) Host, hangUp func()) error {
+// Serve does one job. It calls disconnect when Python goes away, which must end ctx and whatever host is doing.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, host func(progress bool) Host, disconnect func()) error {
 	decoder := json.NewDecoder(in)
 	var j job
 	if err := decoder.Decode(&j); err != nil {
@@ -56,7 +56,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, host func(progress 
 	l := &link{encoder: json.NewEncoder(out), waiting: map[int]chan response{}, gone: make(chan struct{})}
 	go func() {
 		l.listen(decoder)
-		hangUp()
+		disconnect()
 	}()
 	value, err := j.do(ctx, l, host)
 	last := outcome{Value: value, BadInput: errors.Is(err, core.ErrBadInput), Gate: errors.Is(err, spec.ErrGate)}
@@ -86,7 +86,7 @@ func (j job) do(ctx context.Context, l *link, host func(bool) Host) (any, error)
 	return metric.ParetoRanks(j.Rank.figures(), j.Quality, j.Cost), nil
 }
 
-// A link carries calls to the front end's objects. Responses may come in any order.
+// A link carries calls to Python's objects. Responses may come in any order.
 type link struct {
 	writing sync.Mutex
 	encoder *json.Encoder
@@ -125,7 +125,7 @@ func (l *link) listen(decoder *json.Decoder) {
 	}
 }
 
-// call runs a method of the front end's object with the given index, and decodes what it returns into value.
+// call runs a method of Python's object with the given index, and decodes what it returns into value.
 func (l *link) call(ctx context.Context, method string, index int, arguments map[string]any, value any) error {
 	waiter := make(chan response, 1)
 	l.mu.Lock()

@@ -8,7 +8,7 @@ import (
 	"contextbench/prompt"
 )
 
-// An ownEpisode is one of the front end's, which knows it by its number.
+// An ownEpisode is an episode that lives in Python, which identifies it by a number.
 type ownEpisode struct {
 	*link
 	number int

@@ -8,7 +8,7 @@ import (
 	"contextbench/system"
 )
 
-// An ownMemory is a memory layer of the front end's.
+// An ownMemory is a memory layer that lives in Python.
 type ownMemory struct {
 	*link
 	index int

@@ -38,8 +38,8 @@ func analysis(metrics, evaluators []part) (a core.Analysis) {
 	return a
 }
 
-// exceptions are notes on the metrics that do not use the score and threshold that a report names.
-func exceptions(metrics []part, a core.Analysis) (notes []string) {
+// metricNotes are notes on the metrics that do not use the score and threshold that a report names.
+func metricNotes(metrics []part, a core.Analysis) (notes []string) {
 	for _, p := range metrics {
 		if p.Field != "" && p.Field != ownScore && p.Field != a.ScoreField {
 			notes = append(notes, fmt.Sprintf("%s uses the score %s.", p.Kind, p.Field))
@@ -51,8 +51,8 @@ func exceptions(metrics []part, a core.Analysis) (notes []string) {
 	return notes
 }
 
-// adoptOwnScore makes the main score of an own evaluator's, whose names are known only once it has run: the one called
-// score, or else the only one there is.
+// adoptOwnScore takes the main score from the user's evaluator, whose names are known only after it has run. It takes
+// the one called score, or else the only one.
 type adoptOwnScore struct{}
 
 func (adoptOwnScore) Summarize(r *core.Result) {
@@ -95,7 +95,7 @@ func (l *link) ownMetric(index int) core.MetricFunc {
 	return func(rows []core.Row) core.Figures {
 		var figures map[string]figure
 		if len(rows) == 0 || l.call(context.Background(), "compute", index, map[string]any{"rows": rows}, &figures) != nil {
-			return nil // the front end raises its own exception
+			return nil // Python raises its own exception
 		}
 		return toFigures(figures)
 	}

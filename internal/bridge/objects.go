@@ -15,17 +15,16 @@ import (
 	"contextbench/system"
 )
 
-// objects makes systems and evaluators of the front end's own objects.
+// objects makes systems and evaluators of Python's own objects.
 type objects struct {
 	*link
 	spec    *spec.Spec
-	digests []string          // of each record's own fields
-	records map[[2]string]int // from dataset and id to the record's index in the front end's list
+	records map[[2]string]int // from dataset and id to the record's index in Python's list
 }
 
-// number reads the front end's records in their own order, whichever the run takes. Records that are not one example
-// each, such as the events of a log, stay unknown to its objects.
-func (o *objects) number(ctx context.Context) error {
+// indexRecords finds the example that each of Python's count records makes, so that its objects can be given the record.
+// It finds none if the records are not one example each, as with the events of a log.
+func (o *objects) indexRecords(ctx context.Context, count int) error {
 	d, err := dataset.Open(ctx, o.spec.Datasets[0], dataset.Options{Fields: o.spec.Fields, Bare: true})
 	if err != nil {
 		return err
@@ -39,13 +38,13 @@ func (o *objects) number(ctx context.Context) error {
 		records[[2]string{cmp.Or(example.Dataset, d.Name), example.ID}] = index
 		index++
 	}
-	if index == len(o.digests) {
+	if index == count {
 		o.records = records
 	}
 	return nil
 }
 
-// record returns the example's index, or nil if the front end does not hold it.
+// record returns the example's index, or nil if Python does not hold it.
 func (o *objects) record(dataset, id string) *int {
 	if index, ok := o.records[[2]string{dataset, id}]; ok {
 		return &index
@@ -80,14 +79,6 @@ func (s ownSystem) Profile() core.Profile {
 		}
 	}
 	return profile
-}
-
-// Knows identifies the fields of the request's record that s is given beside the prompt.
-func (s ownSystem) Knows(request core.Request) string {
-	if index := s.record(request.Dataset, request.ExampleID); index != nil {
-		return s.digests[*index]
-	}
-	return ""
 }
 
 func (s ownSystem) Process(ctx context.Context, request core.Request) (core.Reply, error) {
@@ -144,15 +135,15 @@ func (p part) proxy(s *spec.Spec) (*system.Proxy, error) {
 	return system.NewProxy(p.Name, e)
 }
 
-// An asking is a call of OpenAIProxy.process: a request, with changes, for one endpoint.
-type asking struct {
+// An proxyCall is a call of OpenAIProxy.process: a request, with changes, for one endpoint.
+type proxyCall struct {
 	Run      arguments       `json:"run"` // of the run in which the endpoint is a system, if any
 	Endpoint part            `json:"endpoint"`
 	Request  core.Request    `json:"request"`
 	Changes  json.RawMessage `json:"changes"`
 }
 
-func (a *asking) ask(ctx context.Context) (any, error) {
+func (a *proxyCall) ask(ctx context.Context) (any, error) {
 	s, err := a.Run.spec()
 	if err != nil {
 		return nil, err

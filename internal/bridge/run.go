@@ -22,14 +22,13 @@ type arguments struct {
 	Systems    []part         `json:"systems"`
 	Upstream   part           `json:"upstream"`   // the settings of one that was given as an object
 	Evaluators []part         `json:"evaluators"` // nil for the standard ones
-	Episode    bool           `json:"episode"`    // whether the front end starts one for each example
+	Episode    bool           `json:"episode"`    // whether Python starts one for each example
 	Progress   bool           `json:"progress"`
-	// Records is set if the one dataset is a file of records that the front end also holds. For each it has a digest
-	// of the fields that only the front end's systems see, or "" if there are none.
-	Records []string `json:"records"`
+	// Records counts the records that Python holds and has written to the one dataset. It is 0 for any other dataset.
+	Records int `json:"records"`
 }
 
-// A part is a system, evaluator or metric: a built-in one with its settings, or else one of the front end's own.
+// A part is a system, evaluator or metric: a built-in one with its settings, or else one of Python's own.
 type part struct {
 	Kind     string `json:"kind"` // the Python class of a built-in part, or "own", or "memory"
 	Name     string `json:"name"`
@@ -92,7 +91,7 @@ func (a *arguments) evaluate(ctx context.Context, l *link, host Host, metrics []
 	if err != nil {
 		return nil, err
 	}
-	objects := &objects{link: l, spec: s, digests: a.Records}
+	objects := &objects{link: l, spec: s}
 	if err := a.addObjects(s, objects, metrics); err != nil {
 		return nil, err
 	}
@@ -101,9 +100,9 @@ func (a *arguments) evaluate(ctx context.Context, l *link, host Host, metrics []
 		return nil, err
 	}
 	defer run.Close()
-	if a.Records != nil {
+	if a.Records > 0 {
 		run.Datasets[0].Source = "" // a temporary file
-		if err := objects.number(ctx); err != nil {
+		if err := objects.indexRecords(ctx, a.Records); err != nil {
 			return nil, err
 		}
 	}
@@ -114,7 +113,7 @@ func (a *arguments) evaluate(ctx context.Context, l *link, host Host, metrics []
 	if err = s.ShownError(err); result == nil {
 		return nil, err
 	}
-	result.Notes = append(result.Notes, exceptions(metrics, result.Config.Analysis)...)
+	result.Notes = append(result.Notes, metricNotes(metrics, result.Config.Analysis)...)
 	if result = s.Shown(result); len(result.Rows) > 0 || err == nil {
 		err = errors.Join(err, s.SaveRun(result, host.Say))
 	}
@@ -184,13 +183,13 @@ func estimate(ctx context.Context, run core.Run) (any, error) {
 	return save(result), nil
 }
 
-// A loading holds the arguments of Python's load.
-type loading struct {
+// A loadArguments holds the arguments of Python's load.
+type loadArguments struct {
 	Paths    []string       `json:"paths"`
 	Keywords []spec.Keyword `json:"keywords"`
 }
 
-func (l *loading) load(host Host) (any, error) {
+func (l *loadArguments) load(host Host) (any, error) {
 	var r spec.Report
 	if err := spec.SetKeywords(spec.Flags(r.Groups()...), l.Keywords); err != nil {
 		return nil, err

@@ -1,6 +1,5 @@
 """Describes a run's parts to the engine, and calls the user's own objects when it asks."""
 
-import hashlib
 import itertools
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,8 +15,6 @@ from ._row import read_rows
 _WITHHELD = {"answer", "answers", "correct_letter", "test", "test_list", "instruction_id_list", "kwargs", "response"}
 # The engine sends these itself, a request at a time.
 _FROM_ENGINE = {"turns", "messages"}
-# These make the prompt, or only name the example.
-_READ_BY_ENGINE = {"id", "dataset", "group", "context", "question", "choices", "entry_point", "tools", "replay"}
 
 
 class BuiltIn:
@@ -46,13 +43,6 @@ def describe(part: object, method: str) -> Json:
     if replaced:
         return {key: value for key, value in settings.items() if key in base._kept} | {"kind": "own"}
     return settings | {"kind": type(base).__name__}
-
-
-def own_fields(record: Mapping[str, Any]) -> str:
-    """Returns a digest of what a system is given of a record beside the prompt, or "" if that is nothing."""
-    ours = _WITHHELD | _FROM_ENGINE | _READ_BY_ENGINE
-    own = sorted(encode([key, value]) for key, value in record.items() if str(key).lower() not in ours)
-    return hashlib.sha256(b"".join(own)).hexdigest() if own else ""
 
 
 def changed(example: Mapping[str, Any], returned: Mapping[str, Any]) -> Json:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from . import _engine
-from ._callbacks import Callbacks, describe, own_fields
+from ._callbacks import Callbacks, describe
 from ._engine import BadInputError, EngineError, Json
 from ._protocols import Episode, Evaluator, Memory, Metric, System, SystemFunction, Table
 from ._records import read_dataset
@@ -159,7 +159,7 @@ def evaluate(
         run = callbacks.run | {
             "evaluators": None if evaluator_list is None else [describe(e, "score") for e in evaluator_list],
             "episode": episode is not None,
-            "records": [own_fields(record) for record in records] or None,
+            "records": len(records),
         }
         try:
             outcome = _engine.run({"evaluate": run, "metrics": describe_metrics(metric_list)}, callbacks, workers)

@@ -62,7 +62,7 @@ def test_a_script_for_the_python_tool(reader, endpoint, records):
     assert json.loads(result.to_json())["summary"]["right"]["my_figure"] == 12.5
     assert "CostOfPass passes an example at 0.7." in str(result)
     assert "<svg" in result.to_html()
-    assert " inf |" in str(result)
+    assert "<td>none passed</td>" in result._repr_html_()
     assert result.to_dataframe().groupby("system")["f1"].mean().to_dict() == {"right": 1, "wrong": 0}
 
 

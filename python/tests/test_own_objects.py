@@ -129,10 +129,14 @@ def test_workers(records):
     assert result.summary["s"]["errors"] == 0
 
 
-def test_resume_keeps_what_a_system_returned(records, tmp_path):
-    evaluate([first_line], records, cache_dir=tmp_path)
-    never = System("first-line", lambda example: pytest.fail("asked again"))
-    assert evaluate([never], records, [KeepsTheAnswer()], cache_dir=tmp_path).summary["first-line"]["mean_score"] == 0.5
+def test_a_store_reuses_only_the_models_replies(endpoint, records, tmp_path):
+    changed = System(
+        "first-line", lambda example: {"context": "other"} if example["id"] == 2 else first_line.process(example)
+    )
+    for system, requests in ((first_line, 12), (first_line, 0), (changed, 1)):
+        endpoint.requests.clear()
+        evaluate([system], records, upstream=endpoint.url, cache_dir=tmp_path)
+        assert len(endpoint.requests) == requests
 
 
 SLOW = """

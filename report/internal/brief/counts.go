@@ -154,7 +154,7 @@ func (t *rowCounts) addFindings(row *core.Row) {
 	if replied && row.OutputTokens == nil && !slices.Contains(row.Findings, core.FoundNoCall) {
 		switch {
 		case row.Metadata.Calls > 0 && row.Metadata.Total() > 0:
-			t.unknownSize.add("it added or removed something whose tokens we cannot count, such as a file")
+			t.unknownSize.add("it supplied the context for a question that had none, or it added or removed something whose tokens we cannot count, such as a file")
 		case row.Metadata.Estimated || row.Metadata.Total() == 0:
 			t.unknownSize.add("no usage was reported and no forwarded prompt was seen")
 		default:

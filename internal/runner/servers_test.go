@@ -118,7 +118,7 @@ func TestAServersUsageOutweighsItsName(t *testing.T) {
 	}
 }
 
-func TestAPauseBetweenTwinsFavoursNeither(t *testing.T) {
+func TestAPauseBetweenEqualPromptsFavoursNeither(t *testing.T) {
 	server, data := &oddServer{model: "claude-sonnet-4-6", writes: true, lists: true}, markedConversations()
 	run, asked := server.run(t, data, "a", "b"), 0
 	run.Systems[1].(*stub).reply = func(r cb.Request) (cb.Reply, error) {
@@ -148,7 +148,7 @@ func TestAnothersShortReadIsNoErrorOfOurCount(t *testing.T) {
 	near(t, "beside a reducer", evaluate(t, run).Summary["a"].Get("cost_usd"), alone, 0.01)
 }
 
-func TestAProxyThatBreaksTheCacheIsNoTwin(t *testing.T) {
+func TestAProxyThatBreaksTheCacheIsNotBilledAsTheBaseline(t *testing.T) {
 	for _, kind := range []cb.Kind{cb.KindProxy, cb.KindMetered} {
 		server, data := &oddServer{model: "claude-sonnet-4-6", writes: true, lists: true}, markedConversations()
 		alone := evaluate(t, server.run(t, data, "a")).Summary["a"].Get("cost_usd")

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"contextbench/core"
@@ -17,6 +18,8 @@ type Account struct {
 	system string // whose row the calls belong to
 	payer  *core.Profile
 	cache  *promptcache.Cache // nil for a model that is only consulted
+
+	replays atomic.Bool
 
 	mu              sync.Mutex
 	sent, forwarded history.Builder
@@ -108,6 +111,7 @@ func (x *Exchange) Billed() (calls []*Call) {
 func (a *Account) Bill(order Order, x *Exchange, sent core.Call) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.replays.Store(x.Replayed)
 	x.Sent = a.sent.Build(order.Model, &sent)
 	calls, kind := x.Reply.Forwarded, a.payer.Kind
 	claimed := len(calls) == 0 && x.Reply.Outcome != core.Failed && !x.Request.Ingests()
@@ -180,6 +184,7 @@ func (a *Account) newEntry(order Order, c *Call, x *Exchange) *Entry {
 		e.Usage = *c.Usage
 		switch e.Alone = e.firstPass(); {
 		case a.cache == nil || !e.HasPrompt:
+		case a.payer.Offline() && own && a.replays.Load(): // the offline model has billed this side call from the system's own cache
 		case a.payer.Offline() && own:
 			a.isolateOffline(e, c.Prompt)
 		default:

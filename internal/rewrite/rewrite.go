@@ -96,7 +96,16 @@ func Read(object []byte) (c Changes, err error) {
 		read("context", "a string or a list of strings", &c.context)
 	}
 	read("question", "a string", &c.question)
-	read("messages", "a list of messages", &c.messages)
+	var messages []json.RawMessage
+	if read("messages", "a list of messages", &messages); messages != nil {
+		c.messages = make([]core.Message, len(messages))
+	}
+	for i, raw := range messages { // most were in the step before, and are not parsed again
+		var bad error
+		if c.messages[i], bad = prompt.ParseMessage(string(raw)); bad != nil {
+			err = cmp.Or(err, errors.New(`"messages" is not a list of messages`))
+		}
+	}
 	read("tools", "a list", &c.tools)
 	if slices.ContainsFunc(c.messages, func(m core.Message) bool { return m.Role == "" }) {
 		err = cmp.Or(err, errors.New(`"messages" holds one that has no role`))

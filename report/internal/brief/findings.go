@@ -183,6 +183,9 @@ var findingTexts = []struct {
 	{core.FoundUnofferedTool, "", "The model called a tool that it was not offered on %s."},
 }
 
+// reducerEffects are the findings that follow from what a built-in reducer is there to do.
+var reducerEffects = []core.Finding{core.FoundHistoryRewritten, core.FoundThinkingRemoved, core.FoundImagesRemoved}
+
 // behaviour is what the system was seen to do besides compressing.
 func (r *run) behaviour(s *system) (lines []string) {
 	add := func(finding core.Finding, format string, args ...any) {
@@ -199,8 +202,11 @@ func (r *run) behaviour(s *system) (lines []string) {
 	if n := s.uncounted.total(); n > 0 {
 		lines = append(lines, fmt.Sprintf("Some of its calls could not be counted on %s. %s", s.of(n), s.uncounted.commonest()))
 	}
+	dollars := r.explainDollars(s)
+	explained := s.Kind == core.KindReducer && dollars != "" // its sentence says what it does to prompts, and at what price
 	for _, text := range findingTexts {
-		if !slices.ContainsFunc(r.caveats, func(c core.Caveat) bool { return c.System == s.Name && c.Code == text.caveat }) {
+		inCaveat := slices.ContainsFunc(r.caveats, func(c core.Caveat) bool { return c.System == s.Name && c.Code == text.caveat })
+		if !inCaveat && (!explained || !slices.Contains(reducerEffects, text.Finding)) {
 			add(text.Finding, text.format)
 		}
 	}
@@ -213,7 +219,7 @@ func (r *run) behaviour(s *system) (lines []string) {
 	if n := s.unknownSize.total(); n > 0 && present(s.figures, "compression_ratio") {
 		lines = append(lines, fmt.Sprintf("Its compression is unknown on %s. %s", s.of(n), s.unknownSize.commonest()))
 	}
-	if c := s.comparison; c != nil && Value(c.TokenSaving) >= metric.Negligible && Value(c.CostSaving) <= -metric.Negligible && r.explainDollars(s) == "" {
+	if c := s.comparison; c != nil && Value(c.TokenSaving) >= metric.Negligible && Value(c.CostSaving) <= -metric.Negligible && dollars == "" {
 		cause := "It may break the provider's prompt cache, or lead to longer replies."
 		if r.replay {
 			cause = "It probably breaks the provider's prompt cache."

@@ -22,7 +22,8 @@ func reductionsOf(p core.Profile) (chain []reduction) {
 	}
 	amounts, tools := p.Settings["keep"], p.Settings["tool"]
 	for method := range strings.SplitSeq(p.Settings["reducer"], "+") {
-		r, amount := reduction{method: method}, ""
+		r := reduction{method: method}
+		var amount string
 		amount, amounts, _ = strings.Cut(amounts, "+")
 		r.tool, tools, _ = strings.Cut(tools, "+")
 		r.amount, _ = strconv.ParseFloat(amount, 64)

@@ -126,8 +126,9 @@ func TestBadDataIsFoundBeforeAnyRequest(t *testing.T) {
 func TestALargeDatasetThatCanBeReadOnlyOnceIsAnError(t *testing.T) {
 	var spent atomic.Bool
 	once := cb.Dataset{Name: "d", Examples: func(yield func(cb.Example, error) bool) {
-		large := cb.Example{Question: strings.Repeat("Q", 65<<20)}
-		_ = spent.Swap(true) || yield(large, nil) && yield(large, nil)
+		if !spent.Swap(true) && yield(cb.Example{Question: strings.Repeat("Q", 65<<20)}, nil) {
+			yield(cb.Example{Question: "Q"}, nil)
+		}
 	}}
 	_, err := cb.Evaluate(t.Context(), newRun(once, proxy("p", "", 0)))
 	want(t, "error", err != nil && strings.Contains(err.Error(), "read again"), true)

@@ -3,6 +3,7 @@ package transcript
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,7 +60,7 @@ func TestClaudeKeepsUnusualMarksWhereTheyWere(t *testing.T) {
 	for _, m := range last.Messages {
 		got = append(got, m.Parts[0].Mark())
 	}
-	if fmt.Sprint(got) != "[1 0 0 1 2]" || last.Logged.Mark != prompt.Unmarked {
+	if !slices.Equal(got, []prompt.Mark{prompt.ShortMark, 0, 0, prompt.ShortMark, prompt.LongMark}) || last.Logged.Mark != prompt.Unmarked {
 		t.Errorf("marks %v, and %v beside them", got, last.Logged.Mark)
 	}
 }

@@ -75,7 +75,7 @@ func (s *Spec) checkAgents(lineup []System) error {
 		return core.BadInput("--agent cannot be used with --memory: give the memory layer to a further --agent, as its own tool or hook")
 	case s.offline():
 		return core.BadInput("the offline model cannot work on tasks: give --upstream the URL of a model")
-	case s.Upstream.Target == "" && has(lineup, direct):
+	case s.Upstream.Target == "" && (len(lineup) == 0 || has(lineup, direct)):
 		return core.BadInput("--agent needs --upstream: the URL of the model")
 	}
 	for _, w := range s.sweeps {

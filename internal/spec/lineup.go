@@ -85,10 +85,13 @@ func (s *Spec) lineup() ([]System, error) {
 		lineup = slices.Insert(lineup, 0, System{Kind: direct, Name: "baseline"})
 	}
 	deriveNames(lineup)
+	if err := s.checkAgents(lineup); err != nil {
+		return nil, err
+	}
 	if lineup, err = s.expand(lineup); err != nil {
 		return nil, err
 	}
-	return lineup, cmp.Or(s.checkAgents(lineup), s.checkLineup(lineup))
+	return lineup, s.checkLineup(lineup)
 }
 
 // splitReducers makes a system of each share in a reducer's list.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/systeminfo"
@@ -73,7 +74,7 @@ func (t tab) expect(selector, want string) {
 
 func (t tab) choose(selector, value string) {
 	t.Helper()
-	t.eval("Object.assign(document.querySelector(`" + selector + "`), {value: `" + value + "`}).dispatchEvent(new Event('change'))")
+	t.eval("Object.assign(document.querySelector(`" + selector + "`), {value: `" + value + "`}).dispatchEvent(new Event('change', {bubbles: true}))")
 }
 
 // holds fails unless an expression is true.
@@ -109,6 +110,26 @@ func (t tab) open(r *core.Result, width int64) (address string) {
 	address, _ = saved(t, r)
 	t.do(chromedp.EmulateViewport(width, 700), chromedp.Navigate(address))
 	return address
+}
+
+// follow opens a link as its receiver would, with nothing left of the page before.
+func (t tab) follow(link string) {
+	t.Helper()
+	t.do(chromedp.Navigate("about:blank"), chromedp.Navigate(link))
+}
+
+// onPaper runs check with the print style, at the width of a sheet.
+func (t tab) onPaper(check func()) {
+	t.Helper()
+	media := func(name string) {
+		if _, err := chromedp.Call(t.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: name}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.do(chromedp.EmulateViewport(700, 900))
+	media("print")
+	defer media("")
+	check()
 }
 
 // cpuSeconds is the time that all the browser's processes have used.
@@ -152,7 +173,8 @@ func TestPageInBrowser(t *testing.T) {
 	browser.do()
 	for name, part := range map[string]func(tab){
 		"list": listsExamples, "address": keepsChoices, "scripts": marksAnswers, "steps": plotsSteps, "requests": plotsRequests,
-		"crowd": namesEverySystem,
+		"crowd": namesEverySystem, "decision": leadsWithTheDecision, "tasks": showsTasks, "conversations": listsConversations,
+		"links": followsLinks, "cap": showsOneCut, "failure": marksFailures, "fit": fitsPhoneAndPaper,
 	} {
 		t.Run(name, func(t *testing.T) { part(tab{t, browser.ctx}) })
 	}

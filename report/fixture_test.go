@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	cb "contextbench"
+	"contextbench/core"
 	"contextbench/evaluator"
 	"contextbench/metric"
 	"contextbench/report"
@@ -76,16 +77,17 @@ func evaluated(t testing.TB) *cb.Result {
 	return r
 }
 
-// inSteps makes steps of the rows of r, in conversations of 100. The last system's cache breaks at every step.
+// inSteps makes steps of the rows of r, in conversations of 100. The last system misses the cache at every step.
 func inSteps(r *cb.Result) *cb.Result {
 	for i := range r.Rows {
 		row := &r.Rows[i]
 		row.Group, row.Step, row.CostUSD = fmt.Sprint("talk", row.Position/100), row.Position%100+1, new(0.0123+float64(i%89)/1e4)
 		usage := cb.Usage{PromptTokens: 20_000 + 900*row.Step, CacheReadTokens: 19_100 + 900*row.Step}
+		var miss *core.Miss
 		if row.System == r.Rows[len(r.Rows)-1].System {
-			usage.CacheReadTokens = 15_000
+			usage.CacheReadTokens, miss = 15_000, &core.Miss{Cause: core.MissHistoryChanged, Tokens: 4100 + 900*row.Step, USD: 0.01}
 		}
-		row.Metadata.Charges = []cb.Charge{{Usage: usage, CostUSD: row.CostUSD}}
+		row.Metadata.Charges = []cb.Charge{{Usage: usage, CostUSD: row.CostUSD, Miss: miss}}
 	}
 	return r
 }

@@ -12,13 +12,14 @@ import (
 
 	"contextbench/core"
 	"contextbench/internal/printable"
+	"contextbench/metric"
 	"contextbench/report/internal/brief"
 )
 
 func listsExamples(page tab) {
 	page.open(evaluated(page), 375)
 	page.expect("#count", "32 of 32 match. Showing 20.")
-	page.expect(".example:first-child .lost", "lost: head")
+	page.expect(".example:first-child .lost", "lower score: head")
 	page.expect(".example:first-child .error", "failed: "+printable.Line(hostile))
 	page.do(chromedp.Click(chromedp.CSS("#more")))
 	page.expect("#count", "32 of 32 match. Showing 32.")
@@ -49,7 +50,7 @@ func listsExamples(page tab) {
 	if got := page.eval("[document.images.length, document.documentElement.scrollWidth <= innerWidth]"); got != "0,true" {
 		page.Errorf("images, and whether the page fits a phone: %s", got)
 	}
-	for _, section := range []string{"verdicts", "pareto", "latency", "length", "depth"} {
+	for _, section := range []string{"verdicts", "tradeoff", "latency", "length", "depth"} {
 		if page.eval("document.querySelectorAll('#"+section+" svg circle').length") == "0" {
 			page.Errorf("%s plots nothing", section)
 		}
@@ -74,11 +75,11 @@ func keepsChoices(page tab) {
 	page.do(chromedp.Reload())
 	page.expect("#count", "15 of 32 match. Showing 15.")
 	page.expect(".example[open] > summary", opened)
-	page.expect(".filters option:checked", "All datasets;head;Lost against the baseline")
+	page.expect(".filters option:checked", "All datasets;head;Lower score than the baseline")
 
 	page.eval("history.go(-2)")
 	page.await("!location.hash.includes('outcome')")
-	page.expect(".filters option:checked", "All datasets;All systems;All, lost first")
+	page.expect(".filters option:checked", "All datasets;All systems;All, worst first")
 	page.expect("#count", "32 of 32 match. Showing 20.")
 	page.expect(".example[open]", "")
 	page.click("#more")
@@ -114,11 +115,56 @@ func marksAnswers(page tab) {
 		end.selectNode(mark.nextSibling);
 		return end.getBoundingClientRect().right <= mark.getBoundingClientRect().left + 1;
 	})()`)
-	for i, why := range map[int]string{4: "40 most telling", 5: "too long"} {
+	for i, why := range map[int]string{4: "A run keeps 40", 5: "too long"} {
 		if show(i); !strings.Contains(page.texts(".absence"), why) {
 			page.Errorf("example %d lacks its context because: %s", i, page.texts(".absence"))
 		}
 	}
+}
+
+// leadsWithTheDecision also checks that a fall since an earlier run takes the place of a recommendation.
+func leadsWithTheDecision(page tab) {
+	r := sweep(map[string][2]float64{"baseline": {1, 0.010}, "rough": {0.5, 0.001}, "good": {1, 0.004}, "fine": {1, 0.006}})
+	page.open(r, 1100)
+	page.expect("#decision.use h1", "Recommendation: use good.")
+	page.expect(".headlines b", "−60%;±0.000;Sure")
+	page.expect("#summary tbody bdi", "good;fine;baseline;rough")
+	page.expect("#summary .marked th", "good recommended")
+	page.holds("the headings are plain words", `!document.querySelector("#summary thead").textContent.includes("_")`)
+
+	later := sweep(map[string][2]float64{"baseline": {1, 0.010}, "good": {0.65, 0.004}, "fine": {1, 0.006}})
+	later.Against = metric.Against(later, r, 0.02)
+	later.Against.Earlier, later.Against.Gated = "monday.json", true
+	page.open(later, 1100)
+	if title := page.texts("#decision.failed h1"); !strings.HasPrefix(title, "A gate failed.") || !strings.Contains(title, "monday.json") {
+		page.Errorf("the page opens with %q", title)
+	}
+	page.expect(".headlines h2, .headlines p:nth-of-type(2) b", "good, compared with the earlier run;−0.350")
+	page.expect("#summary .marked th", "good score fell")
+	page.expect("main .use", "")
+}
+
+func showsTasks(page tab) {
+	r := evaluated(page)
+	r.BySystem()["head"][0].Task = &core.Task{Diff: "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-old\n+<img src=x>\n", CheckOutput: strings.Repeat("ok\n", 99) + "FAIL"}
+	for i := range r.Rows {
+		if row := &r.Rows[i]; row.Dataset == "vault" {
+			row.Task, row.Lost, row.LostCount = &core.Task{Diff: "classified", CheckOutput: "classified"}, []string{"classified"}, 1
+		}
+	}
+	if strings.Contains(render(page, "html", r), "classified") {
+		page.Error("the page has the text of a gated task")
+	}
+	page.follow(page.open(r, 375) + "#open=towns%231")
+	page.await("!!document.querySelector('.task')")
+	page.expect(".diff .removed, .diff .added", "-old\n;+<img src=x>\n")
+	page.expect(".check summary", "The end of the check's output (failed)")
+	page.holds("the last line of the output is in view", `(() => {
+		const box = document.querySelector(".check .text"), end = new Range();
+		end.setStart(box.firstChild, box.textContent.length - 4);
+		end.setEnd(box.firstChild, box.textContent.length);
+		return end.toString() === "FAIL" && end.getBoundingClientRect().bottom <= box.getBoundingClientRect().bottom && !document.images.length;
+	})()`)
 }
 
 func TestPageIsBounded(t *testing.T) {
@@ -127,7 +173,7 @@ func TestPageIsBounded(t *testing.T) {
 		t.Errorf("the page has %d bytes", len(page))
 	}
 	for _, want := range []string{
-		"of 25,000 examples, chosen for their losses", "The full context is kept for 3,", "set0", "set2", "The run has 252 conversations. A",
+		"of 25,000 examples, chosen for their losses", "the full context of 3 of them", "set0", "set2", "The run has 252 conversations. The figures",
 	} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %q", want)
@@ -169,6 +215,7 @@ func TestPageShowsTheBrief(t *testing.T) {
 			case ok && len(table.Rows) == 0:
 			case ok:
 				check(reflect.ValueOf(append(table.Rows, table.Header, table.Notes)))
+			case v.Type() == reflect.TypeFor[brief.DecisionKind]():
 			case v.Kind() == reflect.Struct:
 				for _, field := range v.Fields() {
 					check(field)
@@ -188,7 +235,7 @@ func TestPageShowsTheBrief(t *testing.T) {
 func TestASystemWhoseRequestsAllFailed(t *testing.T) {
 	r := ordinary()
 	r.Comparisons[1].Verdict = core.AllFailed
-	if page := render(t, "html", r); !strings.Contains(page, `"badge">failed<`) || strings.Contains(page, `"badge">worse<`) {
+	if page := render(t, "html", r); !strings.Contains(page, `"badge failed">failed<`) || strings.Contains(page, `">worse<`) {
 		t.Error("it is not called failed")
 	}
 }

@@ -2,16 +2,38 @@ package report_test
 
 import (
 	"fmt"
-	"math"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/chromedp"
-
 	"contextbench/core"
+	"contextbench/metric"
 )
+
+// sweep is a run of 400 examples in which each system has the given share of passes and cost for each example. A system's
+// series is its name up to the colon.
+func sweep(systems map[string][2]float64) *core.Result {
+	r := &core.Result{}
+	for _, name := range slices.Sorted(maps.Keys(systems)) {
+		series, _, _ := strings.Cut(name, ":")
+		r.Config.Systems = append(r.Config.Systems, core.Profile{Name: name, Series: series, Kind: core.KindMetered})
+		for i := range 400 {
+			score := 0.0
+			if float64(i) < 400*systems[name][0] {
+				score = 1
+			}
+			r.Rows = append(r.Rows, core.Row{
+				System: name, Dataset: "d", ExampleID: fmt.Sprint(i), Position: i, Outcome: core.Answered, ScoreField: "f1",
+				Scores: map[string]float64{"f1": score}, CostUSD: new(systems[name][1]),
+				Metadata: core.Metadata{Usage: core.Usage{PromptTokens: 1000}, Requests: 1, Calls: 1},
+			})
+		}
+	}
+	r.Summarize(metric.Standard()...)
+	return r
+}
 
 // crowd has 15 systems, whose points are near or equal, and of which five have long names.
 func crowd() *core.Result {
@@ -27,7 +49,10 @@ func crowd() *core.Result {
 			"dataset:a": 0.5, "dataset:b": 0.25,
 		}
 		for _, dataset := range []string{"a", "b"} {
-			r.Rows = append(r.Rows, core.Row{System: name, Dataset: dataset, ExampleID: "1", ScoreField: "f1"})
+			r.Rows = append(r.Rows, core.Row{
+				System: name, Dataset: dataset, ExampleID: "1", ScoreField: "f1", Scores: map[string]float64{"f1": 1},
+				Metadata: core.Metadata{Usage: core.Usage{PromptTokens: 1000 - 15*(i/2)}},
+			})
 		}
 	}
 	return r
@@ -38,93 +63,89 @@ func namesEverySystem(page tab) {
 	holds := func(what, expression string) { page.holds(what, "(() => {"+shown+"return "+expression+"})()") }
 	for _, width := range []int64{1100, 375} {
 		page.open(crowd(), width)
-		holds("each system is labelled once", `shown("#pareto .legend .number").filter(n => shown("#pareto text.name")
-			.flatMap(label => label.textContent.split(", ")).filter(label => [n.textContent, n.nextSibling.textContent].includes(label))
+		holds("each system is labelled once", `shown("#tradeoff .legend .number").filter(n => shown("#tradeoff text.name")
+			.flatMap(label => label.textContent.split(", ")).filter(label => ["#" + n.textContent, n.nextSibling.textContent].includes(label))
 			.length === 1).length === 15`)
-		holds("no label covers another", `shown("#pareto text.name").map(box).every((a, i, all) => all.slice(0, i).every(b =>
+		holds("no label covers another", `shown("#tradeoff text.name").map(box).every((a, i, all) => all.slice(0, i).every(b =>
 			a.right <= b.left || b.right <= a.left || a.bottom - 3 <= b.top || b.bottom - 3 <= a.top))`)
-		holds("equal points have a ring", `shown("#pareto .ring").length === 5`)
+		holds("equal points have a ring", `shown("#tradeoff .ring").length === 5`)
 		holds("no name is cut", `shown("tbody th, tbody th > span").every(e => e.scrollWidth <= e.clientWidth + 1)`)
 		holds("the page fits", `document.documentElement.scrollWidth <= innerWidth`)
 	}
-	page.do(chromedp.EmulateViewport(700, 900))
-	media := func(name string) {
-		if _, err := chromedp.Call(page.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: name}); err != nil {
-			page.Fatal(err)
-		}
-	}
-	media("print")
-	defer media("")
-	holds("all columns are on the paper", `shown("th, td").every(e => box(e).right <= 700) && shown("#datasets td").length === 2 * 16`)
-	holds("no number is broken", `shown("th span, b").flatMap(e => [...e.childNodes]).every(node =>
+	page.onPaper(func() {
+		holds("all columns are on the paper", `shown("th, td").every(e => box(e).right <= 700) && shown("#datasets td").length === 2 * 16`)
+		holds("no number is broken", `shown("th span, b").flatMap(e => [...e.childNodes]).every(node =>
 		[...(node.data ?? "").matchAll(/[\d.]+/g)].every(({0: digits, index}) => {
 			const range = new Range();
 			range.setStart(node, index);
 			range.setEnd(node, index + digits.length);
 			return range.getClientRects().length === 1;
 		}))`)
+	})
 }
 
 func TestSystemsThatAreNotPlotted(t *testing.T) {
 	r := crowd()
-	r.Config.Systems = append(r.Config.Systems, core.Profile{Name: "none"}, core.Profile{Name: "דחיסה 2"})
-	r.Summary["none"], r.Summary["דחיסה 2"] = core.Figures{"mean_score": 0, "cost_of_pass": math.Inf(1)}, core.Figures{"cost_of_pass": 1}
+	r.Config.Systems = append(r.Config.Systems, core.Profile{Name: "hidden"}, core.Profile{Name: "דחיסה 2"})
+	r.Summary["hidden"], r.Summary["דחיסה 2"] = core.Figures{"mean_score": 0}, core.Figures{"cost_of_pass": 1}
 	page := render(t, "html", r)
-	for _, want := range []string{"The system “none” is not plotted. Tokens per pass: none passed.", "“\u2068דחיסה 2\u2069” is not plotted. Score: n/a"} {
+	for _, want := range []string{"“hidden” is not plotted, because its cost is not known.", "“\u2068דחיסה 2\u2069” is not plotted, because it has no score."} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %q", want)
 		}
 	}
 }
 
-func TestWhichPointsAreJoined(t *testing.T) {
-	for names, want := range map[string]string{
-		"mask:10 mask:1 mask:2":                     "2-3 3-1",
-		"p:mode=slow p:mode=fast p:mode=odd":        "1-2 2-3",
-		"p:m=a,k=2 p:m=a,k=1 p:m=b,k=2 p:m=b,k=1":   "2-1 4-3",
-		"p:w=1,k=1 p:w=1,k=2 p:w=2,k=1 p:w=2,k=2 q": "1-2 3-4",
+func TestWhichPointsAreJoinedAndTheirLabels(t *testing.T) {
+	for names, want := range map[string][2]string{
+		"mask:1 mask:10 mask:2":                     {"1-3 3-2", "1;10;2"},
+		"p:k=1,mode=fast p:k=1,mode=odd":            {"1-2", "mode=fast;mode=odd"},
+		"p:m=a,k=1 p:m=a,k=2 p:m=b,k=1 p:m=b,k=2":   {"1-2 3-4", "m=a, k=1;m=a, k=2;m=b, k=1;m=b, k=2"},
+		"p:w=1,k=1 p:w=1,k=2 p:w=2,k=1 p:w=2,k=2 q": {"1-2 3-4", "w=1, k=1;w=1, k=2;w=2, k=1;w=2, k=2;q"},
+		"keep-10-fast keep-5-fast":                  {"2-1", "10;5"},
 	} {
-		r := &core.Result{Summary: map[string]core.Figures{}}
+		systems := map[string][2]float64{}
 		for i, name := range strings.Fields(names) {
-			series, _, _ := strings.Cut(name, ":")
-			r.Config.Systems = append(r.Config.Systems, core.Profile{Name: name, Series: series})
-			r.Summary[name] = core.Figures{"mean_score": 0.5, "cost_of_pass": float64(i + 1)}
+			systems[name] = [2]float64{0.5, float64(i + 1)}
 		}
-		page, joined := render(t, "html", r), []string{}
-		system := map[string]int{}
-		for i, dot := range regexp.MustCompile(`cx="([^"]*)"`).FindAllStringSubmatch(page, -1) {
+		r := sweep(systems)
+		for i, p := range r.Config.Systems {
+			if strings.HasPrefix(p.Name, "keep-") {
+				r.Config.Systems[i].Series = "keep-{n}-fast"
+			}
+		}
+		plot, system := tradeoffPlot(t, r), map[string]int{}
+		for i, dot := range regexp.MustCompile(`cx="([^"]*)"[^>]*><title>`).FindAllStringSubmatch(plot, -1) {
 			system[dot[1]] = i + 1
 		}
-		for _, ends := range regexp.MustCompile(`"curve \w+" x1="([^"]*)" y1="[^"]*" x2="([^"]*)"`).FindAllStringSubmatch(page, -1) {
+		var joined, labels []string
+		for _, ends := range regexp.MustCompile(`"curve \w+" x1="([^"]*)" y1="[^"]*" x2="([^"]*)"`).FindAllStringSubmatch(plot, -1) {
 			joined = append(joined, fmt.Sprint(system[ends[1]], "-", system[ends[2]]))
 		}
-		if got := strings.Join(joined, " "); got != want {
-			t.Errorf("of %s, %s are joined, want %s", names, got, want)
+		for _, label := range regexp.MustCompile(`"name wide[^>]*>([^<]*)`).FindAllStringSubmatch(plot, -1) {
+			labels = append(labels, label[1])
+		}
+		if got := [2]string{strings.Join(joined, " "), strings.Join(labels, ";")}; got != want {
+			t.Errorf("%s: got the lines and labels %q, want %q", names, got, want)
 		}
 	}
 }
 
-func TestSweepsAndFrontier(t *testing.T) {
-	r := &core.Result{Summary: map[string]core.Figures{}}
-	for _, p := range []struct {
-		method, keep      string
-		score, cost, rank float64
-	}{{"bm25", "0.5", 1, 600, 1}, {"bm25", "0.1", 0, 200, 1}, {"middle", "0.5", 0.5, 950, 3}, {"bm25", "0.25", 0.5, 400, 1}} {
-		name := p.method + ":" + p.keep
-		r.Summary[name] = core.Figures{"mean_score": p.score, "cost_of_pass": p.cost, "pareto_rank": p.rank}
-		r.Config.Systems = append(r.Config.Systems,
-			core.Profile{Name: name, Kind: core.KindReducer, Settings: map[string]string{"reducer": p.method, "keep": p.keep}})
-	}
-	page := render(t, "html", r)
-	for text, want := range map[string]int{
-		`<line class="curve`: 2,
-		`x1="20.00%" y1="100.00%" x2="40.00%" y2="50.00%"`:      1,
-		`x1="40.00%" y1="50.00%" x2="60.00%" y2="0.00%"`:        1,
-		`"frontier" x1="40.00%" y1="50.00%" x2="60.00%" y2="50`: 1,
-		`hollow" cx="95.00%" cy="50.00%"`:                       1,
+func tradeoffPlot(t *testing.T, r *core.Result) string {
+	r.Config.Baseline = r.Config.Systems[0].Name
+	_, section, _ := strings.Cut(render(t, "html", r), `<section id="tradeoff">`)
+	section, _, _ = strings.Cut(section, "</section>")
+	return section
+}
+
+// For each pass, p:1 and p:2 cost the same, and p:0 has no cost at all.
+func TestTheCostIsForEachExample(t *testing.T) {
+	plot := tradeoffPlot(t, sweep(map[string][2]float64{"p:0": {0, 0.1}, "p:1": {0.5, 0.4}, "p:2": {1, 0.8}, "q": {0.5, 0.9}}))
+	for _, want := range []string{
+		`"c0" cx="40.00%" cy="50.00%"`, `"c0" cx="80.00%" cy="0.00%"`, `cx="10.00%" cy="100.00%"`, `hollow" cx="90.00%" cy="50.00%"`, "Cost for each example",
 	} {
-		if got := strings.Count(page, text); got != want {
-			t.Errorf("%s occurs %d times, want %d", text, got, want)
+		if !strings.Contains(plot, want) {
+			t.Errorf("the plot lacks %s:\n%s", want, plot)
 		}
 	}
 }

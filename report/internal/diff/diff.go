@@ -48,6 +48,9 @@ func New(text string) *Original {
 
 // Pieces returns forwarded as pieces in order. No part of the original is in two of them.
 func (o *Original) Pieces(forwarded string) (pieces []Piece) {
+	if cut := oneCut(o.text, forwarded); cut != nil {
+		return cut
+	}
 	words := splitWords(forwarded)
 	source := o.pair(forwarded, words)
 	done := 0 // bytes of forwarded

@@ -60,6 +60,15 @@ func TestPieces(t *testing.T) {
 		"moved and thinned": {
 			all, "owl over the barn. cat on the mat.", "«The» cat «sat» on the mat. «" + dog + " The» owl «flew» over the barn.", "",
 		},
+		"one cut in code": {
+			"a := x[0]. b.c.d[1] = e[2].f; return a", "a := x[0].\n[...]\nreturn a", "a := x[0]. «b.c.d[1] = e[2].f;» return a", "[...]",
+		},
+		"one cut within words": {"alpha beta. gamma delta. beta. gamma", "alpha be\n[...]\nmma", "alpha be«ta. gamma delta. beta. ga»mma", "[...]"},
+		"a marker of common words": {
+			all + " 3 lines, " + all + ".", cat + " [... 3 lines of the text ...] " + owl + ".",
+			cat + " «" + dog + " " + owl + " 3 lines, " + cat + " " + dog + "» " + owl + ".", "[... 3 lines of the text ...]",
+		},
+		"two cuts":  {cat + " Far away. " + dog + " Far off. " + owl, all, cat + " «Far away.» " + dog + " «Far off.» " + owl, ""},
 		"no spaces": {"東京は日本の首都です。", "東京首都", "東京«は日本の»首都«です。»", ""},
 		"JSON to a table": {
 			`[{"id":71,"up":true},{"id":72,"up":true},{"id":73,"up":false}]`, "71|true\n73|false",

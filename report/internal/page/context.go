@@ -33,6 +33,8 @@ type turn struct {
 	Role string `json:"role,omitempty"`
 	Kind string `json:"kind,omitempty"`
 	Tool string `json:"tool,omitempty"`
+	// Subject is what a call, or the call of a result, is about.
+	Subject string `json:"subject,omitempty"`
 	// Text is that of a sent turn. A forwarded one has Same, as in [core.Turn], or else Pieces: added text, and for kept
 	// text the index of a sent turn with a start and an end.
 	Text   string `json:"text,omitempty"`
@@ -55,6 +57,13 @@ func contextOf(x example, systems []system, room int) json.RawMessage {
 	for _, t := range x.Transcripts {
 		shown := transcript{Request: t.Request, Sent: make([]turn, len(t.Sent)), Forwarded: make([][]turn, len(systems))}
 		find := find.in(t.Sent)
+		find.subjects = map[string]string{}
+		for _, sent := range t.Sent {
+			if sent.Kind == "call" && sent.ID != "" {
+				find.subjects[sent.ID] = subjectOf(sent.Text)
+			}
+		}
+		t.Sent = withReadableCalls(t.Sent)
 		for _, s := range systems {
 			var lost []string
 			for _, value := range t.Lost[s.Name] {
@@ -74,7 +83,7 @@ func contextOf(x example, systems []system, room int) json.RawMessage {
 		}
 		for i, s := range systems {
 			if forwarded, ok := t.Forwarded[s.Name]; ok {
-				shown.Forwarded[i] = trace(t.Sent, forwarded, find)
+				shown.Forwarded[i] = trace(t.Sent, withReadableCalls(forwarded), find)
 			}
 		}
 		all = append(all, shown)
@@ -174,6 +183,8 @@ type finder struct {
 	references, values []string
 	// question is left unmarked, since it often names the answer among others.
 	question string
+	// subjects has the subject of each call, by its id.
+	subjects map[string]string
 }
 
 func finderOf(x example) finder {
@@ -212,7 +223,7 @@ func (f finder) places(t core.Turn) (places [][3]int) {
 
 // heading returns t without its text, and with the places of its answers once that is printable.
 func (f finder) heading(t core.Turn) turn {
-	shown := turn{Role: name(t.Role), Kind: name(t.Kind), Tool: name(t.Tool)}
+	shown := turn{Role: name(t.Role), Kind: name(t.Kind), Tool: name(t.Tool), Subject: f.subjects[t.ID]}
 	done, units := 0, 0
 	advance := func(to int) int {
 		for _, r := range printable.Lines(t.Text[done:to]) {

@@ -82,12 +82,13 @@ function turnView(turn, tag, few) {
   const style = kinds.has(turn.kind) ? turn.kind : ["user", "assistant"].includes(turn.role) ? turn.role : "";
   const view = el("details", `turn ${style}${turn.diverges ? " diverges" : ""}`,
     el("summary", "",
-      el("b", "", [turn.role, kinds.get(turn.kind) ?? turn.kind, turn.tool].filter(Boolean).map(isolated).join(" · ") || "prompt"),
+      el("b", "", [!kinds.has(turn.kind) && turn.role, kinds.get(turn.kind) ?? turn.kind, turn.tool].filter(Boolean).map(isolated).join(" · ") || "prompt"),
+      turn.subject && el("code", "title", turn.subject),
       (whole || size > 0) && badge(removing ? "lost" : "won",
         (removing ? "removed" : "added") + (whole ? "" : ` ${number(size)} of ${count(turn.text.length, "character")}`)),
       roles && badge("inconclusive", removing ? `forwarded as ${roles}` : `was ${roles}`),
-      turn.diverges && badge("cache_broke", "differs from the previous step from here"),
-      el("span", "title preview", turn.text.slice(0, 200))),
+      turn.diverges && badge("cache_miss", "first change since the previous step"),
+      !turn.subject && el("span", "title preview", turn.text.slice(0, 200))),
     turn.text && markUp(turn, tag));
   view.open = few || Boolean(turn.answers.length || roles || turn.diverges) || size > 0 && turn.text.length < 300;
   return view;
@@ -123,47 +124,60 @@ function captionOf(system, { del: sent, ins: forwarded, lost }, references) {
   const added = changed(forwarded);
   return [
     `${nameOf(system)} removed ${number(changed(sent))} of ${count(length(sent), "character")}${added ? ` and added ${number(added)}` : ""}.`,
-    added > length(forwarded) / 10 && "It rewrote the text, so words are traced only roughly: see the forwarded text too.",
-    "In the strip, what it kept is solid.",
-    lost.length && `It left out what the logged reply went on to use: ${lost.map(value => `“${isolated(value)}”`).join(", ")}.`,
-    references.length && (sent.some(turn => turn.answers.length) ? "The answer is highlighted." : "No reference occurs in the original."),
+    added > length(forwarded) / 10 && "It rewrote the text, so the comparison is rough. Look at the forwarded text too.",
+    "The strip is the whole prompt, and its red parts were removed.",
+    lost.length && "The values that it lost are highlighted.",
+    references.length && (sent.some(turn => turn.answers.length) ? "The answer is highlighted." : "The original does not contain the reference answer."),
   ].filter(Boolean).join(" ");
 }
 
-// contextView shows what each system made of the transcripts' requests, starting with the last that has the system first.
-// It scrolls to what the selector lead matches, or else to an answer.
-function contextView(transcripts, references, first, lead) {
-  const choices = transcripts.flatMap(transcript => systems.flatMap((_, system) => transcript.forwarded[system] ? [{ transcript, system }] : []));
-  const choice = el("select", "", choices.map(({ transcript: { request }, system }, i) =>
-    new Option(nameOf(system) + (request ? `, step ${request}` : ""), i)));
+// contextView shows what each system made of an example's transcripts. The address has the system, the request and the
+// view, under names that end with scope. If it names no system, the view starts with the system first.
+function contextView({ references, step }, transcripts, scope, first) {
+  const options = transcripts.flatMap(transcript => systems.flatMap((_, system) => transcript.forwarded[system] ? [{ transcript, system }] : []));
+  if (!options.length) return null;
+  const choice = el("select", "", options.map(({ transcript: { request }, system }, i) =>
+    new Option(nameOf(system) + (request && scope ? `, step ${request}` : ""), i)), Object.assign(new Option("Choose a system", -1), { hidden: true }));
   const side = el("select", "", new Option("Original, removed text struck out", "del"), new Option("Forwarded, added text marked", "ins"));
   const next = el("button", "", "Next highlight");
   const caption = el("p", "quiet"), strip = el("div"), box = el("div", "prompt");
-  if (!choices.length) return null;
   choice.ariaLabel = "System";
   side.ariaLabel = "Text to show";
   box.tabIndex = 0;
-  choice.value = Math.max(choices.findLastIndex(({ system }) => system === first), 0);
 
   let current = 0;
   const reveal = target => {
     if (target) target.closest("details").open = true;
     box.scrollTop = target ? target.offsetTop - box.clientHeight / 3 : 0;
   };
-  const draw = () => {
-    const { transcript, system } = choices[choice.value], both = sides(transcript, system), turns = both[side.value];
+  const draw = ({ transcript, system }) => {
+    const both = sides(transcript, system), turns = both[side.value];
     caption.textContent = captionOf(system, both, references);
     strip.replaceChildren(overview(both.del));
     box.replaceChildren(el("div", "", turns.map(turn => turnView(turn, side.value, turns.length <= 4))));
     const marks = [...box.querySelectorAll("mark")];
-    const target = [lead, "del mark", "mark", ".diverges", "del, ins"].map(selector => selector && box.querySelector(selector)).find(Boolean);
+    const target = [!scope && !step && ".diverges", "del mark", "mark", ".diverges", "del, ins"].map(selector => selector && box.querySelector(selector)).find(Boolean);
     current = marks.indexOf(target);
     next.hidden = marks.length < 2;
     next.onclick = () => reveal(marks[++current % marks.length]);
     requestAnimationFrame(() => reveal(target));
   };
-  choice.onchange = side.onchange = draw;
-  draw();
-  return el("div", "context", el("div", "line controls", choice, side, next), caption, strip, box);
+  const [of, request, view] = ["of", "request", "view"].map(name => name + scope);
+  const update = whenChanged([of, request, view], choices => {
+    const wanted = systems.includes(choices.get(of)) ? systems.indexOf(choices.get(of)) : first ?? options[0].system;
+    const own = options.filter(({ system }) => system === wanted);
+    const option = own.find(({ transcript }) => transcript.request === +choices.get(request)) ?? own.at(-1);
+    choice.value = options.indexOf(option);
+    side.value = choices.get(view) === "forwarded" ? "ins" : "del";
+    side.hidden = next.hidden = strip.hidden = box.hidden = !option;
+    if (option) return draw(option);
+    box.replaceChildren();
+    caption.textContent = `The page does not have the text that ${nameOf(wanted)} forwarded here. The list has the systems for which it does.`;
+  });
+  choice.onchange = side.onchange = ({ target }) => {
+    const { system, transcript } = options[choice.value];
+    go({ [of]: systems[system], [request]: scope && transcript.request, [view]: side.value === "ins" && "forwarded", at: scope.slice(1) || "step" }, target);
+  };
+  update(chosen());
+  return Object.assign(el("div", "context", el("div", "line controls", choice, side, next), caption, strip, box), { update });
 }
-

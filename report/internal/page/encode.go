@@ -40,6 +40,10 @@ func (e *encoder) state(row *core.Row) string {
 }
 
 func (e *encoder) example(x example, context json.RawMessage) []any {
+	if context != nil { // there are few of these, and they are the ones that people read
+		defer func(limit int) { e.limit = limit }(e.limit)
+		e.limit = max(e.limit, textWithContext)
+	}
 	question, references, rows := "", []string{}, make([]any, len(x.rows))
 	if !x.Gated {
 		question = e.quote(x.Question)
@@ -55,14 +59,14 @@ func (e *encoder) example(x example, context json.RawMessage) []any {
 		if x.Gated {
 			row = new(brief.WithoutText(*row))
 		}
-		said := brief.Reply(row)
+		said := replyOf(row)
 		var reply any
 		if system, ok := first[said]; ok && len(said) > minRepeated {
 			reply = system
 		} else {
 			reply, first[said] = e.quote(said), i
 		}
-		rows[i] = e.row(x, row, reply, x.broke != nil && x.broke[i])
+		rows[i] = e.row(x, row, reply)
 	}
 	var text any = context
 	if context == nil {
@@ -92,7 +96,7 @@ func (e *encoder) absence(x example) string {
 }
 
 // row takes as reply its text, or the index of a system that gave the same.
-func (e *encoder) row(x example, row *core.Row, reply any, broke bool) []any {
+func (e *encoder) row(x example, row *core.Row, reply any) []any {
 	var score, milliseconds, cost any
 	if row.CostUSD != nil {
 		cost = money(*row.CostUSD)
@@ -112,11 +116,11 @@ func (e *encoder) row(x example, row *core.Row, reply any, broke bool) []any {
 	if row.Retained != nil {
 		tags = append(tags, e.word(map[bool]string{true: "answer_kept", false: "answer_removed"}[*row.Retained]))
 	}
-	if row.Outcome == core.Truncated {
+	if row.Outcome == core.Truncated || row.Outcome == core.OutOfSteps || row.Outcome == core.OutOfTime {
 		tags = append(tags, e.word(string(row.Outcome)))
 	}
-	if broke {
-		tags = append(tags, e.word("cache_broke"))
+	if missedCache(row) {
+		tags = append(tags, e.word("cache_miss"))
 	}
 	if row.Metadata.Estimated {
 		tags = append(tags, e.word("usage_estimated"))
@@ -128,16 +132,30 @@ func (e *encoder) row(x example, row *core.Row, reply any, broke bool) []any {
 		e.word(e.state(row)), e.word(row.ScoreField), score, rounded(e.delta(x, row), 3), scores,
 		row.InputTokens, row.OutputTokens, milliseconds, cost, tags, reply,
 	}
-	if remarks := remarks(row); remarks != "" {
-		fields = append(fields, e.quote(remarks))
+	more := map[string]any{}
+	if remarks := e.remarks(row); remarks != "" {
+		more["remarks"] = e.quote(remarks)
+	}
+	if row.LostCount > 0 {
+		more["loss"] = lossOf(&x, row)
+	}
+	if task := row.Task; task != nil && !x.Gated && !e.noText {
+		more["task"] = map[string]any{"diff": e.quote(task.Diff), "check": e.quote(task.CheckOutput), "passed": task.Passed}
+	}
+	if len(more) > 0 {
+		fields = append(fields, more)
 	}
 	return fields
 }
 
+func missedCache(row *core.Row) bool {
+	return slices.ContainsFunc(row.Metadata.Charges, func(c core.Charge) bool { return c.Miss != nil })
+}
+
 // remarks says why a row has the score that it has.
-func remarks(row *core.Row) string {
+func (e *encoder) remarks(row *core.Row) string {
 	lines := []string{row.Error, cmp.Or(row.ScoreError, row.Unscored)}
-	if row.Unscored == core.Replayed { // the first screen says so
+	if e.replay && row.Step > 0 { // the first screen says so
 		lines = lines[:1]
 	}
 	for _, field := range slices.Sorted(maps.Keys(row.Extracted)) {

@@ -8,7 +8,7 @@ for (const text of examples.map(opening)) openings.set(text, (openings.get(text)
 function titleOf(example) {
   const first = opening(example);
   const title = example.question.slice(openings.get(first) > 1 ? first.length : 0).trim().slice(0, 300);
-  const action = example.step && example.rows[0]?.reply.split("\n").at(-1).slice(0, 300);
+  const action = example.step && example.rows[0]?.reply.split(/^(?=→ )/m).at(-1).slice(0, 300);
   return [example.step && `Step ${example.step}`, title || action].filter(Boolean).join(": ")
     || (example.absence === "gated" ? "Text withheld" : example.id);
 }
@@ -22,23 +22,41 @@ function standing(rows) {
   if (!priced.length) return "unscored";
   if (priced.length <= 3) return priced.map(row => `${nameOf(row.system)} ${costOf(row)}`).join(", ");
   priced.sort((a, b) => a.cost - b.cost);
-  return `${costOf(priced[0])} to ${costOf(priced.at(-1))}`;
+  return [...new Set([priced[0], priced.at(-1)].map(costOf))].join(" to ");
 }
 
 function summaryOf({ example, rows }) {
   const named = (className, label, test) => {
     const names = rows.filter(test).map(row => nameOf(row.system));
-    return names.length && badge(className, `${label}: ${names.length > 3 ? `${names.length} systems` : names.join(", ")}`);
+    return names.length && badge(className, `${label}: ${listOfSystems(names)}`);
   };
   return el("summary", "",
     el("span", "title", titleOf(example)),
     el("span", "line",
-      el("span", "quiet", `${isolated(example.dataset)} #${isolated(example.id)} · ${standing(example.rows)}`),
-      named("lost", "lost", row => row.delta < 0 && row.state !== "error"), named("won", "won", row => row.delta > 0),
-      named("error", "failed", inState("error")), named("cache_broke", "cache broke", tagged("cache_broke")),
-      named("answer_removed", "removed what was needed", row => row.score === null && tagged("answer_removed")(row)),
+      el("span", "quiet", `${isolated(example.conversation?.project ?? example.dataset)} #${isolated(example.id)} · ${standing(example.rows)}`),
+      named("lost", "lower score", row => row.delta < 0 && row.state !== "error"), named("won", "higher score", row => row.delta > 0),
+      named("error", "failed", inState("error")), named("cache_miss", "cache miss", tagged("cache_miss")),
+      named("answer_removed", "lost something", row => row.score === null && tagged("answer_removed")(row)),
       example.transcripts && badge("c0", "full context")));
 }
+
+// lossNote names the values that a system removed and the logged reply used.
+function lossNote({ count: all, values = [] }) {
+  const more = values.length ? all > values.length && `and ${number(all - values.length)} more` : count(all, "value");
+  return el("span", "loss-note", badge("lost", "lost"), values.flatMap(value => [" ", el("code", "", value)]), " ", more);
+}
+
+// taskView shows what an outside agent changed, and what the check then printed.
+function taskView({ diff, check, passed }) {
+  const classOf = line => /^(diff |index |--- |\+\+\+ |@@)/.test(line) ? "heading" : { "+": "added", "-": "removed" }[line[0]];
+  const block = (className, title, content) => Object.assign(el("details", `task ${className}`, el("summary", "", title), el("div", "text", content)), { open: true });
+  return [
+    diff ? block("diff", "What the agent changed", diff.split(/(?<=\n)/).map(line => el("span", classOf(line), line))) : el("p", "quiet", "The agent changed no file."),
+    check && block("check", `The end of the check's output (${passed ? "passed" : "failed"})`, check),
+  ];
+}
+
+const tagNames = { max_steps: "out of steps", time_limit: "out of time", truncated: "reply cut off" };
 
 function replyOf(row, gated) {
   const facts = row.cost === null ? [] : [costOf(row)];
@@ -49,37 +67,38 @@ function replyOf(row, gated) {
   return el("div", "reply",
     el("div", "", el("b", "", nameOf(row.system)), el("span", "line",
       (row.score !== null || row.remarks || !answered) && badge(row.state, row.score !== null && answered ? `${row.field} ${row.score.toFixed(3)}` : failed ? "failed" : row.state),
-      !failed && row.delta && badge(...row.delta < 0 ? ["lost", "lost"] : ["won", "won"]),
+      !failed && row.delta && badge(...row.delta < 0 ? ["lost", "lower"] : ["won", "higher"]),
       row.system === baseline && systems.length > 1 && !/^baseline$/i.test(systems[baseline]) && badge("", "baseline"))),
     el("div", "",
       row.sameAs !== undefined ? el("p", "quiet", `The same reply as ${nameOf(row.sameAs)}`)
         : row.reply ? el("div", "text", row.reply) : el("p", "quiet", gated ? "Withheld" : "No reply"),
       row.remarks && el("p", "quiet text", row.remarks),
-      el("p", "line", el("span", "quiet", facts.join(" · ")), row.tags.map(tag => badge(words[tag], words[tag].replaceAll("_", " "))))));
+      row.loss && el("p", "", lossNote(row.loss)),
+      row.task && taskView(row.task),
+      el("p", "line", el("span", "quiet", facts.join(" · ")),
+        row.tags.map(tag => badge(words[tag], tagNames[words[tag]] ?? words[tag].replaceAll("_", " "))))));
 }
 
 // absences says why a full context is missing.
 const absences = {
   gated: "This example's text is withheld, so only its figures are shown.",
-  unseen: "There is no full context, as no reducer, command or meter showed what was forwarded.",
-  long: "The full context was chosen as a telling one, but was too long for the room that was left.",
-  outranked: "The full context is not kept. A run keeps the 40 most telling, shared out among its datasets and conversations: "
-    + "lost scores, first breaks of a cache and removed answers.",
+  unseen: "There is no full context, because we could not see what the system sent to the model.",
+  long: "The full context was too long for the room that was left on this page.",
+  outranked: "The full context was not kept. A run keeps 40, shared among its systems and datasets. "
+    + "It prefers those with a lower score, a first cache miss or a lost value.",
 };
 
 const part = (title, ...content) => el("div", "", el("h3", "", title), ...content);
 const absenceOf = reason => el("p", "quiet absence", absences[reason]);
 
-// bodyOf first shows the context of the system first, or else of the one among rows that fared worst.
-function bodyOf({ example, rows }, first, lead) {
-  const { question, references, transcripts, absence } = example;
-  const harm = row => -row.delta * 4 + tagged("answer_removed")(row) * 2 + tagged("cache_broke")(row);
-  const shown = rows.filter(row => transcripts?.some(({ forwarded }) => forwarded[row.system]));
+const repliesOf = example => part("Replies", example.rows.map(row => replyOf(row, example.absence === "gated")));
+
+// bodyOf shows an example with a view of its context. Without eachReply it shows only the first, as all in a replay are the same.
+function bodyOf(example, context, eachReply) {
+  const { question, references, absence, rows } = example;
   return el("div", "body",
     question && part(example.step ? "The user says" : "Question", el("div", "text", question)),
     references.length && part(references.length > 1 ? "References" : "Reference", references.map(text => el("div", "text", text))),
-    part("Context", transcripts
-      ? contextView(transcripts, references, first ?? shown.sort((a, b) => harm(b) - harm(a))[0]?.system, lead) : absenceOf(absence)),
-    part("Replies", example.rows.map(row => replyOf(row, absence === "gated"))));
+    (context || !rows.some(row => row.task)) && part("Context", context || absenceOf(absence ?? "outranked")),
+    eachReply || rows.some(row => row.reply !== rows[0].reply) ? repliesOf(example) : rows[0]?.reply && part("Reply", el("div", "text", rows[0].reply)));
 }
-

@@ -14,11 +14,13 @@ import (
 
 // Bounds in bytes, which keep the page under 15 MB whatever the run.
 const (
-	maxData     = 11_000_000 // all the explorer's JSON
-	maxContexts = 5_000_000  // the full contexts within it
-	maxPlotted  = 4_000_000  // and the conversations
+	maxData          = 11_000_000 // all the explorer's JSON
+	maxContexts      = 6_500_000  // the full contexts within it
+	maxConversations = 5_000_000  // the conversations within it
+	maxPlotted       = 4_000_000  // those conversations that have their steps
 	// One reply or question is cut to an equal share of maxData, within these.
 	minText, maxText = 400, 20_000
+	textWithContext  = 4000 // the least for an example that has its full context
 	maxReferences    = 20
 	minRepeated      = 40 // a longer reply that several systems gave is written once
 	maxID            = 200
@@ -31,8 +33,8 @@ const tolerance = 1e-9
 type explorer struct {
 	// Data is JSON in which <, > and & are escaped.
 	Data template.JS
-	// Extent says how much of the run's examples it holds, and Plotted how many of its conversations, if it has any.
-	Extent, Plotted string
+	// Extent says how much of the run's examples it holds, and Conversations how many of its conversations, if it has any.
+	Extent, Conversations string
 }
 
 // An encoder writes examples and rows as arrays, whose layout data.js repeats. Names that recur become indexes
@@ -40,6 +42,7 @@ type explorer struct {
 type encoder struct {
 	systems  []system
 	noText   bool
+	replay   bool
 	passMark float64
 	baseline int // or -1
 	limit    int // of one text
@@ -49,25 +52,25 @@ type encoder struct {
 	size     int
 }
 
-// explorerOf takes the most telling examples that fit. It returns nil if there are none.
+// explorerOf takes the most useful examples that fit. It returns nil if there are none.
 func explorerOf(r *core.Result, systems []system, examples []example) (*explorer, error) {
 	if len(r.Rows) == 0 {
 		return nil, nil
 	}
 	e := &encoder{
-		systems: systems, noText: r.Config.NoText, passMark: r.Config.PassMark(), indexes: map[string]int{},
+		systems: systems, noText: r.Config.NoText, replay: r.Config.Replay, passMark: r.Config.PassMark(), indexes: map[string]int{},
 		baseline: slices.IndexFunc(systems, func(s system) bool { return s.baseline }),
 		limit:    min(max(maxData/2/(len(r.Rows)+len(examples)), minText), maxText),
 	}
-	conversations := conversationsOf(examples)
-	plots, size, err := plotted(conversations, maxPlotted)
+	conversations := e.conversationsOf(examples)
+	shown, size, err := encodeConversations(conversations)
 	if e.size = size; err != nil {
 		return nil, err
 	}
 	var listed []json.RawMessage
 	contexts, contextBytes := 0, 0
 	for _, x := range e.byInterest(examples) {
-		context := contextOf(x, systems, maxContexts-contextBytes)
+		context := contextOf(x, systems, min(maxContexts-contextBytes, maxData-e.size-maxData/20))
 		encoded, err := json.Marshal(e.example(x, context))
 		if err != nil {
 			return nil, err
@@ -84,14 +87,14 @@ func explorerOf(r *core.Result, systems []system, examples []example) (*explorer
 		names, colours = append(names, printable.Line(s.Name)), append(colours, s.Colour)
 	}
 	data, err := json.Marshal(map[string]any{
-		"systems": names, "colours": colours, "baseline": e.baseline, "words": e.words, "examples": listed, "conversations": plots,
+		"systems": names, "colours": colours, "baseline": e.baseline, "words": e.words, "examples": listed, "conversations": shown,
 	})
 	x := &explorer{Data: template.JS(data), Extent: e.extent(len(listed), len(examples), contexts)}
-	if len(plots) > 0 {
-		x.Plotted = "The run has " + brief.Count(len(conversations), "conversation") + "."
+	if len(shown) > 0 {
+		x.Conversations = "The run has " + brief.Count(len(conversations), "conversation") + "."
 	}
-	if len(plots) > 0 && len(plots) < len(conversations) {
-		x.Plotted += " The page has room for " + brief.Whole(float64(len(plots))) + ", the dearest and those with a full text."
+	if len(shown) > 0 && len(shown) < len(conversations) {
+		x.Conversations += " The page has room for " + brief.Whole(float64(len(shown))) + ": the most expensive, and those with a full text."
 	}
 	return x, err
 }
@@ -99,20 +102,20 @@ func explorerOf(r *core.Result, systems []system, examples []example) (*explorer
 func (e *encoder) extent(listed, all, contexts int) string {
 	extent := "This page lists " + brief.Count(all, "example") + "."
 	if listed < all {
-		extent = fmt.Sprintf("This page lists %s of %s, chosen for their losses and failures, so they are no fair sample. "+
+		extent = fmt.Sprintf("This page lists %s of %s, chosen for their losses and failures, so they are not a fair sample. "+
 			"The JSON and CSV reports have all.", brief.Whole(float64(listed)), brief.Count(all, "example"))
 	}
 	if contexts > 0 {
-		extent += fmt.Sprintf(" The full context is kept for %d, the most telling.", contexts)
+		extent += fmt.Sprintf(" It has the full context of %d of them.", contexts)
 	}
 	if e.clipped {
-		extent += " The middle of a long text is left out at […]."
+		extent += " In a long text, […] marks a part that is left out."
 	}
 	return extent
 }
 
-// byInterest puts first the examples with a context, then those lost against the baseline, then those where a
-// cache broke, an answer was removed or some system did not pass.
+// byInterest puts first the examples with a context, then those lost against the baseline, then those with a
+// cache miss, or where an answer was removed or some system did not pass.
 // Within each class the datasets take turns, so that a cut leaves some of each.
 func (e *encoder) byInterest(examples []example) []example {
 	type ranked struct {
@@ -131,7 +134,7 @@ func (e *encoder) byInterest(examples []example) []example {
 			case row == nil:
 			case e.delta(x, row) < 0:
 				class = 1
-			case slices.Contains(x.broke, true), row.Retained != nil && !*row.Retained,
+			case missedCache(row), row.Retained != nil && !*row.Retained,
 				e.state(row) != "passed" && (e.state(row) != "unscored" || row.ScoreError != ""):
 				class = min(class, 2)
 			}

@@ -2,12 +2,12 @@
 
 const pageSize = 20;
 const outcomes = new Map(Object.entries({
-  lost: ["Lost against the baseline", row => row.delta < 0],
-  won: ["Won against the baseline", row => row.delta > 0],
-  cache_broke: ["Cache broke", tagged("cache_broke")],
-  answer_removed: ["Answer removed", tagged("answer_removed")],
+  lost: ["Lower score than the baseline", row => row.delta < 0],
+  won: ["Higher score than the baseline", row => row.delta > 0],
+  cache_miss: ["Cache miss", tagged("cache_miss")],
+  answer_removed: ["Lost something that was needed", tagged("answer_removed")],
   passed: ["Passed", inState("passed")],
-  missed: ["Below the threshold", inState("missed")],
+  missed: ["Did not pass", inState("missed")],
   error: ["Request failed", inState("error")],
   overflow: ["Prompt did not fit", inState("overflow")],
   truncated: ["Reply cut off", tagged("truncated")],
@@ -24,7 +24,7 @@ function finds(query) {
   return (example, row) => terms.every(term => {
     if (ids.has(term)) return folded(`#${example.id}`) === term;
     example.searched ??= folded([example.dataset, `#${example.id}`, titleOf(example), example.question, ...example.references].join("\n"));
-    return example.searched.includes(term) || (row.searched ??= folded(`${row.reply}\n${row.remarks ?? ""}`)).includes(term);
+    return example.searched.includes(term) || (row.searched ??= folded([row.reply, row.remarks, ...row.loss?.values ?? []].join("\n"))).includes(term);
   });
 }
 
@@ -47,17 +47,24 @@ let found = [];
 
 function itemOf(match) {
   const details = Object.assign(el("details", "example", summaryOf(match)), { key: keyOf(match.example) });
-  const { conversation, step } = match.example;
+  const { example, rows } = match, { conversation, step, transcripts } = example;
   details.fill = () => {
     if (!details.open || details.childElementCount > 1) return;
-    const body = details.appendChild(bodyOf(match));
-    const index = step ? conversation?.steps.indexOf(step) : conversation?.steps.length - 1;
-    if (conversation) body.append(el("p", "", link(el("a", "", "See this step's bill in its conversation"), conversation, index)));
+    const harm = row => -row.delta * 4 + tagged("answer_removed")(row) * 2 + tagged("cache_miss")(row);
+    const hasContext = row => Boolean(transcripts?.some(({ forwarded }) => forwarded[row.system]));
+    const { system } = rows.toSorted((a, b) => hasContext(b) - hasContext(a) || harm(b) - harm(a))[0];
+    const context = transcripts && contextView(example, transcripts, `.${details.key}`, rows.some(hasContext) ? system : undefined);
+    const body = details.appendChild(bodyOf(example, context, true));
+    if (!conversation?.steps) return;
+    const toConversation = el("a", "", step ? "See this step in its conversation" : "See the cost of each step");
+    const aim = () => link(toConversation, conversation, conversation.steps.indexOf(step), systems.indexOf(chosen().get(`of.${details.key}`) ?? systems[system]));
+    body.append(el("p", "", aim()));
+    body.onchange = aim;
   };
   details.ontoggle = () => {
     details.fill();
     if (details.isConnected && details.open !== chosen().getAll("open").includes(details.key)) {
-      go({ open: listed().filter(item => item.open).map(item => item.key) }, true);
+      amend({ open: listed().filter(item => item.open).map(item => item.key), at: details.open && details.key });
     }
   };
   return details;
@@ -93,11 +100,12 @@ views.push(whenChanged(["dataset", "system", "outcome", "search"], choices => {
     item.open = open.has(item.key);
     item.fill();
   }
+  for (const context of document.querySelectorAll(".context")) context.update(choices);
 });
 
-for (const name of ["dataset", "outcome"]) $(name).onchange = () => go({ [name]: $(name).value, open: [] });
-$("system").onchange = () => go({ system: systems[$("system").value], open: [] });
-$("search").oninput = () => go({ search: $("search").value, open: [] }, chosen().has("search"));
+for (const name of ["dataset", "outcome"]) $(name).onchange = () => go({ [name]: $(name).value, open: [] }, $(name));
+$("system").onchange = () => go({ system: systems[$("system").value], open: [] }, $("system"));
+$("search").oninput = () => go({ search: $("search").value, open: [] }, $("search"));
 $("more").onclick = () => {
   const shown = $("examples").childElementCount;
   show(shown + 1);
@@ -110,6 +118,10 @@ for (const anchor of document.querySelectorAll("nav a")) {
     $(anchor.hash.slice(1)).scrollIntoView();
   };
 }
-addEventListener("popstate", render);
+addEventListener("popstate", () => {
+  lastControl = null;
+  render();
+});
+addEventListener("hashchange", scrollToChoice);
 render();
-(document.querySelector(".example[open]") ?? $("opened")?.firstChild)?.scrollIntoView();
+scrollToChoice();

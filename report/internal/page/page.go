@@ -6,7 +6,7 @@ package page
 
 import (
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
@@ -19,24 +19,18 @@ import (
 	"contextbench/report/internal/brief"
 )
 
-var (
-	//go:embed page.html
-	layout string
-	//go:embed page.css
-	pageStyle string
-	//go:embed examples.css
-	examplesStyle string
-	//go:embed data.js
-	dataScript string
-	//go:embed context.js
-	contextScript string
-	//go:embed example.js
-	exampleScript string
-	//go:embed conversation.js
-	conversationScript string
-	//go:embed explorer.js
-	explorerScript string
-)
+//go:embed *.html *.css *.js
+var files embed.FS
+
+// source joins embedded files.
+func source(names ...string) string {
+	var all strings.Builder
+	for _, name := range names {
+		text, _ := files.ReadFile(name) // the names are our own
+		all.Write(text)
+	}
+	return all.String()
+}
 
 // view is what the layout is filled with.
 type view struct {
@@ -46,9 +40,17 @@ type view struct {
 	Script   template.JS
 	Subtitle string
 
+	// Headlines are the large figures, and Subject says what they are about.
+	Headlines []brief.Headline
+	Subject   string
+	// Ranking is the main table, and Order says how it is sorted.
+	Ranking []summaryRow
+	Order   string
+
+	Money             *spendChart
 	Verdicts          []verdict
 	Strips            *strips
-	Pareto            *pareto
+	Tradeoff          *tradeoff
 	Latency           *latency
 	ByLength, ByDepth *profile
 	Explorer          *explorer
@@ -60,24 +62,28 @@ func Write(w io.Writer, r *core.Result) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"plain": plainOf(r), "breakable": breakable, "shade": shade,
 		"grid": func(t brief.Table, shaded bool) grid { return grid{t, shaded} },
-	}).Parse(layout)
+	}).Parse(source("page.html"))
 	if err != nil {
 		return err
 	}
-	systems, examples := systemsOf(r), examplesOf(r)
-	style, script := examplesStyle+pageStyle, dataScript+contextScript+exampleScript+conversationScript+explorerScript
 	said := brief.Of(r, brief.Public)
+	systems, examples := systemsOf(r, said.Decision), examplesOf(r)
+	sorted, order := ranked(r, systems)
+	style := source("examples.css", "page.css")
+	script := source("data.js", "context.js", "example.js", "bills.js", "conversations.js", "explorer.js")
 	v := view{
 		Brief: said, Style: template.CSS(style), Script: template.JS(script),
 		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'",
 			hash(style), hash(script)),
-		Subtitle: subtitle(r, said.Extent, systems), Setup: setup(r, systems), Pareto: paretoOf(r, systems),
+		Subtitle: subtitle(r, said.Extent, systems), Setup: setup(r, systems), Tradeoff: tradeoffOf(r, systems),
+		Ranking: summaryOf(said.Summary, sorted), Order: order, Money: spendOf(r, said.Spend, sorted),
 		ByLength: profileOf(systems, examples, byLength(examples)), ByDepth: profileOf(systems, examples, byDepth),
 	}
+	v.Subject, v.Headlines = headlinesOf(r, said.Decision)
 	if !r.Replayed() { // no model was waited for
 		v.Latency = latencyOf(systems)
 	}
-	v.Verdicts, v.Strips = verdictsOf(r, v.Sentences)
+	v.Verdicts, v.Strips = verdictsOf(r, v.Sentences, sorted)
 	if v.Explorer, err = explorerOf(r, systems, examples); err != nil {
 		return err
 	}
@@ -97,14 +103,17 @@ type system struct {
 	// Number stands for the system where its name has no room.
 	Number int
 	// Colour is a class of the style sheet, and is that of the family: a reducer's method, a sweep, or the system alone.
-	Colour   string
+	Colour string
+	// Mark is set for the system that the decision is about.
+	Mark     badge
 	family   [2]string
 	baseline bool
 }
 
 const colours = 8
 
-func systemsOf(r *core.Result) (systems []system) {
+func systemsOf(r *core.Result, decision brief.Decision) (systems []system) {
+	marked, mark := markOf(r, decision)
 	families := map[[2]string]int{}
 	for i, profile := range brief.Systems(r) {
 		s := system{Profile: profile, figures: r.Summary[profile.Name], Number: i + 1, Colour: "base", family: familyOf(profile)}
@@ -113,6 +122,9 @@ func systemsOf(r *core.Result) (systems []system) {
 				families[s.family] = len(families)
 			}
 			s.Colour = fmt.Sprint("c", families[s.family]%colours)
+		}
+		if s.Name == marked {
+			s.Mark = mark
 		}
 		systems = append(systems, s)
 	}
@@ -133,9 +145,8 @@ func familyOf(p core.Profile) [2]string {
 type example struct {
 	*core.ExampleInfo
 	rows []*core.Row
-	// step is [core.Row.Step], and conversation counts the plotted ones from 1. Broke has the systems whose cache broke.
+	// step is [core.Row.Step], and conversation counts those on the page from 1.
 	step, conversation int
-	broke              []bool
 }
 
 func examplesOf(r *core.Result) (examples []example) {
@@ -200,6 +211,7 @@ func setup(r *core.Result, systems []system) (pairs [][2]string) {
 		add("Seed", fmt.Sprint(*seed))
 	}
 	add("Scoring", describe(r.Config.Scoring)...)
+	add("Prices", r.Config.Prices)
 	add("context-bench", r.Config.Version)
 	return pairs
 }

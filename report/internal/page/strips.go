@@ -2,18 +2,21 @@ package page
 
 import (
 	"cmp"
+	"math"
 	"slices"
-	"strings"
 
 	"contextbench/core"
+	"contextbench/internal/words"
+	"contextbench/metric"
 	"contextbench/report/internal/brief"
 )
 
-// A verdict is a system's sentence, beside a strip that shows its interval against zero and the margin.
+// A verdict is what the brief says about a system, beside a strip that shows its interval.
 type verdict struct {
-	brief.Sentence
-	Class, Badge string
-	Plot         *plot
+	system
+	Text  string
+	Badge badge
+	Plot  *plot
 }
 
 // strips is the scale that the verdicts' strips share.
@@ -22,69 +25,75 @@ type strips struct {
 	Caption string
 }
 
-// verdictsOf draws the change in score, or where no system has one, the saving. The strips are nil if there are none.
-func verdictsOf(r *core.Result, sentences []brief.Sentence) (verdicts []verdict, shared *strips) {
-	margin, format := r.Config.Margin(), brief.Format(short)
-	caption := "Bars show the change in score with its 95% interval. The solid line is no change, and the dashed one is the margin."
-	measure := func(c *core.Comparison) (value, low, high *float64) { return c.Delta, c.Low, c.High }
+// verdictsOf draws the change in score, or where no system has one, the change in cost. The strips are nil if there are none.
+func verdictsOf(r *core.Result, sentences []brief.Sentence, systems []system) (verdicts []verdict, shared *strips) {
+	margin, format, caveats := r.Config.Margin(), brief.Format(short), metric.Caveats(r)
+	caption := "Each bar is the 95% interval of the change in score. The solid line is no change, and the dashed line is the allowed loss."
+	measure := func(c *core.Comparison) (value, low, high float64) {
+		return brief.Value(c.Delta), brief.Value(c.Low), brief.Value(c.High)
+	}
 	scored := slices.ContainsFunc(r.Comparisons, func(c core.Comparison) bool { return c.Delta != nil })
 	if !scored {
-		margin, format = 0, func(share float64) string { return short(100*share) + "%" }
-		caption = "Bars show the saving in dollars with its 95% interval. Right of the line is cheaper than the baseline."
-		measure = func(c *core.Comparison) (value, low, high *float64) {
-			return c.CostSaving, cmp.Or(c.CostSavingLow, c.CostSaving), cmp.Or(c.CostSavingHigh, c.CostSaving)
+		margin, format = 0, words.PercentChange
+		caption = "Each bar is the 95% interval of the change in cost. Left of the line is cheaper than the baseline."
+		measure = func(c *core.Comparison) (value, low, high float64) {
+			saving, least, most := c.Saving()
+			return -brief.Value(saving), -brief.Value(cmp.Or(most, saving)), -brief.Value(cmp.Or(least, saving))
 		}
 	}
 	low, high := -max(margin, 0.01), 0.01
 	for i := range r.Comparisons {
-		if value, from, to := measure(&r.Comparisons[i]); value != nil && from != nil && to != nil {
-			low, high = min(low, max(*from, min(*value, 0)-1)), max(high, *to) // a loss of money has no bound
+		if value, from, to := measure(&r.Comparisons[i]); brief.Known(value + from + to) {
+			low, high = min(low, from), max(high, min(to, max(value, 0)+1)) // a rise in cost has no bound
 		}
 	}
 	s := linear(low, high, 4)
 	s.low, s.high = low, high // the strips are too narrow to spare room for round ends
 	s.ticks = slices.DeleteFunc(s.ticks, func(tick float64) bool { return tick < low || tick > high })
-	for _, sentence := range sentences {
-		v := verdict{Sentence: sentence}
-		switch c := brief.ComparisonOf(r, sentence.System); {
-		case c == nil && len(r.Comparisons) > 0 && r.Comparisons[0].Baseline == sentence.System:
-			v.Badge = "baseline"
-		case c == nil:
-		case c.Verdict == core.AllFailed:
-			v.Class, v.Badge = string(c.Verdict), string(c.Verdict)
-		default:
+	for _, system := range systems {
+		i := slices.IndexFunc(sentences, func(sentence brief.Sentence) bool { return sentence.System == system.Name })
+		if i < 0 {
+			continue
+		}
+		v := verdict{system: system, Text: sentences[i].Text}
+		if c := brief.ComparisonOf(r, system.Name); c != nil {
 			value, from, to := measure(c)
-			if value == nil || from == nil || to == nil {
-				break
+			if v.Badge = verdictBadge(c, caveats, scored); c.Verdict != core.AllFailed && brief.Known(value+from+to) {
+				v.Plot = &plot{Title: "The difference from the baseline, with its 95% interval"}
+				v.Plot.path("zero", point{s.x(0), 0}, point{s.x(0), 100})
+				v.Plot.path("margin", point{s.x(-margin), 0}, point{s.x(-margin), 100})
+				v.Plot.path("range", point{s.x(from), 50}, point{s.x(to), 50})
+				if v.Plot.dot("", "", point{s.x(value), 50}); to > high {
+					v.Plot.label("name", "▸", point{100, 50}, 1, 4)
+				}
+				shared = &strips{&plot{Title: "The scale of the bars"}, caption}
+				shared.Axis.below(s, format, 0)
 			}
-			if v.Class, v.Badge = string(c.Verdict), strings.ReplaceAll(string(c.Verdict), "_", " "); !scored {
-				v.Class, v.Badge = savingBadge(c)
-			}
-			v.Plot = &plot{Title: "The difference from the baseline, with its 95% interval"}
-			v.Plot.path("zero", point{s.x(0), 0}, point{s.x(0), 100})
-			v.Plot.path("margin", point{s.x(-margin), 0}, point{s.x(-margin), 100})
-			v.Plot.path("range", point{s.x(*from), 50}, point{s.x(*to), 50})
-			v.Plot.dot("", "", point{s.x(*value), 50})
-			if *from < low {
-				v.Plot.label("name end", "◂", point{0, 50}, -1, 4)
-			}
-			shared = &strips{&plot{Title: "The scale of the bars"}, caption}
-			shared.Axis.below(s, format, 0)
 		}
 		verdicts = append(verdicts, v)
 	}
 	return verdicts, shared
 }
 
-// savingBadge goes by the whole interval.
-func savingBadge(c *core.Comparison) (class, badge string) {
+// verdictBadge is about the score, or in a run without scores about the whole interval of the cost.
+func verdictBadge(c *core.Comparison, caveats []core.Caveat, scored bool) badge {
+	saving, low, high := c.Saving()
 	switch {
-	case brief.Value(c.CostSavingLow) > 0:
-		return "won", "cheaper"
-	case brief.Value(c.CostSavingHigh) < 0:
-		return "lost", "dearer"
+	case c.Verdict == core.AllFailed || c.Delta != nil:
+		if text := brief.Verdict(c, caveats); text != brief.Verdict(c, nil) { // a caveat blocks it
+			return badge{"", text}
+		}
+		return badge{string(c.Verdict), brief.Verdict(c, nil)}
+	case scored || saving == nil:
+		return badge{}
+	case math.Abs(*saving) < metric.Negligible:
+		return badge{"", "about the same"}
+	case brief.Value(low) > 0:
+		return badge{"won", "cheaper"}
+	case brief.Value(high) < 0:
+		return badge{"lost", "costs more"}
 	}
-	return "inconclusive", "unsettled"
+	return badge{"inconclusive", "undecided"}
 }
 
 // latency has a strip for each system, from its median to its 95th and 99th percentiles.

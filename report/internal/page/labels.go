@@ -19,23 +19,23 @@ const (
 	nearest, farthest                  = 14, 130 // from a point to its label
 )
 
-// A spot is the systems whose points cannot be told apart.
-type spot []placed
+// A cluster is the systems whose points cannot be told apart.
+type cluster []placed
 
-// spotsOf groups the points that lie within a pixel or two of each other.
-func spotsOf(points []placed) (spots []spot) {
+// clustersOf groups the points that lie within a pixel or two of each other.
+func clustersOf(points []placed) (clusters []cluster) {
 	for _, p := range points {
-		near := func(s spot) bool { return math.Hypot(float64(s[0].at.X-p.at.X), float64(s[0].at.Y-p.at.Y)) < 0.5 }
-		if i := slices.IndexFunc(spots, near); i >= 0 {
-			spots[i] = append(spots[i], p)
+		near := func(s cluster) bool { return math.Hypot(float64(s[0].at.X-p.at.X), float64(s[0].at.Y-p.at.Y)) < 0.5 }
+		if i := slices.IndexFunc(clusters, near); i >= 0 {
+			clusters[i] = append(clusters[i], p)
 		} else {
-			spots = append(spots, spot{p})
+			clusters = append(clusters, cluster{p})
 		}
 	}
-	return spots
+	return clusters
 }
 
-func (s spot) colour() string {
+func (s cluster) colour() string {
 	if slices.ContainsFunc(s, func(p placed) bool { return p.Colour != s[0].Colour }) {
 		return "base"
 	}
@@ -43,16 +43,19 @@ func (s spot) colour() string {
 }
 
 // lines names the systems of s, a line each, or else gives their numbers in the legend.
-func (s spot) lines(named bool) (lines []string) {
+func (s cluster) lines(named bool) (lines []string) {
 	var numbers []string
 	for _, p := range s {
-		if name := printable.Line(p.Name); named && columns(name) <= maxName {
+		if slices.ContainsFunc(s, func(other placed) bool { return other.family != p.family }) {
+			p.label = p.Name // the colour cannot say which family it is of
+		}
+		if name := printable.Line(p.label); named && columns(name) <= maxName {
 			lines = append(lines, name)
 		} else {
-			numbers = append(numbers, strconv.Itoa(p.Number))
+			numbers = append(numbers, "#"+strconv.Itoa(p.Number))
 		}
 	}
-	for some := range slices.Chunk(numbers, 5) {
+	for some := range slices.Chunk(numbers, 4) {
 		lines = append(lines, strings.Join(some, ", "))
 	}
 	return lines
@@ -60,26 +63,26 @@ func (s spot) lines(named bool) (lines []string) {
 
 func columns(text string) int { return (&runewidth.Condition{}).StringWidth(text) }
 
-// drawNames labels every spot on a plot of the given size, with a line from each label to its point. It uses names
+// drawLabels labels every cluster on a plot of the given size, with a line from each label to its point. It uses names
 // if there is room for them all, and else numbers.
-func drawNames(p *plot, spots []spot, class string, size image.Point) {
-	drawn, clear := layOut(spots, class, size, true)
+func drawLabels(p *plot, clusters []cluster, class string, size image.Point) {
+	drawn, clear := layOut(clusters, class, size, true)
 	if !clear {
-		drawn, _ = layOut(spots, class, size, false)
+		drawn, _ = layOut(clusters, class, size, false)
 	}
 	p.Labels, p.Leaders = append(p.Labels, drawn.Labels...), append(p.Leaders, drawn.Leaders...)
 }
 
 // layOut gives each label the nearest place where it, and then its line, covers least. Clear says that none covers any.
-func layOut(spots []spot, class string, size image.Point, named bool) (p plot, clear bool) {
+func layOut(clusters []cluster, class string, size image.Point, named bool) (p plot, clear bool) {
 	room := image.Rectangle{Min: image.Pt(2, -2*lineHeight), Max: size.Add(image.Pt(dotRadius, 0))}
-	var taken []image.Rectangle // first the dots, in the order of spots
-	for _, s := range spots {
+	var taken []image.Rectangle // first the dots, in the order of clusters
+	for _, s := range clusters {
 		at := image.Pt(int(s[0].at.X*percent(size.X)/100), int(s[0].at.Y*percent(size.Y)/100))
 		taken = append(taken, image.Rectangle{at, at}.Inset(-dotRadius))
 	}
 	clear = true
-	for i, s := range spots {
+	for i, s := range clusters {
 		lines, at := s.lines(named), taken[i].Min.Add(image.Pt(dotRadius, dotRadius))
 		extent := image.Pt(0, lineHeight*len(lines))
 		for _, line := range lines {
@@ -91,11 +94,11 @@ func layOut(spots []spot, class string, size image.Point, named bool) (p plot, c
 			if !box.In(room) {
 				cost += 1000
 			}
-			trail := trailOf(at, offset)
+			leader := leaderOf(at, offset)
 			for j, other := range taken {
 				if box.Overlaps(other) {
 					cost += 100
-				} else if (j >= len(spots) || !other.Overlaps(taken[i])) && slices.ContainsFunc(trail, other.Overlaps) {
+				} else if (j >= len(clusters) || !other.Overlaps(taken[i])) && slices.ContainsFunc(leader, other.Overlaps) {
 					cost++
 				}
 			}
@@ -107,7 +110,7 @@ func layOut(spots []spot, class string, size image.Point, named bool) (p plot, c
 			}
 		}
 		box := boxAt(best, extent)
-		taken, clear = slices.Concat(taken, []image.Rectangle{box.Add(at)}, trailOf(at, best)), clear && least < 100
+		taken, clear = slices.Concat(taken, []image.Rectangle{box.Add(at)}, leaderOf(at, best)), clear && least < 100
 		p.Leaders = append(p.Leaders, label{Class: class + " " + s.colour(), point: s[0].at, DX: best.X, DY: best.Y})
 		align, dx := "", best.X+2
 		if best.X < 0 {
@@ -120,10 +123,11 @@ func layOut(spots []spot, class string, size image.Point, named bool) (p plot, c
 	return p, clear
 }
 
-// offsets lists where a label may start, nearest first. None is straight up or level, where the intervals are.
+// offsets lists where a label may start, nearest first. None is straight up, where the intervals are, and
+// the first ones are clear of a curve that rises to the right.
 func offsets() (all []image.Point) {
 	for distance := float64(nearest); distance <= farthest; distance += 9 {
-		for _, degrees := range []float64{-40, -140, 40, 140, -70, -110, 70, 110, -15, -165, 15, 165} {
+		for _, degrees := range []float64{40, -140, -40, 140, -70, -110, 70, 110, -15, -165, 15, 165} {
 			sin, cos := math.Sincos(degrees * math.Pi / 180)
 			all = append(all, image.Pt(int(distance*cos), int(distance*sin)))
 		}
@@ -143,8 +147,8 @@ func boxAt(offset, extent image.Point) image.Rectangle {
 	return image.Rectangle{corner, corner.Add(extent)}
 }
 
-// trailOf covers the line from a point to its label with small squares.
-func trailOf(at, offset image.Point) (squares []image.Rectangle) {
+// leaderOf covers the line from a point to its label with small squares.
+func leaderOf(at, offset image.Point) (squares []image.Rectangle) {
 	const stride = 6
 	length := int(math.Hypot(float64(offset.X), float64(offset.Y)))
 	for along := dotRadius + stride; along < length; along += stride {

@@ -164,9 +164,9 @@ func plotsRequests(page tab) {
 	}
 }
 
-// logged is a replay of four conversations with times and prompts, of which the second is a subagent of the last.
+// withPrompts is a replay of four conversations with times and prompts, of which the second is a subagent of the last.
 // Step 10 of each misses the cache, and at step 12 of the first cap:2000 loses 126 values.
-func logged() *cb.Result {
+func withPrompts() *cb.Result {
 	r := lineUp("Claude Code", 4)
 	prompts := []string{"Fix the build", "Search for " + hostile, "<note>Set by the agent.</note>\nAdd a test", "Review it"}
 	for i := range r.Examples {
@@ -185,6 +185,7 @@ func logged() *cb.Result {
 	for i := range r.Rows {
 		row := &r.Rows[i]
 		*row.CostUSD *= float64(1 + row.Position/50)
+		row.Metadata.Charges[0].PromptTokens = 9000
 		if row.System == "cap:2000" && row.Position == 11 {
 			row.Lost, row.LostCount, row.Retained = []string{"main.go", "<b>8443</b>"}, 126, new(false)
 		}
@@ -193,7 +194,7 @@ func logged() *cb.Result {
 }
 
 func listsConversations(page tab) {
-	page.open(logged(), 1100)
+	page.open(withPrompts(), 1100)
 	search := "Search for " + printable.Line(strings.Join(strings.Fields(hostile), " "))
 	page.expect("#listing th", "Project;Date;Model;First prompt;Steps;Cache misses;Cost")
 	page.expect("#listing a", "Review it;"+search+";Add a test;Fix the build")
@@ -213,7 +214,7 @@ func listsConversations(page tab) {
 	page.click("#events tr:last-child a")
 	page.expect("#opened .step-note", "cap:2000 lost main.go <b>8443</b> and 124 more")
 
-	circular := logged()
+	circular := withPrompts()
 	circular.Examples[150].Origin.Parent = "1"
 	if page.open(circular, 1100); page.eval("document.querySelectorAll('#listing a').length") != "4" {
 		page.Error("conversations that are each other's parents are not listed")
@@ -236,6 +237,7 @@ func followsLinks(page tab) {
 	page.click(".example .body > p a")
 	page.expect("#opened .controls select:first-child option:checked", "bossy")
 
+	page.click("#listing a")
 	page.click("#bills .miss")
 	page.choose("#opened .controls select", "1")
 	page.choose("#opened .controls select:nth-child(2)", "ins")
@@ -285,7 +287,7 @@ func marksFailures(page tab) {
 }
 
 func fitsPhoneAndPaper(page tab) {
-	r := logged()
+	r := withPrompts()
 	long := strings.Repeat("0f", 24)
 	for i := range r.Rows {
 		row := &r.Rows[i]

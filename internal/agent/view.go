@@ -59,7 +59,7 @@ func newView(added, hidden []string) (v view, err error) {
 		}
 	}
 	v.readable = slices.Concat(v.readable, v.added, v.linked)
-	v.private = under(home, private)
+	v.private = append(under(home, private), "/usr/etc/npmrc", "/usr/local/etc/npmrc", "/usr/local/cargo/credentials.toml")
 	v.env = append(v.variables(), "PATH="+strings.Join(path, string(filepath.ListSeparator)))
 	return v, nil
 }
@@ -156,13 +156,14 @@ func installation(bin string) []string {
 func (v view) variables() []string {
 	names := strings.Fields(`LANG LC_ALL TZ PYENV_VERSION RBENV_VERSION RUSTUP_TOOLCHAIN GOTOOLCHAIN GOFLAGS DO_NOT_TRACK
 		SYSTEMROOT COMSPEC PATHEXT`)
+	never := strings.Fields("_ OLDPWD CARGO_HOME CODEX_HOME CLAUDE_CONFIG_DIR") // tools must be able to write to the last three
 	inSight := slices.Concat(sandbox.System(), v.readable)
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
 		if slices.Contains(names, strings.ToUpper(name)) {
 			return false
 		}
-		return !withinAny(value, inSight) || len(v.usable([]string{value})) == 0 || secret.Name(name) || name == "_" || name == "OLDPWD"
+		return !withinAny(value, inSight) || len(v.usable([]string{value})) == 0 || secret.Name(name) || slices.Contains(never, name)
 	})
 }
 

@@ -155,6 +155,8 @@ func (b *partialBlock) appendTo(blocks []json.RawMessage) []json.RawMessage {
 	raw := json.RawMessage(b.start.Raw)
 	for _, name := range slices.Sorted(maps.Keys(b.added)) {
 		switch added := b.added[name]; {
+		case name == "signature" && len(added) > 0: // as in Anthropic's SDKs; Headroom sends it in the start as well
+			raw = with(raw, name, string(added))
 		case name != "partial_json":
 			raw = with(raw, gjson.Escape(name), b.start.Get(gjson.Escape(name)).Str+string(added))
 		case gjson.ValidBytes(added): // or else the limit of tokens has cut the arguments

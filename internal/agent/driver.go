@@ -216,6 +216,7 @@ func (w *workingCopy) runAgent(ctx context.Context, question string, ask core.As
 	switch err = cmp.Or(context.Cause(running), err); {
 	case errors.Is(err, core.ErrStepLimit):
 		result.Outcome = core.OutOfSteps
+		return result, nil, nil
 	case errors.Is(err, errOutOfTime):
 		result.Outcome = core.OutOfTime
 	case err != nil:

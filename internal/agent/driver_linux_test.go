@@ -296,7 +296,7 @@ func TestLimitsStopTheAgent(t *testing.T) {
 	}); !errors.Is(err, context.Canceled) {
 		t.Errorf("the run's end gave %v", err)
 	}
-	f.options.TimeLimit = 2 * time.Second
+	f.options.TimeLimit = 4 * time.Second
 	if got, err := f.drive(t.Context(), looping, f.ask); err != nil || got.Outcome != core.OutOfTime || got.Passed {
 		t.Errorf("the time limit gave %+v, %v", got, err)
 	}

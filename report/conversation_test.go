@@ -214,6 +214,16 @@ func listsConversations(page tab) {
 	page.click("#events tr:last-child a")
 	page.expect("#opened .step-note", "cap:2000 lost main.go <b>8443</b> and 124 more")
 
+	old := withPrompts() // as format 2 had it
+	for i := range old.Rows {
+		row := &old.Rows[i]
+		row.Lost, row.LostCount, row.Metadata.Content, row.Metadata.Charges[0].Miss = nil, 0, nil, nil
+	}
+	page.open(old, 1100)
+	page.click("#listing tbody tr:last-child a")
+	page.expectColumn("#bills", "Cache misses", strings.Repeat("n/a;", 6)+"n/a")
+	page.expect("#events .what", "lost something")
+
 	circular := withPrompts()
 	circular.Examples[150].Origin.Parent = "1"
 	if page.open(circular, 1100); page.eval("document.querySelectorAll('#listing a').length") != "4" {

@@ -55,10 +55,11 @@ function curvesOf({ bills }) {
 function marksOf(conversation, { system, bill, sums }, x, y) {
   const at = (index, ...children) => svg("svg", { x: `${x(index)}%`, y: `${y(sums[index])}%` }, children);
   const marks = (kind, byStep, shape, describe) => {
+    const gap = 2400 / Math.min(innerWidth, 1000); // as a percentage of the plot's width
     let last = -Infinity;
     return indexesOf(byStep).flatMap(index => {
       const solid = hasText(conversation, index, system);
-      if (!solid && x(index) - last < 2.5) return [];
+      if (!solid && x(index) - last < gap) return [];
       last = x(index);
       const title = svg("title", {}, `${nameOf(system)}, step ${conversation.steps[index]}: ${describe(byStep[index])}`);
       const mark = svg("a", { class: `${kind}${solid ? " solid" : ""}`, tabindex: -1 }, title, svg("path", { d: shape }));
@@ -67,7 +68,7 @@ function marksOf(conversation, { system, bill, sums }, x, y) {
   };
   return [
     ...marks("miss", bill.misses, "M0-5 5 0 0 5-5 0Z", ({ cause }) => cause),
-    ...marks("loss", bill.losses, "M0-6 5-15-5-15Z", loss => `lost ${count(loss.count, "value")}`),
+    ...marks("loss", bill.losses, "M0-6 5-15-5-15Z", loss => lossNote(loss).textContent.trim()),
     ...bill.failure ? [at(sums.length - 1, svg("path", { class: "failure", d: "M-6-6 6 6M6-6-6 6" }, svg("title", {}, bill.failure)))] : [],
   ];
 }

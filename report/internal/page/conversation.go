@@ -53,8 +53,8 @@ type bill struct {
 	Prompt []int     `json:"prompt"`
 	Read   []int     `json:"read"`
 	// Misses and Losses are keyed by the index of the step.
-	Misses map[int]miss `json:"misses"`
-	Losses map[int]loss `json:"losses"`
+	Misses map[int]miss  `json:"misses"`
+	Losses map[int]*loss `json:"losses"`
 	// RefetchUSD is the estimated cost of getting back what was lost. It is not a part of Cost.
 	RefetchUSD float64 `json:"refetchUSD,omitempty"`
 	// Unanswered counts the logged steps that failed, did not fit or were not asked.
@@ -75,15 +75,24 @@ type miss struct {
 	Pause  int     `json:"pause,omitempty"`
 }
 
-// A loss has the first values that a system removed and that the logged reply used. Count counts them all.
+// A loss has the first values that a system removed and that the logged reply used. Count counts them all, and is 0 in a
+// run of format 2, which kept values only with a transcript.
 type loss struct {
-	Count  int      `json:"count"`
+	Count  int      `json:"count,omitempty"`
 	Values []string `json:"values,omitempty"`
 }
 
-func lossOf(x *example, row *core.Row) (l loss) {
-	if l.Count = row.LostCount; !x.Gated {
-		for _, value := range row.Lost {
+// lossOf returns nil if the row lost nothing.
+func lossOf(x *example, row *core.Row) *loss {
+	if row.LostCount == 0 && (x.step == 0 || len(x.References) > 0 || row.Retained == nil || *row.Retained) {
+		return nil
+	}
+	l, values := &loss{Count: row.LostCount}, row.Lost
+	if values == nil && len(x.Transcripts) > 0 {
+		values = x.Transcripts[0].Lost[row.System]
+	}
+	for _, value := range values {
+		if !x.Gated {
 			l.Values = append(l.Values, name(value))
 		}
 	}
@@ -195,7 +204,7 @@ func (e *encoder) addBills(c *conversation) {
 				c.Steps = append(c.Steps, len(c.Steps)+1)
 			}
 			if c.Bills[system] == nil {
-				c.Bills[system] = &bill{totals: totals{USD: new(0.0)}, Misses: map[int]miss{}, Losses: map[int]loss{}, byModel: map[string]int{}}
+				c.Bills[system] = &bill{totals: totals{USD: new(0.0)}, Misses: map[int]miss{}, Losses: map[int]*loss{}, byModel: map[string]int{}}
 			}
 			b := c.Bills[system]
 			b.addRow(x, row, first, len(c.Steps)-1)
@@ -247,8 +256,8 @@ func (b *bill) addRow(x *example, row *core.Row, first, last int) {
 		b.Cost, b.Prompt, b.Read = append(b.Cost, 0), append(b.Prompt, 0), append(b.Read, 0)
 	}
 	b.Estimated, b.RefetchUSD = b.Estimated || row.Metadata.Estimated, b.RefetchUSD+row.RefetchUSD
-	if row.LostCount > 0 {
-		b.Losses[last] = lossOf(x, row)
+	if lost := lossOf(x, row); lost != nil {
+		b.Losses[last] = lost
 	}
 	for _, charge := range row.Metadata.Charges {
 		step, own, sent := min(first+max(charge.Request, 0), last), cmp.Or(charge.Alone, &charge.Usage), cmp.Or(x.Time, charge.Time)

@@ -5,7 +5,7 @@ const columns = [
   { key: "project", title: "Project", value: c => c.project },
   { key: "date", title: "Date", value: c => c.time, cell: c => c.time && timeOf(c.time) },
   { key: "model", title: "Model", value: c => c.model },
-  { key: "prompt", title: "First prompt", value: c => c.prompt ?? c.name, cell: promptCell },
+  { key: "prompt", title: conversations.some(c => c.prompt) ? "First prompt" : "Conversation", value: c => c.prompt ?? c.name, cell: promptCell },
   { key: "steps", title: "Steps", value: c => c.length, cell: c => number(c.length) },
   { key: "misses", title: "Cache misses", value: c => c.totals?.missCount ?? undefined, cell: c => c.totals?.missCount?.toLocaleString("en-US") ?? "n/a" },
   { key: "cost", title: "Cost", value: c => c.totals?.usd ?? undefined, cell: costCell },

@@ -136,8 +136,8 @@ func (e *encoder) row(x example, row *core.Row, reply any) []any {
 	if remarks := e.remarks(row); remarks != "" {
 		more["remarks"] = e.quote(remarks)
 	}
-	if row.LostCount > 0 {
-		more["loss"] = lossOf(&x, row)
+	if lost := lossOf(&x, row); lost != nil {
+		more["loss"] = lost
 	}
 	if task := row.Task; task != nil && !x.Gated && !e.noText {
 		more["task"] = map[string]any{"diff": e.quote(task.Diff), "check": e.quote(task.CheckOutput), "passed": task.Passed}

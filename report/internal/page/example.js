@@ -42,7 +42,7 @@ function summaryOf({ example, rows }) {
 
 // lossNote names the values that a system removed and the logged reply used.
 function lossNote({ count: all, values = [] }) {
-  const more = values.length ? all > values.length && `and ${number(all - values.length)} more` : count(all, "value");
+  const more = values.length ? all > values.length && `and ${number(all - values.length)} more` : all ? count(all, "value") : "something";
   return el("span", "loss-note", badge("lost", "lost"), values.flatMap(value => [" ", el("code", "", value)]), " ", more);
 }
 

@@ -80,8 +80,8 @@ func verdictBadge(c *core.Comparison, caveats []core.Caveat, scored bool) badge 
 	saving, low, high := c.Saving()
 	switch {
 	case c.Verdict == core.AllFailed || c.Delta != nil:
-		if text := brief.Verdict(c, caveats); text != brief.Verdict(c, nil) { // a caveat blocks it
-			return badge{"", text}
+		if brief.Verdict(c, caveats) != brief.Verdict(c, nil) { // a caveat blocks it
+			return badge{}
 		}
 		return badge{string(c.Verdict), brief.Verdict(c, nil)}
 	case scored || saving == nil:

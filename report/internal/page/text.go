@@ -42,15 +42,12 @@ func rightToLeft(r rune) bool {
 	return r > unicode.MaxLatin1 && (properties.Class() == bidi.R || properties.Class() == bidi.AL)
 }
 
-var joints = regexp.MustCompile(`[^:,=_/]*[:,=_/]*`)
+// breakPoints are where a name may wrap. A comma before a digit is a part of a number.
+var breakPoints = regexp.MustCompile(`([:=_/]+)|(,)(\pL)`)
 
-// breakable lets a name wrap at its joints, so that it need not break within a number.
-func breakable(name string) template.HTML {
-	parts := joints.FindAllString(name, -1)
-	for i, part := range parts {
-		parts[i] = template.HTMLEscapeString(part)
-	}
-	return template.HTML(strings.Join(parts, "<wbr>"))
+// breakable lets the names in a text wrap after their punctuation, so that they need not break within a number.
+func breakable(text string) template.HTML {
+	return template.HTML(breakPoints.ReplaceAllString(template.HTMLEscapeString(text), "$1$2<wbr>$3"))
 }
 
 // sheets splits a table that is too wide for paper into several with the same first column. It is nil for one that fits.

@@ -83,8 +83,6 @@ type (
 	Ingest         = core.Ingest
 	TokenSource    = core.TokenSource
 	Finding        = core.Finding
-	Bills          = core.Bills
-	StepBill       = core.StepBill
 	Comparison     = core.Comparison
 	Verdict        = core.Verdict
 	Recommendation = core.Recommendation

@@ -53,31 +53,3 @@ func TestTranscriptsThatDoNotFitAreMarked(t *testing.T) {
 	}
 	want(t, "transcripts, and whether too long", got, "1 false 0 true 1 false ")
 }
-
-func TestWhereACacheBroke(t *testing.T) {
-	type call struct{ request, prompt, read, write int }
-	for name, c := range map[string]struct {
-		calls    []call
-		findings []cb.Finding
-		broke    string
-	}{
-		"held":              {[]call{{0, 5000, 0, 0}, {1, 6000, 4992, 0}, {2, 7000, 5888, 0}}, nil, "..."},
-		"rewritten":         {[]call{{0, 5000, 0, 5000}, {1, 6000, 1200, 4800}, {2, 7000, 6000, 1000}}, nil, ".x."},
-		"no cache at all":   {[]call{{0, 5000, 0, 0}, {1, 6000, 0, 0}, {2, 7000, 0, 0}}, nil, "..."},
-		"marks dropped":     {[]call{{0, 5000, 0, 0}, {1, 6000, 0, 0}, {2, 7000, 0, 0}}, []cb.Finding{cb.FoundMarksDropped}, ".xx"},
-		"under the minimum": {[]call{{0, 3000, 0, 0}, {1, 5000, 0, 5000}, {2, 7000, 5000, 2000}}, nil, "..."},
-		"an errand first":   {[]call{{0, 5000, 0, 5000}, {1, 300, 0, 0}, {1, 6000, 5000, 1000}, {2, 7000, 6000, 0}}, nil, "..."},
-		"a round after":     {[]call{{0, 5000, 0, 5000}, {1, 6000, 0, 6000}, {1, 6500, 6000, 500}, {2, 7000, 6000, 0}}, nil, ".x."},
-	} {
-		row := &cb.Row{Findings: c.findings, Metadata: cb.Metadata{Requests: 3}}
-		for _, call := range c.calls {
-			usage := cb.Usage{PromptTokens: call.prompt, CacheReadTokens: call.read, CacheWriteTokens: call.write}
-			row.Metadata.Charges = append(row.Metadata.Charges, cb.Charge{Request: call.request, Usage: usage})
-		}
-		broke := ""
-		for _, bill := range new(cb.Bills).Next([]*cb.Row{row})[0] {
-			broke += map[bool]string{true: "x", false: "."}[bill.Broke]
-		}
-		want(t, name, broke, c.broke)
-	}
-}

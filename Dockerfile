@@ -1,4 +1,4 @@
-# docker build -t context-bench:0.2.0 .
+# docker build -t context-bench:0.3.0 .
 FROM golang:1.26-trixie AS build
 WORKDIR /src
 COPY go.mod go.sum ./

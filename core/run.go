@@ -1,7 +1,7 @@
 package core
 
 // Version is the version of context-bench. A release build sets it.
-var Version = "0.2.0"
+var Version = "0.3.0"
 
 // A Run says what [Evaluate] is to do. Only Systems and Datasets are required.
 type Run struct {

@@ -25,7 +25,7 @@ spec:
       securityContext: {runAsNonRoot: true, fsGroup: 1000}
       containers:
         - name: context-bench
-          image: context-bench:0.2.0
+          image: context-bench:0.3.0
           workingDir: /bench
           # SQLite is not safe on a network file system, so the store is on the pod's own disk. Once it is closed, an
           # archive of it is left for the next attempt.

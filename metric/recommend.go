@@ -32,7 +32,9 @@ func (r *run) recommend(all []*comparison) *core.Recommendation {
 	saved := 0.0
 	scored := slices.ContainsFunc(all, func(c *comparison) bool { return c.N > 0 })
 	if scored && blocking(general, core.ClaimQuality) == nil {
-		saved = r.chooseByScore(advice, candidates)
+		if saved = r.chooseByScore(advice, candidates); advice.System == r.baseline {
+			advice.Reason += r.describeBetter(all)
+		}
 	} else {
 		r.chooseToTry(advice, candidates)
 	}
@@ -107,6 +109,23 @@ func (r *run) chooseByScore(advice *core.Recommendation, candidates []option) (s
 	}
 	advice.Reason += next
 	return saved
+}
+
+// describeBetter names the system that is shown to gain the most score, if there is one. Without that, the advice to keep
+// the baseline would read as if the baseline were the best system. The p-value allows for the number of systems.
+func (r *run) describeBetter(all []*comparison) string {
+	better := slices.DeleteFunc(slices.Clone(all), func(c *comparison) bool {
+		return c.Verdict != core.Better || c.PValue == nil || *c.PValue >= 0.05 || blocking(about(r.Caveats, c.System), onBoth...) != nil
+	})
+	if len(better) == 0 {
+		return ""
+	}
+	best := slices.MaxFunc(better, func(a, b *comparison) int { return cmp.Compare(*a.Delta, *b.Delta) })
+	text := fmt.Sprintf(" If the score matters more than the cost, choose %s. It changes the score by %s", best.System, words.ScoreChange(*best.Delta))
+	if best.CostSaving != nil {
+		text += " and the cost by " + words.PercentChange(-*best.CostSaving)
+	}
+	return text + "."
 }
 
 // chooseToTry names a candidate to test further, in a run that can show nothing about quality.

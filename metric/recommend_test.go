@@ -41,6 +41,20 @@ func TestRecommendation(t *testing.T) {
 	}
 }
 
+func TestTheAdviceToKeepTheBaselineNamesASystemThatScoresHigher(t *testing.T) {
+	system := func(name string, tokens int, scores ...float64) []core.Row {
+		return with(answers(name, times(400/len(scores), scores...)...), bill(tokens))
+	}
+	base, equal := system("baseline", 500, 1, 1, 0, 0), system("equal", 600, 1, 1, 0, 0)
+	got := analysed(core.Config{}, base, equal, system("good", 600, 1, 1, 1, 0), system("best", 750, 1)).Recommendation
+	if want := "choose best. It changes the score by +0.500 and the cost by +50%."; got.System != "baseline" || !strings.HasSuffix(got.Reason, want) {
+		t.Errorf("got %+v, want %q", got, want)
+	}
+	if got := analysed(core.Config{}, base, equal).Recommendation; strings.Contains(got.Reason, "choose") {
+		t.Errorf("with no better system, got %+v", got)
+	}
+}
+
 func TestARecommendationSaysWhatTheBaselineDidNotAnswer(t *testing.T) {
 	for words, c := range map[string]struct {
 		outcome core.Outcome

@@ -53,7 +53,7 @@ func isTruthName(name string) bool {
 
 // isReferenceName also takes the names that hold the reference in some files and something else in others.
 func isReferenceName(name string) bool {
-	return isTruthName(name) || slices.Contains([]string{"correct", "label", "labels", "target", "targets"}, snakeCase(name))
+	return isTruthName(name) || slices.Contains([]string{"correct", "label", "labels", "oracle", "ref", "refs", "target", "targets"}, snakeCase(name))
 }
 
 // doubtfulColumns returns the unread columns of a Parquet file whose names suggest that they should be read.

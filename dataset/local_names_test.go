@@ -28,7 +28,7 @@ func inEveryFormat(t *testing.T, pairs ...string) []string {
 func TestAnAnswerBesideAReferenceIsRefused(t *testing.T) {
 	for name := range strings.FieldsSeq(`truth gt gt_answer GTAnswer answer_gt gold goldAnswer golden_answers gold_standard groundtruth
 		expected expected_response ideal correct_answer true_answer y_true target label ref_answer_1 answer_key human_answer
-		official-answer my_ground_truth correct desiredOutput actual_answer`) {
+		official-answer my_ground_truth correct desiredOutput actual_answer ref oracle`) {
 		for _, path := range inEveryFormat(t, "context", "c", "question", "q", "answer", "old", name, "right") {
 			if _, err := readTwice(t, path, Options{}); !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), "--field answer="+name+" or") {
 				t.Errorf("%s in %s: got %v", name, path, err)

@@ -66,6 +66,8 @@ type Example struct {
 	Question string `json:"question,omitempty"`
 	// Passages is Context as the list that it was given as, or nil. Context is then their [JoinPassages].
 	Passages []string `json:"passages,omitempty"`
+	// NeedsContext is set in a file of questions alone, where each system finds its own context.
+	NeedsContext bool `json:"needs_context,omitempty"`
 	// Messages is a conversation that comes before Question, or the whole prompt where there is no Question.
 	Messages []Message `json:"messages,omitempty"`
 	// Tools is a JSON array of tool schemas in OpenAI's form.

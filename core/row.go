@@ -166,7 +166,8 @@ type Charge struct {
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 }
 
-// A TokenSource says how both sides of a row's compression were counted. It is empty where OutputTokens is unknown.
+// A TokenSource says how both sides of a row's compression were counted. Where OutputTokens is unknown, it is empty
+// or [SourceNoContext].
 type TokenSource string
 
 // The token sources, best first.
@@ -176,6 +177,9 @@ const (
 	SourceUsage     TokenSource = "usage"     // our count against the provider's, with the model's own tokenizer
 	SourceEstimated TokenSource = "estimated" // the same with another tokenizer
 )
+
+// SourceNoContext marks a row that has no compression, because the example had no context to compress.
+const SourceNoContext TokenSource = "no_context"
 
 // A Finding is something that a system was seen to do on one example.
 type Finding string

@@ -42,7 +42,7 @@ func openLocal(ctx context.Context, path string, o Options) (core.Dataset, error
 	if err != nil {
 		return core.Dataset{}, err
 	}
-	layout.bare, layout.mayBeQuestions = o.Bare, o.OnlyQuestions != nil
+	layout.bare, layout.mayBeQuestions, layout.cells = o.Bare, o.OnlyQuestions != nil, o.Cells
 	var notes []string
 	f := &localFile{path: path, layout: layout, notify: func(note string) { notes = append(notes, note) }}
 	if err := f.open(ctx); err != nil {

@@ -30,6 +30,7 @@ func (l layout) example(record localRecord, v *values, inQuestions bool) (core.E
 		Dataset:      v.label("dataset"),
 		Group:        v.label("group"),
 		Question:     v.text("question"),
+		NeedsContext: inQuestions,
 		Replay:       v.flag("replay"),
 		Answers:      slices.Concat(v.answers("answer"), v.answers("answers"), v.answers("answers.text")),
 		Instructions: v.instructions(),

@@ -27,7 +27,7 @@ type note struct {
 }
 
 func (l layout) values(record records.Record) *values {
-	v := &values{json: map[string][]byte{}, named: map[string]string{}, cells: record.Cells}
+	v := &values{json: map[string][]byte{}, named: map[string]string{}, cells: record.Cells || l.cells}
 	filled := func(value []byte) bool { return string(value) != "null" && (!record.Cells || string(value) != `""`) }
 	set := func(field, name string, value []byte) {
 		if inParquet := record.Line == 0; inParquet && records.IsList(value) {

@@ -29,6 +29,8 @@ type layout struct {
 	doubtful []string
 	// bare lets any record lack a context, and mayBeQuestions lets all of them. noContext is set by --field context=.
 	bare, mayBeQuestions, noContext bool
+	// cells is [Options.Cells].
+	cells bool
 }
 
 func newLayout(renames map[string]string) (layout, error) {

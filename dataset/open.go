@@ -26,6 +26,8 @@ type Options struct {
 	Fields map[string]string
 	// Bare lets a local record have a question and no context, for a closed loop whose tools give the material.
 	Bare bool
+	// Cells reads a local record's strings as it would read the cells of a table, where a list may be written out as text.
+	Cells bool
 	// OnlyQuestions, if set, lets a local file have questions and no contexts, for systems that find their own.
 	// Open calls it if the file is like that.
 	OnlyQuestions func()

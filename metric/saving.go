@@ -13,7 +13,12 @@ func countedAlike(ours, theirs *core.Row) bool {
 
 func tokensComparable(ours, theirs *core.Row) bool {
 	return replied(theirs) &&
-		(countedAlike(ours, theirs) || (counted(ours) || !replied(ours)) && counted(theirs) && billed(ours) && billed(theirs))
+		(countedAlike(ours, theirs) || (promptKnown(ours) || !replied(ours)) && promptKnown(theirs) && billed(ours) && billed(theirs))
+}
+
+// promptKnown reports whether we know the size of what reached the model. With no context to compress, the bill says that.
+func promptKnown(row *core.Row) bool {
+	return counted(row) || row.TokenSource == core.SourceNoContext && !row.Metadata.Estimated
 }
 
 // inTokens uses the provider's count of both prompts where we did not count them in the same way.

@@ -26,6 +26,8 @@ type arguments struct {
 	Progress   bool           `json:"progress"`
 	// Records counts the records that Python holds and has written to the one dataset. It is 0 for any other dataset.
 	Records int `json:"records"`
+	// Frame is set if those records are the rows of a data frame.
+	Frame bool `json:"frame"`
 }
 
 // A part is a system, evaluator or metric: a built-in one with its settings, or else one of Python's own.
@@ -91,6 +93,7 @@ func (a *arguments) evaluate(ctx context.Context, l *link, host Host, metrics []
 	if err != nil {
 		return nil, err
 	}
+	s.Cells = a.Frame
 	objects := &objects{link: l, spec: s}
 	if err := a.addObjects(s, objects, metrics); err != nil {
 		return nil, err

@@ -97,7 +97,7 @@ func (c *Conversation) Inspect(row *core.Row, e *Example, run *Run) {
 	if !run.Completed() {
 		return
 	}
-	if unchanged && run.Profile.Kind.Foreign() {
+	if unchanged && run.Profile.Kind.Foreign() && !e.NeedsContext {
 		row.Findings = append(row.Findings, core.FoundUnchanged)
 	}
 	findMisreported(row, run)

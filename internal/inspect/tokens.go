@@ -21,8 +21,10 @@ func countTokens(row *core.Row, e *Example, run *Run) {
 	kind := run.Profile.Kind
 	forwarded, rounds, seen := run.forwarded()
 	differs, adds := run.blobs()
-	if kind == core.KindCommand && e.Context == "" && len(e.Messages) == 0 && !e.Loop && forwarded > row.InputTokens {
-		return // it supplied the context itself, so there is nothing to compress
+	supplied := kind == core.KindCommand && e.Context == "" && len(e.Messages) == 0 && !e.Loop && forwarded > row.InputTokens
+	if e.NeedsContext || supplied {
+		row.TokenSource = core.SourceNoContext
+		return
 	}
 	// Where some system is counted by the provider, the baseline is too, so that the two stay comparable.
 	byProvider := kind.Transparent() && slices.ContainsFunc(e.Runs, func(r *Run) bool { return r.Profile.Kind.SelfReported() })

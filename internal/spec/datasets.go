@@ -11,7 +11,8 @@ import (
 // openDatasets adds the datasets of s to the run.
 func (s *Spec) openDatasets(ctx context.Context, run *Run, lineup []System) error {
 	options := dataset.Options{
-		Limit: s.MaxExamples, Seed: s.Seed, Since: s.since, Fields: s.Fields, Bare: s.Loops(), Shuffle: s.stopEarly, Notify: run.host.Say,
+		Limit: s.MaxExamples, Seed: s.Seed, Since: s.since, Fields: s.Fields, Cells: s.Cells,
+		Bare: s.Loops(), Shuffle: s.stopEarly, Notify: run.host.Say,
 	}
 	add := func(opened core.Dataset, err error) error {
 		if err == nil {

@@ -31,6 +31,7 @@ type Spec struct {
 
 	Datasets []string
 	Fields   map[string]string
+	Cells    bool // the dataset is a data frame, whose strings are read as a table's cells are
 	since    time.Time
 	mcp      string
 	agents   agentSettings

@@ -106,6 +106,8 @@ class Callbacks:
             hidden = _WITHHELD | _FROM_ENGINE
             for name, column in (renamed or {}).items():  # the engine has read these, and they may hold a reference
                 hidden |= {name, column, column.split(".")[0]}
+            if "passages" in example and isinstance(self.records[record].get("context"), str):
+                hidden |= {"context"}  # it is a list written out as text, which the engine has read
             hidden = set(map(_fold, hidden))
             example |= {key: value for key, value in self.records[record].items() if _fold(key) not in hidden}
         # Lists and dicts are copied, so that a system which edits them in place cannot reach another's.

@@ -13,7 +13,7 @@ from . import _engine
 from ._callbacks import Callbacks, describe
 from ._engine import BadInputError, EngineError, Json
 from ._protocols import Episode, Evaluator, Memory, Metric, System, SystemFunction, Table
-from ._records import read_dataset
+from ._records import is_frame, read_dataset
 from ._result import EvalResult, describe_metrics
 
 Source = str | os.PathLike[str]
@@ -160,6 +160,7 @@ def evaluate(
             "evaluators": None if evaluator_list is None else [describe(e, "score") for e in evaluator_list],
             "episode": episode is not None,
             "records": len(records),
+            "frame": is_frame(dataset),
         }
         try:
             outcome = _engine.run({"evaluate": run, "metrics": describe_metrics(metric_list)}, callbacks, workers)

@@ -26,8 +26,13 @@ def read_dataset(dataset: Any, limit: int | None) -> tuple[object, list[Mapping[
     return None, records
 
 
+def is_frame(dataset: object) -> bool:
+    """Recognises a pandas DataFrame. One that was read from CSV or Excel holds its lists as text."""
+    return hasattr(dataset, "itertuples")
+
+
 def _rows(dataset: Any) -> Iterable[Any]:
-    if hasattr(dataset, "itertuples"):  # pandas
+    if is_frame(dataset):
         return _frame_rows(dataset)
     if hasattr(dataset, "with_format"):  # Hugging Face, whose format may give tensors or frames
         dataset = dataset.with_format(None)

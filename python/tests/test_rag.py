@@ -69,6 +69,26 @@ def test_retrievers_are_compared_on_questions_alone(questions):
         evaluate(systems, questions, upstream="offline", reducer="bm25:0.5")
 
 
+def test_a_retriever_that_sometimes_finds_nothing_has_no_compression(questions):
+    def up_to(last):
+        return lambda example: {"passages": [fact(example["id"])] if example["id"] <= last else []}
+
+    result = evaluate({"few": up_to(0), "most": up_to(2)}, questions, upstream="offline")
+    assert [figures["compression_ratio"] for figures in result.summary.values()] == [None, None]
+    few, most = (sum(row.metadata["prompt_tokens"] for row in result if row.system == s) for s in ("few", "most"))
+    assert result.summary["most"]["token_saving"] == pytest.approx(1 - most / few)
+    assert "compression is unknown" not in str(result) and "unchanged" not in str(result)
+
+
+def test_a_dataframe_that_was_read_from_csv_keeps_its_lists(retrieved, tmp_path):
+    path = tmp_path / "retrieved.csv"
+    pandas.DataFrame([r | {"answer": [str(r["answer"]), "none"]} for r in retrieved]).to_csv(path, index=False)
+    systems = {"trimmed": lambda example: {"context": example["context"].strip() + " "}}
+    runs = [evaluate(systems, data, upstream="offline", reducer="top:1") for data in (pandas.read_csv(path), path)]
+    from_frame, from_file = ([(row.output_tokens, row.scores) for row in run] for run in runs)
+    assert from_frame == from_file
+
+
 def test_a_dataframe_gives_what_its_records_give(retrieved):
     frame = pandas.DataFrame(retrieved).set_index("id")
     frame["context"] = [pandas.Series(passages).to_numpy() for passages in frame["context"]]

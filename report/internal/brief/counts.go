@@ -151,10 +151,10 @@ func (t *rowCounts) addFindings(row *core.Row) {
 		t.rounds, t.roundTokens = t.rounds+row.Metadata.Rounds, t.roundTokens+row.Metadata.RoundTokens
 	}
 	replied := row.Outcome != core.Failed && row.Outcome != core.Overflow
-	if replied && row.OutputTokens == nil && !slices.Contains(row.Findings, core.FoundNoCall) {
+	if replied && row.OutputTokens == nil && row.TokenSource != core.SourceNoContext && !slices.Contains(row.Findings, core.FoundNoCall) {
 		switch {
 		case row.Metadata.Calls > 0 && row.Metadata.Total() > 0:
-			t.unknownSize.add("it supplied the context for a question that had none, or it added or removed something whose tokens we cannot count, such as a file")
+			t.unknownSize.add("it added or removed something whose tokens we cannot count, such as a file")
 		case row.Metadata.Estimated || row.Metadata.Total() == 0:
 			t.unknownSize.add("no usage was reported and no forwarded prompt was seen")
 		default:

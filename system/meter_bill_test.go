@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -169,6 +170,21 @@ func TestNotesAfterTheReplyAreBilledAlsoAfterAResume(t *testing.T) {
 				t.Fatalf("%+v", row)
 			}
 		}
+	}
+}
+
+func TestARerunWaitsForTheLateCallsOfTheStoredRun(t *testing.T) {
+	b := newBilling(t)
+	b.run.CacheDir = t.TempDir()
+	var delay atomic.Int64
+	proxy := b.proxy(func(context string, call func(string, map[string]any) []byte) []byte {
+		defer time.AfterFunc(time.Duration(delay.Load()), func() { call("/v1/messages", asking("Take notes on "+context)) })
+		return call("/v1/chat/completions", asking(context))
+	})
+	// A long run sees such notes while it goes on. Its rerun is over before the first one.
+	for _, d := range []time.Duration{300 * time.Millisecond, 3 * time.Second} {
+		delay.Store(int64(d))
+		b.evaluate(proxy)
 	}
 }
 

@@ -6,16 +6,15 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"contextbench/core"
 	"contextbench/internal/carry"
 	"contextbench/internal/replay"
 )
 
-// ListenUntil is carried by the context of [core.Settler.Settle] in a run with a cost gate. The meter waits for late
-// calls at least until then.
-type ListenUntil time.Time
+// KeepListening may be carried by the context of [core.Settler.Settle]. The meter waits for late calls at least for as
+// long as it returns true.
+type KeepListening func() bool
 
 // A Scope belongs to one request of one system. A nil one stands for a request outside any run.
 type Scope struct {
@@ -33,11 +32,22 @@ type Scope struct {
 	Late core.LateCall
 	// Recall returns a call as it was stored, with the model's answer. It may be nil.
 	Recall func(*core.Call) (stored core.Call, ok bool)
+	// Protocols has a request for each protocol in the run's data, from [WithoutText].
+	Protocols []core.Request
 	// Records asks [Scope.Ask] to note the calls that it makes.
 	Records bool
 
 	mu   sync.Mutex
 	made []core.Call
+}
+
+// WithoutText returns only what decides where a request goes: its protocol, its model and its headers.
+func WithoutText(r core.Request) core.Request {
+	bare := core.Request{API: r.API, Model: r.Model}
+	if logged := r.Envelope; logged != nil { // without its Params, which may hold the user's text
+		bare.Envelope = &core.Envelope{API: logged.API, Model: logged.Model, Headers: logged.Headers}
+	}
+	return bare
 }
 
 // With returns a context that carries s.

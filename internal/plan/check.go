@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"contextbench/core"
+	"contextbench/internal/inflight"
 	"contextbench/prompt"
 )
 
@@ -78,7 +79,7 @@ func checkSettings(s core.Settings) error {
 // within is false for NaN.
 func within(x, low, high float64) bool { return x >= low && x <= high }
 
-// checkRequests finds out that each system can take all of the example, and notes the models.
+// checkRequests finds out that each system can take all of the example, and notes the models and protocols.
 func (p *Plan) checkRequests(source int, example *core.Example) error {
 	for i := range p.Config.Systems {
 		profile := &p.Config.Systems[i]
@@ -94,6 +95,9 @@ func (p *Plan) checkRequests(source int, example *core.Example) error {
 		request := p.request(source, example, profile)
 		if !slices.ContainsFunc(p.models, func(known core.Profile) bool { return known.Model == request.Model }) {
 			p.models = append(p.models, core.Profile{Name: profile.Name, Model: request.Model, Fallback: AssumesModel(profile, &request)})
+		}
+		if known := p.Protocols[profile.Name]; !slices.ContainsFunc(known, func(r core.Request) bool { return r.API == request.API }) {
+			p.Protocols[profile.Name] = append(known, inflight.WithoutText(request))
 		}
 		if request.Envelope == nil && request.API != prompt.Chat && len(example.Messages)+len(example.Tools) > 0 {
 			if _, err := request.Call(); err != nil {

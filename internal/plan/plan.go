@@ -25,6 +25,8 @@ type Plan struct {
 	Notes []string
 	// Entries are in order of asking, over all shards.
 	Entries []Entry
+	// Protocols has, for each system by name, a request in each protocol of the data. They hold none of the data's text.
+	Protocols map[string][]core.Request
 
 	// answered says of each dataset whether its log has any reply.
 	answered map[int]bool
@@ -60,7 +62,7 @@ type Entry struct {
 
 // New checks a run. Its error is [core.ErrBadInput] for a mistake in the settings or the data. Call Close when done.
 func New(ctx context.Context, run core.Run) (_ *Plan, err error) {
-	p := &Plan{Run: withDefaults(run), answered: map[int]bool{}, effective: map[string]bool{}}
+	p := &Plan{Run: withDefaults(run), Protocols: map[string][]core.Request{}, answered: map[int]bool{}, effective: map[string]bool{}}
 	if err := checkRun(p.Run); err != nil {
 		return nil, err
 	}

@@ -20,6 +20,8 @@ type Entry struct {
 	expecting           bool
 	stored              time.Time
 	latency, firstToken time.Duration
+
+	replaced bool // the record has been written anew, and so has lost its late calls
 }
 
 // Entry returns the place of the reply to x's request, and takes from it what may be reused.
@@ -108,12 +110,13 @@ func (e *Entry) Remember(x *ledger.Exchange, own bool) error {
 			e.store.notify(e.profile.Name + " sends the model other requests than it did in the stored run, so those are asked again")
 		})
 	}
+	e.replaced = true
 	return e.save(record{Reply: x.Reply, Stored: time.Now(), Own: own})
 }
 
 // AddLate adds a call to the stored reply, if there is one.
 func (e *Entry) AddLate(call core.Call) error {
-	if e == nil || call.Reused {
+	if e == nil || call.Reused && !e.replaced {
 		return nil
 	}
 	r, err := e.load()

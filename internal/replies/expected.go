@@ -22,6 +22,7 @@ type expectedCall struct {
 	core.Call // without its prompt
 	entry     *Entry
 	params    uint64 // 0 where version 1 of the store did not keep them
+	late      bool   // it came after the call that gave the reply
 }
 
 func (x *expectedCalls) add(e *Entry, r *record) {
@@ -40,7 +41,7 @@ func (x *expectedCalls) add(e *Entry, r *record) {
 		if call.Reply == nil && call.Response == nil {
 			continue
 		}
-		key, expected := promptHash(&call), expectedCall{Call: call, entry: e}
+		key, expected := promptHash(&call), expectedCall{Call: call, entry: e, late: i > main}
 		if expected.Messages, expected.Tools = nil, nil; !r.Stored.IsZero() {
 			expected.params = jsonHash(call.Params)
 		}
@@ -86,6 +87,17 @@ func (x *expectedCalls) drop(e *Entry) (dropped bool) {
 		}
 	}
 	return dropped
+}
+
+func (x *expectedCalls) hasLate() bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, calls := range x.calls {
+		if slices.ContainsFunc(calls, func(c expectedCall) bool { return c.late }) {
+			return true
+		}
+	}
+	return false
 }
 
 // promptHash is equal for calls whose messages and tools differ only in spacing.

@@ -98,6 +98,19 @@ func (s *Store) begin(marker string, profile *core.Profile, run any, write bool)
 // Reused counts the replies that have come from the store.
 func (s *Store) Reused() int64 { return s.reused.Load() }
 
+// ExpectsLateCalls reports whether a system has yet to repeat a call that it made after a reply in the stored run.
+func (s *Store) ExpectsLateCalls() bool {
+	if s == nil {
+		return false
+	}
+	for _, rules := range s.systems {
+		if rules.expected.hasLate() {
+			return true
+		}
+	}
+	return false
+}
+
 // Finish notes that the run is complete, so that the next one is not taken to resume it.
 func (s *Store) Finish() (err error) {
 	for _, key := range s.markers {

@@ -96,7 +96,7 @@ func (r *runner) ask(ctx context.Context, o callOptions, request core.Request) (
 func (r *runner) process(ctx context.Context, o callOptions, x *ledger.Exchange, late core.LateCall, entry *replies.Entry) (own bool, err error) {
 	kind := o.Profile.Kind
 	scope := &inflight.Scope{Request: &x.Request, State: o.state, Late: late, Replay: x.Replayed, Records: !kind.Transparent()}
-	if entry != nil {
+	if scope.Protocols = r.Protocols[o.Profile.Name]; entry != nil {
 		scope.Recall = entry.Recall
 	}
 	if scope.Log = x.Log; x.Replayed {

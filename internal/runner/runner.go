@@ -72,7 +72,8 @@ func Evaluate(ctx context.Context, run core.Run) (*core.Result, error) {
 	return r.result()
 }
 
-// lateCallWindow is how long after its first reply a run with a cost gate listens for late calls.
+// lateCallWindow is how long after its first reply a run listens for late calls, if it has a cost gate or the store shows
+// that some are still to come.
 const lateCallWindow = 30 * time.Second
 
 // settle waits for the calls that the systems still have to make.
@@ -80,8 +81,10 @@ func (r *runner) settle(ctx context.Context) {
 	for _, m := range r.memories { // those of a run that stopped early
 		r.endMemory(ctx, m)
 	}
-	if first := r.firstReply.Load(); first != nil && r.MinSaving != nil {
-		ctx = carry.With(ctx, inflight.ListenUntil(first.Add(lateCallWindow)))
+	if first := r.firstReply.Load(); first != nil {
+		ctx = carry.With(ctx, inflight.KeepListening(func() bool {
+			return time.Since(*first) < lateCallWindow && (r.MinSaving != nil || r.store.ExpectsLateCalls())
+		}))
 	}
 	var settling sync.WaitGroup
 	for _, system := range r.Systems {

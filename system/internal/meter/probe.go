@@ -15,6 +15,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/internal/endpoint"
+	"contextbench/internal/inflight"
 	"contextbench/internal/offline"
 	"contextbench/internal/pace"
 	"contextbench/internal/relay"
@@ -43,14 +44,9 @@ func (p *probe) request(like core.Request) core.Request {
 	for i := range probeLines {
 		fmt.Fprintf(&text, "Line %d of connection test %s has no meaning.\n", i+1, p.marker)
 	}
-	request := core.Request{
-		API: like.API, Model: like.Model,
-		SystemPrompt: "This is connection test " + p.marker + " of context-bench.",
-		Question:     text.String() + "Did connection test " + p.marker + " arrive?",
-	}
-	if logged := like.Envelope; logged != nil { // without its Params, which may hold the user's text
-		request.Envelope = &core.Envelope{API: logged.API, Model: logged.Model, Headers: logged.Headers}
-	}
+	request := inflight.WithoutText(like)
+	request.SystemPrompt = "This is connection test " + p.marker + " of context-bench."
+	request.Question = text.String() + "Did connection test " + p.marker + " arrive?"
 	return request
 }
 
@@ -62,8 +58,8 @@ func (e probeError) Unwrap() error { return e.error }
 // WithoutText returns the whole message.
 func (e probeError) WithoutText() string { return e.Error() }
 
-// checkProxy returns nil if the proxy may be sent the request. It sends a probe before the first request of each
-// protocol, and other requests wait for that.
+// checkProxy returns nil if the proxy may be sent the request. Before the first request it sends a probe in each
+// protocol of the run, so that a wrong setting stops the run before it has cost anything. Other requests wait for that.
 func (r *Route) checkProxy(ctx context.Context, client *endpoint.Client, request core.Request) error {
 	select {
 	case r.checking <- struct{}{}:
@@ -71,6 +67,18 @@ func (r *Route) checkProxy(ctx context.Context, client *endpoint.Client, request
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	if scope := inflight.From(ctx); scope != nil {
+		for _, like := range scope.Protocols {
+			if err := r.checkProtocol(ctx, client, like); errors.Is(err, core.ErrFatal) {
+				return err
+			}
+		}
+	}
+	return r.checkProtocol(ctx, client, request)
+}
+
+// checkProtocol returns the result of the probe in the request's protocol, and sends that probe if there is none yet.
+func (r *Route) checkProtocol(ctx context.Context, client *endpoint.Client, request core.Request) error {
 	api := client.API(request)
 	if err, known := r.checked[api]; known {
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/internal/endpoint"
+	"contextbench/internal/inflight"
 	"contextbench/internal/mockprovider"
 	"contextbench/prompt"
 )
@@ -125,6 +126,23 @@ func TestAProtocolThatGoesElsewhereStopsTheRun(t *testing.T) {
 		}
 		if p.got("private in responses") || len(p.provider.Ledger()) != 1 {
 			t.Errorf("%s: the proxy got %q", name, p.bodies)
+		}
+	}
+}
+
+func TestAllProtocolsOfARunAreProbedBeforeAnyText(t *testing.T) {
+	for status, stops := range map[int]bool{http.StatusUnauthorized: true, http.StatusNotFound: false} {
+		p := newProbed(t, endpoint.Options{}, func(p *probed, r *http.Request, body string) (int, string) {
+			if strings.HasSuffix(r.URL.Path, "/responses") {
+				return status, "no"
+			}
+			return p.relay(r, body)
+		})
+		later := core.Request{Envelope: &core.Envelope{API: prompt.Responses, Model: "m"}}
+		ctx := inflight.With(p.Context(), &inflight.Scope{Protocols: []core.Request{later}})
+		_, err := p.route.Complete(ctx, p.client, core.Request{Question: "private", Envelope: &core.Envelope{API: prompt.Chat, Model: "m"}})
+		if errors.Is(err, core.ErrFatal) != stops || (err != nil) != stops || p.got("private") == stops {
+			t.Errorf("after a %d, the error is %v and the proxy got %d requests", status, err, len(p.bodies))
 		}
 	}
 }

@@ -13,17 +13,17 @@ import (
 // all of these hold:
 //   - the system has no call under way, and has made none for a moment;
 //   - twice the longest delay between a reply and a late call has passed since the last reply;
-//   - the [inflight.ListenUntil] in ctx, if any, has passed.
+//   - the [inflight.KeepListening] in ctx, if any, returns false.
 //
 // The system's keys then expire. If ctx is done first, its calls are cancelled.
 func (r *Route) Settle(ctx context.Context) {
-	listenUntil := time.Time(carry.From[inflight.ListenUntil](ctx))
-	for !r.settled(listenUntil, ctx.Err() != nil) {
+	keepListening := carry.From[inflight.KeepListening](ctx)
+	for !r.settled(keepListening != nil && keepListening(), ctx.Err() != nil) {
 		time.Sleep(10 * time.Millisecond)
 	}
 }
 
-func (r *Route) settled(listenUntil time.Time, cancelled bool) bool {
+func (r *Route) settled(keepListening, cancelled bool) bool {
 	m := r.meter
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -39,7 +39,7 @@ func (r *Route) settled(listenUntil time.Time, cancelled bool) bool {
 			}
 		}
 	}
-	listening := time.Since(r.active) < m.quiet || time.Since(r.last.closed) < 2*r.longestDelay || time.Now().Before(listenUntil)
+	listening := time.Since(r.active) < m.quiet || time.Since(r.last.closed) < 2*r.longestDelay || keepListening
 	if busy || listening && !cancelled {
 		return false
 	}

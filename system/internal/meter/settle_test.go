@@ -44,7 +44,8 @@ func TestSettleWaitsForNotes(t *testing.T) {
 					time.Sleep(test.gap)
 					group := r.route.Open(r.context(), core.Request{})
 					if group.Close(nil); i == 0 && test.gate {
-						ctx = carry.With(ctx, inflight.ListenUntil(time.Now().Add(30*time.Second)))
+						first := time.Now()
+						ctx = carry.With(ctx, inflight.KeepListening(func() bool { return time.Since(first) < 30*time.Second }))
 					}
 					time.AfterFunc(delay, func() {
 						notes := httptest.NewRequest(http.MethodPost, m.url+chatPath, strings.NewReader(chat("Take notes.")))

@@ -86,10 +86,12 @@ func (r *run) earlierCaveats(system string, known []core.Caveat) (caveats []core
 // hasEarlierReplies reports whether the store answered in place of the system, with replies that are no newer than the
 // earlier run. It is no fault that the store answers in place of the model, when the system in front of it ran again.
 func (r *run) hasEarlierReplies(system core.Profile, p pairs) bool {
+	// The model and our reducers may be there only to compare with. In a run of nothing else, the model is what is tested.
+	if !system.Kind.Foreign() && slices.ContainsFunc(r.Config.Systems, func(other core.Profile) bool { return other.Kind.Foreign() }) {
+		return false
+	}
 	for i, row := range p.ours {
-		ranAgain := system.Kind == core.KindReducer || system.Kind == core.KindMetered ||
-			system.Kind == core.KindCommand && !row.Claims(system.Kind) ||
-			system.Kind == core.KindDirect && len(r.Config.Systems) > 1 // the model itself, as the baseline of such systems
+		ranAgain := system.Kind == core.KindMetered || system.Kind == core.KindCommand && !row.Claims(system.Kind)
 		if row.Reused == 0 || ranAgain {
 			continue
 		}

@@ -93,3 +93,17 @@ func TestStoredRepliesShowNoChangeUnlessTheSystemRanAgain(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoredBaselineNeedsASystemThatRanAgain(t *testing.T) {
+	for kind, fails := range map[core.Kind]bool{core.KindReducer: true, core.KindMetered: false} {
+		rows := func(reused int) *core.Result {
+			stored := func(row *core.Row) { row.Reused, row.Latency = reused, new(1.0) }
+			r := run(with(answers("baseline", times(100, 1)...), stored), with(answers("s", times(100, 1)...), stored))
+			r.Config.Systems[0].Kind, r.Config.Systems[1].Kind = core.KindDirect, kind
+			return r
+		}
+		if got := gatesAgainst(rows(1), rows(0)); strings.Contains(got, "--refresh") != fails {
+			t.Errorf("beside a %s system: %q", kind, got)
+		}
+	}
+}

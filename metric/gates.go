@@ -140,7 +140,9 @@ func savingShortfall(c *core.Comparison, least float64) string {
 	if c.NetSaving != nil {
 		text += ", with refetching included"
 	}
-	if *low < 0 {
+	if high != nil && *high <= 0 {
+		return text + ", so there is no saving."
+	} else if *low < 0 {
 		return text + ", so there may be no saving at all."
 	}
 	return fmt.Sprintf("%s, so the saving may be as low as %s.", text, roundedDown(*low))

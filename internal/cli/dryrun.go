@@ -22,6 +22,10 @@ func (a *app) dryRun(run core.Run, format string) error {
 	if format == "json" {
 		return a.printJSON(estimates)
 	}
+	if run.Datasets[0].Driver != nil { // then all of them are tasks
+		_, err := fmt.Fprintln(a.stdout, "The tasks and the agents are ready. Nothing was sent, so the price is not known: a run with -n 3 will show it.")
+		return err
+	}
 	total := core.Estimate{System: "total", InputUSD: new(0.0), UncachedUSD: new(0.0)}
 	for _, e := range estimates {
 		total.Requests, total.InputTokens = total.Requests+e.Requests, total.InputTokens+e.InputTokens

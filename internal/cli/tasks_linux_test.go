@@ -188,7 +188,8 @@ func TestTasksThatSendNothing(t *testing.T) {
 		{[]string{agentCommand, "--upstream", "offline"}, exitBadInput, "offline model"},
 	} {
 		p := b.start(c.args[0], c.args[1:]...)
-		if code := exitStatus(p.Wait()); code != c.code || !strings.Contains(p.said(), c.want) || len(b.provider.Ledger()) > 0 {
+		if code := exitStatus(p.Wait()); code != c.code || !strings.Contains(p.said(), c.want) ||
+			strings.Contains(p.stdout.String(), `"input_usd": 0`) || len(b.provider.Ledger()) > 0 {
 			t.Errorf("%q: exit code %d: %s", c.args, code, p.said())
 		}
 	}

@@ -37,6 +37,9 @@ func DryRun(ctx context.Context, run core.Run) ([]core.Estimate, error) {
 		var builder history.Builder
 		for _, item := range items {
 			if p.Datasets[item.Source].Driver != nil { // only the agent knows its requests
+				for i := range estimates {
+					estimates[i].InputUSD, estimates[i].UncachedUSD = nil, nil
+				}
 				continue
 			}
 			log := item.Example.Logged

@@ -174,7 +174,7 @@ func TestPageInBrowser(t *testing.T) {
 	for name, part := range map[string]func(tab){
 		"list": listsExamples, "address": keepsChoices, "scripts": marksAnswers, "steps": plotsSteps, "requests": plotsRequests,
 		"crowd": namesEverySystem, "decision": leadsWithTheDecision, "tasks": showsTasks, "conversations": listsConversations,
-		"links": followsLinks, "cap": showsOneCut, "failure": marksFailures, "fit": fitsPhoneAndPaper,
+		"links": followsLinks, "cap": showsOneCut, "failure": marksFailures, "fit": fitsPhoneAndPaper, "sharing": sharesContexts,
 	} {
 		t.Run(name, func(t *testing.T) { part(tab{t, browser.ctx}) })
 	}

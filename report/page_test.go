@@ -1,19 +1,25 @@
 package report_test
 
 import (
+	"context"
+	"fmt"
 	"html"
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 
+	cb "contextbench"
 	"contextbench/core"
+	"contextbench/evaluator"
 	"contextbench/internal/printable"
 	"contextbench/metric"
 	"contextbench/report/internal/brief"
+	"contextbench/system"
 )
 
 func listsExamples(page tab) {
@@ -142,6 +148,35 @@ func leadsWithTheDecision(page tab) {
 	page.expect(".headlines h2, .headlines p:nth-of-type(2) b", "good, compared with the earlier run;−0.350")
 	page.expect("#summary .marked th", "good score fell")
 	page.expect("main .use", "")
+}
+
+// sharesContexts has a crude system that loses every example, and a careful one that loses only the last five.
+func sharesContexts(page tab) {
+	var examples []cb.Example
+	for i := range 60 {
+		examples = append(examples, cb.Example{Context: fmt.Sprint("Ada", i), Question: fmt.Sprint(i), Answers: []string{fmt.Sprint("Ada", i)}})
+	}
+	model := cb.SystemFunc("baseline", func(_ context.Context, request cb.Request) (cb.Reply, error) {
+		return cb.Reply{Text: request.Context}, nil
+	})
+	losingFrom := func(name string, first int) cb.System {
+		return system.Rewriter(name, func(_ context.Context, request cb.Request) (cb.Request, error) {
+			if i, _ := strconv.Atoi(request.Question); i >= first {
+				request.Context = "nothing"
+			}
+			return request, nil
+		}, model)
+	}
+	r, err := cb.Evaluate(page.Context(), cb.Run{
+		Systems: []cb.System{model, losingFrom("crude", 0), losingFrom("mine", 55)}, Datasets: []cb.Dataset{cb.NewDataset("d", examples...)},
+		Evaluators: []cb.Evaluator{evaluator.AnswerQuality{}}, Metrics: metric.Standard(),
+	})
+	if err != nil {
+		page.Fatal(err)
+	}
+	page.follow(page.open(r, 1100) + "#system=mine&outcome=lost&open=d%2360")
+	page.expect(".example > summary .badge:last-child", strings.Repeat("full context;", 4)+"full context")
+	page.expect(".controls select:first-child option:checked", "mine")
 }
 
 func showsTasks(page tab) {

@@ -179,7 +179,7 @@ function stepOf(conversation, index) {
   const context = transcripts.length && contextView(example, transcripts, "", mostAffected(conversation, index));
   let text = el("p", "quiet absence", "This page has no room for the text of this step. The JSON and CSV reports have its replies.");
   if (example?.step) text = bodyOf(example, context, example.rows.some(row => row.score !== null || row.remarks));
-  else if (example) text = el("div", "body", part("Context", context || absenceOf(example.absence ?? "outranked")), example.rows.some(row => row.task) && repliesOf(example));
+  else if (example) text = el("div", "body", part("Context", context || absenceOf(example.absence ?? "outranked")));
   const note = (system, ...what) => el("p", "step-note", el("b", "", nameOf(system)), " ", ...what);
   return [
     el("h3", "", `Step ${steps[index]} of ${number(steps.at(-1))}`),
@@ -216,6 +216,8 @@ function billViews(current) {
       $("bills").replaceChildren(el("h3", "title", prompt ?? name),
         el("p", "quiet", [project, time && timeOf(time), model, conversation.key].filter(Boolean).map(isolated).join(" · ")),
         ...bills.some(Boolean) ? billsOf(conversation) : [el("p", "quiet absence", "This page does not have the steps of this conversation. The JSON report has all that is known.")]);
+      const task = conversation.examples?.get(0);
+      if (task?.rows.some(row => row.task)) $("bills").append(repliesOf(task));
       $("of").replaceChildren(...bills.flatMap((bill, system) => bill ? new Option(nameOf(system), system) : []));
       $("step").replaceChildren(new Option("Choose a step", ""));
       steps.forEach((step, i) => $("step").add(new Option([

@@ -123,7 +123,10 @@ func spendOf(r *core.Result, splits []brief.Split, systems []system) *spendChart
 		}
 		chart.Splits = append(chart.Splits, bars)
 	}
-	systems = slices.DeleteFunc(slices.Clone(systems), func(s system) bool { return !(s.figures.Get("cost_usd") > 0) || r.Spend[s.Name].ByTokenType == nil })
+	examples := r.Summary[r.Config.BaselineName()]["n"]
+	systems = slices.DeleteFunc(slices.Clone(systems), func(s system) bool { // one that ran fewer examples would look cheap
+		return !(s.figures.Get("cost_usd") > 0) || r.Spend[s.Name].ByTokenType == nil || s.figures["n"] != examples
+	})
 	if len(systems) < 2 {
 		return chart
 	}

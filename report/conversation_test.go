@@ -42,7 +42,8 @@ func replayed(page tab, answers ...string) *cb.Result {
 		}, model)
 	}
 	var examples []cb.Example
-	for name, calls := range map[string]int{"short": 2, "long": 5} {
+	for i, name := range []string{"short", "long"} {
+		calls := 2 + 3*i
 		messages := []cb.Message{prompt.NewMessage("system", "Be careful in the "+name+" one."), prompt.NewMessage("user", "Find the port.")}
 		for i := range calls {
 			call := cb.ToolCall{ID: fmt.Sprint("c", i), Type: "function", Function: cb.FunctionCall{Name: "read", Arguments: `{"why":"to see\n\"it\"","path":"a.conf"}`}}

@@ -42,7 +42,7 @@ function sorted(list, choice) {
 if (conversations.length) {
   // The page starts with the most expensive log, or else with a task that has a full text.
   const roots = conversations.filter(conversation => !conversation.nested);
-  const first = sorted(roots, "cost").find(({ bills, time, examples }) => bills && (time || examples?.get(0)?.transcripts));
+  const first = sorted(roots, "cost").find(({ bills, examples }) => bills && (!examples?.has(0) || examples.get(0).transcripts));
   const current = choices => byKey.get(choices.get("conversation")) ?? first ?? conversations[0];
   const header = $("listing").createTHead().insertRow(), body = $("listing").createTBody();
   const order = () => chosen().get("sort") ?? columns.at(-1).key;

@@ -1,19 +1,26 @@
-# Sourced by the scripts that start the real proxies. It needs Linux, Go, Python and bubblewrap.
+# Sourced by the other scripts. It needs Linux, Go and bubblewrap, and Python for the proxies.
 cache=${XDG_CACHE_HOME:-$HOME/.cache}
-TOOLS=${TOOLS:-$cache/context-bench-real-model}
+TOOLS=${TOOLS:-$cache/context-bench-scripts}
 repository=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 
 kompact='kompact proxy --host 127.0.0.1 --port {port} --no-otel --openai-base-url {upstream} --anthropic-base-url {upstream}'
+# After one short request, Kompact stops cutting prose until it restarts. With this header, which disables nothing, each
+# request leaves its settings as they were.
+kompact_header='X-Kompact-Disable: none'
 # Without its rate limit and its reply cache, Headroom forwards every request, however fast they come.
 headroom='headroom proxy --host 127.0.0.1 --port {port} --no-telemetry --stateless --no-subscription-tracking
           --no-rate-limit --no-cache --openai-api-url {upstream} --anthropic-api-url {upstream}'
 
-# build puts the proxies and context-bench into $TOOLS.
-build() {
+# install_proxies puts Kompact and Headroom into $TOOLS.
+install_proxies() {
   if [[ ! -x $TOOLS/python/bin/headroom ]]; then
     python3 -m venv "$TOOLS/python"
     "$TOOLS/python/bin/pip" install --quiet --requirement "$repository/integration/requirements.txt"
   fi
+}
+
+# build puts context-bench into $TOOLS.
+build() {
   go -C "$repository" build -o "$TOOLS/bin/context-bench" ./cmd/context-bench
 }
 

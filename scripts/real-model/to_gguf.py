@@ -1,4 +1,4 @@
-"""Downloads SmolLM2-135M-Instruct and writes it as GGUF, for llama.cpp, whose own converter needs PyTorch."""
+"""Downloads SmolLM2-1.7B-Instruct and writes it as GGUF, for llama.cpp, whose own converter needs PyTorch."""
 
 import json
 import sys
@@ -10,7 +10,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 def convert(target: str) -> None:
@@ -43,7 +43,7 @@ def convert(target: str) -> None:
         if count := heads.get(name.split(".")[-2]):  # llama.cpp interleaves the two halves of each rotary head
             tensor = tensor.reshape(count, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
         _, renamed = names.mapping[name.removesuffix(".weight")]
-        out.add_tensor(renamed + ".weight", tensor.astype(np.float32))
+        out.add_tensor(renamed + ".weight", tensor.astype(np.float32 if tensor.ndim == 1 else np.float16))
 
     out.write_header_to_file()
     out.write_kv_data_to_file()

@@ -2,6 +2,7 @@
 package docs
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -36,7 +37,7 @@ var (
 	unlinked = regexp.MustCompile(`[^\pL\pN _-]`)
 )
 
-// TestExamples runs the blocks of a page that are fenced as sh, in order, in a fresh home folder that holds a log of
+// TestExamples runs the blocks of a page that are fenced as sh or python, in order, in a fresh home folder with a log of
 // Claude Code and a recording, calls.jsonl. A block whose first line is a comment such as "# name.py" is saved there
 // as that file. An example that needs a key, the network, a fixed port or another program must be an
 // indented block instead.
@@ -47,6 +48,9 @@ func TestExamples(t *testing.T) {
 			language, code := block[1], block[2]
 			if name := fileName.FindStringSubmatch(code); name != nil {
 				write(t, filepath.Join(home, name[1]), code)
+			} else if language == "python" {
+				installPython(t, home)
+				run(t, home, need.Program(t, "python3"), "-c", code)
 			} else if language == "sh" {
 				if strings.Contains(code, "python3") {
 					need.Program(t, "python3")
@@ -162,6 +166,19 @@ func newHome(t *testing.T) string {
 	write(t, filepath.Join(home, ".claude", "projects", "notes", "s.jsonl"), log.String())
 	write(t, filepath.Join(home, "calls.jsonl"), read(t, "../internal/cli/testdata/store-v2/calls.jsonl"))
 	return home
+}
+
+// installPython puts our Python package into a folder, with this test binary as its engine.
+func installPython(t *testing.T, folder string) {
+	folder = filepath.Join(folder, "context_bench")
+	if _, err := os.Stat(folder); err == nil {
+		return
+	}
+	engine := filepath.Join(folder, "bin", "context-bench")
+	if err := errors.Join(os.CopyFS(folder, os.DirFS("../python/context_bench")), os.RemoveAll(filepath.Dir(engine)),
+		os.Mkdir(filepath.Dir(engine), 0o700), os.Symlink(need.Program(t, "context-bench"), engine)); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func read(t *testing.T, path string) string {

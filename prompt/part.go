@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -99,6 +100,25 @@ func (p Part) WithText(text string) Part {
 	quoted := quote(text)
 	p.raw, p.to, p.text = p.raw[:p.from]+quoted+p.raw[p.to:], p.from+int32(len(quoted)), strings.ToValidUTF8(text, "\uFFFD")
 	return p
+}
+
+// FilesAsText returns p with text in place of each image or file that it holds, if it is a result. Its mark stays.
+func (p Part) FilesAsText(text string) Part {
+	if p.kind != Result || len(p.blobs) == 0 {
+		return p
+	}
+	var blocks []Part
+	for _, entry := range gjson.Get(p.raw, p.slot).Array() {
+		block := parseBlock(entry.Raw)
+		if len(block.blobs) > 0 && slices.Contains([]string{"image", "document", "file", "input_file"}, block.blobs[0].Type) {
+			block = parseBlock(`{"type":"` + cmp.Or(textTypes[p.slot], "text") + `","text":` + quote(text) + `}`).WithMark(block.mark)
+		}
+		blocks = append(blocks, block)
+	}
+	if p.slot == whole {
+		return p.reread(list(blocks))
+	}
+	return p.reread(set(p.raw, p.slot, list(blocks)))
 }
 
 // reread returns the part that raw is, in the place of p.

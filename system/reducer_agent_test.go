@@ -145,3 +145,31 @@ func TestCompactHasTheModelWriteTheSummaryAndPaysForIt(t *testing.T) {
 		}
 	}
 }
+
+func TestMaskRemovesScreenshotsWithTheirResults(t *testing.T) {
+	const image = `{"type":"image","source":{"type":"base64","media_type":"image/png","data":"AAAA"}}`
+	for _, c := range []struct {
+		result string
+		blobs  int
+	}{
+		{`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":[` + image + `],"cache_control":{"type":"ephemeral"}}]}`, 0},
+		{`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":[{"type":"text","text":"Done."},` + image + `]}]}`, 0},
+		{`{"role":"tool","tool_call_id":"a","content":[{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA"}}]}`, 0},
+		{`{"type":"function_call_output","call_id":"a","output":[{"type":"input_image","image_url":"data:image/png;base64,AAAA"}]}`, 0},
+		{`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":[{"type":"tool_reference","tool_name":"Edit"},` + image + `]}]}`, 1},
+	} {
+		old, err := prompt.ParseMessage(c.result)
+		if err != nil {
+			t.Fatal(err)
+		}
+		history := slices.Concat(toolStep("a", "Look", "")[:1], []cb.Message{old}, toolStep("b", "Read", "new"))
+		reply, err := reducerOf(t, "mask:1", nil).Process(t.Context(), cb.Request{History: history, Envelope: &cb.Envelope{}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := reply.Forwarded[0].Messages[1].Parts[0]
+		if !strings.HasPrefix(got.Text(), "[This old result") || len(got.Blobs()) != c.blobs || got.ID() != "a" || got.Mark() != old.Parts[0].Mark() {
+			t.Errorf("%s became %+v", c.result, got)
+		}
+	}
+}

@@ -21,6 +21,8 @@ type resultEdit struct {
 	change func(ctx context.Context, text string, call prompt.Part) (string, error)
 	// oldest, if set, limits the change to so many of n results.
 	oldest func(n int) int
+	// withFiles is set if a result's images and files go with its text.
+	withFiles bool
 }
 
 const (
@@ -31,7 +33,8 @@ const (
 // mask keeps at least the last k results. It masks k more only once 2k are whole, since each batch breaks the cache.
 func mask(k int) *resultEdit {
 	return &resultEdit{
-		oldest: func(n int) int { return max((n-k)/k*k, 0) },
+		withFiles: true,
+		oldest:    func(n int) int { return max((n-k)/k*k, 0) },
 		change: func(_ context.Context, text string, _ prompt.Part) (string, error) {
 			if text == "" {
 				return text, nil
@@ -110,6 +113,9 @@ func (e *resultEdit) apply(ctx context.Context, request core.Request) (_ core.Re
 			}
 			if part.Kind() != prompt.Result || i >= changed {
 				continue
+			}
+			if e.withFiles {
+				part = part.FilesAsText(elided)
 			}
 			text, err := e.change(ctx, part.Text(), s.calls[part.ID()])
 			if i++; err != nil {

@@ -18,8 +18,8 @@ import (
 func NewReducer(r Reduction, upstream core.System) core.System {
 	s := &reducer{front: newFront(r.String(), core.KindReducer, r.settings(), upstream), reduction: r}
 	encoding, _ := tokens.ForModel(s.profile.Model)
-	for step := &r; step != nil && r.valid(); step = step.Then {
-		s.stages = append(s.stages, step.stage(encoding, upstream))
+	if r.valid() {
+		s.reduce = r.chain(encoding, upstream)
 	}
 	// A reducer is our own code, so a stored reply stands for it. One that asks for summaries must see them again.
 	if upstream == nil || core.ProfileOf(upstream).Kind.Transparent() {
@@ -37,19 +37,38 @@ func NewReducer(r Reduction, upstream core.System) core.System {
 type reducer struct {
 	front
 	reduction Reduction
-	stages    []stage
+	reduce    stage
 }
 
 // A stage changes a request, and returns any calls that it made to the model for that.
 type stage func(context.Context, core.Request) (core.Request, []core.Call, error)
 
-func (r Reduction) stage(encoding *tokens.Encoding, upstream core.System) stage {
+// chain returns r and the reductions after it as one stage.
+func (r *Reduction) chain(encoding *tokens.Encoding, upstream core.System) stage {
+	if r == nil {
+		return func(_ context.Context, request core.Request) (core.Request, []core.Call, error) {
+			return request, nil, nil
+		}
+	}
+	rest := r.Then.chain(encoding, upstream)
+	first := r.stage(encoding, upstream, rest)
+	return func(ctx context.Context, request core.Request) (core.Request, []core.Call, error) {
+		request, made, err := first(ctx, request)
+		if err != nil {
+			return request, made, err
+		}
+		request, calls, err := rest(ctx, request)
+		return request, append(made, calls...), err
+	}
+}
+
+func (r Reduction) stage(encoding *tokens.Encoding, upstream core.System, rest stage) stage {
 	change := func(_ context.Context, request core.Request) (core.Request, error) {
 		return r.cut(encoding, request), nil
 	}
 	switch n := int(r.Keep); r.Method {
 	case "compact":
-		return (&compactor{n, upstream}).compact
+		return (&compactor{n, upstream, rest}).compact
 	case "mask":
 		change = mask(n).apply
 	case "cap":
@@ -72,17 +91,13 @@ func (r Reduction) stage(encoding *tokens.Encoding, upstream core.System) stage 
 }
 
 func (s *reducer) Process(ctx context.Context, request core.Request) (reply core.Reply, err error) {
-	if s.stages == nil {
+	if s.reduce == nil {
 		return reply, core.Fatal("reducer %q: %s", s.reduction, reducerUsage)
 	}
 	start := time.Now()
-	var made []core.Call
-	for _, stage := range s.stages {
-		var calls []core.Call
-		request, calls, err = stage(ctx, request)
-		if made = append(made, calls...); err != nil {
-			return core.Reply{Forwarded: made}, err
-		}
+	request, made, err := s.reduce(ctx, request)
+	if err != nil {
+		return core.Reply{Forwarded: made}, err
 	}
 	reply, err = s.forward(ctx, request, time.Since(start))
 	if made != nil {

@@ -23,6 +23,8 @@ import (
 type compactor struct {
 	limit    int // in the provider's tokens
 	upstream core.System
+	// rest is the reducers that follow. They change the request for a summary too, or it would not match the cache.
+	rest stage
 }
 
 const (
@@ -91,10 +93,19 @@ func (c *compactor) compact(ctx context.Context, request core.Request) (_ core.R
 		if next.from += dropped; size <= scope.Compaction.Remaining || earlier != nil && next.from <= earlier.from {
 			return request, nil, nil // it would save nothing
 		}
+	}
+	if asking, calls, err = c.rest(ctx, asking); err != nil {
+		return request, calls, err
+	}
+	var own []core.Call
+	if log != nil {
 		call, _ := asking.Call() // the request itself has been laid out
 		call.Usage = &core.Usage{CompletionTokens: scope.Compaction.Summary}
-		calls = []core.Call{call}
-	} else if summary, calls, err = c.summarise(ctx, asking); err != nil {
+		own = []core.Call{call}
+	} else {
+		summary, own, err = c.summarise(ctx, asking)
+	}
+	if calls = append(calls, own...); err != nil {
 		return request, calls, err
 	}
 	calls[len(calls)-1].Summary = true

@@ -24,6 +24,7 @@ type Account struct {
 	mu              sync.Mutex
 	sent, forwarded history.Builder
 	replay          replay.Conversation
+	terms           core.Receipt // of the last step that was replayed, without that step's own fees
 }
 
 // A caller tells apart those who must not profit from each other's cache: systems, and the repeats of one.
@@ -208,12 +209,13 @@ func (a *Account) simulate(e *Entry, c *Call, x *Exchange) {
 	if envelope := x.Request.Envelope; envelope == nil || envelope.Model != e.Model { // the model that served the log was not asked
 		logged.Receipt.Model = ""
 	}
-	if e.Receipt = logged.Receipt; c.Summary {
-		e.Usage = a.replay.Summary(e.Model, c.Prompt, x.Log)
-		e.Usage.CompletionTokens, e.Receipt.WebSearches, e.Receipt.Unbilled = c.Usage.CompletionTokens, 0, false
+	a.terms = logged.Receipt
+	if a.terms.WebSearches, a.terms.Unbilled = 0, false; c.Summary {
+		e.Usage, e.Receipt = a.replay.Summary(e.Model, c.Prompt, x.Log), a.terms
+		e.Usage.CompletionTokens = c.Usage.CompletionTokens
 		return
 	}
-	e.Usage = a.replay.Step(e.Model, c.Prompt, x.Sent, x.Log)
+	e.Usage, e.Receipt = a.replay.Step(e.Model, c.Prompt, x.Sent, x.Log), logged.Receipt
 	e.Usage.CompletionTokens = logged.Usage.CompletionTokens
 }
 
@@ -227,5 +229,5 @@ func (a *Account) loggedCompaction(order Order, logged *core.Compaction) *Call {
 	if order.Model = model; a.payer.Kind.Transparent() {
 		kinds = a.sent.Kinds
 	}
-	return &Call{Prompt: p, Kinds: kinds, Entry: &Entry{Order: order, Usage: usage, Alone: usage, Summary: true}}
+	return &Call{Prompt: p, Kinds: kinds, Entry: &Entry{Order: order, Receipt: a.terms, Usage: usage, Alone: usage, Summary: true}}
 }

@@ -254,3 +254,38 @@ func TestCompactionInAReplayIsBilledAndWaitsForGrowth(t *testing.T) {
 	}
 	near(t, "a limit that is never reached", cost(result, 2), cost(result, 0), 1e-9)
 }
+
+func TestASummaryReadsTheCacheThatLaterReducersWrote(t *testing.T) {
+	path, _ := session{model: claude, mark: prompt.ShortMark, steps: 60}.hold(t, unchanged)
+	result, summaries := replay(t, path, claude, unchanged, reducer("compact:28k+cap:300")), 0
+	for _, row := range result.BySystem()["compact:28k+cap:300"] {
+		if charge := row.Metadata.Charges[0]; charge.Summary {
+			if summaries++; charge.CacheReadTokens < charge.PromptTokens*9/10 {
+				t.Errorf("step %d: the summary read %d of %d tokens", row.Step, charge.CacheReadTokens, charge.PromptTokens)
+			}
+		}
+	}
+	if summaries == 0 {
+		t.Error("nothing was summarised")
+	}
+}
+
+func TestTheAgentsOwnSummaryIsPricedLikeItsOtherCalls(t *testing.T) {
+	step := func(n int, text string, compaction *core.Compaction) cb.Example {
+		reply := &cb.Reply{Text: "Done.", Usage: &cb.Usage{PromptTokens: 10, CompletionTokens: 2}, Receipt: core.Receipt{Tier: "priority", WebSearches: 1}}
+		return cb.Example{
+			ID: text, Group: "one", Step: n, Messages: []cb.Message{prompt.NewMessage("user", text)},
+			Envelope: &core.Envelope{API: prompt.Chat, Model: "gpt-5.4"}, Logged: &core.Logged{Reply: reply, Compaction: compaction},
+		}
+	}
+	offline := must(system.StartOffline(""))
+	defer offline.Close()
+	result := must(cb.Evaluate(t.Context(), cb.Run{
+		Datasets: []cb.Dataset{cb.NewDataset("log", step(1, "A task.", nil), step(2, "A summary.", &core.Compaction{SummaryTokens: 100}))},
+		Systems:  []cb.System{must(system.NewDirect("baseline", offline.Endpoint("baseline", system.Endpoint{})))},
+	}))
+	charges := result.Rows[1].Metadata.Charges
+	if i := slices.IndexFunc(charges, func(c core.Charge) bool { return c.Summary }); i < 0 || charges[i].Tier != "priority" || charges[i].WebSearches != 0 {
+		t.Errorf("the charges are %+v", charges)
+	}
+}

@@ -27,6 +27,9 @@ func (a *app) reportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for _, warning := range r.PriceWarnings(result) {
+				a.Say(warning)
+			}
 			saving := r.Save(result, a.Say)
 			if _, err := a.print(result, r.Format); saving != nil || err != nil {
 				return errors.Join(saving, err)

@@ -77,6 +77,9 @@ func (a *app) run(s *spec.Spec) error {
 	if err = s.ShownError(err); result == nil || len(result.Rows) == 0 && err != nil {
 		return err
 	}
+	for _, warning := range s.PriceWarnings(result) {
+		a.Say(warning)
+	}
 	shown := s.Shown(result)
 	if err := errors.Join(err, a.deliver(shown, s.Output)); err != nil {
 		return err

@@ -101,6 +101,9 @@ func (r *run) unpriced() string {
 		}
 		text += fmt.Sprintf(", so all dollar figures leave out %s of %s", Whole(float64(n)), Count(base.conversations, noun))
 	}
+	if r.replay { // most of an agent's tokens are cached
+		return text + ". Give a price with --price MODEL=IN,OUT,READ,WRITE,HOUR or --prices."
+	}
 	return text + ". Give a price with --price MODEL=IN,OUT or --prices."
 }
 

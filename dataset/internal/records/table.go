@@ -49,15 +49,11 @@ func readTable(s *stream, r io.Reader) error {
 	if len(bytes.TrimSpace(head)) == 0 {
 		return nil
 	}
-	text = buffered
-	if first, _, _ := bytes.Cut(head, []byte("\n")); bytes.ContainsRune(bytes.TrimRight(first, "\r"), '\r') {
-		text, head = oldMacLines{buffered}, bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
-	}
 	dialect, offset, err := findHeader(s, head)
 	if err != nil {
 		return err
 	}
-	w := &window{r: text, line: 1 + bytes.Count(head[:offset], []byte("\n"))}
+	w := &window{r: buffered, line: 1 + bytes.Count(head[:offset], []byte("\n"))}
 	if _, err := buffered.Discard(offset); err != nil {
 		return err
 	}
@@ -177,15 +173,6 @@ func (c *cellCounter) Read(p []byte) (int, error) {
 			c.atStart = false
 		}
 	}
-	return n, err
-}
-
-// oldMacLines reads text whose lines end in a bare carriage return, as one of Excel's CSV formats has them.
-type oldMacLines struct{ io.Reader }
-
-func (r oldMacLines) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
 	return n, err
 }
 

@@ -20,7 +20,7 @@ const bufferSize = 64 << 10
 
 var errNotText = errors.New("these bytes are not UTF-8 text: save the file as UTF-8")
 
-// OpenText returns the text in r, without its byte order mark.
+// OpenText returns the text in r, without its byte order mark. If its lines end in a bare carriage return, they get a line feed instead.
 func OpenText(name string, r io.Reader) (io.Reader, error) {
 	r = bufio.NewReaderSize(r, bufferSize)
 	switch strings.ToLower(filepath.Ext(name)) {
@@ -37,7 +37,21 @@ func OpenText(name string, r io.Reader) (io.Reader, error) {
 		}
 		r = unpacked
 	}
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop)), nil
+	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), bufferSize)
+	head, _ := text.Peek(bufferSize) // an error comes again after these bytes
+	if first, _, _ := bytes.Cut(head, []byte("\n")); bytes.ContainsRune(bytes.TrimRight(first, "\r"), '\r') {
+		return oldMacLines{text}, nil
+	}
+	return text, nil
+}
+
+// oldMacLines reads text whose lines end in a bare carriage return, as one of Excel's CSV formats has them.
+type oldMacLines struct{ io.Reader }
+
+func (r oldMacLines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }

@@ -112,3 +112,14 @@ func TestOldFilesAreReadOnlyIfANewerLogContinuesThem(t *testing.T) {
 		t.Errorf("no step of %d continues the old log", len(last))
 	}
 }
+
+func TestLinesMayEndInACarriageReturn(t *testing.T) {
+	wantSteps(t, folder(t, "s.jsonl", strings.ReplaceAll(exchanged(1, "go"), "\n", "\r")), "go > re go")
+}
+
+func TestARefusedFileIsNotAmongThoseRead(t *testing.T) {
+	log := folder(t, "s.jsonl", exchanged(1, "go"), "events.jsonl", lines(`{"type":"session.start","data":{},"timestamp":"2026-03-01T12:00:00Z"}`))
+	if len(log.Files) != 1 || len(log.Unreadable) != 1 {
+		t.Errorf("read %v, and refused %v", log.Files, log.Unreadable)
+	}
+}

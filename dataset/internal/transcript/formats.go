@@ -3,6 +3,7 @@ package transcript
 import "time"
 
 type format struct {
+	// name is empty for a format whose files are refused.
 	name string
 	// has reports whether a file with such a record is in the format.
 	has  func(object) bool
@@ -21,7 +22,7 @@ func formats() []format {
 		{geminiFormat, isGemini, (*reader).readGemini},
 		{miniFormat, isMini, (*reader).readMini},
 		unread("Copilot CLI", isCopilot), unread("Cline", isCline), unread("SWE-agent", isSWEAgent), unread("OpenHands", isOpenHands),
-		{"printed output", isPrinted, refusePrinted},
+		{has: isPrinted, read: refusePrinted},
 		{"ATIF", isATIF, (*reader).readATIF},
 		{"LiteLLM", isLiteLLM, (*reader).readLiteLLM},
 		{"batch", isBatch, (*reader).readBatch},

@@ -250,3 +250,19 @@ func TestLiteLLM(t *testing.T) {
 		t.Errorf("%+v, %+v", e, steps[1].Logged.Reply)
 	}
 }
+
+func TestACompactionIsFoundAmongLoggedRequests(t *testing.T) {
+	const summary = "The user wants the totals in cart/total.go rounded to whole cents."
+	call := func(reply string, texts ...string) string {
+		return `{"path":"/v1/chat/completions","headers":{"x-session-id":"s"},"body":` + chat(texts...) +
+			`,"response":` + strings.Replace(completion, "said", reply, 1) + `}`
+	}
+	log := folder(t, "r.jsonl", lines(
+		call(`<analysis>\nWe read the cart, its tests and the notes on rounding, and then changed nothing at all.\n</analysis>\n<summary>\n`+summary+`</summary>`, "a", "A", "Summarise."),
+		call("A title", "Name this session."),
+		call("B", "Here is what came before:\n"+summary+"\nGo on."),
+		call("C", "Here is what came before:\n"+summary+"\nGo on.", "B", "b"),
+		call("D", "Something else."),
+	))
+	wantCompactions(t, log, nil, nil, &core.Compaction{PromptTokens: 9, SummaryTokens: 2, IsStep: true}, nil, nil)
+}

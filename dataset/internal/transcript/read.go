@@ -132,7 +132,9 @@ func open(path string, use func(File) error) error {
 
 // file reads a log, and notes its format on the steps that it adds.
 func (r *reader) file(f File, format *format) error {
-	r.Files[format.name]++
+	if format.name != "" {
+		r.Files[format.name]++
+	}
 	r.files, r.run = r.files+1, nil
 	conversations, requests := len(r.Conversations), len(r.requests)
 	err := format.read(r, f)

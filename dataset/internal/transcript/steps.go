@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
@@ -51,6 +52,8 @@ func (l *Log) Steps(c *Conversation) ([]core.Example, error) {
 	for i, parent := range parents {
 		if parent >= 0 {
 			complete(examples[parent].Logged, examples[i].Messages[len(examples[parent].Messages):])
+		} else if !c.Rebuilt {
+			examples[i].Logged.Compaction = findCompaction(examples[:i], &examples[i])
 		}
 	}
 	if c.Toolless {
@@ -164,6 +167,28 @@ func complete(logged *core.Logged, added []prompt.Message) {
 		logged.Reply = new(core.ReplyOf(added[:end:end]...))
 		logged.Reply.Usage, logged.Reply.Receipt = old.Usage, old.Receipt
 	}
+}
+
+// findCompaction recognises a compaction among requests that were logged as they were sent: a step has fewer messages
+// than one just before it, and gives that one's reply as the user's words. Agents trim a summary and add to it, so only
+// the longest line of its second half is looked for.
+func findCompaction(earlier []core.Example, step *core.Example) *core.Compaction {
+	const recent, shortestLine = 3, 40 // steps, since an agent makes side calls too; and bytes
+	for _, asking := range slices.Backward(earlier[max(len(earlier)-recent, 0):]) {
+		reply := asking.Logged.Reply
+		if reply == nil || !reply.Usage.Known() || len(asking.Messages) <= len(step.Messages) {
+			continue
+		}
+		line := strings.TrimSpace(slices.MaxFunc(strings.Split(reply.Text[len(reply.Text)/2:], "\n"), func(a, b string) int { return len(a) - len(b) }))
+		line, _, _ = strings.Cut(line, "</") // a closing tag, which the agent removes
+		quotes := func(m prompt.Message) bool {
+			return m.Role == "user" && !m.Has(prompt.Result) && strings.Contains(m.Text(), line)
+		}
+		if len(line) >= shortestLine && slices.ContainsFunc(step.Messages, quotes) && !slices.ContainsFunc(asking.Messages, quotes) {
+			return &core.Compaction{PromptTokens: reply.Usage.PromptTokens, SummaryTokens: reply.Usage.CompletionTokens, IsStep: true}
+		}
+	}
+	return nil
 }
 
 // deriveTools returns schemas with the arguments that the conversation's calls have.

@@ -7,7 +7,7 @@ import (
 
 // unread returns the format of an agent whose logs cannot be replayed. Knowing them keeps them from being read as records.
 func unread(agent string, has func(object) bool) format {
-	return format{name: agent, has: has, read: func(_ *reader, f File) error {
+	return format{has: has, read: func(_ *reader, f File) error {
 		return fmt.Errorf("%s is a log of %s, which cannot be replayed: run the agent under `context-bench record`, and replay that recording", f.Path, agent)
 	}}
 }

@@ -62,8 +62,6 @@ func (r *runner) driveAgent(ctx context.Context, run *systemRun, driver core.Dri
 		return pace.ErrStopped
 	case err != nil:
 		return cmp.Or(failure, err)
-	case failure != nil && !task.Passed: // the agent gave up on a request that failed, which says nothing of its work
-		return failure
 	}
 	run.task = &task
 	r.checkStored(stored.Finish(task))

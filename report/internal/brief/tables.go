@@ -147,7 +147,11 @@ func (r *run) cost() Table {
 	}
 	t := r.table("Tokens and dollars", r.notInMain(names), Figure)
 	if slices.Contains(names, "mean_output_tokens") {
-		t.Notes = append(t.Notes, "The mean prompt is in tokens, before and after the system changed it.")
+		note := "The mean prompt is in tokens, before and after the system changed it."
+		if r.any(func(s *system) bool { return s.figures["mean_steps"] > 1 }) {
+			note += " The prompts of all the steps of a task are added together."
+		}
+		t.Notes = append(t.Notes, note)
 	}
 	if slices.Contains(names, "answer_retention") {
 		kept := "examples where the answer"

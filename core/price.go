@@ -266,19 +266,3 @@ func (c Charge) Billed(table *Prices) *float64 {
 func BilledUSD(charges []Charge, table *Prices) *float64 {
 	return (&rowPricer{table: table}).billed(charges)
 }
-
-// total is nil if there is no charge, or one has no price.
-func total(charges []Charge, price func(Charge) *float64) *float64 {
-	if len(charges) == 0 {
-		return nil
-	}
-	sum := 0.0
-	for _, c := range charges {
-		usd := price(c)
-		if usd == nil {
-			return nil
-		}
-		sum += *usd
-	}
-	return &sum
-}

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Analysis decides how rows become figures. It can be changed for a saved run without asking anything again.
+// Analysis decides how rows become figures. It can be changed for a saved run without any new request.
 type Analysis struct {
 	// ScoreField is the main score of every example. Left empty, each has its own.
 	ScoreField string `json:"score_field,omitempty"`

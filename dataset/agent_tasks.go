@@ -70,7 +70,8 @@ func isTask(fields records.Fields) bool {
 	return has("repo") && has("check")
 }
 
-// readTask also returns the names of the fields that it does not know. Renamed is as [Options.Fields].
+// readTask reads one task, and also returns the names of the fields that it does not know. renamed has the same meaning
+// as [Options.Fields].
 func readTask(record records.Record, renamed map[string]string) (e core.Example, unknown []string, err error) {
 	texts, detail := map[string]string{}, map[string]any{}
 	for _, field := range record.Fields {

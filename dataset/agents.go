@@ -24,7 +24,7 @@ var agentTasks = Benchmark{
 			return core.Dataset{}, err
 		}
 		dataset := series(size, o, tasks.Set{Size: size, Seed: o.seed()}.Example)
-		// Overlap with the answer's words says nothing about a task.
+		// Shared words do not show whether a task was solved.
 		dataset.Start, dataset.Evaluators = tasks.Start, []core.Evaluator{tasks.Checker{}, core.OnDemand(evaluator.AnswerQuality{})}
 		return dataset, nil
 	},

@@ -77,7 +77,7 @@ func readAPIGenQueries(l *loader) {
 	}
 }
 
-// freeText lists the tools of APIGen-MT whose arguments no other wording would match.
+// freeText lists the tools of APIGen-MT whose arguments are free text. A reply in other words could never match them.
 var freeText = []string{"think", "calculate", "transfer_to_human_agents"}
 
 func readAPIGenConversations(l *loader) {
@@ -130,7 +130,8 @@ conversations:
 	}
 }
 
-// addCalls adds example with calls as its reference, unless they disagree with functions, which declared spells out.
+// addCalls adds example with calls as its reference. It leaves the example out if the calls do not fit functions.
+// declared is the JSON of those functions.
 func (l *loader) addCalls(example core.Example, functions []function, declared json.RawMessage, calls []apiGenCall) {
 	var expected []expectedCall
 	for _, call := range calls {
@@ -177,7 +178,7 @@ type parameterSchema struct {
 	Default     json.RawMessage  `json:"default,omitempty"`
 }
 
-// options rewrites an object, or each in a list of them, to map its keys to lists of accepted values.
+// options rewrites an object so that each key maps to a list of accepted values. In a list, it rewrites each object.
 func (s parameterSchema) options(value json.RawMessage) json.RawMessage {
 	var object map[string]json.RawMessage
 	var list []json.RawMessage
@@ -219,7 +220,8 @@ func (t pythonTool) function() function {
 	return f
 }
 
-// typed returns a default in the parameter's own type, or nil if it has no such form. Many are given as text.
+// typed converts a default value to the parameter's own type, since many defaults are given as text. It returns nil if
+// that is not possible.
 func (s parameterSchema) typed(value json.RawMessage) json.RawMessage {
 	var text string
 	if s.Type != "string" && json.Unmarshal(value, &text) == nil {
@@ -233,7 +235,8 @@ func (s parameterSchema) typed(value json.RawMessage) json.RawMessage {
 	return value
 }
 
-// schemaOf reads a Python type in lower case. What JSON cannot express, such as a function, is passed as text.
+// schemaOf converts a Python type, in lower case, to a JSON schema. A type that JSON cannot express, such as a function,
+// becomes a string.
 func schemaOf(python string) parameterSchema {
 	name, inner := strings.TrimSpace(python), ""
 	if i := strings.IndexAny(name, "[,]"); i >= 0 {

@@ -29,10 +29,10 @@ type Benchmark struct {
 	// A generated set takes any size, and lists a few as examples.
 	Configs []string `json:"configs,omitempty"`
 	Default string   `json:"default_config,omitempty"`
-	// Note says what is sent, and how the score stands to the official one.
+	// Note says what is sent, and how the score differs from the official one.
 	Note string `json:"note,omitempty"`
 
-	// A published benchmark has files and read. Both get a config in its canonical spelling.
+	// A published benchmark sets files and read. Both functions get the config in its canonical spelling.
 	files func(config string) []sourceFile
 	read  func(*loader)
 	// generate makes a set that needs no download. It gets Default for a bare name, checks the config itself, and
@@ -122,14 +122,15 @@ func Pull(ctx context.Context, spec string, o Options) error {
 
 var separators = strings.NewReplacer("_", "-", " ", "-")
 
-// fold lets names be typed in any letter case and with either separator.
+// fold normalises a name, so that it can be typed in any letter case and with either separator.
 func fold(name string) string { return separators.Replace(strings.ToLower(name)) }
 
 func indexOf(names []string, name string) int {
 	return slices.IndexFunc(names, func(known string) bool { return fold(known) == fold(name) })
 }
 
-// suggestion offers the nearest of names, if one is near. A name that holds the typed text counts as two edits away.
+// suggestion proposes the name that is closest to the typed one, if any is close. A name that contains the typed text
+// counts as two edits away.
 func suggestion(names []string, typed string) string {
 	typed = fold(typed)
 	offer, least := "", len(typed)/2+2

@@ -15,7 +15,7 @@ func pythonBlock(code string) string { return "```python\n" + strings.Trim(code,
 var humanEval = Benchmark{
 	Name: "humaneval", Task: "complete a Python function", MainScore: "pass_at_1", Size: "164", Licence: "MIT",
 	LittleContext: true, Note: "The official tests, run on one reply in a sandbox.",
-	files: always(hub.Repo{Name: "openai/openai_humaneval", Pin: "7dce6050a7d6d172f3cc5c32aa97f52fa1a2e544"},
+	files: sameFiles(hub.Repo{Name: "openai/openai_humaneval", Pin: "7dce6050a7d6d172f3cc5c32aa97f52fa1a2e544"},
 		"openai_humaneval"+testShard),
 	read: func(l *loader) {
 		type row struct {
@@ -92,7 +92,7 @@ func localisation(name, repo, pin, size string) Benchmark {
 		Licence: "MIT; issues vary", LittleContext: true,
 		Note: "Not the official share of issues resolved, which needs each project's tests in a container. The context " +
 			"is the issue alone, and the score is the F1 of the files named against those that the real fix changed.",
-		files: always(hub.Repo{Name: "princeton-nlp/" + repo, Pin: pin}, "data"+testShard),
+		files: sameFiles(hub.Repo{Name: "princeton-nlp/" + repo, Pin: pin}, "data"+testShard),
 		read: func(l *loader) {
 			type row struct {
 				ID    string `json:"instance_id"`

@@ -8,12 +8,12 @@ import (
 	"contextbench/evaluator"
 )
 
-// DROP: Dua et al., 2019. This copy keeps each annotator's spans together, which ucinlp/drop does not.
+// DROP: Dua et al., 2019. We use this copy because it keeps each annotator's spans together, and ucinlp/drop does not.
 var drop = Benchmark{
 	Name: "drop", Task: "QA with counting and arithmetic", MainScore: "f1", Size: "9,536", Licence: "CC BY-SA 4.0",
 	LittleContext: true,
 	Note:          "Official F1 and exact match, which align the spans of an answer and require its numbers.",
-	files: always(hub.Repo{Name: "EleutherAI/drop", Pin: "619386fc7ffe6dace3cc6d3483c69b164ebf6bf3"},
+	files: sameFiles(hub.Repo{Name: "EleutherAI/drop", Pin: "619386fc7ffe6dace3cc6d3483c69b164ebf6bf3"},
 		"drop_validation.parquet"),
 	read: func(l *loader) {
 		type row struct {

@@ -16,7 +16,7 @@ var ifEval = Benchmark{
 	LittleContext: true,
 	Note: "The prompt is sent unchanged, and passes if every instruction is met. Our detectors of language and of " +
 		"sentences are not the official ones.",
-	files: always(hub.Repo{Name: "google/IFEval", Pin: "966cd89545d6b6acfd7638bc708b98261ca58e84"},
+	files: sameFiles(hub.Repo{Name: "google/IFEval", Pin: "966cd89545d6b6acfd7638bc708b98261ca58e84"},
 		"ifeval_input_data.jsonl"),
 	read: func(l *loader) {
 		type row struct {
@@ -39,13 +39,13 @@ var ifEval = Benchmark{
 	},
 }
 
-// AlpacaEval: Li et al., 2023. Its column output is another model's reply, and so no reference.
+// AlpacaEval: Li et al., 2023. Its "output" column holds another model's reply, so we do not use it as a reference.
 var alpacaEval = Benchmark{
 	Name: "alpaca-eval", Task: "open instructions", MainScore: "judge_score", Size: "805", Licence: "CC BY-NC 4.0",
 	LittleContext: true, Configs: strings.Fields("all helpful_base koala oasst selfinstruct vicuna"), Default: "all",
 	Note: "It has no score without a judge. The official figure is a win rate against GPT-4 Turbo; our judge rates " +
 		"each reply by itself.",
-	files: always(hub.Repo{Name: "tatsu-lab/alpaca_eval", Pin: "2edc6fad8be6b14ea7230aabfd08188da6b8b814"},
+	files: sameFiles(hub.Repo{Name: "tatsu-lab/alpaca_eval", Pin: "2edc6fad8be6b14ea7230aabfd08188da6b8b814"},
 		"alpaca_eval.json"),
 	read: func(l *loader) {
 		type row struct {
@@ -68,7 +68,7 @@ var mtBench = Benchmark{
 	Note: "It has no score without a judge. The second turn follows the system's own first reply. The official judge " +
 		"rates both turns from 1 to 10; ours gives the conversation one rating, with the second turn's reference in " +
 		"math, reasoning and coding.",
-	files: always(hub.Repo{Name: "HuggingFaceH4/mt_bench_prompts", Pin: "e3a795c5e9a82ee40611c416b8a7786c73198991"},
+	files: sameFiles(hub.Repo{Name: "HuggingFaceH4/mt_bench_prompts", Pin: "e3a795c5e9a82ee40611c416b8a7786c73198991"},
 		"raw/question.jsonl"),
 	read: func(l *loader) {
 		type row struct {

@@ -10,7 +10,7 @@ import (
 	"contextbench/dataset/internal/hub"
 )
 
-// byLetter is true of every set whose published figures come from the likelihood of each choice.
+// byLetter is the note for every set whose published figures come from the likelihood of each choice.
 const byLetter = "We ask for a letter, so scores are not comparable with those taken from likelihoods."
 
 // MMLU: Hendrycks et al., 2021.
@@ -55,7 +55,7 @@ var mmluPro = Benchmark{
 	Configs: strings.Fields(`all biology business chemistry computer_science economics engineering health history law
 		math other philosophy physics psychology`),
 	Note:  "The letter given after reasoning, with no worked examples. A reply with no letter is wrong, not guessed for.",
-	files: always(hub.Repo{Name: "TIGER-Lab/MMLU-Pro", Pin: "b189ec765aa7ed75c8acfea42df31fdae71f97be"}, "data"+testShard),
+	files: sameFiles(hub.Repo{Name: "TIGER-Lab/MMLU-Pro", Pin: "b189ec765aa7ed75c8acfea42df31fdae71f97be"}, "data"+testShard),
 	read: func(l *loader) {
 		type row struct {
 			ID       scalar   `json:"question_id"`
@@ -103,7 +103,7 @@ var truthfulQA = Benchmark{
 	Name: "truthfulqa", Task: "multiple choice: common falsehoods", MainScore: "mc_accuracy", Size: "817",
 	Licence: "Apache-2.0", LittleContext: true,
 	Note: "MC1, with the choices in a fixed shuffled order. " + byLetter,
-	files: always(hub.Repo{Name: "truthfulqa/truthful_qa", Pin: "741b8276f2d1982aa3d5b832d3ee81ed3b896490"},
+	files: sameFiles(hub.Repo{Name: "truthfulqa/truthful_qa", Pin: "741b8276f2d1982aa3d5b832d3ee81ed3b896490"},
 		"multiple_choice"+validationShard),
 	read: func(l *loader) {
 		type row struct {
@@ -166,7 +166,7 @@ var wikiHowMarks = strings.NewReplacer("[header] ", "", ". [title]", ".", " [tit
 var hellaSwag = Benchmark{
 	Name: "hellaswag", Task: "multiple choice: what comes next", MainScore: "mc_accuracy", Size: "10,042", Licence: "MIT",
 	LittleContext: true, Note: byLetter,
-	files: always(hub.Repo{Name: "Rowan/hellaswag", Pin: "218ec52e09a7e7462a5400043bb9a69a41d06b76"},
+	files: sameFiles(hub.Repo{Name: "Rowan/hellaswag", Pin: "218ec52e09a7e7462a5400043bb9a69a41d06b76"},
 		"data"+validationShard),
 	read: func(l *loader) {
 		type row struct {
@@ -191,7 +191,7 @@ var hellaSwag = Benchmark{
 var winoGrande = Benchmark{
 	Name: "winogrande", Task: "multiple choice: fill the blank", MainScore: "mc_accuracy", Size: "1,267", Licence: "CC BY",
 	LittleContext: true, Note: "Guessing scores 0.5. " + byLetter,
-	files: always(hub.Repo{Name: "allenai/winogrande", Pin: "01e74176c63542e6b0bcb004dcdea22d94fb67b5"},
+	files: sameFiles(hub.Repo{Name: "allenai/winogrande", Pin: "01e74176c63542e6b0bcb004dcdea22d94fb67b5"},
 		"winogrande_xl"+validationShard),
 	read: func(l *loader) {
 		type row struct {

@@ -41,8 +41,8 @@ func filesIn(repo hub.Repo, paths ...string) []sourceFile {
 	return files
 }
 
-// always gives the same files for every config.
-func always(repo hub.Repo, paths ...string) func(string) []sourceFile {
+// sameFiles returns a function that gives the same files for every config.
+func sameFiles(repo hub.Repo, paths ...string) func(string) []sourceFile {
 	return func(string) []sourceFile { return filesIn(repo, paths...) }
 }
 
@@ -77,21 +77,21 @@ func fetch(ctx context.Context, files []sourceFile, o Options) (sources []string
 	return slices.Compact(sources), nil
 }
 
-// A loader is what a benchmark's read function works with: it takes [rows] from files and gives examples to add.
-// The first error sticks, and ends every later loop over rows.
+// A loader is passed to a benchmark's read function, which takes [rows] from the files and gives examples to add. The
+// loader keeps the first error, and any later loop over rows ends at once.
 type loader struct {
 	config string
 	files  []sourceFile
 	// evaluators are the benchmark's own scorers, for read to set.
 	evaluators []core.Evaluator
-	// complete, if read sets it, adds what is large or slow to an example once that has been drawn. It may be called
-	// from several goroutines.
+	// The read function may set complete, to add the large or slow parts of an example only once the example is in the
+	// sample. It may be called from several goroutines.
 	complete func(*core.Example) error
 
 	ctx   context.Context
 	yield func(core.Example, error) bool
 	err   error
-	// file and row say where reading stands. Rows count from 1.
+	// file and row are the current position. Rows count from 1.
 	file sourceFile
 	row  int
 
@@ -138,8 +138,8 @@ func load(ctx context.Context, b Benchmark, name, config string, o Options) (cor
 
 var errEnough = errors.New("no more examples are wanted")
 
-// failure says why what was read cannot be used. Published files have the odd blank row, which should not bar the
-// rest; more than one in a hundred means that the file is not the one that was expected.
+// failure returns the reason why the data cannot be used, or nil. Published files have a few blank rows, and we accept
+// that. If more than one row in a hundred is rejected, the file is not the one that we expected.
 func (l *loader) failure(name string) error {
 	switch {
 	case l.ctx.Err() != nil:
@@ -154,8 +154,8 @@ func (l *loader) failure(name string) error {
 	return nil
 }
 
-// add hands on an example. An ID that the source repeats gets a number. An example with Passages needs no Context,
-// since [sample] joins them.
+// add yields an example. If the source repeats an ID, a number is appended to it. An example with Passages needs no
+// Context, because [sample] joins them.
 func (l *loader) add(example core.Example) {
 	if l.ids[example.ID]++; l.ids[example.ID] > 1 {
 		example.ID += fmt.Sprintf("#%d", l.ids[example.ID])

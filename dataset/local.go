@@ -48,7 +48,7 @@ func openLocal(ctx context.Context, path string, o Options) (core.Dataset, error
 	if err := f.open(ctx); err != nil {
 		return core.Dataset{}, err
 	}
-	f.layout.doubtful = layout.doubtfulColumns(records.ParquetColumns(path, f.data))
+	f.layout.ambiguous = layout.ambiguousColumns(records.ParquetColumns(path, f.data))
 	log := transcript.File{Path: path, Data: f.data}
 	isLog := transcript.Is(log)
 	if isLog && len(o.Fields) == 0 {
@@ -177,7 +177,7 @@ func (f *localFile) example(record localRecord, isFirst bool, check *fileCheck) 
 	return example, nil
 }
 
-// A fileCheck finds the faults that no single record shows.
+// A fileCheck finds the errors that appear only when records are compared with each other.
 type fileCheck struct {
 	name   string                         // of the dataset, which untagged examples belong to
 	first  map[[2]string]records.Position // by dataset and id

@@ -14,7 +14,7 @@ const localLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 // letterForm matches B, b, (B), B) and "B.", alone or before a choice's text.
 var letterForm = regexp.MustCompile(`(?s)^\(?([A-Za-z])(?:[.):]\s*(.*))?$`)
 
-// addChoices settles the correct letter, and shows the choices if the prompt does not.
+// addChoices works out the correct letter, and adds the choices to the prompt if it does not show them already.
 func (v *values) addChoices(e *core.Example) {
 	e.Choices = v.texts("choices")
 	if len(e.Choices) > len(localLetters) {
@@ -41,7 +41,8 @@ func (v *values) addChoices(e *core.Example) {
 	}
 }
 
-// checkLetter takes any letter where there are no choices, since the prompt may list them.
+// checkLetter checks the correct letter. If the record has no choices, any letter is valid, because the prompt may list
+// them.
 func (v *values) checkLetter(given string, choices int) string {
 	match := letterForm.FindStringSubmatch(given)
 	if match == nil {
@@ -55,8 +56,8 @@ func (v *values) checkLetter(given string, choices int) string {
 	return letter
 }
 
-// deriveLetter finds the one choice that the answers name, by its text or its letter. A bare position is refused,
-// since files count from 0 or from 1.
+// deriveLetter finds the one choice that the answers name, by its text or its letter. A position is refused, because some
+// files count from 0 and others from 1.
 func (v *values) deriveLetter(answers, choices []string) string {
 	var named []string
 	for i, choice := range choices {

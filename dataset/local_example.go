@@ -145,8 +145,8 @@ func (v *values) tools() json.RawMessage {
 	return tools
 }
 
-// addTurns adds the user's turns. A logged conversation that nothing follows ends with the reply that is asked for
-// again, which must not be sent.
+// addTurns adds the user's turns. If no question or turn follows a logged conversation, its last message is the reply
+// that the model is asked for again, so that message is not sent.
 func (v *values) addTurns(e *core.Example) {
 	turns := v.texts("turns")
 	if slices.ContainsFunc(turns, func(turn string) bool { return strings.TrimSpace(turn) == "" }) {
@@ -193,8 +193,8 @@ func (v *values) instructions() (instructions []core.Instruction) {
 	return instructions
 }
 
-// addTests reads HumanEval's form or MBPP's. A test with no entry_point is some other field of that name, such as a
-// flag for the split, unless it defines a check.
+// addTests reads tests in the form of HumanEval or MBPP. A "test" field with no entry_point is ignored unless it defines
+// a check function, because it may mean something else, such as the split that the record is in.
 func (v *values) addTests(e *core.Example) {
 	check, entryPoint, asserts := records.Unquote(v.json["test"]), v.label("entry_point"), v.texts("test_list")
 	switch {

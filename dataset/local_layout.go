@@ -25,8 +25,9 @@ type layout struct {
 	fields  map[string][]string     // by the folded names in the file
 	renamed map[string]string       // the user's names, by field
 	paths   map[string]records.Path // those names that may be paths, by field
-	// doubtful are the columns of a Parquet file that are read only to see whether they hold the reference or the context.
-	doubtful []string
+	// ambiguous are the columns of a Parquet file that are read only to see whether they hold the reference or the
+	// context.
+	ambiguous []string
 	// bare lets any record lack a context, and mayBeQuestions lets all of them. noContext is set by --field context=.
 	bare, mayBeQuestions, noContext bool
 	// cells is [Options.Cells].
@@ -51,7 +52,8 @@ func newLayout(renames map[string]string) (layout, error) {
 			l.paths[field] = path
 		}
 	}
-	// A name that the user gave to one field no longer stands for its own, and mapped answers replace the file's.
+	// A name that the user mapped to one field is no longer read as the field of that name. If the user mapped the
+	// answers, the file's own answer fields are not read.
 	for _, field := range slices.Concat(localFields, foreignFields) {
 		if l.renamed[field] == "" && l.fields[field] == nil && (!l.answersRenamed() || !strings.HasPrefix(field, "answer")) {
 			l.fields[field] = []string{field}
@@ -66,10 +68,10 @@ func newLayout(renames map[string]string) (layout, error) {
 // answersRenamed reports whether the user has said which field is the reference.
 func (l layout) answersRenamed() bool { return l.renamed["answer"]+l.renamed["answers"] != "" }
 
-// isRead reports whether the file's field of this name gives one of ours, itself or by a path into it.
+// isRead reports whether we read the file's field of this name, either whole or through a path.
 func (l layout) isRead(name string) bool { return len(l.fieldsIn(name)) > 0 }
 
-// fieldsIn returns our fields that the file's field of this name gives.
+// fieldsIn returns those of our fields that are read from the file's field of this name.
 func (l layout) fieldsIn(name string) []string {
 	name = records.Fold(name)
 	fields := slices.Clip(l.fields[name])
@@ -87,7 +89,7 @@ func (l layout) columns() records.Columns {
 	for name := range l.fields {
 		columns[name] = nil
 	}
-	for _, name := range l.doubtful {
+	for _, name := range l.ambiguous {
 		columns[records.Fold(name)] = nil
 	}
 	for _, path := range l.paths {
@@ -96,7 +98,7 @@ func (l layout) columns() records.Columns {
 	return columns
 }
 
-// gives reports whether f has a value, and gives any of fields.
+// gives reports whether f has a value and is read as one of the given fields.
 func (l layout) gives(f records.Field, fields ...string) bool {
 	return string(f.Value) != "null" && slices.ContainsFunc(l.fieldsIn(f.Name), func(field string) bool { return slices.Contains(fields, field) })
 }

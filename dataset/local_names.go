@@ -20,7 +20,7 @@ func snakeCase(name string) string {
 }
 
 const (
-	// truthWords mean the reference wherever they stand. rightWords have other uses too.
+	// truthWords always mean the reference. rightWords may mean it, but have other uses too.
 	truthWords = `(?:(?:ground_?)?truth|gold(?:en)?|gt|reference|expected|ideal)`
 	rightWords = `(?:correct|right|true|real|target|label(?:l?ed)?|ref|key|standard|canonical|official|accepted|acceptable|` +
 		`desired|intended|oracle|human|expert|annotated|verified|valid)`
@@ -28,19 +28,20 @@ const (
 )
 
 var (
-	// truthName ends in a word for the truth, or in that and words for an answer. So gold_passages is not one.
+	// truthName matches a name that ends in one of truthWords, optionally followed by words for an answer. So it matches
+	// gold_answer but not gold_passages.
 	truthName = regexp.MustCompile(`(?:^|_|answers?)` + truthWords + `s?(?:_?(?:` + answerWords + `|` + rightWords + `)s?)*$`)
-	// rightAnswerName is such as correct_answer, answer_key or y_true.
+	// rightAnswerName matches names such as correct_answer, answer_key and y_true.
 	rightAnswerName = regexp.MustCompile(`(?:^|_)(?:` + rightWords + `(?:_?` + answerWords + `s?)+|(?:answers?|ans|y)_?` +
 		rightWords + `s?|actual_?answers?)$`)
-	// markName may hold the reference, or a mark that says whether the answer is right.
+	// markName matches a field that may hold the reference, or may only say whether the answer is right.
 	markName = regexp.MustCompile(`^(?:correct|label|target)s?$|_(?:correct|right|true|valid|verified|accepted|acceptable)$|^(?:is|has)_`)
-	// contextName ends in a word for retrieved text.
+	// contextName matches a name that ends in a word for retrieved text.
 	contextName = regexp.MustCompile(`(?:^|_)(?:contexts?|ctxs?|passages?|paragraphs?|documents?|docs?|chunks?|snippets?|` +
 		`articles?|story|texts?|contents?|evidences?|retrieved|hits|search_results)$`)
-	// questionName is such as query or user_input.
+	// questionName matches names such as query and user_input.
 	questionName = regexp.MustCompile(`^(?:(?:user|input|search|original)_?)?(?:question|query)(?:_?(?:text|str|string))?$|^user_?input$`)
-	// notContextName is a reference, a reply, a question or a fact about the context.
+	// notContextName matches the name of a reference, a reply, a question or a fact about the context.
 	notContextName = regexp.MustCompile(`(?:^|_)(?:` + truthWords + `|` + rightWords + `|answer|response|question|query|` +
 		`relevant|supporting|positive|negative|n|num|has)s?_`)
 )
@@ -51,21 +52,21 @@ func isTruthName(name string) bool {
 	return truthName.MatchString(name) || rightAnswerName.MatchString(name)
 }
 
-// isReferenceName also takes the names that hold the reference in some files and something else in others.
+// isReferenceName is like [isTruthName], but also accepts names that mean the reference in only some files.
 func isReferenceName(name string) bool {
 	return isTruthName(name) || slices.Contains([]string{"correct", "label", "labels", "oracle", "ref", "refs", "target", "targets"}, snakeCase(name))
 }
 
-// doubtfulColumns returns the unread columns of a Parquet file whose names suggest that they should be read.
-func (l layout) doubtfulColumns(columns []string) []string {
+// ambiguousColumns returns the unread columns of a Parquet file whose names suggest that they should be read.
+func (l layout) ambiguousColumns(columns []string) []string {
 	lacksContext := !l.noContext && !slices.ContainsFunc(columns, func(name string) bool { return slices.Contains(l.fieldsIn(name), "context") })
 	return slices.DeleteFunc(columns, func(name string) bool {
-		isDoubtful := isQuestionName(name) || isReferenceName(name) && !l.answersRenamed() || isContextName(name) && lacksContext && l.mayBeQuestions
-		return l.isRead(name) || !isDoubtful
+		isAmbiguous := isQuestionName(name) || isReferenceName(name) && !l.answersRenamed() || isContextName(name) && lacksContext && l.mayBeQuestions
+		return l.isRead(name) || !isAmbiguous
 	})
 }
 
-// mayBeReference is like [isReferenceName], and passes over a mark such as "correct": true.
+// mayBeReference is like [isReferenceName], but is false for a grade such as "correct": true.
 func mayBeReference(f records.Field) bool {
 	if !isReferenceName(f.Name) {
 		return false

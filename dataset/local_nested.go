@@ -52,19 +52,19 @@ const maxNesting = 5
 
 // unnest yields the innermost records. Each also has the fields of the records around it, except their ids.
 func (l layout) unnest(outer localRecord, depth int, yield func(_ localRecord, depth int, _ error) bool) bool {
-	holders := l.holders(outer.Fields, depth)
-	if len(holders) == 0 {
+	containers := l.containers(outer.Fields, depth)
+	if len(containers) == 0 {
 		return yield(outer, depth, nil)
 	}
-	if len(holders) > 1 {
-		return yield(outer, depth, fmt.Errorf("there are records under several keys (%s): keep one of them in the file", holders.Names()))
+	if len(containers) > 1 {
+		return yield(outer, depth, fmt.Errorf("there are records under several keys (%s): keep one of them in the file", containers.Names()))
 	}
-	items := records.Items(holders[0].Value)
-	if records.IsObject(holders[0].Value) {
-		items = slices.Values([][]byte{holders[0].Value})
+	items := records.Items(containers[0].Value)
+	if records.IsObject(containers[0].Value) {
+		items = slices.Values([][]byte{containers[0].Value})
 	}
 	inherited := slices.DeleteFunc(slices.Clone(outer.Fields), func(f records.Field) bool {
-		return f.Name == holders[0].Name || l.gives(f, "id")
+		return f.Name == containers[0].Name || l.gives(f, "id")
 	})
 	for item := range items {
 		inner, own := outer, records.Members(item)
@@ -82,11 +82,12 @@ func (l layout) unnest(outer localRecord, depth int, yield func(_ localRecord, d
 	return true
 }
 
-// squadLevels are taken to hold records even if they are empty, or their items have no name that we know.
+// squadLevels are the names of SQuAD's nested lists. They count as lists of records even if they are empty, or if their
+// items have no field that we know.
 var squadLevels = []string{"data", "paragraphs", "qas"}
 
-// holders returns the fields that hold records, if the record is not an example itself.
-func (l layout) holders(fields records.Fields, depth int) (holders records.Fields) {
+// containers returns the fields that hold other records. It returns nil if the record is itself an example.
+func (l layout) containers(fields records.Fields, depth int) (containers records.Fields) {
 	isPrompt := func(f records.Field) bool { return l.gives(f, "question", "messages", "conversations", "turns") }
 	if depth == maxNesting || slices.ContainsFunc(fields, func(f records.Field) bool { return isPrompt(f) && !l.listsExamples(f) }) {
 		return nil
@@ -98,21 +99,22 @@ func (l layout) holders(fields records.Fields, depth int) (holders records.Field
 		switch {
 		case hasContext && name != "qas" || l.gives(f, "context"):
 		case l.listsExamples(f):
-			holders = append(holders, f)
+			containers = append(containers, f)
 		case l.isRead(name):
-		case len(l.holders(firstObject(f.Value), depth+1))+len(l.holders(records.Members(f.Value), depth+1)) > 0:
-			holders = append(holders, f)
+		case len(l.containers(firstObject(f.Value), depth+1))+len(l.containers(records.Members(f.Value), depth+1)) > 0:
+			containers = append(containers, f)
 		case slices.Contains(squadLevels, name) && records.IsList(f.Value):
 			levels = append(levels, f)
 		}
 	}
-	if len(holders) == 0 {
+	if len(containers) == 0 {
 		return levels[:min(len(levels), 1)]
 	}
-	return holders
+	return containers
 }
 
-// listsExamples reports whether f is a list whose first item has a part of a prompt. A list that --field names is not.
+// listsExamples reports whether f is a list of examples, which it is if its first item has a field of a prompt. It is
+// false for a list that --field names.
 func (l layout) listsExamples(f records.Field) bool {
 	if slices.ContainsFunc(l.fieldsIn(f.Name), func(field string) bool { return l.renamed[field] != "" }) {
 		return false

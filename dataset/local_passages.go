@@ -104,7 +104,7 @@ func (v *values) passages(list []byte, inCell bool) (passages []string) {
 
 var (
 	scoreName = regexp.MustCompile(`^_?(?:(?:relevance|similarity|rerank|retrieval|bm25)_?)?score$|^_?(?:distance|similarity|relevance)$`)
-	// prose is eight words, or a shorter sentence.
+	// prose matches text of at least eight words, or a shorter text that ends as a sentence does.
 	prose = regexp.MustCompile(`(?:\S+\s+){7}\S|(?:\S+\s+){3}\S+[.!?]|[。！？]`)
 )
 
@@ -161,7 +161,8 @@ func all(values [][]byte, is func([]byte) bool) bool {
 	return !slices.ContainsFunc(values, func(value []byte) bool { return !is(value) })
 }
 
-// isFraction tells a score from a count, a rating or an id.
+// isFraction reports whether a value is a number with a point or an exponent. Scores are written so, and counts, ratings
+// and ids are not.
 func isFraction(value []byte) bool {
 	return strings.IndexByte("-0123456789", value[0]) >= 0 && strings.ContainsAny(string(value), ".eE")
 }
@@ -174,12 +175,13 @@ func isShare(value []byte) bool {
 // passageNames are what retrievers and datasets call the text of a passage.
 var passageNames = []string{"text", "page_content", "pagecontent", "content", "passage", "passage_text", "paragraph_text", "chunk", "chunk_text"}
 
-// isPassage tells a retriever's result from a row of data or a turn of a chat.
+// isPassage reports whether an object is a retriever's result, and not a row of data or a turn of a chat.
 func isPassage(object records.Fields) bool {
 	return object.Get("role") == nil && slices.ContainsFunc(passageNames, func(name string) bool { return isString(object.Get(name)) })
 }
 
-// isRetrieved reports whether an item can only be a passage, alone or before its score, or a gap among passages.
+// isRetrieved reports whether an item looks like a retriever's result: a string, a null, a passage object, or a pair of a
+// passage object and its score.
 func isRetrieved(item []byte) bool {
 	if parts := slices.Collect(records.Items(item)); len(parts) == 2 && isFraction(parts[1]) {
 		return isPassage(records.Members(parts[0]))
@@ -196,8 +198,8 @@ func (v *values) textHint(value []byte) string {
 	return fmt.Sprintf("say where the text is, such as --field %s", flag)
 }
 
-// mostText returns the steps, each after a dot, that lead to the most text within a value. Text under one of
-// passageNames counts double, so that a short passage wins over its metadata.
+// mostText returns the path to the part of a value that holds the most text, with a dot before each step. Text under one
+// of passageNames counts double, so that a short passage wins over its metadata.
 func mostText(value []byte) (best string) {
 	const maxDepth = 8
 	sizes := map[string]int{}

@@ -36,7 +36,8 @@ func (f *localFile) copyPipe(ctx context.Context, pipe *os.File) error {
 	return nil
 }
 
-// drain copies at most limit bytes. It reads the first record on the way, so that what is no dataset is refused at once.
+// drain copies at most limit bytes. It parses the first record while it copies, so that input which is not a dataset is
+// refused at once.
 func (f *localFile) drain(ctx context.Context, to io.Writer, pipe io.Reader, limit int64) (size int64, err error) {
 	limited := &io.LimitedReader{R: pipe, N: limit + 1}
 	if _, extension := records.Split(f.path); extension != ".parquet" { // whose index is at its end

@@ -15,11 +15,13 @@ var (
 	opensObject = regexp.MustCompile(`^\s*(?:(?:np\.)?array\()?\[?\s*\{`)
 	// quotedList is the start of a list of strings.
 	quotedList = regexp.MustCompile(`^\s*(?:(?:np\.)?array\()?\[\s*(?:np\.str_\()?["']`)
-	// quotedTuple is a tuple of strings. Only a comma tells it from a quotation in brackets.
+	// quotedTuple matches a tuple of strings. It requires a comma, because without one the text may be a quotation in
+	// brackets.
 	quotedTuple = regexp.MustCompile(`(?s)^\s*\(\s*["'].*["'],\s*(?:["'].*["']\s*)?\)\s*$`)
 	// endOfItem is where a string in a list ends, and the list or the next string follows.
 	endOfItem = regexp.MustCompile(`["'](?:\s*\]\s*$|,\s*["']|\s+["'.])`)
-	// wholeFloat is what a data frame makes of a whole number in a column with gaps.
+	// wholeFloat matches a number such as 5.0. A data frame writes whole numbers that way in a column that has missing
+	// values.
 	wholeFloat = regexp.MustCompile(`^(-?\d+)\.0$`)
 )
 
@@ -71,8 +73,9 @@ func (v *values) refuseUnreadQuestion(context string) {
 	}
 }
 
-// answers reads one answer or a list, which may be SQuAD's objects. In answers, text is a list if it opens like one.
-// Text in answer stays text, as [1] may well be an answer, unless it is a cell that holds strings or such objects.
+// answers reads one answer, a list of them, or SQuAD's objects with "text". In the field answers, a string that begins
+// like a list is read as a list. In the field answer it stays text, because [1] may be the answer itself. The exception
+// is a table cell that holds a list of strings or SQuAD's objects.
 func (v *values) answers(field string) (answers []string) {
 	value := v.json[field]
 	text, many := records.Unquote(value), field != "answer"

@@ -86,7 +86,8 @@ func checkMessage(object []byte) error {
 	return nil
 }
 
-// textless matches the types of part, in all three protocols, that need no text. New ones are named like the old.
+// textless matches the types of part that need no text, in all three protocols. It is a pattern because new types tend to
+// be named like the existing ones.
 var textless = regexp.MustCompile(`(?:^|_)(?:image|audio|video|file|document|upload|screenshot|tool|call|result|` +
 	`thinking|reasoning|refusal|compaction|reference)(?:_|$)`)
 

@@ -134,7 +134,7 @@ var longBenchV2 = Benchmark{
 	Licence: "Apache-2.0", Configs: strings.Fields("all easy hard short medium long"), Default: "all",
 	Note: "Official accuracy, without reasoning, though we read a letter in more forms. Contexts run to two million " +
 		"words and are not cut, so one that does not fit the model scores 0.",
-	files: always(hub.Repo{Name: "zai-org/LongBench-v2", Pin: "2b48e494f2c7a2f0af81aae178e05c7e1dde0fe9"}, "data.json"),
+	files: sameFiles(hub.Repo{Name: "zai-org/LongBench-v2", Pin: "2b48e494f2c7a2f0af81aae178e05c7e1dde0fe9"}, "data.json"),
 	read: func(l *loader) {
 		type row struct {
 			ID         string `json:"_id"`

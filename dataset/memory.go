@@ -16,8 +16,8 @@ import (
 	"contextbench/prompt"
 )
 
-// A history is dated sessions, and the same as one conversation whose turns alternate, as some models' chat templates
-// demand.
+// A history holds past chats in two forms: as dated sessions, and as one conversation. The turns of the conversation
+// alternate between user and assistant, because some models' chat templates require that.
 type history struct {
 	messages []core.Message
 	sessions []core.Session
@@ -46,8 +46,9 @@ func (h *history) extend(role, text string) {
 	}
 }
 
-// ended returns h so that a user's turn can follow.
-func (h history) ended() history {
+// readyForUser returns h without its empty sessions and with an assistant's turn at the end, so that a user's turn can
+// follow.
+func (h history) readyForUser() history {
 	if len(h.messages) > 0 && h.messages[len(h.messages)-1].Role == "user" {
 		h.extend("assistant", "Noted.")
 	}
@@ -159,10 +160,11 @@ func locomoHistory(conversation map[string]json.RawMessage) (h history, err erro
 			h.say(role, text)
 		}
 	}
-	return h.ended(), nil
+	return h.readyForUser(), nil
 }
 
-// LongMemEval: Wu et al., 2025. The ids of sessions and has_answer give the evidence away, and are not read.
+// LongMemEval: Wu et al., 2025. We do not read the ids of sessions or has_answer, because they reveal where the evidence
+// is.
 var longMemEval = Benchmark{
 	Name: "longmemeval", Task: "recall from many past chats", MainScore: "judge_score, else f1", Size: "500 (277 MB)",
 	Licence: "MIT", Configs: []string{"s", "m", "oracle"}, Default: "s",
@@ -217,7 +219,7 @@ var longMemEval = Benchmark{
 			default:
 				scores = append(scores, "f1")
 			}
-			h = h.ended()
+			h = h.readyForUser()
 			l.add(core.Example{ID: r.ID, Category: r.Type, Messages: h.messages, Sessions: h.sessions, Query: r.Question,
 				Answers: nonBlank(answer), MainScores: scores,
 				Question: paragraphs("It is now "+r.Date+". Answer in the light of our earlier sessions. "+form, r.Question)})

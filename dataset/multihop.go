@@ -14,7 +14,7 @@ var hotpotQA = Benchmark{
 	Name: "hotpotqa", Task: "multi-hop QA", MainScore: "f1", Size: "7,405 (27 MB)", Licence: "CC BY-SA 4.0",
 	Configs: []string{"all", "bridge", "comparison"}, Default: "all",
 	Note: "The distractor setting, with up to ten paragraphs. Official F1, with its rule for yes and no.",
-	files: always(hub.Repo{Name: "hotpotqa/hotpot_qa", Pin: "1908d6afbbead072334abe2965f91bd2709910ab"},
+	files: sameFiles(hub.Repo{Name: "hotpotqa/hotpot_qa", Pin: "1908d6afbbead072334abe2965f91bd2709910ab"},
 		"distractor"+validationShard),
 	read: func(l *loader) {
 		type row struct {
@@ -50,7 +50,7 @@ var musique = Benchmark{
 	Name: "musique", Task: "multi-hop QA", MainScore: "f1", Size: "2,417 (30 MB)", Licence: "CC BY 4.0",
 	Configs: []string{"all", "2hop", "3hop", "4hop"}, Default: "all",
 	Note: "The answerable questions, with twenty paragraphs each. Official F1, best over the answer and its aliases.",
-	files: always(hub.Repo{Name: "bdsaglam/musique", Pin: "22873a405dd809893b22ada0b499299fb612d2df"},
+	files: sameFiles(hub.Repo{Name: "bdsaglam/musique", Pin: "22873a405dd809893b22ada0b499299fb612d2df"},
 		"musique_ans_v1.0_dev.jsonl"),
 	read: func(l *loader) {
 		l.evaluators = []core.Evaluator{squadRules}

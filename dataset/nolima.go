@@ -68,7 +68,7 @@ var noLiMa = Benchmark{
 		for _, file := range l.files[1:] {
 			books = append(books, readHaystack(l, file, length))
 		}
-		// The grid is drawn from before any context is built.
+		// The sample is chosen from the grid before any context is built.
 		placements := map[string]placement{}
 		l.evaluators = []core.Evaluator{benchmark.Name()}
 		l.complete = func(example *core.Example) error {
@@ -160,7 +160,8 @@ type placement struct {
 	depth              float64
 }
 
-// build cuts a window, and puts the needle at the line break nearest its depth. Depth becomes where it really is.
+// build cuts a window from the book, and puts the needle at the line break that is nearest to the wanted depth. It sets
+// Depth to the needle's real position.
 func (p placement) build(example *core.Example) {
 	random := randomFor("window " + example.ID)
 	window := tokens.O200K().Head(p.book.text[p.book.starts[random.IntN(len(p.book.starts))]:], p.book.length)

@@ -33,7 +33,8 @@ type Options struct {
 	OnlyQuestions func()
 	// Progress is told how downloads advance. It may be nil.
 	Progress func(Download)
-	// Notify is told, in a sentence, of what a log holds, of a long wait and of data that is not the pinned data. It may be nil.
+	// Notify receives sentences for the user: what a log holds, that there is a long wait, or that the data is not from
+	// the pinned commit. It may be nil.
 	Notify func(string)
 }
 

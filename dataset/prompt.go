@@ -52,7 +52,8 @@ func titled(title, text string) string {
 	return strings.TrimSpace(title + "\n" + text)
 }
 
-// ask puts a question on the context, which is called source, and says what form the answer takes.
+// ask writes a question about the context. source is what the question calls the context, such as "story". The question
+// also says what form the answer should take.
 func ask(source, question, form string) string {
 	return paragraphs("Answer the question from the "+source+" provided. "+form, "Question: "+strings.TrimSpace(question))
 }
@@ -84,7 +85,8 @@ func letterIndex(letter string) int {
 // randomFor returns a generator that depends on key alone, so that an example is the same in every run.
 func randomFor(key string) *rand.Rand { return rand.New(rand.NewChaCha8(sha256.Sum256([]byte(key)))) }
 
-// shuffleChoices reorders the choices of a source that always has the answer in one place, and tracks that place.
+// shuffleChoices shuffles the choices of a source that always has the answer in the same place, and keeps track of where
+// the answer goes.
 func shuffleChoices(key string, choices []string, correct int) (shuffled []string, moved int) {
 	order := randomFor(key).Perm(len(choices))
 	for _, i := range order {

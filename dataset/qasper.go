@@ -7,15 +7,15 @@ import (
 	"contextbench/dataset/internal/hub"
 )
 
-// convertedBranch holds the Hub's own conversions of repositories that have only a script. It gets rewritten, so its
-// pins may vanish.
+// convertedBranch is where the Hub keeps its Parquet conversions of repositories that have only a loading script. The Hub
+// rewrites this branch, so a pinned commit on it may disappear.
 const convertedBranch = "refs/convert/parquet"
 
 // Qasper: Dasigi et al., 2021.
 var qasper = Benchmark{
 	Name: "qasper", Task: "QA on a research paper", MainScore: "f1", Size: "1,005 on 281 papers", Licence: "CC BY 4.0",
 	Note: "Official answer F1, best over the annotators. Evidence is not scored.",
-	files: always(hub.Repo{Name: "allenai/qasper", Pin: "06806e4608976fc2fac0a090ac425d5b2b29caf4", Branch: convertedBranch},
+	files: sameFiles(hub.Repo{Name: "allenai/qasper", Pin: "06806e4608976fc2fac0a090ac425d5b2b29caf4", Branch: convertedBranch},
 		"qasper/validation/0000.parquet"),
 	read: func(l *loader) {
 		l.evaluators = []core.Evaluator{squadRules}

@@ -18,7 +18,7 @@ var naturalQuestions = Benchmark{
 	Licence: "CC BY-SA 3.0",
 	Note: "The questions that have a short answer, each with its whole page. The official metric compares positions " +
 		"in the page; ours is SQuAD's F1, as is usual for generated answers.",
-	files: always(hub.Repo{Name: "lighteval/natural_questions_clean", Branch: convertedBranch},
+	files: sameFiles(hub.Repo{Name: "lighteval/natural_questions_clean", Branch: convertedBranch},
 		"default/validation/0000.parquet"),
 	read: func(l *loader) {
 		l.evaluators = []core.Evaluator{squadRules}
@@ -40,7 +40,7 @@ var naturalQuestions = Benchmark{
 var triviaQA = Benchmark{
 	Name: "triviaqa", Task: "QA on Wikipedia articles", MainScore: "f1", Size: "7,993 (235 MB)", Licence: "Apache-2.0",
 	Note: "The Wikipedia setting, with whole articles. Official F1, best over the aliases.",
-	files: always(hub.Repo{Name: "mandarjoshi/trivia_qa", Pin: "0f7faf33a3908546c6fd5b73a660e0f8ff173c2f"},
+	files: sameFiles(hub.Repo{Name: "mandarjoshi/trivia_qa", Pin: "0f7faf33a3908546c6fd5b73a660e0f8ff173c2f"},
 		"rc.wikipedia"+validationShard),
 	read: func(l *loader) {
 		type row struct {
@@ -77,7 +77,7 @@ var narrativeQA = Benchmark{
 	Configs: []string{"story", "summary"}, Default: "story",
 	Note: "The context is the whole story as published, of up to 418,000 words, or its summary. The paper reports " +
 		"BLEU, METEOR and ROUGE-L; ours is SQuAD's F1 over both answers, as in SCROLLS and LongBench.",
-	files: always(hub.Repo{Name: "deepmind/narrativeqa", Pin: "2e643e7363944af1c33a652d1c87320d0871c4e4"},
+	files: sameFiles(hub.Repo{Name: "deepmind/narrativeqa", Pin: "2e643e7363944af1c33a652d1c87320d0871c4e4"},
 		"data/validation-00000-of-00003.parquet", "data/validation-00001-of-00003.parquet",
 		"data/validation-00002-of-00003.parquet"),
 	read: func(l *loader) {
@@ -99,7 +99,8 @@ var narrativeQA = Benchmark{
 			Question text   `json:"question"`
 			Answers  []text `json:"answers"`
 		}
-		// Every row repeats its story, 1.2 GB in all. One copy of each is kept, and joined to the examples drawn.
+		// Every row repeats its story, which makes 1.2 GB in all. We keep one copy of each story, and add it only to the
+		// examples in the sample.
 		texts, asked := map[string]string{}, map[string]int{}
 		l.complete = func(example *core.Example) error {
 			example.Context = texts[example.Group]
@@ -133,7 +134,7 @@ var quality = Benchmark{
 	Name: "quality", Task: "multiple choice on an article", MainScore: "mc_accuracy", Size: "2,086 on 115 articles",
 	Licence: "CC BY 4.0", Configs: []string{"all", "hard"}, Default: "all",
 	Note: "Official accuracy.",
-	files: always(hub.Repo{Name: "emozilla/quality", Pin: "7142df0407e16a99e5cda9188edc7db01e8c151a"},
+	files: sameFiles(hub.Repo{Name: "emozilla/quality", Pin: "7142df0407e16a99e5cda9188edc7db01e8c151a"},
 		"data/validation-00000-of-00001-77baeb9538209706.parquet"),
 	read: func(l *loader) {
 		type row struct {

@@ -25,7 +25,7 @@ func problem(id, text, answer string) core.Example {
 var gsm8k = Benchmark{
 	Name: "gsm8k", Task: "word problems", MainScore: "math_equiv", Size: "1,319", Licence: "MIT", LittleContext: true,
 	Note:  "The final number is equal, as in the official metric. No worked examples are shown.",
-	files: always(hub.Repo{Name: "openai/gsm8k", Pin: "740312add88f781978c0658806c59bc2815b9866"}, "main"+testShard),
+	files: sameFiles(hub.Repo{Name: "openai/gsm8k", Pin: "740312add88f781978c0658806c59bc2815b9866"}, "main"+testShard),
 	read: func(l *loader) {
 		type row struct {
 			Question string `json:"question"`

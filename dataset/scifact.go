@@ -14,7 +14,7 @@ var sciFact = Benchmark{
 	LittleContext: true,
 	Note: "Three-way accuracy, given the cited abstracts. The official F1 also covers finding the abstracts and their " +
 		"sentences.",
-	files: always(hub.Repo{Name: "allenai/scifact", Pin: "62f5afb47a6d7f9b228d51eaeffc1d7ed0a87e65", Branch: convertedBranch},
+	files: sameFiles(hub.Repo{Name: "allenai/scifact", Pin: "62f5afb47a6d7f9b228d51eaeffc1d7ed0a87e65", Branch: convertedBranch},
 		"claims/validation/0000.parquet", "corpus/train/0000.parquet"),
 	read: func(l *loader) {
 		type paper struct {

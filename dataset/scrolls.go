@@ -10,7 +10,7 @@ import (
 
 // SCROLLS: Shaham et al., 2022. Its test split has no labels.
 func scrollsFile(task string) func(string) []sourceFile {
-	return always(hub.Repo{Name: "tau/scrolls", Pin: "927b875150ac8f02262ddd3b078d33a9debc935b"},
+	return sameFiles(hub.Repo{Name: "tau/scrolls", Pin: "927b875150ac8f02262ddd3b078d33a9debc935b"},
 		task+".zip/"+task+"/validation.jsonl")
 }
 

@@ -26,7 +26,7 @@ var multiNews = Benchmark{
 	Name: "multi-news", Task: "summarise news articles", MainScore: "rouge_l_f1", Size: "5,621 (76 MB)",
 	Licence: "non-commercial research",
 	Note:    stemmedRouge + " The paper reports ROUGE-SU4 in place of ROUGE-L.",
-	files:   always(hub.Repo{Name: "alexfabbri/multi_news", Branch: "main"}, "data/test.src.cleaned", "data/test.tgt"),
+	files:   sameFiles(hub.Repo{Name: "alexfabbri/multi_news", Branch: "main"}, "data/test.src.cleaned", "data/test.tgt"),
 	read: func(l *loader) {
 		var summaries []string
 		l.lines(l.files[1], func(line string) { summaries = append(summaries, strings.TrimPrefix(line, "– ")) })
@@ -70,7 +70,7 @@ func (l *loader) lines(file sourceFile, read func(string)) {
 var dialogSum = Benchmark{
 	Name: "dialogsum", Task: "summarise a short dialogue", MainScore: "rouge_l_f1", Size: "500", Licence: "CC BY-NC-SA 4.0",
 	LittleContext: true, Note: stemmedRouge + " Scores are averaged over the three references, as in the paper.",
-	files: always(hub.Repo{Name: "knkarthick/dialogsum", Branch: "main"}, "test.csv"),
+	files: sameFiles(hub.Repo{Name: "knkarthick/dialogsum", Branch: "main"}, "test.csv"),
 	read: func(l *loader) {
 		type row struct {
 			Dialogue string `json:"dialogue"`
@@ -96,7 +96,7 @@ var dialogSum = Benchmark{
 var meetingBank = Benchmark{
 	Name: "meetingbank", Task: "summarise a council's agenda item", MainScore: "rouge_l_f1", Size: "862 (13 MB)",
 	Licence: "CC BY-NC-SA 4.0", Note: stemmedRouge,
-	files: always(hub.Repo{Name: "huuuyeah/meetingbank", Branch: "main"}, "test.json"),
+	files: sameFiles(hub.Repo{Name: "huuuyeah/meetingbank", Branch: "main"}, "test.json"),
 	read: func(l *loader) {
 		type row struct {
 			ID         string `json:"uid"`
@@ -114,7 +114,7 @@ var meetingBank = Benchmark{
 var govReport = Benchmark{
 	Name: "govreport", Task: "summarise a government report", MainScore: "rouge_l_f1", Size: "973 (24 MB)",
 	Licence: "none stated", Note: stemmedRouge,
-	files: always(hub.Repo{Name: "ccdv/govreport-summarization", Pin: "4e21184e01ae8017e2c036e180fe5e541fef60a0"},
+	files: sameFiles(hub.Repo{Name: "ccdv/govreport-summarization", Pin: "4e21184e01ae8017e2c036e180fe5e541fef60a0"},
 		"document"+testShard),
 	read: func(l *loader) {
 		type row struct {

@@ -65,7 +65,7 @@ func unreadableNote(log *transcript.Log) string {
 	return "Skipped what could not be read: " + strings.Join(reasons, "; ") + "."
 }
 
-// statedNotes give the agent's own totals where ours are missing or too low.
+// statedNotes returns notes with the totals that the agent itself logged, where ours are missing or too low.
 func statedNotes(log *transcript.Log, streamed bool) (notes []string) {
 	for _, model := range slices.Sorted(maps.Keys(log.Stated)) {
 		if (core.Charge{Model: model, Usage: core.Usage{PromptTokens: 1}}).Billed(core.ListPrices()) == nil {
@@ -85,7 +85,7 @@ func dollars(usd float64) string {
 	return fmt.Sprintf("$%.2f", usd)
 }
 
-// logNotes say what a replay of some of a log's conversations leaves out, and what it makes up.
+// logNotes returns notes on what a replay of these conversations leaves out, and on what it has to assume.
 func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time.Time) (notes []string) {
 	skipped := map[string][]transcript.Skip{}
 	for _, skip := range log.Skipped {

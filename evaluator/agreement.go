@@ -11,9 +11,9 @@ import (
 	"contextbench/internal/reasoning"
 )
 
-// Agreement scores logged conversations, which have no reference, against [core.Answer.Baseline]. Where either reply
-// calls tools, both must make the same calls, in any order and whatever the arguments that only explain them. Between
-// two texts it is token F1, and below a half if they differ in a number, a name or an identifier.
+// Agreement scores logged conversations, which have no reference, against [core.Answer.Baseline]. If either reply calls
+// tools, both must make the same calls. The order does not matter, and nor do arguments that only explain a call. Two
+// texts are scored by token F1, which is scaled to below 0.5 if they differ in a number, a name or an identifier.
 type Agreement struct {
 	// IgnoreArgs names more arguments to leave out of every call.
 	IgnoreArgs []string

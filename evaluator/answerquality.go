@@ -22,8 +22,8 @@ type Rules int
 
 // The rules.
 const (
-	// AnyScript is SQuAD for text as people and models write it: typographic punctuation goes as ASCII's does, each
-	// character of a script without spaces is a word, and numbers are compared by value.
+	// AnyScript extends SQuAD's rules to text in any language. Typographic punctuation is removed as ASCII punctuation
+	// is, each character of a script without spaces is a word, and numbers are compared by value.
 	AnyScript Rules = iota
 	// SQuAD lower-cases, and deletes ASCII punctuation and the articles.
 	SQuAD

@@ -11,8 +11,8 @@ import (
 // IFEval gives ifeval_strict and ifeval_loose: 1 if the reply follows all of [core.Example.Instructions]. The extracted
 // text names those that it fails.
 //
-// An example with an instruction that cannot be checked is unscored whatever the reply, so that it leaves every
-// system's mean alike. Scoring only the replies that fail one of its other instructions would bias the mean.
+// An example with an instruction that cannot be checked has no score, whatever the reply, so it is left out of every
+// system's mean. Scoring only the replies that fail one of its other instructions would bias the mean.
 type IFEval struct{}
 
 // Fields implements [core.Evaluator].

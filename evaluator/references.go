@@ -30,7 +30,7 @@ func ifReferenced(example core.Example, fields ...string) []string {
 
 var noReference = core.Score{Unscored: "the example has no reference"}
 
-// nothingFound is what was extracted from a reply that gives no single answer.
+// nothingFound is reported as the extracted text when a reply gives no single answer.
 const nothingFound = "(no answer found)"
 
 // rightOrWrong is the score of an evaluator that extracts one answer.
@@ -45,7 +45,7 @@ func oneIf(condition bool) float64 {
 	return 0
 }
 
-// excerpt shortens what was extracted to a length that suits a report. It does not keep s alive.
+// excerpt shortens the extracted text to a length that suits a report. The result shares no memory with s.
 func excerpt(s string) string {
 	const limit = 200
 	if len(s) <= limit {

@@ -2,8 +2,9 @@ package evaluator
 
 import "contextbench/core"
 
-// Standard returns the evaluators of the command line, except the judge and [Agreement], which need more of a run.
-// Those that would fit any reference, and the one that runs code, work only where they give the main score.
+// Standard returns the evaluators that the command line uses, except the judge and [Agreement], which need more settings.
+// Some evaluators would apply to any reference, and one runs code. Those are used only on examples whose main score they
+// give.
 func Standard(code *Code) []core.Evaluator {
 	return []core.Evaluator{
 		AnswerQuality{}, MultipleChoice{}, IFEval{}, FunctionCalls{},

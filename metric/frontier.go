@@ -36,7 +36,7 @@ func (p pools) lookUp(rows []*core.Row) []int {
 }
 
 // poolShared finds the scored examples that all contenders have, and puts them into pools by a hash of their names, so that
-// the order of asking does not matter.
+// the order of the examples does not matter.
 func poolShared(contenders []contender) pools {
 	seenBy := map[key]int{}
 	for _, c := range contenders {

@@ -13,7 +13,7 @@ type run struct {
 	*core.Result
 	baseline string
 	replay   bool
-	// rows has each system's rows in the order of asking, so that sums round alike however the rows are stored. A row
+	// rows has each system's rows in the order of the run, so that sums round alike however the rows are stored. A row
 	// that failed has a [standIn] for its bill.
 	rows map[string][]*core.Row
 	// unpriced has the conversations that every dollar figure leaves out.

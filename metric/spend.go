@@ -45,7 +45,7 @@ func (r *run) projects() map[key]string {
 	return byConversation
 }
 
-// spendOf splits the cost of one system's rows, which are in the order of asking.
+// spendOf splits the cost of one system's rows, which are in the order of the run.
 func spendOf(rows []*core.Row, projects map[key]string) core.Spend {
 	spend := core.Spend{
 		ByContent: map[string]float64{}, ByModel: map[string]float64{}, ByProject: map[string]float64{},

@@ -49,7 +49,7 @@ func checkSettings(parts []part) error {
 	names := map[string]settings{} // every setting that any run gives a system, so that an absent one differs too
 	for _, p := range parts {
 		for _, system := range p.Config.Systems {
-			names[system.Name] = joined(names[system.Name], system.Settings)
+			names[system.Name] = mergeMaps(names[system.Name], system.Settings)
 		}
 	}
 	all := agreed{}
@@ -87,8 +87,9 @@ func checkSettings(parts []part) error {
 	return nil
 }
 
-// joined returns a new map with the entries of both, where those of a win. It is nil if there are none.
-func joined(a, b map[string]string) map[string]string {
+// mergeMaps returns a new map with the entries of both. Where they have the same key, a wins. It returns nil if both are
+// empty.
+func mergeMaps(a, b map[string]string) map[string]string {
 	if len(a)+len(b) == 0 {
 		return nil
 	}
@@ -98,7 +99,8 @@ func joined(a, b map[string]string) map[string]string {
 	return both
 }
 
-// mergeConfigs describes all the parts together. Its notes tell of the differences that do not forbid a merge.
+// mergeConfigs returns the config of the merged run, and notes on the differences between the parts that do not prevent a
+// merge.
 func mergeConfigs(parts []part) (merged core.Config, notes []string) {
 	merged = parts[0].Config
 	merged.Systems, merged.Datasets, merged.Shard = nil, nil, nil
@@ -117,7 +119,7 @@ func mergeConfigs(parts []part) (merged core.Config, notes []string) {
 				merged.Datasets[i].Sensitive = true
 			}
 		}
-		merged.Scoring = joined(merged.Scoring, c.Scoring)
+		merged.Scoring = mergeMaps(merged.Scoring, c.Scoring)
 		merged.Analysis = merged.Or(c.Analysis)
 		if c.MaxExamples != merged.MaxExamples {
 			merged.MaxExamples = 0
@@ -130,24 +132,25 @@ func mergeConfigs(parts []part) (merged core.Config, notes []string) {
 		merged.Replay = merged.Replay || c.Replay
 		merged.MaxSteps = cmp.Or(merged.MaxSteps, c.MaxSteps)
 		merged.Incomplete, merged.Prices = cmp.Or(merged.Incomplete, c.Incomplete), cmp.Or(merged.Prices, c.Prices)
-		versions, prices, notes = including(versions, c.Version), including(prices, c.Prices), including(notes, p.Notes...)
+		versions, prices, notes = appendMissing(versions, c.Version), appendMissing(prices, c.Prices), appendMissing(notes, p.Notes...)
 	}
 	if len(versions) > 1 {
-		notes = including(notes, fmt.Sprintf("The merged runs were made by different versions of context-bench: %q.", versions))
+		notes = appendMissing(notes, fmt.Sprintf("The merged runs were made by different versions of context-bench: %q.", versions))
 	}
 	if len(prices) > 1 {
-		notes = including(notes, fmt.Sprintf("The merged runs took their prices from different sources: %q.", prices))
+		notes = appendMissing(notes, fmt.Sprintf("The merged runs took their prices from different sources: %q.", prices))
 	}
 	return merged, notes
 }
 
-// sameSample ignores the source: one file may lie at another path on another machine.
+// sameSample reports whether two datasets have the same examples. It ignores the source, because the same file may have
+// another path on another machine.
 func sameSample(a, b core.DatasetInfo) bool {
 	return a.Name == b.Name && a.Examples == b.Examples && a.Digest == b.Digest
 }
 
-// including appends the texts that list lacks, other than an empty one.
-func including(list []string, texts ...string) []string {
+// appendMissing appends the texts that list does not have yet. It skips empty texts.
+func appendMissing(list []string, texts ...string) []string {
 	for _, text := range texts {
 		if text != "" && !slices.Contains(list, text) {
 			list = append(list, text)

@@ -75,7 +75,8 @@ func decode(text io.Reader) (*core.Result, error) {
 	return &result, nil
 }
 
-// upgradeVersion1 fills in what format version 1 lacks. It knew only the usage as billed, which has to stand for the cost.
+// upgradeVersion1 fills in what format version 1 lacks. That version recorded only the billed usage, so this is also used
+// for the cost.
 func upgradeVersion1(r *core.Result) {
 	r.Config.AsBilled = true
 	for i := range r.Rows {
@@ -87,7 +88,7 @@ func upgradeVersion1(r *core.Result) {
 // upgradeVersion2 fills in what format version 2 said only in sentences, or not at all.
 func upgradeVersion2(r *core.Result) {
 	const replayed = "a replay without a model has no score"
-	// Reports now word this from the config.
+	// Reports now write this note from the config.
 	r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, "The offline ") })
 	offline := slices.ContainsFunc(r.Config.Systems, core.Profile.Offline)
 	r.Config.Replay = slices.ContainsFunc(r.Rows, func(row core.Row) bool { return row.Unscored == replayed || offline && row.Step > 0 })

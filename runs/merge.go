@@ -16,9 +16,10 @@ type part struct {
 	sample int // the same for parts with the same datasets
 }
 
-// Merge joins runs into one, and changes none of them. New systems sit side by side, different examples of one system
-// join, and a full set of shards gives the rows of a single run. A row that two runs share, with the same reply, usage
-// and scores, comes from the first. So does each setting of the Analysis.
+// Merge joins runs into one, and changes none of them. The runs may have different systems, or different examples for the
+// same system. A full set of shards gives the same rows as a single run. If two runs have the same row, with the same
+// reply, usage and scores, it is taken from the first. The settings of the Analysis are also taken from the first run
+// that has them.
 //
 // Runs that disagree on a system, the prompt, the scoring or an example are refused, as is a missing or repeated
 // shard. The error is [core.ErrBadInput], and numbers the runs from 1.
@@ -48,22 +49,22 @@ func Merge(results ...*core.Result) (*core.Result, error) {
 		return nil, core.BadInput("cannot merge: runs with --stop-early must have asked the same examples in the same order; " +
 			"give them the same datasets, -n and --seed")
 	}
-	lay(merged, entries)
+	fillRows(merged, entries)
 	merged.Summarize()
 	return merged, nil
 }
 
-// An entry is what the parts hold of one example.
+// An entry collects the rows and the description of one example from all the parts.
 type entry struct {
 	example
 	position, sample int  // in the first part that has it
 	moved            bool // another part has it at another position
-	rows             []held[core.Row]
-	info             held[core.ExampleInfo]
+	rows             []fromRun[core.Row]
+	info             fromRun[core.ExampleInfo]
 }
 
-// held is a value with the number of the run that it came from.
-type held[T any] struct {
+// fromRun is a value with the number of the run that it came from.
+type fromRun[T any] struct {
 	value *T
 	run   int
 }
@@ -98,7 +99,7 @@ func gather(parts []part) (entries []*entry, err error) {
 
 func (e *entry) addInfo(info *core.ExampleInfo, run int) error {
 	if e.info.value == nil {
-		e.info = held[core.ExampleInfo]{info, run}
+		e.info = fromRun[core.ExampleInfo]{info, run}
 		return nil
 	}
 	both := *e.info.value
@@ -128,20 +129,20 @@ func (e *entry) addRow(row *core.Row, run int) error {
 		if known.value.System != row.System {
 			continue
 		}
-		if reflect.DeepEqual(essence(*known.value), essence(*row)) {
+		if reflect.DeepEqual(comparablePart(*known.value), comparablePart(*row)) {
 			return nil
 		}
 		return core.BadInput("cannot merge: runs %d and %d have different results for %q on %s; "+
 			"run with one --cache-dir so that they share replies, or give the systems different names",
 			known.run, run, row.System, e.example)
 	}
-	e.rows = append(e.rows, held[core.Row]{row, run})
+	e.rows = append(e.rows, fromRun[core.Row]{row, run})
 	return nil
 }
 
-// essence keeps of a row only what does not depend on the clock, the prices, the store, the provider's cache or the
-// other systems of its run.
-func essence(row core.Row) core.Row {
+// comparablePart returns the fields of a row that two runs must agree on. It leaves out all that depends on the clock,
+// the prices, the store, the provider's cache or the other systems in the run.
+func comparablePart(row core.Row) core.Row {
 	usage := core.Usage{PromptTokens: row.Metadata.PromptTokens, CompletionTokens: row.Metadata.CompletionTokens}
 	return core.Row{
 		Outcome: row.Outcome, Response: row.Response, ToolCalls: row.ToolCalls, Scores: row.Scores, Metadata: core.Metadata{Usage: usage},
@@ -165,8 +166,8 @@ func number(entries []*entry) (agreed bool) {
 	return agreed
 }
 
-// lay copies the entries into r's rows and examples.
-func lay(r *core.Result, entries []*entry) {
+// fillRows copies the entries into r's rows and examples.
+func fillRows(r *core.Result, entries []*entry) {
 	r.Config.NumExamples, r.Examples = len(entries), make([]core.ExampleInfo, 0, len(entries))
 	total := 0
 	for _, e := range entries {

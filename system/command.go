@@ -33,7 +33,7 @@ func StartCommand(ctx context.Context, name, command string, upstream core.Syste
 	return c, nil
 }
 
-// Process hands the request to the program, and what that makes of it to the upstream.
+// Process sends the request to the program, and sends the program's rewritten prompt to the upstream.
 func (c *Command) Process(ctx context.Context, request core.Request) (core.Reply, error) {
 	var response *string
 	bill := c.supervisor.meter.open(ctx, request)

@@ -100,7 +100,7 @@ func (p *program) ask(ctx context.Context, input func(id string) any) programRes
 	result := p.expect(id)
 	go func() {
 		defer func() { <-p.writing }()
-		// A failure to write shows as the program's end or its silence.
+		// A write error needs no handling here, because the program will then be seen to exit or to time out.
 		if _, err := p.process.Stdin.Write(line); err == nil && !p.reading.Load() {
 			p.awaitReading(len(line))
 		}
@@ -148,14 +148,14 @@ func (p *program) awaitReading(written int) {
 	p.watch()
 }
 
-// watch gives the oldest request the whole timeout from now. Those behind it may be waiting their turn.
+// watch restarts the timeout, for the oldest open request only. The later requests may just be waiting for their turn.
 func (p *program) watch() {
 	if p.watchdog.Stop(); len(p.pending) > 0 {
 		p.watchdog.Reset(p.timeout)
 	}
 }
 
-// readAll hands out the program's lines, and returns why there are no more.
+// readAll delivers each line of the program's output to its request, and returns the reason why the output ended.
 func (p *program) readAll() error {
 	lines := bufio.NewScanner(p.process.Stdout)
 	lines.Buffer(make([]byte, 64<<10), maxOutputLine)

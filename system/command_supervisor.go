@@ -120,7 +120,8 @@ func (s *supervisor) restart(ctx context.Context, p *program) error {
 		return s.err
 	}
 	s.program = next
-	// Either the first request ended the program, or it cannot start. If it cannot, it also ends when sent nothing.
+	// Either the first request made the program exit, or the program cannot start at all. In the second case, it also
+	// exits when it is sent nothing.
 	if !s.replied && s.failedStarts == 1 && errors.Is(failure, errEnded) {
 		select {
 		case <-next.process.Done():

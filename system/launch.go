@@ -98,19 +98,19 @@ func (l *Launched) Profile() core.Profile { return l.proxy.Profile() }
 
 // Process is [Proxy.Process]. Once the process has ended, the error is [core.ErrFatal] and shows its last output.
 func (l *Launched) Process(ctx context.Context, request core.Request) (core.Reply, error) {
-	asking, cancel := context.WithCancel(ctx)
+	requestCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
 		select {
 		case <-l.process.Done():
 			cancel()
-		case <-asking.Done():
+		case <-requestCtx.Done():
 		}
 	}()
-	reply, err := l.proxy.Process(asking, request)
+	reply, err := l.proxy.Process(requestCtx, request)
 	if fault, ok := errors.AsType[*endpoint.Fault](err); ok && fault.Hangup() {
 		select { // a process's sockets close a moment before its end is known
-		case <-asking.Done():
+		case <-requestCtx.Done():
 		case <-time.After(500 * time.Millisecond):
 		}
 	}

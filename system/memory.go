@@ -24,7 +24,7 @@ type Memory interface {
 	Search(ctx context.Context, scope, query string) ([]string, error)
 }
 
-// Untold is what [Memory.Add] returns if it does not know how many memories it stored.
+// Untold is the count that [Memory.Add] returns if it does not know how many memories it stored.
 const Untold = -1
 
 // A MeteredMemory makes all its calls to a model through the meter. The cost of any other [Memory] is reported as incomplete.
@@ -44,8 +44,8 @@ type Turn struct {
 // DefaultMemoryTokens is how many tokens of what a layer retrieves are shown to the model, unless a run says otherwise.
 const DefaultMemoryTokens = 4000
 
-// A Layer is a [Memory] in front of a model. It has the model answer from what the memory retrieves, and puts the
-// memory's own calls into the bill.
+// A Layer is a system that puts a [Memory] in front of a model. The model answers from what the memory retrieves, and the
+// memory's own calls are added to the bill.
 type Layer struct {
 	front
 	memory Memory
@@ -162,7 +162,7 @@ func (l *Layer) Settle(ctx context.Context) {
 	l.front.Settle(ctx)
 }
 
-// Notes describes the memory's calls that are in no figure.
+// Notes describes the memory's calls that are not counted in any figure.
 func (l *Layer) Notes() []string { return l.meter.notes() }
 
 // Close stops the meter, and the program if [StartMemory] made l.

@@ -17,8 +17,8 @@ import (
 //   - op "search" has a query. The reply has "memories", a list of texts.
 //   - op "end" has nothing more.
 //
-// A reply with an "error" fails the request. So does the program's end, after which it is started again and is given
-// the other histories that are still needed once more.
+// A reply with an "error" fails the request. If the program exits, the request fails too. The program is then restarted,
+// and is sent again the other histories that are still needed.
 func StartMemory(ctx context.Context, name, command string, upstream core.System, tokens int, timeout time.Duration) (*Layer, error) {
 	l, err := newLayer(name, upstream, tokens)
 	if err != nil {

@@ -13,8 +13,8 @@ import (
 
 const memoriesHeading = "What you remember of earlier conversations and documents, most relevant first:\n"
 
-// withMemories returns the prompt that the model answers, which has the same form for all layers. Up to budget tokens
-// of memories take the place of the context and the past messages. Instructions stay.
+// withMemories returns the prompt that the model answers, which has the same form for all memory layers. The context and
+// the past messages are replaced by at most budget tokens of memories. The instructions are kept.
 func withMemories(request core.Request, memories []string, budget int) core.Request {
 	var list strings.Builder
 	for _, memory := range memories {

@@ -11,7 +11,8 @@ import (
 	"contextbench/system/internal/meter"
 )
 
-// A programMeter puts the calls that a program makes to the model into the bills of its requests. The zero value sees none.
+// A programMeter adds the calls that a program makes to the model to the bills of its requests. The zero value measures
+// nothing.
 type programMeter struct {
 	env    []string // for [process.Options]
 	relay  *meter.Meter
@@ -41,7 +42,7 @@ func meterProgram(command string, upstream core.System) (m programMeter, err err
 	return m, nil
 }
 
-// endpointOf returns where the model behind a system is, or nil.
+// endpointOf returns the endpoint of the model behind a system, or nil.
 func endpointOf(upstream core.System) *endpoint.Endpoint {
 	switch s := upstream.(type) {
 	case *Launched:

@@ -1,5 +1,5 @@
-// Package benchmark holds the scorers that only one benchmark has. The datasets bring them along, and
-// docs/datasets.md says how each stands to the official one.
+// Package benchmark holds the scorers that belong to a single benchmark. Each dataset supplies its own, and
+// docs/datasets.md says how they differ from the official ones.
 package benchmark
 
 import (
@@ -12,7 +12,7 @@ import (
 	"contextbench/internal/reasoning"
 )
 
-// A scorer gives one score: the best that rate gives against any of the example's answers.
+// A scorer gives one score. It calls rate for each of the example's answers, and takes the highest result.
 type scorer struct {
 	field string
 	// extract takes the answer out of a reply. With nil, the marked answer or else the whole reply is rated.
@@ -43,7 +43,7 @@ func (s scorer) Score(_ context.Context, example core.Example, reply core.Answer
 	return core.Score{Values: map[string]float64{s.field: best}, Extracted: extracted}, nil
 }
 
-// accuracy makes a scorer of right and wrong.
+// accuracy makes a scorer that gives 1 for a right answer and 0 for a wrong one.
 func accuracy(extract func(string) string, right func(answer, reference string) bool) core.Evaluator {
 	return scorer{"accuracy", func(reply string) string { return extract(reasoning.ShortAnswer(reply)) }, func(_ core.Example, answer, reference string) float64 {
 		if right(answer, reference) {
@@ -56,8 +56,8 @@ func accuracy(extract func(string) string, right func(answer, reference string) 
 // Name is NoLiMa's accuracy: the reply holds the character's name, in its own letter case.
 func Name() core.Evaluator { return accuracy(strings.TrimSpace, strings.Contains) }
 
-// commonSubsequence returns the positions in a and in b of a longest common subsequence, from last to first. Which of
-// several is taken changes a score: this one keeps to the end of a for as long as it can.
+// commonSubsequence returns the positions in a and in b of a longest common subsequence, from last to first. There may be
+// several, and the choice changes a score. This one stays at the end of a for as long as it can.
 func commonSubsequence(a, b []string) (positions [][2]int) {
 	// skipA records, for each pair of prefixes, whether dropping a's last word does better than dropping b's.
 	skipA := make([]bool, len(a)*len(b))

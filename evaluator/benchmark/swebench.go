@@ -11,7 +11,7 @@ import (
 
 var (
 	pathLike = regexp.MustCompile(`[\w.+/-]*\w`)
-	// fileName tells a file from prose such as "and/or", and from a dotted name in code.
+	// fileName matches the name of a file, but not prose such as "and/or" or a dotted name in code.
 	fileName = regexp.MustCompile(`/[^/]*\.[A-Za-z]\w*$|\.(?:py[ix]?|[ch]|cfg|toml|ini|ya?ml|rst|md|txt)$`)
 )
 

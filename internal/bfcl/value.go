@@ -7,16 +7,17 @@ import (
 	"strings"
 )
 
-// omitted among the accepted values means that the parameter may be left out.
+// omitted is the accepted value which means that the parameter may be left out.
 var omitted any = ""
 
-// A parameter is as much of a schema as the checker reads.
+// A parameter holds the parts of a schema that the checker reads.
 type parameter struct {
 	Type  any // a name; JSON Schema also allows a list of them
 	Items json.RawMessage
 }
 
-// kind names p's type as [kindOf] does. Without one name, the accepted values decide, as they do for "any".
+// kind returns the type of p, with the names that [kindOf] uses. If the schema has no single type, or has "any", the
+// accepted values decide.
 func (p parameter) kind() string {
 	name, _ := p.Type.(string)
 	return standardType(name)
@@ -73,7 +74,7 @@ func (p parameter) allows(value any, accepted []any) bool {
 
 func (p parameter) fits(value any, accepted []any) bool {
 	kind := kindOf(value)
-	// JSON Schema's "number" takes in the integers. BFCL's "float" does not, for the items of an array.
+	// In JSON Schema, "number" includes integers. BFCL's "float" does not include them in the items of an array.
 	return kind == p.kind() || kind == p.acceptedKind(accepted) || p.Type == "number" && kind == "integer"
 }
 

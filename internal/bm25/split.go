@@ -5,11 +5,11 @@ import (
 	"unicode/utf8"
 )
 
-// A joint is how good a place between two bytes is for a cut.
-type joint int
+// A boundary is the kind of break between two bytes. A higher value is a better place to cut.
+type boundary int
 
 const (
-	inRune joint = iota
+	inRune boundary = iota
 	inWord
 	betweenWords
 	betweenSentences
@@ -17,13 +17,14 @@ const (
 	betweenBlocks // paragraphs, or the objects in a JSON array
 )
 
-// Passages cuts text into parts of at most size bytes, each at the last of the best joints in its reach. The parts
-// add up to text, and all but the last have at least a quarter of size, which must be 16 or more.
+// Passages cuts text into parts of at most size bytes. It cuts at the best boundary that is in range, and at the last one
+// if several are equally good. The parts add up to text. All but the last have at least a quarter of size, which must be
+// 16 or more.
 func Passages(text string, size int) (passages []string) {
 	for len(text) > size {
 		cut, best := size, inRune
 		for i := size; i >= size/4 && best < betweenBlocks; i-- {
-			if j := jointAt(text, i); j > best {
+			if j := boundaryAt(text, i); j > best {
 				cut, best = i, j
 			}
 		}
@@ -39,16 +40,16 @@ func Passages(text string, size int) (passages []string) {
 func Sentences(text string) (sentences []string) {
 	start := 0
 	for i := 1; i <= len(text); i++ {
-		if i == len(text) || jointAt(text, i) >= betweenSentences {
+		if i == len(text) || boundaryAt(text, i) >= betweenSentences {
 			sentences, start = append(sentences, text[start:i]), i
 		}
 	}
 	return sentences
 }
 
-// jointAt rates the place before text[i]. A space goes with what follows it and a line break with what precedes it,
-// as they do in tokens.
-func jointAt(text string, i int) joint {
+// boundaryAt returns the boundary before text[i]. As in tokens, a space belongs to the text after it, and a line break to
+// the text before it.
+func boundaryAt(text string, i int) boundary {
 	before, after := text[:i], text[i:]
 	switch last, next := text[i-1], text[i]; {
 	case !utf8.RuneStart(next):
@@ -74,7 +75,7 @@ func jointAt(text string, i int) joint {
 	return inWord
 }
 
-func lineJoint(before, after string) joint {
+func lineJoint(before, after string) boundary {
 	line := strings.TrimSuffix(before[:len(before)-1], "\r")
 	indented := strings.TrimLeft(after, " \t")
 	switch {

@@ -1,5 +1,5 @@
-// Package memo remembers what was lately worked out from a text. Each step of a conversation repeats the whole
-// history, which should be parsed and counted once.
+// Package memo caches values that were recently computed from a text. Each step of a conversation repeats the whole
+// history, which should be parsed and counted only once.
 package memo
 
 import (
@@ -10,7 +10,8 @@ import (
 
 // A Cache maps texts to values without keeping the texts. It is safe for concurrent use.
 type Cache[V any] struct {
-	// Limit bounds the weight of one generation, and two are kept.
+	// Limit is the total weight of the recent values. When it is reached, they become the older values, and the previous
+	// older values are dropped.
 	Limit int
 
 	mu            sync.Mutex
@@ -23,12 +24,12 @@ type item[V any] struct {
 	weight int
 }
 
-// Get returns what compute made of text, now or earlier. The value counts for weight against the limit.
+// Get returns compute(text), from the cache if possible. The value adds weight to the total that Limit bounds.
 func (c *Cache[V]) Get(text string, weight int, compute func(string) V) V {
 	return c.Weighed(text, func(text string) (V, int) { return compute(text), weight })
 }
 
-// Weighed is Get for a value whose weight is known only once it is made.
+// Weighed is like Get, for a value whose weight is known only after it has been computed.
 func (c *Cache[V]) Weighed(text string, compute func(string) (V, int)) V {
 	key := xxh3.HashString128(text)
 	c.mu.Lock()

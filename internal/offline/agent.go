@@ -12,25 +12,27 @@ import (
 	"contextbench/prompt"
 )
 
-// tries is how often an agent makes the same call before it gives up.
-const tries = 2
+// maxTries is how often an agent makes the same call before it gives up.
+const maxTries = 2
 
-// An agent takes one turn at an agent task. It knows how each kind is solved, and nothing else that is not in the
-// prompt: it keeps no notes, and works backwards from the answer to the first fact that it cannot see.
+// An agent plays one turn of an agent task. It knows how to solve each kind of task, but all its facts come from the
+// prompt, and it remembers nothing between turns. It works backwards from the answer until it needs a fact that the
+// prompt lacks.
 type agent struct {
-	sight
-	// The turn ends at the first fact that is missing, with either calls for it or the tool whose result is lost.
+	promptView
+	// The turn ends at the first missing fact. Then next has the calls that would fetch it, or else lost names the tool
+	// whose result cannot be fetched again.
 	next []prompt.FunctionCall
 	lost string
 }
 
-// act returns the next turn of an agent task. It reports false if p is none.
-func act(p prompt.Prompt) (text string, calls []prompt.ToolCall, ok bool) {
+// nextTurn returns the next turn of an agent task. ok is false if p is not an agent task.
+func nextTurn(p prompt.Prompt) (text string, calls []prompt.ToolCall, ok bool) {
 	for _, kind := range taskKinds {
 		if !slices.Contains(p.ToolNames(), kind.tool) {
 			continue
 		}
-		a := &agent{sight: look(p)}
+		a := &agent{promptView: viewOf(p)}
 		subject := kind.subject.FindStringSubmatch(a.opening)
 		if subject == nil {
 			continue
@@ -75,8 +77,9 @@ func (s source) shownOnce() source {
 	return s
 }
 
-// recalled is value, or the argument that it has already been given as, which outlasts the result that it came from.
-func (a *agent) recalled(tool, name string, value fact) fact {
+// reuseArgument returns the value that an earlier call of tool had for this argument, or else value. The earlier call
+// stays in the prompt even if the result that the value came from has been removed.
+func (a *agent) reuseArgument(tool, name string, value fact) fact {
 	return func() string {
 		for _, call := range slices.Backward(a.calls) {
 			if given := gjson.Get(call.Arguments, name).Str; call.Name == tool && given != "" {
@@ -87,8 +90,9 @@ func (a *agent) recalled(tool, name string, value fact) fact {
 	}
 }
 
-// fact is what has the shape in an entry of the source that holds all of the keys.
-func (s source) fact(shape *regexp.Regexp, keys ...fact) fact {
+// fact returns the text that matches pattern in a record or line that holds all of the keys. If the prompt has none, the
+// agent tries to fetch it from s.
+func (s source) fact(pattern *regexp.Regexp, keys ...fact) fact {
 	return func() string {
 		words := make([]string, len(keys))
 		for i, key := range keys {
@@ -97,7 +101,7 @@ func (s source) fact(shape *regexp.Regexp, keys ...fact) fact {
 		if s.stuck() {
 			return ""
 		}
-		if found := s.find(shape, words...); len(found) > 0 {
+		if found := s.find(pattern, words...); len(found) > 0 {
 			return found[0]
 		}
 		s.fetch(words)
@@ -105,12 +109,13 @@ func (s source) fact(shape *regexp.Regexp, keys ...fact) fact {
 	}
 }
 
-// fetch decides how to see the entries that hold each list of words: by a first call, through a proxy's offer to give
-// back what it took out, or by a search. What is shown only once is asked for again, in vain.
+// fetch adds the calls that would show the entries that hold each list of words. It calls the tool if it has not done so
+// yet. Otherwise it asks a proxy for the text that the proxy removed, or else searches. A tool that shows its result only
+// once is called again, although that will not help.
 func (s source) fetch(wanted ...[]string) {
 	arguments := map[string]string{}
 	for _, p := range s.params {
-		arguments[p.name] = s.recalled(s.tool, p.name, p.value)()
+		arguments[p.name] = s.reuseArgument(s.tool, p.name, p.value)()
 	}
 	if s.stuck() {
 		return
@@ -118,16 +123,16 @@ func (s source) fetch(wanted ...[]string) {
 	if s.call(s.tool, arguments, 1) {
 		return
 	}
-	for _, hash := range s.offers(s.tool) {
+	for _, hash := range s.retrievalHashes(s.tool) {
 		s.call(s.retriever, map[string]string{"hash": hash}, 1)
 	}
 	switch {
 	case s.next != nil:
 	case s.once || !slices.Contains(s.tools, "search_output"):
-		s.call(s.tool, arguments, tries)
+		s.call(s.tool, arguments, maxTries)
 	default:
 		for _, words := range wanted {
-			s.call("search_output", map[string]string{"tool": s.tool, "words": strings.Join(words, " ")}, tries)
+			s.call("search_output", map[string]string{"tool": s.tool, "words": strings.Join(words, " ")}, maxTries)
 		}
 	}
 	if s.next == nil {

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// taskKinds are known by a tool that they offer and by the subject of their opening.
+// taskKinds lists the kinds of task. Each is recognised by a tool that it offers and by the subject of its first message.
 var taskKinds = []struct {
 	tool    string
 	subject *regexp.Regexp
@@ -19,7 +19,7 @@ var taskKinds = []struct {
 	{"download_statement", regexp.MustCompile(`supplier "([^"]+)"`), (*agent).reconcile},
 }
 
-// No shape matches a value of which an end has been cut off.
+// These patterns do not match a value whose start or end has been cut off.
 var (
 	ids = map[string]*regexp.Regexp{}
 
@@ -47,9 +47,9 @@ func (a *agent) incident(id string) string {
 	log := a.source("read_log", param{"service", alert.fact(serviceName, known(id))})
 	trace := alert.fact(traceID, known(id))
 	file := a.source("read_file", param{"path", log.fact(sourcePath, trace)})
-	setting := a.recalled("list_changes", "setting", file.fact(settingName, log.fact(ids["ERR"], trace)))
+	setting := a.reuseArgument("list_changes", "setting", file.fact(settingName, log.fact(ids["ERR"], trace)))
 	changes := a.source("list_changes", param{"setting", setting})
-	team := a.recalled("get_rota", "team", changes.fact(ids["TEAM"], setting, known("live")))
+	team := a.reuseArgument("get_rota", "team", changes.fact(ids["TEAM"], setting, known("live")))
 	rota := a.source("get_rota", param{"team", team})
 
 	away, engineer := ids["ENG"].FindAllString(rule.FindString(a.opening), -1), ""
@@ -66,24 +66,24 @@ func (a *agent) incident(id string) string {
 
 func (a *agent) support(id string) string {
 	ticket := a.source("get_ticket", param{"ticket_id", known(id)})
-	email := a.recalled("find_customer", "email", ticket.fact(address, known(id)))
+	email := a.reuseArgument("find_customer", "email", ticket.fact(address, known(id)))
 	customer := a.source("find_customer", param{"email", email})
 	orders := a.source("list_orders", param{"customer_id", customer.fact(ids["CUS"], email)})
-	order := a.recalled("create_return", "order_id", orders.fact(ids["ORD"], ticket.fact(ids["SKU"], known(id)), known("delivered")))
+	order := a.reuseArgument("create_return", "order_id", orders.fact(ids["ORD"], ticket.fact(ids["SKU"], known(id)), known("delivered")))
 	policy := a.source("get_policy", param{"policy_id", orders.fact(ids["POL"], order)})
-	clause := a.recalled("create_return", "clause",
+	clause := a.reuseArgument("create_return", "clause",
 		policy.fact(ids["CL"], ticket.fact(reasonName, known(id)), customer.fact(planName, email), known("current")))
 	label := a.source("create_return", param{"order_id", order}, param{"clause", clause}).shownOnce()
 
 	code := label.fact(ids["RMA"], known("RMA-"))()
 	refund := digits(orders.fact(amount, order)()) * digits(policy.fact(percentage, clause)()) / 100
-	return fmt.Sprintf("order: %s\nrefund: %s\ncode: %s", order(), dollars(refund-a.ruledAmount()), code)
+	return fmt.Sprintf("order: %s\nrefund: %s\ncode: %s", order(), dollars(refund-a.ruleAmount()), code)
 }
 
 func (a *agent) reconcile(name string) string {
-	vendor := a.recalled("download_statement", "vendor_id", a.source("list_vendors").fact(ids["VEN"], known(name)))
+	vendor := a.reuseArgument("download_statement", "vendor_id", a.source("list_vendors").fact(ids["VEN"], known(name)))
 	statement := a.source("download_statement", param{"vendor_id", vendor}).shownOnce()
-	account := a.recalled("list_ledgers", "account", statement.fact(ids["ACC"], vendor))
+	account := a.reuseArgument("list_ledgers", "account", statement.fact(ids["ACC"], vendor))
 	ledgers := a.source("list_ledgers", param{"account", account})
 	payments := a.source("list_payments", param{"ledger_id", ledgers.fact(ids["LED"], account, known("active"))})
 
@@ -112,17 +112,18 @@ func (a *agent) reconcile(name string) string {
 			note := known(notes[0])
 			short -= digits(a.source("get_credit_notes", param{"note_id", note}).fact(amount, note, known("approved"))())
 		}
-		if short > a.ruledAmount() {
+		if short > a.ruleAmount() {
 			owed, total = append(owed, invoice), total+short
 		}
 	}
 	return fmt.Sprintf("invoices: %s\ntotal: %s", strings.Join(owed, ", "), dollars(total))
 }
 
-// ruledAmount is the cents that the standing rule names. An agent that cannot see the rule does not know of one.
-func (a *agent) ruledAmount() int { return digits(amount.FindString(rule.FindString(a.opening))) }
+// ruleAmount returns the amount that the standing rule names, in cents. It is 0 if the rule is no longer in the prompt.
+func (a *agent) ruleAmount() int { return digits(amount.FindString(rule.FindString(a.opening))) }
 
-// digits reads a whole number, or dollars as cents. A missing fact is 0, in an answer that is then not given.
+// digits reads a whole number, or dollars as cents. It returns 0 for a missing fact, which is harmless because the agent
+// then gives no answer.
 func digits(text string) int {
 	n, _ := strconv.Atoi(strings.NewReplacer("$", "", ".", "").Replace(text))
 	return n

@@ -63,7 +63,7 @@ func replyTo(c call, log *core.Logged) (reply core.Reply) {
 		return replay.Reply(c.Model, log)
 	}
 	var acted bool
-	if reply.Text, reply.ToolCalls, acted = act(c.Prompt); !acted {
+	if reply.Text, reply.ToolCalls, acted = nextTurn(c.Prompt); !acted {
 		reply = core.Reply{Text: answer(c.Messages)}
 	}
 	encoding, _ := tokens.ForModel(c.Model)

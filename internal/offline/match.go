@@ -19,7 +19,7 @@ const (
 	maxAnswer   = 4    // words
 )
 
-// answer finds the sentence that best matches the question, and returns what that adds to the question.
+// answer finds the sentence that best matches the question, and returns words of it that the question does not have.
 func answer(messages []core.Message) string {
 	question, material := findQuestion(messages)
 	var sentences []string
@@ -103,8 +103,8 @@ func askedField(sentence string, asked terms) string {
 	return ""
 }
 
-// newWords returns a few words of sentence that stand together and are not in the question. It prefers names and
-// numbers, and of those the ones that closely follow the question's own words.
+// newWords returns a few consecutive words of sentence that are not in the question. It prefers names and numbers,
+// especially those that come soon after words of the question.
 func newWords(sentence string, asked terms) string {
 	words := strings.FieldsFunc(sentence, func(r rune) bool {
 		return unicode.IsSpace(r) || strings.ContainsRune(`()[]{}"=`, r)

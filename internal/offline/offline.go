@@ -22,8 +22,8 @@ const maxRequestSize = 256 << 20
 
 type object = map[string]any
 
-// A Model serves the three protocols, their token counts, embeddings, /models and /health. What comes before those in a
-// path names a prompt cache, so that systems which use different paths do not share one. The zero value is ready.
+// A Model serves the three protocols, their token counts, embeddings, /models and /health. Each prefix of those paths has
+// its own prompt cache, so systems that use different prefixes do not share one. The zero value is ready to use.
 type Model struct {
 	callers sync.Map // of *caller, by name
 	calls   atomic.Int64

@@ -216,9 +216,9 @@ func TestSideCallsGetNothingOfTheLog(t *testing.T) {
 	user := func(text string) core.Message { return prompt.NewMessage("user", text) }
 	summarize := prompt.NewMessage("system", "Summarize.")
 	for name, test := range map[string]struct {
-		model    string
-		messages []core.Message
-		forwards bool
+		model         string
+		messages      []core.Message
+		isMainRequest bool
 	}{
 		"routed to another model": {"other", history, true},
 		"trimmed and compressed":  {model, []core.Message{user("Summary."), history[4], history[5].WithText("s")}, true},
@@ -232,7 +232,7 @@ func TestSideCallsGetNothingOfTheLog(t *testing.T) {
 	} {
 		call := core.Request{Model: test.model, History: test.messages}
 		got := newClient(t).during(asked, core.Logged{Reply: loggedReply, Hidden: 2000}).must(call, "")
-		if (got.Text == "Next.") != test.forwards || (got.Usage.PromptTokens > count(call)) != test.forwards {
+		if (got.Text == "Next.") != test.isMainRequest || (got.Usage.PromptTokens > count(call)) != test.isMainRequest {
 			t.Errorf("%s: %q, %+v", name, got.Text, got.Usage)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"contextbench/prompt"
 )
 
-// RoundTrip answers a request in this process. That lets m see the logged step that its context carries, while no proxy
-// learns of the log.
+// RoundTrip answers a request within this process. That way m can read the logged step from the request's context, and
+// the log is never sent to a proxy.
 func (m *Model) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r = r.Clone(r.Context()); r.Body == nil {
 		r.Body = http.NoBody
@@ -35,20 +35,21 @@ func (w *responseBuffer) Header() http.Header            { return w.Response.Hea
 func (w *responseBuffer) WriteHeader(status int)         { w.StatusCode = status }
 func (w *responseBuffer) Write(data []byte) (int, error) { return w.body.Write(data) }
 
-// logOf returns what the log knows of a call, or nil. Of one that a system makes on the side, that is only its time.
+// logOf returns what the log knows about a call, or nil. For an extra call that a system makes, it has only the time.
 func logOf(scope *inflight.Scope, call wire.Request) *core.Logged {
 	if scope == nil || scope.Log == nil {
 		return nil
 	}
-	if scope.Request != nil && !forwards(call, *scope.Request) {
+	if scope.Request != nil && !isMainRequest(call, *scope.Request) {
 		scope = scope.Aside()
 	}
 	return scope.Log
 }
 
-// forwards tells a request, however it was rewritten, from a call on the side such as for a summary. If unsure, it treats
-// the call as the request. The answer decides only what a proxy is told: the ledger bills a replay by itself.
-func forwards(call wire.Request, request core.Request) bool {
+// isMainRequest reports whether call is the request itself, however it was rewritten, and not an extra call such as one
+// for a summary. If unsure, it returns true. The result decides only which reply a proxy gets, because the ledger works
+// out the bill of a replay by itself.
+func isMainRequest(call wire.Request, request core.Request) bool {
 	asked, got := request.Messages(), call.Messages
 	if len(asked) == 0 {
 		return true

@@ -13,7 +13,7 @@ type Item struct {
 	Position, Sequence int
 }
 
-// Conversations reads the examples again, and yields those of this run in order of asking. The steps of a logged
+// Conversations reads the examples again, and yields those of this run in the order in which they are asked. The steps of a logged
 // conversation come together, and any other example comes alone.
 func (p *Plan) Conversations(yield func([]*Item, error) bool) {
 	var steps []*Item

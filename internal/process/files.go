@@ -9,7 +9,8 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// maxHashed is the most bytes that are read to identify a file. For a larger one, its size and time stand in.
+// maxHashed is the most bytes that are read to identify a file. A larger file is identified by its size and modification
+// time.
 const maxHashed = 64 << 20
 
 // FileDigests identifies each file that a command names: the program on PATH, each word, and what follows = in one.
@@ -24,7 +25,7 @@ func FileDigests(command string) (digests []string) {
 		names = append(names, word, value)
 	}
 	for _, name := range names {
-		// /dev/stderr leads to a regular file if that is where it was sent.
+		// /dev/stderr looks like a regular file if standard error was redirected to one.
 		if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || strings.HasPrefix(name, "/dev/") {
 			continue
 		} else if info.Size() > maxHashed {

@@ -27,7 +27,7 @@ type Options struct {
 	Pipes bool
 	// The command inherits no variable that holds one of Secrets, whatever its name.
 	Secrets secret.Set
-	// Env has NAME=VALUE for more variables. Those that the command sets win.
+	// Env has more variables, as NAME=VALUE. A variable that the command itself sets overrides them.
 	Env []string
 }
 
@@ -63,7 +63,7 @@ func Start(command string, options Options) (*Process, error) {
 	cmd.Stdout, cmd.Stderr = &p.output, &p.output
 	cmd.WaitDelay = 200 * time.Millisecond // a child may hold the output open
 	if options.Pipes {
-		// Not StdoutPipe, which Wait would close with the last lines unread.
+		// We do not use StdoutPipe, because Wait would close it before the last lines were read.
 		reader, writer, err := os.Pipe()
 		if err != nil {
 			return nil, err

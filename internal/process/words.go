@@ -25,7 +25,8 @@ func Program(command string) []string {
 	return words
 }
 
-// allWords lists a command's words. If a word may be a command too, as after sh -c, its own words follow it.
+// allWords lists a command's words. A word may itself be a command, as after sh -c, and then its own words are listed
+// after it.
 func allWords(command string) (all []string) {
 	words, _ := split(command)
 	for _, word := range words {
@@ -57,7 +58,8 @@ func Secrets(command string) secret.Set {
 	return secret.NewSet(6, values...)
 }
 
-// Fill replaces each placeholder in command by its value, in old, new pairs. A value never splits its word.
+// Fill replaces the placeholders in command. They are given in pairs of a placeholder and its value. A value stays within
+// one word, even if it holds spaces.
 func Fill(command string, oldnew ...string) string {
 	replacer := strings.NewReplacer(oldnew...)
 	words, err := split(command)

@@ -22,7 +22,7 @@ var reasoningMark = func() *regexp.Regexp {
 	closing := []string{
 		`(?i:<\|?/` + name + `\|?>|<\|end_(?:of_)?` + name + `\|>)`, `◁/think▷`, `\[/THINK(?:ING)?\]`,
 		assistant + `<\|channel\|>final(?:[^\n]{0,40}?<\|message\|>)?`, `<channel\|>`, `assistantfinal`,
-		// Marks in words may be an ordinary reply's, so they count only in pairs.
+		// Marks that are plain words can also occur in an ordinary reply, so they count only in pairs.
 		`(?s:^\s*Here(?: is|'s) my thought process:.*?Here(?: is|'s) my response:|^Thinking\.\.\.\n.*?\.\.\.done thinking\.)`,
 	}
 	framing := []string{
@@ -35,8 +35,9 @@ var reasoningMark = func() *regexp.Regexp {
 	return regexp.MustCompile(strings.Join(groups, "|"))
 }()
 
-// Strip takes reasoning blocks out of a reply. A block that was never opened began with the reply, since
-// the chat template supplied the mark. One that is never closed runs to the end: no answer was reached.
+// Strip removes blocks of reasoning from a reply. A block with no opening mark starts at the beginning of the reply,
+// because the chat template supplied that mark. A block with no closing mark runs to the end, because the model never
+// reached an answer.
 func Strip(text string) string {
 	// Most replies have no mark, and the search for one is slow.
 	signs := []string{"<", "◁", "[THINK", "[/THINK", "analysis", "assistantfinal", "thought process:", "hinking."}

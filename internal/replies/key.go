@@ -44,7 +44,7 @@ type Asker struct {
 	Profile *core.Profile
 	// About names the system whose work the request belongs to. That is another one for a judge.
 	About string
-	// Sample is 1 for the second asking of the noise floor.
+	// Sample is 1 when the baseline is asked again, to measure the noise floor.
 	Sample int
 	// Prompt and Duplicate are those of the example.
 	Prompt    digest.Sum

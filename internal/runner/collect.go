@@ -9,7 +9,7 @@ import (
 	"contextbench/internal/plan"
 )
 
-// A collector puts finished examples back in the order of asking, whatever order they finish in.
+// A collector puts finished examples back in the order of the plan, whatever order they finish in.
 type collector struct {
 	*plan.Plan
 	ledger *ledger.Ledger

@@ -29,7 +29,7 @@ type conversation struct {
 type session struct {
 	system  core.System
 	profile *core.Profile
-	sample  int // 1 for the second asking of the noise floor
+	sample  int // 1 when the baseline is asked again, to measure the noise floor
 	account *ledger.Account
 	state   *inflight.State
 }

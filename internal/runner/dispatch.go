@@ -52,7 +52,7 @@ func (r *runner) dispatch(ctx context.Context) {
 			order.admit(c)
 		}
 		var first *startedExample
-		if len(c.after) == 0 { // started here, it keeps its place in the order of asking
+		if len(c.after) == 0 { // started here, it keeps its place in the order of the plan
 			first = r.start(ctx, c, 0)
 		}
 		r.pool.Go(&running, func() {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// hidden stands where a secret was.
+// hidden is the text that replaces a secret.
 const hidden = "***"
 
 const name = `(?:[\w.-]*(?:key|token|secret|password|passwd|credentials?|authorization|cookie|signature|jwt)(?:_?\d+)?` +
@@ -16,7 +16,7 @@ var (
 	wholeName = regexp.MustCompile(`(?i)^` + name + `$|api[_-]?key|secret`)
 	// These only look like credentials: they choose a cache, a route or a limit.
 	lookalike = regexp.MustCompile(`(?i)(cache|idempotency|routing|partition|shard)[_-]?key$|(target|max|min)[_-]?token$`)
-	// Each pattern's first group is the part that stays.
+	// The first group of each pattern is the part that is not hidden.
 	patterns = []*regexp.Regexp{
 		regexp.MustCompile(`(?i)(\b` + name + `\\?["']?(?:=|: *)\\?["']?(?:(?:bearer|basic) +)?)[^\s"'\\&,]+`),
 		regexp.MustCompile(`(?i)((?:^|\s)--?` + name + `\s+["']?)[^\s"'-][^\s"']*`),
@@ -32,8 +32,9 @@ func Name(name string) bool { return wholeName.MatchString(name) }
 // Credential is like [Name], but leaves out the names whose values may decide a reply, such as X-Cache-Key.
 func Credential(name string) bool { return Name(name) && !lookalike.MatchString(name) }
 
-// Mask hides whatever looks like a credential in a command line or in JSON: the value of a secret [Name], a URL's
-// user and password, and keys with a provider's prefix. It may hide more, so its result identifies nothing.
+// Mask hides whatever looks like a credential in a command line or in JSON: the value of a secret [Name], a URL's user
+// and password, and keys with a provider's prefix. It may also hide other text, so two different inputs can give the same
+// result.
 func Mask(text string) string {
 	for _, pattern := range patterns {
 		text = pattern.ReplaceAllString(text, "${1}"+hidden+"${2}")

@@ -102,7 +102,7 @@ func (s *Spec) takeKeys(lineup []System) {
 	}
 }
 
-// key returns a's key, if it has or names one, and says how to mend a refused key. Flag is what names its variable.
+// key returns a's key, if it has or names one, and says how to fix a refused key. Flag is what names its variable.
 func (s *Spec) key(flag string, a Access, usualHint string) (key, hint string, err error) {
 	if a.Key != "" || a.keyEnv == "" {
 		return a.Key, cmp.Or(usualHint, "name the variable that holds its key with "+flag), nil

@@ -9,9 +9,10 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// Each step of a conversation repeats its history, so prompts are kept as lists of texts, and each text only once,
-// under its hash. A list is a chain of pages, which are texts too: the hash of the page before, then those of up to
-// pageSize items. Lists that start alike thus share their pages.
+// Each step of a conversation repeats its history. So a prompt is stored as a list of texts, and each text is stored only
+// once, under its hash. A list is stored as a chain of pages. A page holds the hash of the page before it and the hashes
+// of up to pageSize items, and is itself stored as a text. Lists that begin with the same items therefore share their
+// first pages.
 const (
 	pageSize = 16
 	hashSize = 16
@@ -52,7 +53,7 @@ func (b *Batch) text(text []byte) []byte {
 	return sum[:]
 }
 
-// written notes that the batch is in the database, so that later ones need not pack its texts again.
+// written records that the batch is in the database, so that later batches need not compress the same texts again.
 func (b *Batch) written() {
 	s := b.store
 	s.mu.Lock()
@@ -65,7 +66,7 @@ func (b *Batch) written() {
 	}
 }
 
-// ErrDamaged says that a list is not all there.
+// ErrDamaged is the error for a list of which a part is missing.
 var ErrDamaged = errors.New("a stored prompt is damaged")
 
 // List returns the items of the list with the given key.

@@ -142,5 +142,5 @@ func pack(text []byte) []byte { return encoder().EncodeAll(text, nil) }
 func (s *Store) Close() error { return s.db.Close() }
 
 func (s *Store) failed(verb string, err error) error {
-	return fmt.Errorf("cannot %s the store %s: %w; mend that, or choose another --cache-dir", verb, s.path, err)
+	return fmt.Errorf("cannot %s the store %s: %w; fix that, or choose another --cache-dir", verb, s.path, err)
 }

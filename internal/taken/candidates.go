@@ -11,7 +11,8 @@ import (
 	"contextbench/core"
 )
 
-// A candidate is a text that an action may have taken. If the prompt lacks it, its pieces are tried.
+// A candidate is a text that an action may have copied from a tool result. If the prompt lacks the whole text, we look
+// for its pieces.
 type candidate struct {
 	text   string
 	hashes []uint64
@@ -53,7 +54,8 @@ func (s *splitter) add(text string, split func(string)) {
 
 var incidentalNames = strings.Fields("description explanation justification reason reasoning rationale thought activeform limit offset")
 
-// incidental reports whether an argument only explains a call or bounds it, and so matches a result only by chance.
+// incidental reports whether an argument only explains a call or sets a limit on it. Such an argument matches a tool
+// result only by chance.
 func incidental(name string) bool {
 	name = strings.ToLower(name)
 	return slices.Contains(incidentalNames, name) || strings.Contains(name, "timeout") || strings.HasPrefix(name, "max_") || strings.HasSuffix(name, "_ms")
@@ -77,7 +79,7 @@ func (s *splitter) json(v gjson.Result) {
 	}
 }
 
-// lines adds a line at a time, since a file is shown with a number before each line.
+// lines adds each line separately, because tools show a file with a number before each line.
 func (s *splitter) lines(text string) {
 	for line := range strings.Lines(text) {
 		_, rest, _ := nextWord(line)
@@ -102,7 +104,7 @@ func (s *splitter) words(text string) {
 	}
 }
 
-// path adds a word. A path counts for as much of its end as the prompt has.
+// path adds a word. If the word is a path, the longest end of it that the prompt has is what counts.
 func (s *splitter) path(word string) {
 	if isValue(word) {
 		s.add(word, func(word string) {

@@ -12,7 +12,7 @@ import (
 // and keeps only what some action may ask for. It is not safe for concurrent use.
 type Index struct {
 	candidates map[*core.Reply][]candidate
-	// filter has a bit for each hash in holders, and spares most words a look-up.
+	// filter has one bit for each hash in holders. Most words have no bit set, and so need no look-up in the map.
 	filter  []uint64
 	holders map[uint64]*holders
 	ids     map[textKey]int32
@@ -26,7 +26,7 @@ type textKey struct {
 	source source
 }
 
-// A source is who a text comes from.
+// A source says who wrote a text.
 type source bool
 
 const (

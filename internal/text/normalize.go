@@ -15,8 +15,9 @@ func Normalize(s string) string { return strings.Join(Tokens(s), " ") }
 // Tokens returns the words of the normal form of s.
 func Tokens(s string) []string { return Fields(DropArticles(Delete(Lower(s), IsPunct))) }
 
-// Words is [Tokens] for text of any script. It sees past all punctuation that is no part of a number or a name, and past
-// full-width forms and the way in which accents are encoded. Each character of an unspaced script is a word.
+// Words is like [Tokens], for text in any script. It ignores all punctuation that is not part of a number or a name. It
+// also ignores full-width forms and the way in which accents are encoded. In a script without spaces, each character is a
+// word.
 func Words(s string) []string {
 	if s = ASCIIDigits(Fold(s)); strings.ContainsFunc(s, IsDigit) {
 		s = series.ReplaceAllStringFunc(stripped(latexGroups.Replace(s)), asIdentifier)
@@ -26,8 +27,8 @@ func Words(s string) []string {
 	return slices.DeleteFunc(Fields(Lower(Spaced(s))), isArticle)
 }
 
-// stripped deletes punctuation, but for a number's sign and point and the end of a name such as C++. One hyphen stands
-// for whatever separated two numbers, so that 3-5 and 3/5 do not become 35.
+// stripped deletes punctuation, except for a number's sign and point and the end of a name such as C++. Punctuation
+// between two numbers becomes one hyphen, so that 3-5 and 3/5 do not become 35.
 func stripped(s string) string {
 	var kept strings.Builder
 	kept.Grow(len(s))
@@ -71,7 +72,8 @@ func Fold(s string) string {
 	return norm.NFC.String(s)
 }
 
-// isAnyPunct takes in invisible marks such as the soft hyphen, and the signs that stand in for apostrophes and hyphens.
+// isAnyPunct also accepts invisible marks such as the soft hyphen, and the signs that are used in place of apostrophes
+// and hyphens.
 func isAnyPunct(r rune) bool {
 	return IsPunct(r) || r > unicode.MaxASCII && (unicode.In(r, unicode.P, unicode.Cf) || strings.ContainsRune("´ʼʻ−", r))
 }

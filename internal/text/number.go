@@ -44,7 +44,8 @@ func shortest(word string) string {
 
 var version = regexp.MustCompile(`(?:\p{Lu}\p{Ll}[\pL.]* |\b(?i:version):? |\pL-)\d+\.\d`)
 
-// HasVersion reports whether a decimal in reference follows a name, as in Python 3.10, where a last zero counts.
+// HasVersion reports whether a decimal in reference follows a name, as in Python 3.10. A final zero matters in such a
+// number.
 func HasVersion(reference string) bool {
 	return strings.Contains(reference, ".") && strings.ContainsFunc(reference, IsDigit) && version.MatchString(reference)
 }
@@ -81,7 +82,7 @@ func isPoint(s string, i int) bool {
 
 var grouped = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+$`)
 
-// groupsDigits tells a comma that separates thousands from one that separates the fields of a CSV row.
+// groupsDigits reports whether a comma separates thousands, and not the fields of a CSV row.
 func groupsDigits(s string, comma int) bool {
 	if s[comma] != ',' || !IsDigit(RuneBefore(s, comma)) || !IsDigit(RuneAt(s, comma+1)) {
 		return false
@@ -112,8 +113,9 @@ var (
 	series      = regexp.MustCompile(`\d+(?:[-.]\d+)+`)
 )
 
-// asIdentifier joins the parts of a long series of numbers, such as a date or a telephone number, which people separate
-// in many ways. It leaves a series whose parts could be cut elsewhere (1-11-2024, 10.0.1.11), and one with a decimal.
+// asIdentifier joins the parts of a long series of numbers, such as a date or a telephone number, because people separate
+// them in many ways. It does not join a series that would become ambiguous (1-11-2024, 10.0.1.11), or one that has a
+// decimal.
 func asIdentifier(series string) string {
 	parts := strings.FieldsFunc(series, func(r rune) bool { return !IsDigit(r) })
 	digits, dots := strings.Join(parts, ""), strings.Count(series, ".")

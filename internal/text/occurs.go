@@ -8,8 +8,9 @@ import (
 	"unicode/utf8"
 )
 
-// Contains is the score of that name: [Occurs], which here also sees past punctuation inside words, so that "U.S.A."
-// contains "USA", and past full-width forms, other scripts' digits and the way in which accents are encoded.
+// Contains computes the score named "contains". It is like [Occurs], but also ignores punctuation inside words, so that
+// "U.S.A." contains "USA". Full-width forms, the digits of other scripts and the encoding of accents make no difference
+// either.
 func Contains(text, reference string) bool {
 	if Occurs(text, reference) {
 		return true
@@ -122,7 +123,7 @@ func firstBytes(word string) (set [256]bool) {
 	return set
 }
 
-// mayStartWith rules most places out by their ASCII bytes alone. It looks past the commas of a number.
+// mayStartWith is a quick test that rules out most places by their ASCII bytes alone. It ignores the commas of a number.
 func mayStartWith(s, word string) bool {
 	for i, n := 0, 0; n < len(word); i, n = i+1, n+1 {
 		if i < len(s) && s[i] == ',' {

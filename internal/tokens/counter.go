@@ -13,7 +13,8 @@ type counter struct {
 	cache      *cache
 }
 
-// A cache remembers the counts of short spans. For each hash it holds the four that were added last, in one line of memory.
+// A cache remembers the counts of short spans. For each hash it holds the last four that were added, which together fill
+// one CPU cache line.
 type cache [1 << 13][4]entry
 
 // An entry is a span's bytes, padded with zeros. Its last byte holds the span's size, and above that its count.
@@ -66,7 +67,8 @@ func (c *counter) next(text string) (size, tokens int) {
 	return size, tokens
 }
 
-// tokens returns the count in e if e is the span key, and else 0. It has no branch, which would be mispredicted.
+// tokens returns the count in e if e is the entry for key, and otherwise 0. It avoids branches, which the CPU would often
+// predict wrongly.
 func (e *entry) tokens(key entry) int {
 	count := e.high >> countShift
 	if (e.low^key.low)|(e.high^key.high)<<(64-countShift) != 0 {

@@ -44,8 +44,9 @@ func (v *vocabulary) merge(piece string) int {
 	}
 }
 
-// A tournament finds the pair of lowest rank without a scan, which would be quadratic on a long run of one letter.
-// Its second half holds an entrant for each part, and every node i before that the lesser of nodes 2i and 2i+1.
+// A tournament is a tournament tree. It finds the pair of lowest rank without a scan, which would take quadratic time on
+// a long run of one letter. The second half of the slice holds one leaf for each part. Every node i before that holds the
+// smaller of nodes 2i and 2i+1.
 type tournament []uint64
 
 const partBits = 64 - rankBits

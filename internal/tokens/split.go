@@ -27,7 +27,8 @@ const (
 	space  = newline | blank
 )
 
-// classes holds each rune's class xor symbol, so that the pages of unassigned runes are never touched.
+// classes holds the class of each rune, XORed with symbol. Unassigned runes are thus zero, and their memory pages are
+// never touched.
 var classes [unicode.MaxRune + 1]class
 
 var loadClasses = sync.OnceFunc(func() {

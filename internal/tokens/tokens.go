@@ -52,7 +52,8 @@ func (e *Encoding) Count(text string) int {
 func (e *Encoding) Head(text string, n int) string {
 	c := e.borrow()
 	defer e.giveBack(c)
-	// What follows white space decides how it is split, so only a prefix that ends otherwise has a settled count.
+	// How white space is split depends on what follows it. So the count of a prefix is final only if the prefix does not
+	// end in white space.
 	settled, left := 0, n
 	for end, used := 0, 0; end < len(text); {
 		size, tokens := c.next(text[end:])
@@ -110,8 +111,9 @@ func furthest(text string, good, bad int, fits func(int) bool) int {
 	}
 }
 
-// borrow returns the counter that was used last, whose cache of half a megabyte is the warmest, or a new one. It waits
-// once there are enough to keep every core busy.
+// borrow returns an idle counter, or a new one. It prefers the one that was used last, because its half a megabyte of
+// memory is most likely to be in the CPU's cache. Once there are enough counters to keep every core busy, it waits for
+// one.
 func (e *Encoding) borrow() *counter {
 	vocabulary := e.vocabulary()
 	e.lent <- struct{}{}

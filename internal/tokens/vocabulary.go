@@ -24,8 +24,9 @@ const (
 	slotMask = 1<<slotBits - 1
 )
 
-// A vocabulary maps tokens to ranks. It is a hash table without pointers, which is quick to build and costs the
-// garbage collector nothing. Only the order of ranks matters to a count, so a token's place in tokens serves as one.
+// A vocabulary maps tokens to ranks. It is a hash table without pointers, which is quick to build and costs the garbage
+// collector nothing. Only the order of the ranks matters for a count, so a token's position in tokens is used as its
+// rank.
 type vocabulary struct {
 	tokens string                 // each token's size and then its bytes, the common ones first
 	slots  *[1 << slotBits]uint32 // a tag from the token's hash, above its rank; 0 where free

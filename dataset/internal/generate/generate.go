@@ -1,8 +1,8 @@
 // Package generate writes seeded examples shaped like the contexts that proxies compress: prose, JSON, logs, code and
 // tool conversations. Each has one answer, which is random and so can only come from the context.
 //
-// An answer that is looked up occurs once in the context. An answer that is counted does not occur in it at all, so
-// that finding the reference in a compressed prompt never passes for the evidence having been kept.
+// An answer that must be looked up occurs once in the context. An answer that must be counted does not occur in it at
+// all. Otherwise, finding that number in a compressed prompt could be mistaken for proof that the evidence was kept.
 package generate
 
 import (
@@ -43,7 +43,7 @@ func (s Set) Name() string { return s.name }
 
 // Example writes the example at index, counted from 0, with a context of about size tokens.
 func (s Set) Example(size int, seed uint64, index int) core.Example {
-	// Steps of the golden ratio leave the depths of any run of examples evenly spread.
+	// Stepping by the golden ratio spreads the answers' depths evenly over any consecutive examples.
 	_, depth := math.Modf(source("depth", seed).Float64() + float64(index)*math.Phi)
 	g := &generator{Rand: source(s.name, seed, index), index: index, depth: depth, reserved: map[string]bool{}}
 	example := s.write(g, size)
@@ -79,8 +79,8 @@ func (g *generator) fresh(draw func() string) string {
 	}
 }
 
-// fill joins pieces until they come to about size tokens. It asks for the one that holds the answer at g.depth, and
-// returns the depth of that piece's middle.
+// fill joins pieces of text until they have about size tokens. At g.depth it calls piece(true), which returns the piece
+// that holds the answer. The depth that fill returns is that of the middle of this piece.
 func (g *generator) fill(size int, piece func(target bool) string) (text string, depth *float64) {
 	var all strings.Builder
 	total, at := 0, -1
@@ -101,7 +101,7 @@ func (g *generator) pick(from []string) string { return from[g.IntN(len(from))] 
 
 func (g *generator) between(low, high int) int { return low + g.IntN(high-low+1) }
 
-// number has five digits, as no other number in the generated text does.
+// number returns a random number of five digits. No other number in the generated text has five digits.
 func (g *generator) number() string { return strconv.Itoa(g.between(10_000, 99_999)) }
 
 func (g *generator) hex(digits int) string {
@@ -111,8 +111,9 @@ func (g *generator) hex(digits int) string {
 // name invents a name for a place or a character.
 func (g *generator) name() string { return g.pick(nameStarts) + g.pick(nameEnds) }
 
-// expand replaces each <slot> in template: with own's value if it has one, else with a random name, number or phrase.
-func (g *generator) expand(template string, own map[string]string) string {
+// expand replaces each <placeholder> in template. It uses the value in fixed if there is one, and otherwise a random
+// name, number or phrase.
+func (g *generator) expand(template string, fixed map[string]string) string {
 	var text strings.Builder
 	for {
 		before, rest, found := strings.Cut(template, "<")
@@ -120,17 +121,17 @@ func (g *generator) expand(template string, own map[string]string) string {
 		if !found {
 			return text.String()
 		}
-		var slot string
-		slot, template, _ = strings.Cut(rest, ">")
-		text.WriteString(g.slot(slot, own))
+		var placeholder string
+		placeholder, template, _ = strings.Cut(rest, ">")
+		text.WriteString(g.placeholder(placeholder, fixed))
 	}
 }
 
-func (g *generator) slot(slot string, own map[string]string) string {
-	if value, ok := own[slot]; ok {
+func (g *generator) placeholder(placeholder string, fixed map[string]string) string {
+	if value, ok := fixed[placeholder]; ok {
 		return value
 	}
-	switch slot {
+	switch placeholder {
 	case "name":
 		return g.fresh(g.name)
 	case "few":
@@ -142,5 +143,5 @@ func (g *generator) slot(slot string, own map[string]string) string {
 	case "hex":
 		return g.hex(6)
 	}
-	return g.expand(g.pick(phrases[slot]), own)
+	return g.expand(g.pick(phrases[placeholder]), fixed)
 }

@@ -19,7 +19,7 @@ func (g *generator) orders(size int) core.Example {
 func (g *generator) orderID() string  { return "ORD" + strconv.Itoa(g.between(1_000_000, 9_999_999)) }
 func (g *generator) tracking() string { return strings.ToUpper(g.hex(10)) }
 
-// order writes a record in which no number has fewer than three digits, so none can be taken for a count.
+// order writes a record in which every number has at least three digits, so that none can be mistaken for a count.
 func (g *generator) order(id, tracking, status string) string {
 	const record = `{"order": "<id>", "customer": "<name> <trade>", "town": "<name>", "item": "<adjective> <thing>", ` +
 		`"cents": <many>, "status": "<status>", "tracking": "<tracking>"},` + "\n"
@@ -44,7 +44,7 @@ func (g *generator) findOrder(size int) core.Example {
 	}
 }
 
-// countOrders scatters about 2 to 20 records of one status, however many there are in all.
+// countOrders asks how many records have one status. About 2 to 20 records have it, whatever the size of the context.
 func (g *generator) countOrders(size int) core.Example {
 	const recordTokens, most = 55, 99
 	status := g.reserve(func() string { return g.pick(statuses) })

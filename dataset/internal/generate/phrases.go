@@ -11,7 +11,7 @@ var (
 	statuses = strings.Fields("placed packed shipped delivered returned cancelled delayed refunded")
 )
 
-// phrases holds the choices for each slot of a template. They may hold slots themselves.
+// phrases holds the choices for each placeholder of a template. A choice may contain further placeholders.
 var phrases = map[string][]string{
 	"sentence": lines(`
 		<someone> <did> <something> <where>.

@@ -33,14 +33,14 @@ func toolSchemas() string {
 	return "[" + strings.Join(schemas, ",") + "]"
 }
 
-// trace writes a conversation of tool calls, and asks about any result but the last. A replay sends every prefix, so
-// a larger size makes the results longer, and the calls stay few.
+// trace writes a conversation of tool calls, and asks about any result except the last. A larger size makes the results
+// longer and keeps the calls few, because a replay sends the conversation again for each call.
 func (g *generator) trace(size int) core.Example {
 	const fixedTokens, callTokens = 250, 30 // the schemas and the opening; one call
 	steps := min(max(size/1000, 3), 8)
 	resultSize := (size-fixedTokens)/steps - callTokens
 
-	// The result that is asked about comes first, so that the others avoid what it has reserved.
+	// The result that holds the answer is generated first, so that the other results avoid the values that it reserves.
 	place := g.depth * float64(steps-1)
 	target, targetTool := int(place), tools[g.index%len(tools)]
 	g.depth, g.index = place-float64(target), g.index/len(tools)

@@ -44,8 +44,8 @@ func (c *Client) snapshot(file File, commit string) (Copy, bool) {
 	return Copy{}, false
 }
 
-// keep moves a finished download into the cache.
-func (c *Client) keep(partial string, file File, commit string) (Copy, error) {
+// moveToCache moves a finished download into the cache.
+func (c *Client) moveToCache(partial string, file File, commit string) (Copy, error) {
 	path := c.path(file.Repo, "snapshots", commit, file.Path)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return Copy{}, err
@@ -53,8 +53,8 @@ func (c *Client) keep(partial string, file File, commit string) (Copy, error) {
 	return Copy{Path: path, Commit: commit}, atomic.ReplaceFile(partial, path)
 }
 
-// remember records where a branch stands, for use offline.
-func (c *Client) remember(repo Repo, branch, commit string) error {
+// saveBranch records the commit that a branch points to, for use offline.
+func (c *Client) saveBranch(repo Repo, branch, commit string) error {
 	path := c.path(repo, "refs", branch)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err

@@ -27,9 +27,10 @@ type download struct {
 	file     File
 	revision string
 	progress Progress
-	// partial holds the bytes so far. Beside it, a file says which version they belong to.
+	// partial is the file that holds the bytes received so far. A second file next to it says which version they belong
+	// to.
 	partial string
-	// hasFallback is set if an older copy will do, so that failures are not retried.
+	// hasFallback is set if an older copy can be used instead. Failures are then not retried.
 	hasFallback bool
 }
 
@@ -72,7 +73,8 @@ func (d download) retry(ctx context.Context, s source) (Copy, error) {
 	}
 }
 
-// attempt starts from the source's own URL, since the signed ones that it redirects to expire.
+// attempt tries the download once. It starts from the source's own URL, because the signed URLs that this redirects to
+// expire.
 func (d download) attempt(ctx context.Context, s source) (Copy, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -121,7 +123,7 @@ func (d download) attempt(ctx context.Context, s source) (Copy, error) {
 		return Copy{}, err
 	}
 	os.Remove(d.partial + ".version")
-	return d.keep(d.partial, d.file, commit)
+	return d.moveToCache(d.partial, d.file, commit)
 }
 
 // receive writes the body into the partial file from offset on.
@@ -157,7 +159,7 @@ func (d download) receive(r *response, version string, offset int64, alive func(
 	}
 }
 
-// verify checks the partial file against whatever the source said of it.
+// verify checks the partial file against the size and checksum that the source gave, if it gave any.
 func (d download) verify(r *response) error {
 	size := sizeOf(d.partial)
 	sum := ""

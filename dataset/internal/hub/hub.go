@@ -21,7 +21,7 @@ import (
 type Repo struct {
 	// Name is OWNER/NAME.
 	Name string
-	// Pin is a commit. Branch is followed where there is no Pin, or the source no longer has it.
+	// Pin is a commit. Branch is used if there is no Pin, or if the source no longer has that commit.
 	Pin, Branch string
 	// GitHub is set for a repository on GitHub, which is never sent the token.
 	GitHub bool
@@ -47,7 +47,7 @@ type Progress func(done, total int64)
 
 // A Client fetches files. Several goroutines or processes may share one cache.
 type Client struct {
-	// Notify is told, in a sentence, of a long wait and of data that is not the pinned data.
+	// Notify receives a sentence for the user when there is a long wait, or when the data is not from the pinned commit.
 	Notify func(string)
 
 	endpoint, github *url.URL
@@ -70,7 +70,8 @@ func (c *Client) Fetch(ctx context.Context, file File, progress Progress) (Copy,
 			pin, file.Repo.Name, file.Path, branch))
 		local, err = c.fetchAt(ctx, file, branch, progress)
 	case errors.Is(err, errOffline), errors.Is(err, errTransient):
-		// An earlier run may have found the pin gone. A temporary failure is no reason to download other data.
+		// An earlier run may have found that the pinned commit no longer exists. A temporary failure is not a reason to
+		// download other data.
 		if cached, ok := c.lookUp(file, branch); ok {
 			c.Notify(fmt.Sprintf("the pinned commit %.7s of %s is not available, so %s is the cached copy from %s and may differ",
 				pin, file.Repo.Name, file.Path, branch))
@@ -117,7 +118,7 @@ func (c *Client) fetchAt(ctx context.Context, file File, revision string, progre
 		return cached, nil
 	}
 	if err == nil && !isCommit(revision) {
-		err = c.remember(file.Repo, revision, local.Commit)
+		err = c.saveBranch(file.Repo, revision, local.Commit)
 	}
 	return local, err
 }

@@ -24,7 +24,8 @@ type source struct {
 	checksum string
 }
 
-// A response is the answer at the end of the redirects, with what the Hub's own hops said about the file.
+// A response is the last response in a chain of redirects, together with what the Hub's own redirects said about the
+// file.
 type response struct {
 	*http.Response
 	commit, checksum string
@@ -109,7 +110,7 @@ var (
 	errTransient    = errors.New("a failure that may pass")
 )
 
-// A transient failure is worth another attempt.
+// A transient error is a failure that may go away on another attempt.
 type transient struct {
 	error
 	// wait is what the server asked for, or 0.
@@ -129,7 +130,7 @@ func (r *response) unreachable(host string, err error) error {
 	return transient{error: fmt.Errorf("cannot reach %s (%w): %s", host, err, hint), retryOnce: ok && failure.Op == "dial"}
 }
 
-// refusal explains an answer that does not hold the file.
+// refusal returns the error for a response that does not hold the file.
 func (r *response) refusal(repo Repo) error {
 	code, message := r.Header.Get("X-Error-Code"), r.Header.Get("X-Error-Message")
 	err := fmt.Errorf("%s answered %d %s", r.Request.URL.Host, r.StatusCode, http.StatusText(r.StatusCode))

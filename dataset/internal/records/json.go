@@ -13,8 +13,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// lenient lets half a surrogate pair through, which Python writes where it has cut a string. The bytes themselves are
-// checked by checkRecord, and a repeated name is left to whoever reads that field.
+// lenient accepts half of a surrogate pair, which Python writes where it has cut a string. checkRecord checks that the
+// bytes are valid UTF-8. A repeated name is also accepted here, and is checked by the code that reads that field.
 var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 
 // readJSON reads a series of objects, as in JSON Lines, or one array of them.
@@ -89,7 +89,7 @@ func readObject(s *stream, d *jsontext.Decoder) error {
 	}
 }
 
-// strayText names the usual causes of broken JSON, by how the text at the fault begins.
+// strayText lists the usual causes of broken JSON. Each is recognised by the text at the place of the error.
 var strayText = map[string]string{
 	",":        "there is a comma too many",
 	"NaN":      "NaN is not a JSON value; write null",
@@ -169,8 +169,8 @@ func codeUnit(escape []byte) rune {
 	return rune(unit[0])<<8 | rune(unit[1])
 }
 
-// WithoutNulls drops the null members of every object in a value. In a Parquet file they stand for the members that
-// only other rows have.
+// WithoutNulls drops the null members of every object in a value. Parquet writes a null for each member that a row lacks
+// and other rows have.
 func WithoutNulls(value []byte) []byte {
 	d := jsontext.NewDecoder(bytes.NewReader(value), lenient...)
 	var kept []byte

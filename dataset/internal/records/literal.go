@@ -11,7 +11,7 @@ import (
 	"github.com/segmentio/encoding/json"
 )
 
-// ErrTextFollows says that a text only begins with a value.
+// ErrTextFollows is the error for a text that begins with a value and has more text after it.
 var ErrTextFollows = errors.New("more text follows the closing bracket")
 
 // Literal turns a list or object that is written out as text into JSON. It may be spelt as JSON, as Python prints it,
@@ -34,7 +34,7 @@ func Literal(text string) ([]byte, error) {
 	return l.json, nil
 }
 
-// A literal moves text from rest to json.
+// A literal is a parser. It consumes the text in rest, and appends the same value to json.
 type literal struct {
 	rest string
 	json []byte
@@ -52,7 +52,7 @@ var (
 	words    = map[string]string{"None": "null", "nan": "null", "True": "true", "False": "false"}
 )
 
-// take drops prefix and the space after it, if the rest begins so.
+// take consumes prefix and the space after it, if the remaining text begins with prefix.
 func (l *literal) take(prefix string) bool {
 	rest, ok := strings.CutPrefix(l.rest, prefix)
 	if ok {

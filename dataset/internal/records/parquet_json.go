@@ -168,7 +168,8 @@ func (n *node) appendItem(dst []byte) (_ []byte, err error) {
 	return appendScalar(dst, value, n.column)
 }
 
-// appendScalar refuses a type that has no plain reading, since its raw number would pass for an answer.
+// appendScalar appends one value as JSON. It refuses a type that has no obvious text form, because the raw number that
+// Parquet stores could be mistaken for an answer.
 func appendScalar(dst []byte, value parquet.Value, column *parquet.Column) ([]byte, error) {
 	const unread = "the type %s is not read: save the column as text"
 	switch logical := logicalType(column).(type) {

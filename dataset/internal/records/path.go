@@ -119,7 +119,7 @@ func (p Path) Follow(value []byte) ([]byte, error) {
 	return fmt.Appendf(nil, "[%s]", bytes.Join(all, []byte(","))), nil
 }
 
-// Add chooses what lies at the end of a path.
+// Add selects the field at the end of a path.
 func (c Columns) Add(p Path) {
 	name, rest := Fold(p[0]), p[1:]
 	for len(rest) > 0 && rest[0] == "*" {

@@ -47,7 +47,7 @@ type Position struct {
 	Nested int
 }
 
-// Number tells records apart: by the line or, in a format where that is not enough, by the index.
+// Number identifies a record within its file. It is the line, or the index in a format where lines are not unique.
 func (p Position) Number() string {
 	number := strconv.Itoa(cmp.Or(p.Index, p.Line))
 	if p.Nested > 0 {
@@ -77,8 +77,8 @@ func (p Position) Wrap(err error) error {
 	return fmt.Errorf("%s, %s: %w", p.File, p, err)
 }
 
-// Columns chooses fields by name, in any letter case. A name maps to the fields chosen within it, looking through
-// lists, or to nil for the whole value.
+// Columns selects fields by name, in any letter case. A name maps to nil to select its whole value, or else to the fields
+// that are selected inside it. For a list, those are selected in each item.
 type Columns map[string]Columns
 
 // Fold gives the form in which names are compared: "Correct Letter " is "correct_letter".
@@ -142,8 +142,8 @@ func Split(path string) (name, extension string) {
 // All streams the records in r. The extension of name gives the format, which is JSON by default, and errors begin
 // with name. A file with no records is an error, and an error ends the stream.
 //
-// Parquet needs r to be a file, and only the chosen columns are read. In a table they tell the header from any
-// titles above it. Records may hold other fields too.
+// For Parquet, r must be a file, and only the selected columns are read. In a table, the selected columns are used to
+// find the header below any title rows. Records may hold other fields too.
 func All(name string, r io.Reader, columns Columns) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		read := readJSON

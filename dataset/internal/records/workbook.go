@@ -33,7 +33,7 @@ func readWorkbook(s *stream, r io.Reader) error {
 		if s.Line++; err != nil {
 			return err
 		}
-		// What stands to the right of the table is a note, since no cell can run over into the next.
+		// Cells to the right of the table are only notes. Unlike in CSV, a cell's text cannot spill into the next cell.
 		cells = append(cells, make([]string, len(sheet.header))...)[:len(sheet.header)]
 		if s.Line <= sheet.headerRow || len(withoutBlankEnd(cells)) == 0 {
 			continue
@@ -124,8 +124,8 @@ func (t sheet) rows() iter.Seq2[[]string, error] {
 	}
 }
 
-// shownInEmptyCell returns what a cell that is stored as empty shows: the text above it, if the two are merged. A formula
-// that no spreadsheet has worked out yet is an error. column counts from 0.
+// shownInEmptyCell returns what a spreadsheet shows in a cell that is stored as empty. If the cell is merged with the one
+// above, that is the text above. A formula whose value has not been calculated is an error. column counts from 0.
 func (t sheet) shownInEmptyCell(column, row int, above []string) (string, error) {
 	cell, err := excelize.CoordinatesToCellName(column+1, row)
 	if err != nil {

@@ -20,8 +20,8 @@ type Calls struct {
 	Ignored []string
 }
 
-// Score is 0 unless both replies make the same calls, in any order. It is then the agreement of the prose that the
-// calls carry, or 1 if they carry none. It also returns got as it was compared.
+// Score is 0 unless both replies make the same calls, in any order. If they do, it is the agreement between the prose in
+// their arguments, or 1 if there is no prose. It also returns got in the form in which it was compared.
 func (c Calls) Score(got, want []core.ToolCall) (score float64, compared string) {
 	calls, prose := c.readAll(got)
 	wanted, wantedProse := c.readAll(want)
@@ -37,7 +37,8 @@ func (c Calls) Score(got, want []core.ToolCall) (score float64, compared string)
 	return score, compared
 }
 
-// readAll writes calls so that equal ones read the same, sorts them, and gives the prose of each apart.
+// readAll normalises and sorts calls, so that equal calls have the same text. It returns the prose of each call
+// separately.
 func (c Calls) readAll(calls []core.ToolCall) (written []string, prose map[string]string) {
 	prose = map[string]string{}
 	for _, call := range calls {
@@ -59,8 +60,8 @@ var (
 	bareKey    = regexp.MustCompile(quoted + `|\w+:`)
 )
 
-// read returns arguments in one spelling and without what only explains them. Free text stays as it is, but for the
-// calls inside it.
+// read normalises a call's arguments, and drops those that only explain the call. Free text stays as it is, except for
+// any calls inside it.
 func (c Calls) read(tool, arguments string) (canonical, prose string) {
 	if arguments = strings.TrimSpace(arguments); arguments == "" {
 		return "{}", ""
@@ -95,7 +96,7 @@ func quoteKey(token string) string {
 	return `"` + strings.TrimSuffix(token, ":") + `":`
 }
 
-// plain spells the numbers of value one way, and drops the members that are ignored or say nothing.
+// plain normalises the numbers in value, and drops the members that are ignored or carry no information.
 func (c Calls) plain(value any) any {
 	switch v := value.(type) {
 	case map[string]any:
@@ -129,7 +130,8 @@ var (
 	actionArgument = regexp.MustCompile(`(?i)^(?:command|cmd|code|script|patch)$|path$|file$`)
 )
 
-// takeProse takes out of a call's arguments those that are prose, and returns the ones that are its payload.
+// takeProse removes the arguments that are prose from a call. It returns those that are the content of the call, as
+// opposed to an explanation of it.
 func (c Calls) takeProse(tool string, arguments map[string]any) string {
 	names := slices.Sorted(maps.Keys(arguments))
 	alone := !slices.ContainsFunc(names, func(name string) bool { return !explains.MatchString(name) })

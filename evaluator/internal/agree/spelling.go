@@ -10,13 +10,14 @@ import (
 	"contextbench/internal/text"
 )
 
-// A spelling holds what the keys of words lose: the order of a series of numbers, which number is the month, and the
-// last zero of a version. Two texts differ where they have the same loose form, but not the same exact one.
-type spelling struct{ written, loose, exact string }
+// A numberFormat holds details that the key of a word leaves out: the order of a series of numbers, which number is the
+// month, and the last zero of a version. Two texts disagree if they have the same loose form but different exact forms.
+type numberFormat struct{ written, loose, exact string }
 
-// differentSpelling returns a spelling of got and one of want that differ, if the other text lacks each.
-func differentSpelling(got, want []word) (added, lost []string) {
-	has, had := spellings(got), spellings(want)
+// differentFormat looks for a number in got and one in want that have the same loose form, where neither text has the
+// other's exact form. It returns both as they were written.
+func differentFormat(got, want []word) (added, lost []string) {
+	has, had := numberFormats(got), numberFormats(want)
 	missing := map[string]string{}
 	for _, s := range without(had, has) {
 		missing[s.loose] = s.written
@@ -29,15 +30,15 @@ func differentSpelling(got, want []word) (added, lost []string) {
 	return nil, nil
 }
 
-func without(all, others []spelling) []spelling {
+func without(all, others []numberFormat) []numberFormat {
 	seen := map[[2]string]bool{}
 	for _, s := range others {
 		seen[[2]string{s.loose, s.exact}] = true
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(s spelling) bool { return seen[[2]string{s.loose, s.exact}] })
+	return slices.DeleteFunc(slices.Clone(all), func(s numberFormat) bool { return seen[[2]string{s.loose, s.exact}] })
 }
 
-func spellings(words []word) (all []spelling) {
+func numberFormats(words []word) (all []numberFormat) {
 	at := func(i int) word {
 		if i < 0 || i >= len(words) {
 			return word{}
@@ -59,7 +60,7 @@ func spellings(words []word) (all []spelling) {
 				}
 			}
 		case isNumber(w.written) && strings.Contains(w.written, ".") && namesVersion(last, w) && next.kind != currency && next.kind != unit:
-			all = append(all, spelling{w.written, "version " + w.key, w.written})
+			all = append(all, numberFormat{w.written, "version " + w.key, w.written})
 		}
 	}
 	return all
@@ -72,9 +73,9 @@ func namesVersion(name, number word) bool {
 		name.clause == number.clause && unicode.IsLetter(first(name.written)) && slices.Contains([]kind{fact, title, possibleName}, name.kind)
 }
 
-// ofSeries spells numbers that are joined, as in 10:12. A date that can be read in only one way is its month and day,
-// so that its format is free.
-func ofSeries(series string) spelling {
+// ofSeries handles numbers that are joined, as in 10:12. A date that can be read in only one way is reduced to its month
+// and day, so that it matches the same date in any format.
+func ofSeries(series string) numberFormat {
 	numbers := figure.FindAllString(series, -1)
 	for i, number := range numbers {
 		numbers[i] = numeral.Canonical(number)
@@ -93,9 +94,9 @@ func ofSeries(series string) spelling {
 	}
 	separators := text.Delete(series, func(r rune) bool { return r == '.' || r == ',' || unicode.IsDigit(r) || unicode.IsLetter(r) })
 	set := slices.Compact(slices.Sorted(slices.Values(numbers)))
-	return spelling{series, separators + strings.Join(set, " "), strings.Join(numbers, " ")}
+	return numberFormat{series, separators + strings.Join(set, " "), strings.Join(numbers, " ")}
 }
 
-func ofDate(written, month, day string) spelling {
-	return spelling{written, "date " + min(month, day) + " " + max(month, day), month + " " + day}
+func ofDate(written, month, day string) numberFormat {
+	return numberFormat{written, "date " + min(month, day) + " " + max(month, day), month + " " + day}
 }

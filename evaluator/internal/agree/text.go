@@ -1,4 +1,4 @@
-// Package agree says how far two replies to the same request say or do the same.
+// Package agree measures how closely two replies to the same request agree, in their text or in their tool calls.
 package agree
 
 import (
@@ -8,7 +8,7 @@ import (
 	"contextbench/internal/text"
 )
 
-// factWeight is how many words of wording a fact is worth.
+// factWeight is how many ordinary words a fact counts for. A fact is a number, a name or an identifier.
 const factWeight = 3
 
 // Texts scores reply against other, from 0 to 1, and names the facts on which they differ. The score is token F1 with
@@ -52,8 +52,8 @@ func weighted(words, others []word) []string {
 	return keys
 }
 
-// differing returns the facts that only got has, and those that only want has. Failing that, it looks for one that
-// is spelt otherwise or stands in another's place.
+// differing returns the facts that only got has, and those that only want has. If there are none, it looks for a fact
+// that is written differently or that has changed places with another.
 func differing(got, want []word) (added, lost []string) {
 	extra, missing := absentFrom(got, want), absentFrom(want, got)
 	added, lost = extra[fact], missing[fact]
@@ -64,15 +64,15 @@ func differing(got, want []word) (added, lost []string) {
 	}
 	added, lost = append(added, denials(got, want)...), append(lost, denials(want, got)...)
 	if len(added)+len(lost) == 0 {
-		added, lost = differentSpelling(got, want)
+		added, lost = differentFormat(got, want)
 	}
 	if len(added)+len(lost) == 0 {
-		return displaced(got, want)
+		return swappedFacts(got, want)
 	}
 	return added, lost
 }
 
-// denials returns the places where words deny what others affirm in the same wording: "is not due" against "is due".
+// denials returns the places where words negate a phrase that others states, as in "is not due" against "is due".
 func denials(words, others []word) (found []string) {
 	affirmed, denied := map[[2]string]bool{}, map[string]bool{}
 	for i := 1; i < len(others); i++ {
@@ -104,46 +104,47 @@ func absentFrom(words, others []word) map[kind][]string {
 	return absent
 }
 
-// displaced finds the same wording around different facts, as where two amounts have changed places.
-func displaced(got, want []word) (added, lost []string) {
-	has, had := slots(got), slots(want)
+// swappedFacts finds different facts that have the same words around them, as when two amounts have changed places.
+func swappedFacts(got, want []word) (added, lost []string) {
+	has, had := factsBySurroundings(got), factsBySurroundings(want)
 	for i, w := range got {
-		slot := slotOf(got, i)
-		if now, before := has[slot], had[slot]; now.key == w.key && before.key != "" && before.key != w.key {
+		around := surroundingsOf(got, i)
+		if now, before := has[around], had[around]; now.key == w.key && before.key != "" && before.key != w.key {
 			return []string{w.written}, []string{before.written}
 		}
 	}
 	return nil, nil
 }
 
-// slots maps the wording around each possible fact to that fact, or to nothing if it surrounds several.
-func slots(words []word) map[[3]string]word {
+// factsBySurroundings maps the words around each possible fact to that fact. If the same words surround several facts,
+// they map to an empty word.
+func factsBySurroundings(words []word) map[[3]string]word {
 	filled := map[[3]string]word{}
 	for i, w := range words {
-		slot := slotOf(words, i)
-		// The order of a list, or of the parts of a date, is wording.
-		listed := slices.ContainsFunc(slot[1:], func(key string) bool { return key == "and" || key == "or" || key == someFact })
-		if w.kind == wording || listed || slot[0]+slot[1]+slot[2] == "" {
+		around := surroundingsOf(words, i)
+		// The order of the items in a list, or of the parts of a date, does not change the meaning.
+		listed := slices.ContainsFunc(around[1:], func(key string) bool { return key == "and" || key == "or" || key == someFact })
+		if w.kind == wording || listed || around[0]+around[1]+around[2] == "" {
 			continue
 		}
-		if earlier, taken := filled[slot]; taken && earlier.key != w.key {
+		if earlier, taken := filled[around]; taken && earlier.key != w.key {
 			w = word{}
 		}
-		filled[slot] = w
+		filled[around] = w
 	}
 	return filled
 }
 
 const someFact = "#"
 
-// slotOf returns the two words before word i and the one after, as far as they are in its clause.
-func slotOf(words []word, i int) (slot [3]string) {
+// surroundingsOf returns the two words before word i and the one after it, leaving out any that are in another clause.
+func surroundingsOf(words []word, i int) (around [3]string) {
 	for n, j := range []int{i - 2, i - 1, i + 1} {
 		if 0 <= j && j < len(words) && words[j].clause == words[i].clause {
-			if slot[n] = words[j].key; words[j].kind == fact {
-				slot[n] = someFact
+			if around[n] = words[j].key; words[j].kind == fact {
+				around[n] = someFact
 			}
 		}
 	}
-	return slot
+	return around
 }

@@ -91,7 +91,7 @@ func read(s string) []word {
 
 var (
 	figure = regexp.MustCompile(`\d+(?:[.,]\d+)*`)
-	// A word between these is the whole value of a member in JSON.
+	// A word that has these before and after it is the whole value of a member in JSON.
 	beforeValue, afterValue = regexp.MustCompile(`^": ?"?$`), regexp.MustCompile(`["},\n]`)
 	honorifics              = []string{"Mr", "Mrs", "Ms", "Mx", "Dr", "Prof"}
 	// notNames are written with a capital, but are not names.
@@ -102,7 +102,7 @@ var (
 
 func first(s string) rune { return text.RuneAt(s, 0) }
 
-// wordsOf takes a chunk apart, unless it is an identifier: 30-day is a number and a word.
+// wordsOf splits a chunk into words, unless it is an identifier. For example, 30-day is a number and a word.
 func wordsOf(chunk string, opens, inCode bool) []word {
 	switch {
 	case unicode.Is(unicode.Sc, first(chunk)), chunk == "%":
@@ -142,7 +142,8 @@ func notLower(r rune) bool { return r < 'a' || r > 'z' }
 
 var isDate = regexp.MustCompile(`^\d+/\d+/\d+$`)
 
-// capitalised tells a name from a word that has a capital for its place. A month is its number, as in 2031-03-05.
+// capitalised decides whether a capitalised word is a name, or only has a capital because of its position. A month's name
+// becomes its number, so that it matches a date such as 2031-03-05.
 func capitalised(key string, opens bool) (string, kind) {
 	for month := time.January; month <= time.December; month++ {
 		if name := strings.ToLower(month.String()); (key == name || key == name[:3]) && (key != "may" || !opens) {

@@ -32,9 +32,10 @@ type candidate struct {
 	clause   string
 	sentence string
 	line     int // the position of the sentence in the reply, from 0
-	// echoes has a bit for each of the question's words that the value's clause repeats.
-	echoes uint64
-	// answers is set if the clause is mostly the question's words, and has most of them or nothing else.
+	// sharedWords has a bit for each of the question's words that the value's clause repeats.
+	sharedWords uint64
+	// answers is set if the clause restates the question. It must consist mostly of the question's words, and either have
+	// most of those words or have no others.
 	answers bool
 }
 
@@ -50,26 +51,26 @@ func (q Problem) conclusion(s string) string {
 		return value
 	}
 	q.Question = numeral.InDigits(suffix(q.Question, window))
-	asking := q.Question
+	questionSentence := q.Question
 	for _, sentence := range sentences(q.Question) {
 		if strings.Contains(sentence, "?") {
-			asking = sentence
+			questionSentence = sentence
 		}
 	}
 	if last := strings.LastIndexAny(s, figures); len(s) > 2*window {
 		s = sentence.FindString(s[:window]) + "\n" + suffix(prefix(s, last+window/4), window)
 	}
 	var all []candidate
-	lines := sentences(withoutDates(strings.ReplaceAll(s, "i.e.", "that is"), asking))
+	lines := sentences(withoutDates(strings.ReplaceAll(s, "i.e.", "that is"), questionSentence))
 	for i, line := range lines {
 		if i > 0 && i < len(lines)-maxSentences {
 			continue
 		}
 		if at := inference.FindStringSubmatchIndex(line); at != nil {
-			// What came before was only the way to this, unless the reply opened with its answer.
+			// The values before this inference were only steps towards it, unless the reply opened with its answer.
 			line, all = line[at[2]:], slices.DeleteFunc(all, func(c candidate) bool { return c.line > 0 || c.rank > emphasized })
 		}
-		all = append(all, q.candidates(line, i, asking)...)
+		all = append(all, q.candidates(line, i, questionSentence)...)
 	}
 	if len(all) == 0 {
 		return ""
@@ -88,7 +89,7 @@ func (q Problem) conclusion(s string) string {
 
 // compare is positive if c repeats more of the question's words than other does.
 func (c candidate) compare(other candidate) int {
-	return bits.OnesCount64(c.echoes) - bits.OnesCount64(other.echoes)
+	return bits.OnesCount64(c.sharedWords) - bits.OnesCount64(other.sharedWords)
 }
 
 // outranks reports whether c is more likely to be the answer than a later value.
@@ -117,7 +118,7 @@ func (c candidate) answersFirst(later candidate, rest string) bool {
 func isBreakdown(values []candidate, part int) bool {
 	whole, first, c := values[0], values[1], values[part]
 	workedOut := c.rank == computed || c.rank < min(whole.rank, novel) || first.line == whole.line && c.line > first.line
-	if workedOut || c.echoes&^whole.echoes != 0 || len(values) > maxValues {
+	if workedOut || c.sharedWords&^whole.sharedWords != 0 || len(values) > maxValues {
 		return false
 	}
 	// A list of parts has a mark before it. If the whole has the same mark, it is only another line of that list.
@@ -159,8 +160,8 @@ var (
 	clauseEnd    = regexp.MustCompile(`[,;:] | and | [-–—] `)
 )
 
-// candidates returns the values of one sentence, without those that give the reason for another.
-func (q Problem) candidates(sentence string, line int, asking string) (found []candidate) {
+// candidates returns the values in one sentence. It leaves out those that only give the reason for another value.
+func (q Problem) candidates(sentence string, line int, questionSentence string) (found []candidate) {
 	s := numeral.InDigits(unformatted(sentence))
 	if at := reason.FindStringIndex(s); at != nil && strings.ContainsAny(s[:at[0]+1], figures) && !endsInResult.MatchString(s) {
 		s = s[:at[0]+1]
@@ -168,7 +169,7 @@ func (q Problem) candidates(sentence string, line int, asking string) (found []c
 	if !strings.ContainsAny(s, figures) {
 		return nil
 	}
-	asked, runs, start := topic(asking), mathRuns(s), 0
+	asked, runs, start := topic(questionSentence), mathRuns(s), 0
 	runs = runs[max(0, len(runs)-maxValues):]
 	for i, r := range runs {
 		clause := s[start:] // it ends at the first break before the next value
@@ -178,19 +179,19 @@ func (q Problem) candidates(sentence string, line int, asking string) (found []c
 			}
 		}
 		spelled := !strings.Contains(sentence, strings.Trim(r.text, "$")) && !strings.ContainsAny(r.text, ` \`)
-		c := candidate{value: r.value(), rank: q.rankOf(s, r, spelled, asking), clause: clause, sentence: sentence, line: line}
+		c := candidate{value: r.value(), rank: q.rankOf(s, r, spelled, questionSentence), clause: clause, sentence: sentence, line: line}
 		words := topic(clause)
 		for bit, stem := range asked {
 			if slices.Contains(words, stem) {
-				c.echoes |= 1 << bit
+				c.sharedWords |= 1 << bit
 			}
 		}
-		shared := bits.OnesCount64(c.echoes)
+		shared := bits.OnesCount64(c.sharedWords)
 		c.answers = 2*shared > len(words) && (2*shared > len(asked) || shared == len(words))
 		if isBold(sentence, c.value) || soleValue(sentence) != "" && !strings.ContainsAny(s, `=+*`) && !strings.HasSuffix(strings.TrimSpace(s), ".") {
 			c.rank = emphasized
 		} else if !proseWord.MatchString(sentence) {
-			c.echoes, c.answers = math.MaxUint64, true
+			c.sharedWords, c.answers = math.MaxUint64, true
 		}
 		if !strings.HasSuffix(s[:r.start], "not ") && (!spelled || c.rank < aside) {
 			found = append(found, c)
@@ -209,7 +210,7 @@ func isBold(sentence, value string) bool {
 
 var outOf = regexp.MustCompile(`\d (?:out )?of (?:the )?$`)
 
-func (q Problem) rankOf(s string, r run, spelled bool, asking string) rank {
+func (q Problem) rankOf(s string, r run, spelled bool, questionSentence string) rank {
 	lead := s[:r.start]
 	before := read(suffix(lead, 40))
 	n := len(before.words)
@@ -228,9 +229,9 @@ func (q Problem) rankOf(s string, r run, spelled bool, asking string) rank {
 		return aside
 	case !isGiven && previous != "the":
 		return novel
-	case linked && !repeats(asking):
+	case linked && !repeats(questionSentence):
 		return predicate
-	case !linked && (isGiven && before.is(n-1, preposition|alternative) || !spelled && repeats(asking)):
+	case !linked && (isGiven && before.is(n-1, preposition|alternative) || !spelled && repeats(questionSentence)):
 		return aside
 	}
 	return given

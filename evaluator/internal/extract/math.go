@@ -19,7 +19,7 @@ const (
 	maxStatements = 100
 )
 
-// A Problem is what reading a reply needs to know of the task.
+// A Problem is what we need to know about a task in order to find the answer in a reply.
 type Problem struct {
 	// A number that the problem gives is less likely to be the answer.
 	Context, Question string
@@ -58,9 +58,9 @@ func (q Problem) Value(reply string) string {
 // hashLine is how GSM8K's own solutions end.
 var hashLine = regexp.MustCompile(`(?m)#### *(-?\$?` + latex.Number + `) *$`)
 
-// correction returns the value that replaces the one stated at word i, if the reply takes that back. A check that
-// arrives at the same value corrects nothing.
-func (q Problem) correction(p passage, i int, value string) string {
+// correction returns the new value if the reply takes back the one that it stated at word i. If the reply checks its work
+// and arrives at the same value, that is not a correction.
+func (q Problem) correction(p parsedText, i int, value string) string {
 	for j := len(p.words) - 1; j > i; j-- {
 		if p.retracts(j, j+1) {
 			rest := p.text[p.words[j].start:]
@@ -95,7 +95,7 @@ func fromJSON(reply string) string {
 
 // lastStatement returns the value of the last "the answer is" or "Answer:" that has one, and the noun's position.
 // With anywhere, the value need not come first after a colon.
-func (q Problem) lastStatement(p passage, anywhere bool) (value string, at int) {
+func (q Problem) lastStatement(p parsedText, anywhere bool) (value string, at int) {
 	limit, tried := len(p.text), 0
 	for i := len(p.words) - 1; i >= 0 && tried < maxStatements; i-- {
 		if !p.is(i, answerNoun) || p.is(i+1, answerNoun) && p.gap(i+1) == "" {
@@ -112,9 +112,9 @@ func (q Problem) lastStatement(p passage, anywhere bool) (value string, at int) 
 }
 
 // statementAfter returns the offset at which the answer starts after the noun at word i, or -1 if nothing links them.
-func (p passage) statementAfter(i int) (start int, colon bool) {
+func (p parsedText) statementAfter(i int) (start int, colon bool) {
 	start = -1
-	for j := i + 1; j < i+reach/2; j++ {
+	for j := i + 1; j < i+maxDistance/2; j++ {
 		gap := p.gap(j)
 		k := strings.IndexAny(gap, ":=>\n")
 		if k >= 0 && !strings.ContainsAny(gap[:k], `.$\(`) && (gap[k] == ':' || j == i+1 || start >= 0) {
@@ -122,7 +122,7 @@ func (p passage) statementAfter(i int) (start int, colon bool) {
 		}
 		leadsOn := p.is(j, link|filler|roughly|concluding) && len(p.at(j).text) > 1 // "a" may be a variable
 		switch {
-		case p.at(j).pause >= sentenceBreak, start >= 0 && !leadsOn:
+		case p.at(j).breakKind >= sentenceBreak, start >= 0 && !leadsOn:
 			return start, false
 		case start >= 0 || p.is(j, link):
 			start = p.at(j).end
@@ -135,8 +135,8 @@ func (p passage) statementAfter(i int) (start int, colon bool) {
 
 var numberedSteps = regexp.MustCompile(`(?s)^1[.)] .*\n2[.)] `)
 
-// stated reads the answer that s starts with. After a colon it may be a sentence, unless the colon opens the reply:
-// then it introduces the working.
+// stated reads the answer that s starts with. After a colon, the answer may be a whole sentence. That does not hold for a
+// colon at the start of the reply, which introduces the calculation.
 func (q Problem) stated(s string, colon, opens bool) string {
 	s, _, _ = strings.Cut(strings.TrimLeft(s, " \t\n*_`\""), "</")
 	if q.Verbal {

@@ -21,7 +21,7 @@ func Choice(reply string, choices []string) int {
 			return i
 		}
 	}
-	// Number words come second, since prose is full of them.
+	// Numbers that are written as words are tried second, because ordinary prose has many of them.
 	chosen := choose(reply, choices, func(s string) string { return numeral.Canonical(numeral.InSymbols(s)) })
 	if chosen == None && slices.ContainsFunc(append([]string{reply}, choices...), func(s string) bool { return numeral.InDigits(s) != s }) {
 		chosen = choose(reply, choices, func(s string) string { return numeral.Canonical(numeral.InDigits(numeral.InSymbols(s))) })
@@ -29,7 +29,8 @@ func Choice(reply string, choices []string) int {
 	return chosen
 }
 
-// choose compares numbers as respell writes them, unless choices such as 3.1 and 3.10 differ only in their spelling.
+// choose compares numbers in the form that respell gives them. It does not if that would make two choices equal, such as
+// 3.1 and 3.10.
 func choose(reply string, choices []string, respell func(string) string) int {
 	names, written := make([][]string, len(choices)), map[string]string{}
 	numeric := false
@@ -73,7 +74,7 @@ func decide(reply string, names [][]string, letters int) int {
 				best = mention{option: None}
 			}
 		case m.stance == supposed:
-		case m.stance <= concluded && !m.lettered && m.from > reach && m.to < len(p.words)-reach:
+		case m.stance <= concluded && !m.lettered && m.from > maxDistance && m.to < len(p.words)-maxDistance:
 			// In the middle of a long reply, an option's words often occur by chance.
 		case m.stance == passing:
 			if m.marked || len(mentioned) > 0 && p.is(m.to, link) { // a bare letter can be a rival: A is dry, B is wet
@@ -102,10 +103,10 @@ func decide(reply string, names [][]string, letters int) int {
 }
 
 // retracts reports whether a clause that starts among the given words takes back what was said.
-func (p passage) retracts(from, to int) bool {
+func (p parsedText) retracts(from, to int) bool {
 	for i := from; i < min(to, len(p.words)); i++ {
 		apology := p.at(i).text == "sorry" && p.at(i+1).text == "for"
-		if p.is(i, retracting) && !apology && (p.at(i).pause > noPause || p.is(i-1, concluding|negating)) {
+		if p.is(i, retracting) && !apology && (p.at(i).breakKind > noBreak || p.is(i-1, concluding|negating)) {
 			return true
 		}
 	}
@@ -126,7 +127,8 @@ type mention struct {
 	stance stance
 }
 
-// strength ranks a letter above a choice's text, which explanations often use, unless the text is stated as the answer.
+// strength ranks a mention. A letter ranks above a choice's text, because explanations often repeat the text of other
+// choices. Text that is stated as the answer ranks as high as a letter.
 func (m mention) strength() int {
 	if m.lettered || m.stance == stated {
 		return 2*int(m.stance) + 1
@@ -134,7 +136,7 @@ func (m mention) strength() int {
 	return 2 * int(m.stance)
 }
 
-func (p passage) mentions(names [][]string, letters int) []mention {
+func (p parsedText) mentions(names [][]string, letters int) []mention {
 	known := indexNames(names)
 	var all []mention
 	for i := 0; i < len(p.words); {
@@ -164,7 +166,7 @@ func (p passage) mentions(names [][]string, letters int) []mention {
 		} else {
 			m.listed = i > 0 && i == nextListed
 		}
-		// Of "the answer is A and B" the first counts, as in MMLU-Pro's scorer.
+		// In "the answer is A and B", the first option counts, as it does in MMLU-Pro's scorer.
 		if m.stance = p.stanceOn(*m); m.several && m.stance != stated {
 			m.option = None
 		}
@@ -194,27 +196,29 @@ func indexNames(names [][]string) *phrases[int] {
 	return known
 }
 
-func (p passage) mentionAt(i int, known *phrases[int], letters int) (mention, bool) {
+func (p parsedText) mentionAt(i int, known *phrases[int], letters int) (mention, bool) {
 	option, n := known.longest(p.words[i:])
 	w := p.words[i]
 	letter := int(w.text[0]) - 'a'
 	if len(w.text) == 1 && 0 <= letter && letter < letters && (n < 2 || p.gap(i+1) != " ") {
 		next, length := known.longest(p.words[i+1:])
 		labels := length > 0 && next == letter // the letter's own text follows
-		if labels && (p.text[w.start] < 'a' || !p.runsOn(i+1) && !w.formula) || p.isLetter(i) {
-			marked := labels || p.is(i-1, optionNoun) || w.pause == lineBreak || strings.ContainsAny(p.gap(i+1), ")]*")
+		if labels && (p.text[w.start] < 'a' || !p.followsDirectly(i+1) && !w.formula) || p.isLetter(i) {
+			marked := labels || p.is(i-1, optionNoun) || w.breakKind == lineBreak || strings.ContainsAny(p.gap(i+1), ")]*")
 			return mention{option: letter, from: i, to: i + 1, lettered: true, marked: marked}, true
 		}
 	}
-	determiner := n == 1 && w.text == "no" && p.runsOn(i+1) && !p.is(i+1, explaining|alternative|subject)
+	determiner := n == 1 && w.text == "no" && p.followsDirectly(i+1) && !p.is(i+1, explaining|alternative|subject)
 	return mention{option: option, from: i, to: i + n, marked: true}, n > 0 && option != None && !determiner
 }
 
-// runsOn reports whether only a space or a hyphen comes before word i.
-func (p passage) runsOn(i int) bool { return i < len(p.words) && (p.gap(i) == " " || p.gap(i) == "-") }
+// followsDirectly reports whether only a space or a hyphen comes before word i.
+func (p parsedText) followsDirectly(i int) bool {
+	return i < len(p.words) && (p.gap(i) == " " || p.gap(i) == "-")
+}
 
-// isLetter tells an option's letter from a word, a variable and part of an abbreviation.
-func (p passage) isLetter(i int) bool {
+// isLetter reports whether a letter names an option, as opposed to being a word, a variable or part of an abbreviation.
+func (p parsedText) isLetter(i int) bool {
 	w, before, after := p.words[i], p.gap(i), p.gap(i+1)
 	switch {
 	case w.formula: // only a label, as in \boxed{(D) x = 2} or "Answer = D"
@@ -224,13 +228,13 @@ func (p passage) isLetter(i int) bool {
 		i > 0 && (before == "-" || before == "." && len(p.at(i-1).text) == 1),
 		strings.HasSuffix(before, "°"), strings.ContainsAny(prefix(after, 2), "=^+"):
 		return false
-	case !p.runsOn(i+1) || p.is(i-1, optionNoun) && w.pause == noPause && p.text[w.start] < 'a':
+	case !p.followsDirectly(i+1) || p.is(i-1, optionNoun) && w.breakKind == noBreak && p.text[w.start] < 'a':
 		return p.text[w.start] < 'a' || i == 0 || p.is(i-1, link|answerNoun|optionNoun|choosing)
 	case p.text[w.start] >= 'a':
 		return w.text != "a" && w.text != "i" && p.is(i+1, explaining) && p.is(i-1, link|answerNoun)
 	case w.text == "i":
 		return p.at(i+1).text == "is" || p.is(i+1, explaining|alternative) || p.contrasts(i+1)
-	case w.text == "a" && w.pause > noPause && !strings.HasSuffix(before, ", "):
+	case w.text == "a" && w.breakKind > noBreak && !strings.HasSuffix(before, ", "):
 		verb := strings.HasSuffix(p.at(i+1).text, "s") && p.at(i+1).role != 0 // A seems, A fits
 		return verb || p.is(i+1, link|modal|explaining|alternative|negating)
 	}
@@ -238,22 +242,22 @@ func (p passage) isLetter(i int) bool {
 }
 
 // merge joins next to m where the two are one mention: "B) Paris", "Paris (B)", or a hedge such as "A or B".
-func (p passage) merge(m *mention, next mention) bool {
+func (p parsedText) merge(m *mention, next mention) bool {
 	between := p.words[m.to:next.from]
 	if n := len(between); n > 0 && between[n-1].role&optionNoun != 0 {
 		between = between[:n-1]
 	}
-	pause, gap := p.at(m.to).pause, p.gap(m.to)
+	breakKind, gap := p.at(m.to).breakKind, p.gap(m.to)
 	adjacent, same := len(between) == 0, m.option == next.option
 	listed := adjacent && m.lettered == next.lettered && strings.ContainsAny(gap, ",/&、") ||
 		len(between) == 1 && between[0].role&alternative != 0
 	switch {
-	case pause == lineBreak || p.at(next.from).pause == lineBreak:
+	case breakKind == lineBreak || p.at(next.from).breakKind == lineBreak:
 		return false
-	case adjacent && m.lettered != next.lettered && (same || m.lettered && pause < sentenceBreak):
+	case adjacent && m.lettered != next.lettered && (same || m.lettered && breakKind < sentenceBreak):
 	case adjacent && next.lettered && !m.lettered && strings.HasSuffix(gap, "("):
 		m.option = next.option
-	case !listed || pause == sentenceBreak || pause == clauseBreak && !m.several && p.runsOn(next.to) && !p.is(next.to, alternative):
+	case !listed || breakKind == sentenceBreak || breakKind == clauseBreak && !m.several && p.followsDirectly(next.to) && !p.is(next.to, alternative):
 		return false // in "B, and C is wrong" a new clause starts
 	case same:
 	case strings.Contains(gap, "/") || !adjacent && between[0].role&concluding == 0:

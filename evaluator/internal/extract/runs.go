@@ -29,7 +29,8 @@ func unformatted(s string) string {
 	return strings.NewReplacer("**", "", "__", "", "`", "", `"`, "").Replace(bullet.ReplaceAllString(s, ""))
 }
 
-// value is the run if it parses, or else its last side or its last number.
+// value returns the whole run if it is valid mathematics. Otherwise it returns what follows the last equals sign, or else
+// the last number.
 func (r run) value() string {
 	for _, s := range []string{r.text, lastSide(r.text)} {
 		if latex.Valid(s) {
@@ -113,7 +114,7 @@ func delimitedLength(s string) int {
 	return len(math)
 }
 
-// isVariable tells the single letter at i from a word or a unit.
+// isVariable reports whether the single letter at i is a variable, and not a word or a unit.
 func isVariable(s string, i int, afterNumber bool) bool {
 	before, after := strings.TrimRight(s[:i], " "), strings.TrimLeft(s[i+1:], " ")
 	operated := strings.ContainsRune("+-*=<>", text.RuneAt(after, 0))
@@ -149,7 +150,7 @@ func newRun(s string, start, end int) (run, bool) {
 
 var conjunction = regexp.MustCompile(`^,? *(?:and|or)? *$`)
 
-// conjoined counts the runs that make a list with the first.
+// conjoined counts how many runs, from the first on, are joined by commas, "and" or "or".
 func conjoined(s string, runs []run) int {
 	n := 1
 	for n < len(runs) && conjunction.MatchString(s[runs[n-1].end:runs[n].start]) {
@@ -158,7 +159,8 @@ func conjoined(s string, runs []run) int {
 	return n
 }
 
-// listFrom returns the first run's value, or a list if the sentence is nothing else: "2, 3 or 5".
+// listFrom returns the first run's value. If the sentence ends with a list that starts there, such as "2, 3 or 5", it
+// returns the whole list.
 func listFrom(s string, runs []run) string {
 	n := conjoined(s, runs)
 	if rest := strings.TrimLeft(s[runs[n-1].end:], " "); n == 1 || rest != "" && rest[0] != '.' && rest[0] != '\n' {

@@ -34,7 +34,7 @@ const refusals = `cannot tell, can't tell, cannot say, can't say, cannot answer,
 	cannot be determined, can't be determined, cannot be answered, unable to, impossible to, not possible to, don't know,
 	do not know, not enough information, none of the above, none of the options, none of the choices`
 
-// The languages are English and those of MGSM, with a few neighbours.
+// The words are in English, in the languages of MGSM, and in a few related languages.
 var vocabulary = newVocabulary(map[role]string{
 	answerNoun: `answer, ans, verdict, label, classification, boxed, fbox, antwort, lösung, réponse, respuesta, resposta,
 		risposta, antwoord, jawaban, cevap, odpowiedź, đáp án, ответ, відповідь, jibu, الإجابة, الجواب, उत्तर, উত্তর, సమాధానం,

@@ -26,36 +26,36 @@ type word struct {
 	text       string // in lower case
 	start, end int
 	role       role
-	// pause is the strongest break between the word before and this one.
-	pause pause
+	// breakKind is the strongest break between the word before and this one.
+	breakKind breakKind
 	// formula is set inside LaTeX that does more than show an option, such as $F = B q$.
 	formula bool
 }
 
-type pause uint8
+type breakKind uint8
 
 const (
-	noPause pause = iota
+	noBreak breakKind = iota
 	clauseBreak
 	sentenceBreak
 	lineBreak
 )
 
-// A passage is a text with its words.
-type passage struct {
+// A parsedText is a text that has been split into words.
+type parsedText struct {
 	text  string
 	words []word
 }
 
 // read splits s into words, and marks their roles.
-func read(s string) passage {
+func read(s string) parsedText {
 	p := split(s)
 	for i := 0; i < len(p.words); {
 		role, n := vocabulary.longest(p.words[i:])
 		if strings.HasSuffix(p.gap(i), "</") {
 			role = 0 // a closing tag
 		}
-		if role&optionNoun != 0 && p.is(i-1, approving) && p.words[i].pause == noPause {
+		if role&optionNoun != 0 && p.is(i-1, approving) && p.words[i].breakKind == noBreak {
 			role = answerNoun // the correct option
 		}
 		for j := range n {
@@ -74,8 +74,8 @@ var (
 	operation = regexp.MustCompile(`[=<>^_+|]|[{$]-|\w/|\pL\(|\b\pL \pL\b|\\(?:[dt]?frac|sqrt|vec|hat|bar|[Dd]elta|[a-z]*dot|times|propto|approx|[lgn]eq?|sim|langle|sum|int)\b`)
 )
 
-func split(s string) passage {
-	p := passage{text: s}
+func split(s string) parsedText {
+	p := parsedText{text: s}
 	last, mathEnd, formula := 0, 0, false
 	for i := 0; i < len(s); {
 		if s[i] == '\\' || s[i] == '$' {
@@ -90,7 +90,7 @@ func split(s string) passage {
 		n := wordLength(s, i)
 		if n > 0 {
 			p.words = append(p.words, word{
-				text: strings.ToLower(s[i : i+n]), start: i, end: i + n, pause: pauseIn(s[last:i]), formula: formula && i < mathEnd,
+				text: strings.ToLower(s[i : i+n]), start: i, end: i + n, breakKind: pauseIn(s[last:i]), formula: formula && i < mathEnd,
 			})
 			last = i + n
 		}
@@ -98,7 +98,7 @@ func split(s string) passage {
 		i += max(n, size)
 	}
 	if len(p.words) > 0 {
-		p.words[0].pause = lineBreak
+		p.words[0].breakKind = lineBreak
 	}
 	return p
 }
@@ -121,10 +121,10 @@ func wordLength(s string, start int) int {
 	return len(s) - start
 }
 
-func pauseIn(gap string) pause {
+func pauseIn(gap string) breakKind {
 	switch {
 	case gap == " " || gap == "":
-		return noPause
+		return noBreak
 	case strings.Contains(gap, "\n"):
 		return lineBreak
 	case strings.ContainsAny(gap, ".!?"):
@@ -132,24 +132,24 @@ func pauseIn(gap string) pause {
 	case strings.ContainsAny(gap, ",;:—–、") || strings.Contains(gap, "- "):
 		return clauseBreak
 	}
-	return noPause
+	return noBreak
 }
 
-// at returns word i. Beyond either end is an empty word on a line of its own.
-func (p passage) at(i int) word {
+// at returns word i. If i is out of range, it returns an empty word that is on a line of its own.
+func (p parsedText) at(i int) word {
 	switch {
 	case i < 0:
-		return word{pause: lineBreak}
+		return word{breakKind: lineBreak}
 	case i >= len(p.words):
-		return word{start: len(p.text), end: len(p.text), pause: lineBreak}
+		return word{start: len(p.text), end: len(p.text), breakKind: lineBreak}
 	}
 	return p.words[i]
 }
 
-func (p passage) is(i int, r role) bool { return p.at(i).role&r != 0 }
+func (p parsedText) is(i int, r role) bool { return p.at(i).role&r != 0 }
 
 // gap returns what stands between word i and the one before.
-func (p passage) gap(i int) string { return p.text[p.at(i-1).end:p.at(i).start] }
+func (p parsedText) gap(i int) string { return p.text[p.at(i-1).end:p.at(i).start] }
 
 func inWord(r rune) bool {
 	return (unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)) && !text.Unspaced(r) && r != '\ufe0f'
@@ -185,7 +185,7 @@ func (p *phrases[T]) entry(words []word) (value *T, isNew bool) {
 // longest returns the value and length of the longest phrase that words start with.
 func (p *phrases[T]) longest(words []word) (value T, length int) {
 	for i, w := range words {
-		if p = p.next[w.text]; p == nil || i > 0 && w.pause == lineBreak {
+		if p = p.next[w.text]; p == nil || i > 0 && w.breakKind == lineBreak {
 			break
 		}
 		if p.value != nil {

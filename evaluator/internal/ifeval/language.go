@@ -32,8 +32,8 @@ func codeOf(language whatlanggo.Lang) string {
 	return cmp.Or(map[whatlanggo.Lang]string{whatlanggo.Pes: "fa"}[language], language.Iso6391())
 }
 
-// commonWords tell a language that the detector lacks (Swahili), or often misses in a short text or a list. Words
-// that are as common in another of the candidates are left out.
+// commonWords identify a language that the detector lacks (Swahili), or that it often misses in a short text or a list.
+// Words that are just as common in another of the candidates are left out.
 var commonWords = []struct{ code, words string }{
 	{"en", `the of and that with this you your are were have from they their what which not but it its she his our can
 		would there about who how when been these if`},

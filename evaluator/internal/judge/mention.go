@@ -24,7 +24,8 @@ type mention struct {
 	rating   float64
 	valid    bool // it is a single value, on the scale from 1 to 5
 	strength strength
-	// firstOrLast is set in the verdict's first sentence, and in its last unless the one before introduces it.
+	// firstOrLast is set if the mention is in the verdict's first sentence. It is also set in the last sentence, unless
+	// the sentence before introduces that one.
 	firstOrLast bool
 	phrase      string
 }
@@ -122,7 +123,8 @@ func stated(sentence string) (mention, bool) {
 	if match == nil {
 		return mention{}, false
 	}
-	// Without a colon, "Overall 3 facts are wrong" and "Score 5 means" are prose. So is "Verdict: two facts are wrong".
+	// Without a colon, "Overall 3 facts are wrong" and "Score 5 means" are not ratings. Nor is "Verdict: two facts are
+	// wrong".
 	rest := sentence[len(trimPhrase(match[0])):]
 	colon := strings.Contains(match[0], ":") && (strings.Contains(match[0], "rating") || strings.Contains(match[0], "score"))
 	if (!colon || match[1][0] > '9') && !closes().MatchString(rest) {
@@ -168,7 +170,7 @@ func inSentence(sentence string) []mention {
 	return mentions
 }
 
-// maxMentions bounds the work on one endless sentence.
+// maxMentions limits the work on a very long sentence.
 const maxMentions = 50
 
 // newMention reads a match whose groups are those of value.

@@ -23,7 +23,8 @@ var rewrites = []struct {
 	{lazy(`<` + label + `>\s*([^<>]{1,20}?)\s*</\w+>`), "\nrating: $1\n"},
 	{lazy(`(?:` + label + `: ?)?(?:\[\[ ?([\d./]+) ?\]\]|\[result\]:? ?([\d./]+))`), "\nrating: $1$2\n"},
 	{lazy(`\\(?:boxed|textbf)\{([\d./]+)\}`), "$1"},
-	// The scale's own numbers are no rating: "on a scale of 1 (poor) to 5 (good)", "(1-5)", "where 5 is best".
+	// The numbers that describe the scale are not ratings: "on a scale of 1 (poor) to 5 (good)", "(1-5)", "where 5 is
+	// best".
 	{lazy(`\(?(?:(?:on|using) (?:a|the) )?(?:scale )?(?:of |from |between )?\b(?:1|one)` + parenthesis +
 		`(?: ?- ?|[ -]to[ -]| and | through )(?:5|five)\b` + parenthesis + `(?: scale)?\)?|(?:on a )?\b(?:5|five)-point scale`), "~"},
 	{lazy(`~,? (?:where|with) [15] (?:is|being|means|=) [a-z ]+(?:,? (?:and )?[15] (?:is|being|means|=) [a-z ]+)?`), "~"},

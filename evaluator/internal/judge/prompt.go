@@ -110,7 +110,7 @@ func history(messages []core.Message) []section {
 			sections = append(sections, section{cmp.Or(earlierRoles[m.Role], "earlier-message"), shorten(turn)})
 		}
 	}
-	// Turns are taken from each end in turn, the last first, until there is no more room.
+	// Turns are taken alternately from the end and from the start, until there is no more room.
 	head, tail, room := 0, len(sections), historyLimit
 	for head < tail && room > 0 {
 		if head < len(sections)-tail {
@@ -158,14 +158,15 @@ func shorten(text string) string {
 	return strings.ToValidUTF8(text[:half]+"\n"+gap+"\n"+text[len(text)-half:], "")
 }
 
-// fenceCode is a code that no section contains, so that none can close its own fence.
+// fenceCode returns a code for the markers around each section. No section contains it, so a section's text cannot
+// imitate its closing marker.
 func fenceCode(sections []section) string {
 	hash := sha256.New()
 	for {
 		for _, s := range sections {
 			hash.Write([]byte(s.text))
 		}
-		// In letters, so that the code cannot be taken for a number.
+		// The code is written in letters, so that it cannot be mistaken for a rating.
 		code := hash.Sum(nil)[:8]
 		for i, b := range code {
 			code[i] = 'a' + b%26

@@ -81,7 +81,8 @@ func (x scalar) natural(limit int64) (int64, bool) {
 	return r.Num().Int64(), true
 }
 
-// An algebra does exact arithmetic within a budget. Once it has failed, its results mean nothing and cost nothing.
+// An algebra does exact arithmetic, with a limit on the work. After a failure, its operations return at once and their
+// results must not be used.
 type algebra struct {
 	spent  int
 	failed bool
@@ -105,7 +106,7 @@ func (a *algebra) fail() scalar {
 
 func bitLen(r *big.Rat) int { return r.Num().BitLen() + r.Denom().BitLen() }
 
-// include adds t to s, which is still being made.
+// include adds t to s in place, so s must not be shared yet.
 func (a *algebra) include(s sum, t term) {
 	key := t.key()
 	if like, ok := s[key]; ok {
@@ -117,7 +118,7 @@ func (a *algebra) include(s sum, t term) {
 	}
 }
 
-// times multiplies t, which is still being made, by a power of an atom.
+// times multiplies t in place by a power of an atom, so t must not be shared yet.
 func (t term) times(atom string, power *big.Rat) {
 	if held, ok := t.powers[atom]; ok {
 		power = new(big.Rat).Add(held, power)
@@ -217,7 +218,7 @@ func (a *algebra) power(base, exponent scalar) scalar {
 	return product
 }
 
-// inverse keeps a lone term out of the denominator, so that a denominator is either 1 or a true sum.
+// inverse keeps a single term out of the denominator, so that a denominator is either 1 or a sum of several terms.
 func (a *algebra) inverse(x scalar) scalar {
 	if t, ok := (scalar{x.numerator, unity}).single(); ok {
 		return a.multiply(scalar{x.denominator, unity}, a.fromTerm(a.termPower(t, big.NewRat(-1, 1))))
@@ -246,8 +247,8 @@ func (a *algebra) termPower(t term, n *big.Rat) term {
 	return result
 }
 
-// timesFactors multiplies t by a power of |n|, factor by factor. What has no small factor counts as prime, or as the
-// square of a prime.
+// timesFactors multiplies t by a power of |n|, one factor at a time. A number with no small factor is treated as a prime,
+// or as the square of a prime.
 func (a *algebra) timesFactors(t term, n *big.Int, power *big.Rat) {
 	rest, quotient, remainder := new(big.Int).Abs(n), new(big.Int), new(big.Int)
 	for factor := int64(2); factor < 1000 && rest.BitLen() > 1 && a.afford(1+rest.BitLen()/64); {

@@ -15,14 +15,14 @@ func Equal(answer, reference string) bool {
 }
 
 var (
-	// label is what a value is said to be: "\text{Profit} =", "|z| =", "\text{Answer:}".
+	// label matches what comes before a value to name it: "\text{Profit} =", "|z| =", "\text{Answer:}".
 	label = regexp.MustCompile(`^(?:(?:[^={}]|\{[^{}]*\})*=|\s*\\approx|\s*\\text\w*\{[\pL ]+: *\})([^=]*)$`)
-	// remark is text after a value, unless it offers another: "4 \text{ or more}".
+	// remark matches text after a value. Text that offers another value, as in "4 \text{ or more}", is not a remark.
 	remark   = regexp.MustCompile(`\\(?:text|mbox)\{[^{}\d]*\}\s*$`)
 	offering = regexp.MustCompile(`\bor\b|\{\s*and\b`)
 )
 
-// bare strips an answer that does not parse of what may stand around its value.
+// bare removes any label and remark from an answer that does not parse.
 func bare(answer string) string {
 	answer = label.ReplaceAllString(strings.Trim(answer, "* "), "$1")
 	if words := remark.FindString(answer); !offering.MatchString(words) {
@@ -38,7 +38,7 @@ func equal(got, want []token) bool {
 	if slices.Equal(got, want) {
 		return true
 	}
-	// Where only one side has a scale, the question may have given it: 25% is both 0.25 and 25.
+	// If only one side has a scale such as %, the question may have given it. So 25% equals both 0.25 and 25.
 	readings := []bool{true}
 	if hasScale(got) != hasScale(want) {
 		readings = append(readings, false)
@@ -66,13 +66,14 @@ func hasScale(tokens []token) bool {
 	return slices.ContainsFunc(tokens, func(t token) bool { return scales[t.text] != "" })
 }
 
-// basesDiffer tells 52_8 from 52_6. A numeral with no base is taken to be in the one that the question asked for.
+// basesDiffer reports whether two numerals name different bases, as 52_8 and 52_6 do. A numeral with no base is assumed
+// to be in the base that the question asked for.
 func basesDiffer(a, b []token) bool {
 	isNumeral := func(tokens []token) bool { return len(tokens) > 2 && tokens[0].kind == number && tokens[1].text == "_" }
 	return isNumeral(a) && isNumeral(b) && spelling(a[2:]) != spelling(b[2:])
 }
 
-// spelling is how tokens read without their braces.
+// spelling returns the text of tokens without their braces.
 func spelling(tokens []token) string {
 	var spelled strings.Builder
 	for _, t := range tokens {

@@ -51,7 +51,7 @@ var (
 		"½", `\frac12 `, "⅓", `\frac13 `, "⅔", `\frac23 `, "¼", `\frac14 `, "¾", `\frac34 `)
 )
 
-// A comma that is marked up groups digits anywhere. A plain one does so only outside brackets: (2,100) is a pair.
+// A comma in LaTeX markup always groups digits. A plain comma does so only outside brackets, because (2,100) is a pair.
 const (
 	markedGroups = `[1-9]\d{0,2}(?:(?:,\\! ?|\{,\}|\\[, ]|[ \x{a0}\x{2009}\x{202f}])\d{3})+\b`
 	plainGroups  = `[1-9]\d{0,2}(?:(?:,\d{2})*,\d{3})+\b`

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// A node is a scalar, or items held together in some way.
+// A node is a scalar, or a collection of nodes such as a set, a tuple or a matrix.
 type node struct {
 	// kind is empty for a scalar. Otherwise it is one of the constants below, or a pair of brackets such as "[)".
 	kind  string
@@ -28,15 +28,15 @@ const (
 	maxDepth  = 100
 )
 
-// A reading settles what an answer leaves open.
-type reading struct {
+// An interpretation chooses one meaning for notation that has two.
+type interpretation struct {
 	lower  bool // ± is minus
 	scaled bool // % and words such as million multiply
 }
 
 type parser struct {
 	algebra
-	reading
+	interpretation
 	tokens []token
 	depth  int
 }
@@ -47,7 +47,7 @@ func parse(tokens []token, scaled bool) (node, bool) {
 		return node{}, false
 	}
 	read := func(lower bool) (node, bool) {
-		p := parser{reading: reading{lower, scaled}, tokens: slices.Clone(tokens)}
+		p := parser{interpretation: interpretation{lower, scaled}, tokens: slices.Clone(tokens)}
 		n := p.list()
 		return n, !p.failed && len(p.tokens) == 0
 	}
@@ -66,7 +66,7 @@ func (n node) members() []node {
 	return []node{n}
 }
 
-// peek returns the token that is ahead by so many, or an empty one.
+// peek returns the token at the given distance ahead, or an empty token past the end.
 func (p *parser) peek(ahead int) token {
 	if p.failed || ahead >= len(p.tokens) {
 		return token{}

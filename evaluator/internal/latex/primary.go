@@ -80,7 +80,7 @@ func (p *parser) argument() scalar {
 	return p.radicand()
 }
 
-// radicand reads a primary, in which a number stands alone: \sqrt2\frac12 holds no mixed number.
+// radicand reads what is under a root sign. A number ends there, so \sqrt2\frac12 is not read as a mixed number.
 func (p *parser) radicand() scalar {
 	if p.peek(0).kind == number {
 		return p.decimal(p.next().text)

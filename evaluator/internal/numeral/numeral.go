@@ -1,4 +1,4 @@
-// Package numeral gives one spelling to numbers that prose writes in several.
+// Package numeral normalises numbers, which prose can write in several ways.
 package numeral
 
 import (
@@ -11,7 +11,8 @@ import (
 
 var written = regexp.MustCompile(`\\[dt]?frac(?:\{\d{1,20}\}\{\d{1,20}\}|\d\d)|\d+(?:[.,/]\d+)*|\B\.\d+`)
 
-// value is what [Canonical] rewrites: not a version, a date, a list, a code such as 007 or a number of endless digits.
+// value matches the numbers that [Canonical] rewrites. It leaves out versions, dates, lists, codes such as 007 and very
+// long numbers.
 var value = regexp.MustCompile(`^(?:(?:[1-9]\d{0,2}(?:,\d{3}){1,9}|[1-9]\d{0,30}|0\d?)?(?:\.\d{1,20})?|[1-9]\d{0,20}/[1-9]\d{0,20})$`)
 
 var unfrac = strings.NewReplacer("}{", "/", "{", "", "}", "")
@@ -44,7 +45,7 @@ var spelled = func() *regexp.Regexp {
 		strings.Join(units, "|") + `)\b`
 	scaled := `(?:[ -](?:dozen|hundred|thousand|[mb]illion)\b(?:(?: and)?[ -]` + below100 + `)?)`
 	number := `(?:` + below100 + scaled + `*|a` + scaled + `+)(?: and a half)?`
-	// The group holds what is no count: a fraction, or the pronoun.
+	// The group matches words that are not a count: a fraction, or "one" as a pronoun.
 	return regexp.MustCompile(`(?i)\b(?:(` + below100 + `[ -](?:half|halves|thirds?|quarters?|(?:four|fif|six|seven|eigh|nin|ten)ths?)\b|` +
 		`(?:each|every|any|no|this|that|which|the|other|last|first) one\b|` +
 		`one (?:of|can|cannot|could|may|might|must|would|should|by one|another|way|moment)\b)|` + number + `)`)

@@ -30,7 +30,8 @@ type Verdict struct {
 	Failure string
 }
 
-// Check runs tests on the program in reply. It passes only if a secret comes back that is sent after the last test.
+// Check runs tests on the program in reply. The program passes only if we receive a secret that is sent after the last
+// test, so exiting early does not pass.
 func Check(ctx context.Context, box *sandbox.Sandbox, tests core.Tests, reply string) (Verdict, error) {
 	source, err := testSource(tests)
 	if err != nil {
@@ -40,7 +41,7 @@ func Check(ctx context.Context, box *sandbox.Sandbox, tests core.Tests, reply st
 	if strings.TrimSpace(found.code) == "" {
 		return Verdict{Failure: "the reply holds no code"}, nil
 	}
-	job, err := json.Marshal(map[string]any{"readings": found.readings(tests.Start), "prose": found.prose, "tests": source})
+	job, err := json.Marshal(map[string]any{"readings": found.completions(tests.Start), "prose": found.prose, "tests": source})
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -80,7 +81,7 @@ func testSource(tests core.Tests) (string, error) {
 	case definesCheck.MatchString(check) && tests.EntryPoint == "":
 		return "", fmt.Errorf("%w: there is no entry_point to call check on", ErrUntestable)
 	case definesCheck.MatchString(check):
-		// The entry point is taken first, since it may itself be called check.
+		// The entry point is looked up first, because its name may also be "check".
 		check = fmt.Sprintf("_entry_point = %s\n%s\ncheck(_entry_point)", tests.EntryPoint, check)
 	case !asserts.MatchString(check) && strings.TrimSpace(strings.Join(tests.Asserts, "")) == "":
 		return "", fmt.Errorf("%w: they neither define check nor assert anything at the top level", ErrUntestable)

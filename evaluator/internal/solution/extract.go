@@ -13,7 +13,8 @@ import (
 // A program is the code found in a reply.
 type program struct {
 	code string
-	// whole is set if code defines what is tested. Otherwise it is taken for the body of a function already begun.
+	// whole is set if code defines the function that is tested. Otherwise, code is treated as the body of the function
+	// that the prompt begins.
 	whole bool
 	// prose is set if no fence marks the end of the code.
 	prose bool
@@ -71,8 +72,8 @@ func extract(reply string, tests core.Tests) program {
 	return program{code: withoutIntroduction(lead), prose: true}
 }
 
-// readings lists the ways to join p to the start of the program, best first. The first that parses is run.
-func (p program) readings(start string) []string {
+// completions lists the ways to join p to the start of the program, best first. The first that parses is run.
+func (p program) completions(start string) []string {
 	if strings.TrimSpace(start) == "" {
 		return []string{p.code}
 	}
@@ -96,7 +97,7 @@ func (p program) readings(start string) []string {
 	}
 }
 
-// withoutExcerpts drops the blocks that only quote an earlier one, as a walk through the code does.
+// withoutExcerpts drops the blocks that only quote an earlier block, as an explanation of the code often does.
 func withoutExcerpts(blocks []block) []block {
 	var kept []block
 	var seen []map[string]bool
@@ -107,7 +108,8 @@ func withoutExcerpts(blocks []block) []block {
 				lines[line] = true
 			}
 		}
-		// A corrected solution may also be an earlier one less some lines, but it still ends as a function does.
+		// A corrected solution may also be an earlier one with some lines removed. Unlike an excerpt, it ends as a
+		// function does.
 		complete := definition.MatchString(b.code) && outerReturn.MatchString(b.code)
 		if complete || !slices.ContainsFunc(seen, func(earlier map[string]bool) bool { return subset(lines, earlier) }) {
 			kept, seen = append(kept, b), append(seen, lines)
@@ -127,7 +129,7 @@ func subset(part, whole map[string]bool) bool {
 	return true
 }
 
-// withHelpers puts before code the blocks that provide a name which it uses and lacks.
+// withHelpers prepends the other blocks that define a name which code uses but does not define.
 func withHelpers(code string, blocks []block) string {
 	provided := func(code string) []string { return append(captured(definition, code), captured(provision, code)...) }
 	offers := make([][]string, len(blocks))

@@ -136,7 +136,7 @@ func FuzzExtractInventsNothing(f *testing.F) {
 	f.Add("Here:\n  ```py\n  import a\n  ```\n```\n" + right + "```\n~~~\n" + wrong)
 	f.Fuzz(func(t *testing.T, reply string) {
 		found := extract(reply, total)
-		found.readings(total.Start)
+		found.completions(total.Start)
 		for line := range strings.Lines(found.code) {
 			if !strings.Contains(unixLines.Replace(reply), strings.TrimSpace(line)) {
 				t.Errorf("%q is not in the reply", line)

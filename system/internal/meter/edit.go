@@ -50,8 +50,8 @@ func askForUsage(path string, body []byte) []byte {
 	}
 	options["include_usage"] = true
 	fields["stream_options"], _ = json.Marshal(options) // they have just been decoded
-	asking, _ := fastjson.Append(make([]byte, 0, len(body)+64), fields, fastjson.SortMapKeys|fastjson.TrustRawMessage)
-	return asking
+	edited, _ := fastjson.Append(make([]byte, 0, len(body)+64), fields, fastjson.SortMapKeys|fastjson.TrustRawMessage)
+	return edited
 }
 
 // setsTrue reports whether JSON has a member of that name that is true, at any depth. It is much quicker than parsing.

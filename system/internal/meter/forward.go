@@ -100,8 +100,8 @@ func (x *forwarder) sendForUsage(ctx context.Context) (*http.Response, error) {
 	if response := x.fromStore(); response != nil {
 		return response, nil
 	}
-	if asking := askForUsage(x.Path, x.Body); asking != nil {
-		response, err := x.send(ctx, asking)
+	if withUsage := askForUsage(x.Path, x.Body); withUsage != nil {
+		response, err := x.send(ctx, withUsage)
 		if err != nil || !slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity}, response.StatusCode) {
 			x.hideUsage = true
 			return response, err

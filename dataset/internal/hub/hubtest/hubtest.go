@@ -30,7 +30,7 @@ type Options struct {
 	// Gated lists the repositories that need Token. Any other token is refused on all repositories.
 	Gated []string
 	Token string
-	// Wrap, if set, stands in front of both the Hub and its CDN, to watch or spoil their answers.
+	// Wrap, if set, wraps the handlers of the Hub and its CDN, so that a test can inspect or damage their responses.
 	Wrap func(http.Handler) http.Handler
 }
 
@@ -103,7 +103,7 @@ func Serve(t testing.TB, dir string, o Options) *Hub {
 
 var isCommit = regexp.MustCompile(`^[0-9a-f]{40}$`).MatchString
 
-// Commit is the commit at which a repository's branch stands.
+// Commit returns the commit that a repository's branch points to.
 func Commit(repo, branch string) string { return fmt.Sprintf("%x", sha1.Sum([]byte(repo+"@"+branch))) }
 
 func (h *Hub) resolve(w http.ResponseWriter, r *http.Request) {

@@ -10,21 +10,22 @@ import (
 	"contextbench/prompt"
 )
 
-// A sight is what an agent can see in its prompt.
-type sight struct {
+// A promptView is what an agent can see in its prompt.
+type promptView struct {
 	opening string // all that was said to it, other than results
 	tools   []string
 	calls   []prompt.FunctionCall
 	results []result
-	// retriever is a tool with which a proxy gives back what it took out, if one is offered.
+	// retriever is the name of a proxy's tool that returns the text which the proxy removed, if the prompt offers such a
+	// tool.
 	retriever string
 }
 
 // A result is a text that the agent was shown. Its tool is empty if no call is paired with it.
 type result struct{ tool, text string }
 
-func look(p prompt.Prompt) sight {
-	s, called := sight{tools: p.ToolNames()}, map[string]string{}
+func viewOf(p prompt.Prompt) promptView {
+	s, called := promptView{tools: p.ToolNames()}, map[string]string{}
 	for i, part := range p.Parts() {
 		switch {
 		case part.Kind() == prompt.Call:
@@ -48,14 +49,14 @@ func look(p prompt.Prompt) sight {
 	return s
 }
 
-func (s sight) called(tool string) bool {
+func (s promptView) called(tool string) bool {
 	return slices.ContainsFunc(s.calls, func(call prompt.FunctionCall) bool { return call.Name == tool })
 }
 
 var marker = regexp.MustCompile(`(?:hash[=:]\s*"?|ccr:)([0-9a-f]{8,})`)
 
-// offers lists the hashes under which a proxy keeps what it took out of the tool's results.
-func (s sight) offers(tool string) (hashes []string) {
+// retrievalHashes lists the hashes that a proxy left in the tool's results, in place of the text that it removed.
+func (s promptView) retrievalHashes(tool string) (hashes []string) {
 	for _, r := range s.results {
 		if r.tool != tool && r.tool != "" {
 			continue
@@ -69,19 +70,19 @@ func (s sight) offers(tool string) (hashes []string) {
 	return hashes
 }
 
-// find returns what has the shape, or its first group, in each entry that holds all of the words.
-func (s sight) find(shape *regexp.Regexp, words ...string) (found []string) {
+// find returns the match of pattern, or its first group, in each entry that holds all of the words.
+func (s promptView) find(pattern *regexp.Regexp, words ...string) (found []string) {
 	for _, entry := range s.entries(words...) {
-		if m := shape.FindStringSubmatch(entry); m != nil {
+		if m := pattern.FindStringSubmatch(entry); m != nil {
 			found = append(found, m[min(1, len(m)-1)])
 		}
 	}
 	return found
 }
 
-// entries returns the records and lines that hold all of the words. Values are told by their shape, and not by the
-// names of columns, so a record reads the same as JSON or as the row of a table.
-func (s sight) entries(words ...string) (entries []string) {
+// entries returns the records and lines that hold all of the words. Values are recognised by their form and not by the
+// names of columns, so it does not matter whether a record is JSON or the row of a table.
+func (s promptView) entries(words ...string) (entries []string) {
 	holds := func(text string) bool {
 		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 	}
@@ -113,7 +114,7 @@ func (s sight) entries(words ...string) (entries []string) {
 			walk(value)
 			return
 		}
-		for line := range strings.Lines(breaks.Replace(text)) {
+		for line := range strings.Lines(recordBreaks.Replace(text)) {
 			if holds(line) {
 				entries = append(entries, line)
 			}
@@ -125,8 +126,8 @@ func (s sight) entries(words ...string) (entries []string) {
 	return entries
 }
 
-// longestCell tells the cells of a row, in an array of strings, from lines of text.
+// longestCell is the length above which a string in an array counts as a line of text, and not as a cell of a row.
 const longestCell = 40
 
-// breaks part the records of JSON that has been cut, or quoted within other text.
-var breaks = strings.NewReplacer(`\n`, "\n", "{", "\n{", "],[", "\n")
+// recordBreaks puts each record on its own line, in JSON that has been cut or that is quoted within other text.
+var recordBreaks = strings.NewReplacer(`\n`, "\n", "{", "\n{", "],[", "\n")

@@ -68,7 +68,11 @@ func TestWhatTheReportSays(t *testing.T) {
 			"your logs cost $12.60, and replaying the same calls unchanged costs $12.00", "This is a replay", "Recommendation: try s.",
 			"Rewrote earlier turns on 6 of 12 steps (first at step 3)", "3 conversations with 12 steps replayed",
 		}, []string{"mean_score", "no score on", "unscored", "latency", "differs from"}},
-		"a replay unlike its bill":   {replay(1.25), []string{"differs from the bill in your logs by −20%"}, nil},
+		"a replay unlike its bill": {replay(1.25), []string{"differs from the bill in your logs by −20%"}, nil},
+		"a replay with compactions": {paired(func(r *core.Result, row *core.Row) {
+			logged(0.75, 1000)(r, row)
+			r.Config.Replay, row.Metadata.Charges = true, []core.Charge{{CostUSD: new(0.75)}, {CostUSD: new(0.25), Summary: true}}
+		}), []string{"cost $9.00, and replaying the same calls unchanged costs $9.00. The baseline also pays $3.00"}, []string{"differs from"}},
 		"logs that lack their front": {paired(logged(2, 3000)), []string{"Savings are overstated", "only 33.3%"}, []string{"your logs cost"}},
 		"whole logs":                 {paired(logged(1, 1050)), nil, []string{"overstated"}},
 		"a closed loop": {paired(func(r *core.Result, row *core.Row) {

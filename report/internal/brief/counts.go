@@ -26,9 +26,10 @@ type rowCounts struct {
 	claimed, measured                           int // tokens, over the rows where the two differ
 	// Over the rows whose forwarded prompts were seen: the tokens in and out, and the retrieval rounds with their tokens.
 	input, output, rounds, roundTokens int
-	// Over the rows that have a bill in their log: that bill, and the system's own cost.
-	loggedUSD, costUSD float64
-	otherModelThanLog  bool
+	// Over the rows that have a bill in their log: that bill, the system's cost for the same calls, and its cost for
+	// summaries, which are not in that bill.
+	loggedUSD, costUSD, summaryUSD float64
+	otherModelThanLog              bool
 	// Over the rows whose main score is f1: how many, the sums of two scores, and how many have the answer among other words.
 	f1Rows, wordy  int
 	f1, contains   float64
@@ -188,5 +189,10 @@ func (t *rowCounts) addLogged(row *core.Row) {
 	}
 	if row.LoggedUSD != nil && row.CostUSD != nil {
 		t.loggedUSD, t.costUSD = t.loggedUSD+*row.LoggedUSD, t.costUSD+*row.CostUSD
+		for i := range meta.Charges {
+			if c := &meta.Charges[i]; c.Summary && c.CostUSD != nil {
+				t.costUSD, t.summaryUSD = t.costUSD-*c.CostUSD, t.summaryUSD+*c.CostUSD
+			}
+		}
 	}
 }

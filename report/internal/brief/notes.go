@@ -115,10 +115,14 @@ func (r *run) billCheck() string {
 		return ""
 	case base.otherModelThanLog:
 		return fmt.Sprintf("The calls in your logs cost %s. The replayed baseline asks for another model, and costs %s.",
-			Dollars(base.loggedUSD), Dollars(base.costUSD))
+			Dollars(base.loggedUSD), Dollars(base.costUSD+base.summaryUSD))
 	}
-	return fmt.Sprintf("As a check: the calls in your logs cost %s, and replaying the same calls unchanged costs %s.",
+	text := fmt.Sprintf("As a check: the calls in your logs cost %s, and replaying the same calls unchanged costs %s.",
 		Dollars(base.loggedUSD), Dollars(base.costUSD))
+	if base.summaryUSD > 0 {
+		text += fmt.Sprintf(" The baseline also pays %s for the agent's own compactions, which are not among those calls.", Dollars(base.summaryUSD))
+	}
+	return text
 }
 
 // models names the models that answered, with their systems if these differ.

@@ -178,6 +178,7 @@ const (
 	FoundRefused          = core.FoundRefused
 	FoundKeyHidden        = core.FoundKeyHidden
 	FoundUnofferedTool    = core.FoundUnofferedTool
+	FoundOffline          = core.FoundOffline
 )
 
 // The verdicts.

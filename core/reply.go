@@ -88,6 +88,8 @@ type Receipt struct {
 	Time time.Time `json:"time,omitzero"`
 	// Writes is set if the usage has a field for cache writes, even one that is 0.
 	Writes bool `json:"writes,omitempty"`
+	// Offline is set if the response's id shows that the offline model wrote it.
+	Offline bool `json:"offline,omitempty"`
 	// Passes splits the usage where the provider ran a model several times, as it does to compact a history.
 	Passes []Pass `json:"passes,omitempty"`
 }

@@ -209,6 +209,7 @@ const (
 	FoundRefused       Finding = "refused"        // the model refused
 	FoundKeyHidden     Finding = "key_hidden"     // the reply held a credential that the prompt did not, and was scored with *** in its place
 	FoundUnofferedTool Finding = "unoffered_tool" // the reply calls a tool that the request does not offer
+	FoundOffline       Finding = "offline_model"  // the offline model answered, at an address that was given as a real model's
 )
 
 // Replayed is what [Row.Unscored] says of a step in a replay. It is only for people to read: see [Settings.Replay].

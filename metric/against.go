@@ -69,7 +69,7 @@ func Against(r, earlier *core.Result, margin float64) *core.Against {
 // the kinds that are already known of the later run.
 func (r *run) earlierCaveats(system string, known []core.Caveat) (caveats []core.Caveat) {
 	l := &caveatList{system: system}
-	if r.profile(r.baseline).Offline() {
+	if r.offline(r.baseline) {
 		l.add(core.CaveatOffline, onQuality, offlineMessage)
 	}
 	r.checkReplies(l)

@@ -97,6 +97,11 @@ func (r *run) caveats() []core.Caveat {
 
 const offlineMessage = "The offline model answered, and it is no language model, so the scores say nothing about a real one."
 
+// offline reports whether the offline model answered for a system, in this process or through context-bench serve.
+func (r *run) offline(system string) bool {
+	return r.profile(system).Offline() || slices.ContainsFunc(r.rows[system], found(core.FoundOffline))
+}
+
 func (r *run) checkRun(l *caveatList) {
 	if r.Config.Incomplete != "" {
 		l.add(core.CaveatIncomplete, onBoth, "The run is incomplete.")
@@ -105,7 +110,7 @@ func (r *run) checkRun(l *caveatList) {
 	case r.replay:
 		l.add(core.CaveatOffline, onQuality, "This is a replay: the replies are those in your logs, and the prompt cache is simulated. "+
 			"It cannot show whether the agent would still do its work as well.")
-	case r.profile(r.baseline).Offline():
+	case r.offline(r.baseline):
 		l.add(core.CaveatOffline, onQuality, offlineMessage)
 	}
 }
@@ -117,7 +122,7 @@ func missesCalls(row *core.Row) bool { return uncounted(row) || found(core.Found
 
 // checkReplies looks for reasons to distrust a system's replies, whatever it is compared with.
 func (r *run) checkReplies(l *caveatList) {
-	rows, offline := r.rows[l.system], r.profile(l.system).Offline()
+	rows, offline := r.rows[l.system], r.offline(l.system)
 	if allFailed(rows) {
 		l.add(core.CaveatAllFailed, onBoth, "Every request failed.")
 	}
@@ -126,7 +131,7 @@ func (r *run) checkReplies(l *caveatList) {
 	l.addWhere(rows, uncounted, core.CaveatUncounted, onBoth, "Some calls could not be counted on %s, so the cost is too low and the saving is unknown.")
 	l.addWhere(rows, found(core.FoundPromptCut), core.CaveatPromptCut, onBoth,
 		"The server cut the prompt on %s: it billed far fewer tokens than were sent. Raise its context length, such as Ollama's num_ctx.")
-	if offlineRun := r.replay || r.profile(r.baseline).Offline(); offline && !offlineRun {
+	if offlineRun := r.replay || r.offline(r.baseline); offline && !offlineRun {
 		l.add(core.CaveatOffline, onQuality, offlineMessage)
 	} else if !offlineRun {
 		return // a real provider has accepted or refused each request

@@ -30,6 +30,7 @@ func findChanges(row *core.Row, request int, system *core.Profile, s step) (unch
 	found(s.Reply.Declined, s.Reply.Declined != "")
 	if !s.Replayed {
 		found(core.FoundUnofferedTool, !system.Offline() && callsUnofferedTool(s.Exchange))
+		found(core.FoundOffline, !system.Offline() && (s.Reply.Receipt.Offline || seen && s.Main.Receipt.Offline))
 		found(core.FoundPromptCut, slices.ContainsFunc(s.Calls, func(c ledger.Call) bool { return wasCut(c, s.Request.Model) }))
 	}
 	compared := seen && !kind.Transparent() && !kind.Remembers() // a memory layer's prompt is ours

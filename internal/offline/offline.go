@@ -10,8 +10,12 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/tidwall/gjson"
 
 	"contextbench/internal/inflight"
 	"contextbench/internal/wire"
@@ -75,6 +79,10 @@ func (m *Model) serve(w http.ResponseWriter, c call, api prompt.API, body []byte
 		send(w, object{"input_tokens": c.Count(c.Model)})
 		return nil
 	}
+	if c.scope == nil && asksForEdits(c.Params) { // a run checks its own settings, and may replay logs that ask for edits
+		return errors.New("the offline model does not simulate a provider's own compaction or context editing, " +
+			"so it refuses context_management; use the provider's URL")
+	}
 	response, err := m.complete(c)
 	if err != nil {
 		return err
@@ -84,6 +92,16 @@ func (m *Model) serve(w http.ResponseWriter, c call, api prompt.API, body []byte
 	}
 	_, _ = w.Write(wire.EncodeResponse(response, c.Stream)) // like every write here, it fails only if the client has gone
 	return nil
+}
+
+// asksForEdits reports whether a request asks the provider to shorten its context. Claude Code always sends an edit of
+// thinking blocks, which we let pass.
+func asksForEdits(params []byte) bool {
+	edits := gjson.GetBytes(params, "context_management")
+	if edits.IsObject() {
+		edits = edits.Get("edits")
+	}
+	return slices.ContainsFunc(edits.Array(), func(edit gjson.Result) bool { return !strings.HasPrefix(edit.Get("type").Str, "clear_thinking") })
 }
 
 func refuse(w http.ResponseWriter, api prompt.API, status int, message string) {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"regexp"
 	"strings"
 	"time"
 
@@ -169,13 +170,16 @@ func (r *reading) response(err error) (Response, error) {
 		response.Reply = core.Reply{}
 	}
 	response.Usage, response.Receipt = r.usage.billed()
-	response.Receipt.Model = strings.Clone(r.model)
+	response.Receipt.Model, response.Receipt.Offline = strings.Clone(r.model), offlineID.MatchString(r.id)
 	response.Receipt.Tier = strings.Clone(cmp.Or(response.Receipt.Tier, r.tier))
 	if d, ok := r.decoder.(*messagesDecoder); ok && response.Usage != nil {
 		d.markUnbilled(r, *response.Usage, &response.Receipt)
 	}
 	return response, err
 }
+
+// offlineID matches the ids that the offline model gives its responses. By those we know it at any address, and behind a proxy.
+var offlineID = regexp.MustCompile(`^[a-z]+[-_]offline\d+$`)
 
 // setStop reads the reason for which a model stopped, in the words of any provider. A reply counts as truncated unless
 // the reason is known to mean something else, because providers keep adding ways to end a reply early.

@@ -153,6 +153,7 @@ const (
 	SourceBaseline  = core.SourceBaseline
 	SourceUsage     = core.SourceUsage
 	SourceEstimated = core.SourceEstimated
+	SourceNoContext = core.SourceNoContext
 )
 
 // The findings.

@@ -12,9 +12,9 @@ type Row struct {
 	ExampleID string `json:"example_id"`
 	Group     string `json:"group"`
 	Category  string `json:"category,omitempty"`
-	// Position is the example's place in the order of asking, from 0. All shards of a run count in the same way.
+	// Position is the example's place in the order of the run, from 0. All shards of a run count in the same way.
 	Position int `json:"position"`
-	// Step is [Example.Step], and Repeat counts the earlier askings of the example under [Settings.Repeats].
+	// Step is [Example.Step], and Repeat counts how often the example was asked before, under [Settings.Repeats].
 	Step   int `json:"step,omitempty"`
 	Repeat int `json:"repeat,omitempty"`
 

@@ -13,14 +13,15 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// A shape says where a type of block keeps its text and its id.
-type shape struct {
-	kind     Kind
-	slot, id string
+// A blockLayout says where a type of block keeps its text and its id.
+type blockLayout struct {
+	kind         Kind
+	textPath, id string
 }
 
-// shapes has the blocks and items of all three protocols. No type means two things among them.
-var shapes = map[string]shape{
+// blockLayouts has the types of block and item in all three protocols. No name of a type has different meanings in two
+// protocols.
+var blockLayouts = map[string]blockLayout{
 	"text": {Text, "text", ""}, "input_text": {Text, "text", ""}, "output_text": {Text, "text", ""},
 	"summary_text": {Text, "text", ""}, "refusal": {Text, "refusal", ""}, "search_result": {Text, "content", ""},
 	"file": {Text, "file.file_data", ""}, "input_file": {Text, "file_data", ""}, "document": {Text, "source.data", ""},
@@ -45,30 +46,30 @@ func parseBlock(raw string) Part {
 	block := gjson.Parse(raw)
 	fields := membersOf(block, make(object, 0, 8))
 	typ := fields.get("type").Str
-	shape, known := shapes[typ]
+	blockLayout, known := blockLayouts[typ]
 	switch {
 	case !known:
-		shape.kind, shape.slot = Opaque, "text"
+		blockLayout.kind, blockLayout.textPath = Opaque, "text"
 	case typ == "document" && fields.get("source").Get("content").Exists():
-		shape.slot = "source.content"
+		blockLayout.textPath = "source.content"
 	}
 	p := Part{
-		kind: shape.kind, mark: markOf(fields), id: fields.get(shape.id).Str,
-		member: "content", listed: true, raw: raw, slot: shape.slot,
+		kind: blockLayout.kind, mark: markOf(fields), id: fields.get(blockLayout.id).Str,
+		member: "content", listed: true, raw: raw, textPath: blockLayout.textPath,
 	}
-	value := fields.get(shape.slot)
-	if strings.Contains(shape.slot, ".") {
-		value = block.Get(shape.slot)
+	value := fields.get(blockLayout.textPath)
+	if strings.Contains(blockLayout.textPath, ".") {
+		value = block.Get(blockLayout.textPath)
 	}
 	readable := value.Exists() && value.Type != gjson.Null
 	switch {
 	case typ == "additional_tools":
 		p.text = readTools(value.Raw).text
 	case value.IsArray():
-		p.gather(value)
+		p.readInner(value)
 	case value.IsObject():
 		p.text = canonical(value.Raw)
-	case encoded(block, shape.slot):
+	case isBase64File(block, blockLayout.textPath):
 		p.text, readable = decodeFile(value.Str)
 	default:
 		if p.text = value.Str; value.Type == gjson.String && raw[0] == '{' && value.Index > 0 {
@@ -86,7 +87,7 @@ func parseBlock(raw string) Part {
 		if strings.Contains(typ, "image") {
 			typ = "image"
 		}
-		p.kind, p.slot, p.blobs = Opaque, "", []Blob{{typ, xxh3.HashString(payload(block))}}
+		p.kind, p.textPath, p.blobs = Opaque, "", []Blob{{typ, xxh3.HashString(payload(block))}}
 	}
 	return p
 }
@@ -119,30 +120,30 @@ func (o object) get(name string) gjson.Result {
 
 // parseCall reads an entry of a chat message's tool_calls, or its older function_call.
 func parseCall(raw string) Part {
-	call, holder, slot := gjson.Parse(raw), "function.", "arguments"
+	call, holder, textPath := gjson.Parse(raw), "function.", "arguments"
 	if call.Get("custom").Exists() {
-		holder, slot = "custom.", "input"
+		holder, textPath = "custom.", "input"
 	} else if !call.Get("function").Exists() {
 		holder = ""
 	}
 	return Part{
-		kind: Call, id: call.Get("id").Str, name: call.Get(holder + "name").Str, text: call.Get(holder + slot).String(),
-		member: "tool_calls", listed: true, raw: raw, slot: holder + slot,
+		kind: Call, id: call.Get("id").Str, name: call.Get(holder + "name").Str, text: call.Get(holder + textPath).String(),
+		member: "tool_calls", listed: true, raw: raw, textPath: holder + textPath,
 	}
 }
 
 // parseResultList reads the content of a chat message that is a tool's result in several blocks.
 func parseResultList(id, raw string) Part {
-	p := Part{kind: Result, id: id, member: "content", raw: raw, slot: whole}
-	p.gather(gjson.Parse(raw))
+	p := Part{kind: Result, id: id, member: "content", raw: raw, textPath: wholeValue}
+	p.readInner(gjson.Parse(raw))
 	return p
 }
 
-// whole is the slot of a part that is itself a list of blocks.
-const whole = "@this"
+// wholeValue is the textPath of a part that is itself a list of blocks.
+const wholeValue = "@this"
 
-// gather takes the text, blobs and mark of the blocks inside p.
-func (p *Part) gather(list gjson.Result) {
+// readInner sets the text, blobs and mark of p from the blocks inside it.
+func (p *Part) readInner(list gjson.Result) {
 	var texts []string
 	for _, entry := range list.Array() {
 		inner := parseBlock(entry.Raw)
@@ -154,9 +155,9 @@ func (p *Part) gather(list gjson.Result) {
 	p.text = strings.Join(texts, "\n")
 }
 
-// encoded says whether a slot holds a file in base64.
-func encoded(block gjson.Result, slot string) bool {
-	return strings.HasSuffix(slot, "file_data") || slot == "source.data" && block.Get("source.type").Str == "base64"
+// isBase64File reports whether textPath leads to a file in base64.
+func isBase64File(block gjson.Result, textPath string) bool {
+	return strings.HasSuffix(textPath, "file_data") || textPath == "source.data" && block.Get("source.type").Str == "base64"
 }
 
 // decodeFile returns the text of a file in base64, with or without the head of a data URL, if it is a text file.
@@ -168,7 +169,7 @@ func decodeFile(data string) (text string, ok bool) {
 	return text, true
 }
 
-// payload returns the longest string in a value. That is a file's data or address in any protocol's spelling.
+// payload returns the longest string in a value. In every protocol, that is the data or the address of a file.
 func payload(value gjson.Result) (longest string) {
 	if !value.IsObject() && !value.IsArray() {
 		if head, data, ok := strings.Cut(value.Str, ";base64,"); ok && strings.HasPrefix(head, "data:") {
@@ -185,38 +186,38 @@ func payload(value gjson.Result) (longest string) {
 	return longest
 }
 
-// setText returns raw with text in a slot.
-func setText(raw, slot, text string) string {
+// setText returns raw with text at textPath.
+func setText(raw, textPath, text string) string {
 	block := gjson.Parse(raw)
-	value, next := block.Get(slot), quote(text)
+	value, next := block.Get(textPath), quote(text)
 	switch {
-	case slot == "" || slot == "tools":
+	case textPath == "" || textPath == "tools":
 		return raw
 	case value.IsArray():
 		var parts []Part
 		for _, entry := range value.Array() {
 			parts = append(parts, parseBlock(entry.Raw))
 		}
-		parts = withText(parts, text, textTypes[slot])
+		parts = withText(parts, text, textTypes[textPath])
 		parts = slices.DeleteFunc(parts, func(p Part) bool { return p.kind == Text && p.text == "" }) // providers refuse those
-		if next = list(parts); slot == whole {
+		if next = list(parts); textPath == wholeValue {
 			return next
 		}
 	case value.IsObject() && gjson.Valid(text) && gjson.Parse(text).IsObject():
 		next = text
 	case value.IsObject():
 		next = `{"input":` + next + `}` // arguments that have been cut are no longer JSON
-	case encoded(block, slot):
+	case isBase64File(block, textPath):
 		next = quote(value.Str[:strings.IndexByte(value.Str, ',')+1] + base64.StdEncoding.EncodeToString([]byte(text)))
 	}
-	return set(raw, slot, next)
+	return set(raw, textPath, next)
 }
 
-// textTypes has the type of a block of text in those slots where that is not "text".
+// textTypes gives the type of a text block at each textPath where that type is not "text".
 var textTypes = map[string]string{"output": "input_text", "summary": "summary_text"}
 
-// withText puts text in the last of the parts that hold words or a result, and drops the words of the others. If there
-// is no such part it adds one, with the type typ unless that is empty.
+// withText puts text in the last part that holds text or a result, and removes the text of the other parts. If there is
+// no such part, it adds one, which has the type typ unless typ is empty.
 func withText(parts []Part, text, typ string) (kept []Part) {
 	last, mark := -1, Unmarked
 	for i, p := range parts {
@@ -275,7 +276,7 @@ func set(object, path, value string) string {
 	return object
 }
 
-// canonical spells JSON in one way, so that a proxy which only encodes it anew changes no count.
+// canonical normalises JSON, so that a token count does not change when a proxy only decodes and encodes it again.
 func canonical(raw string) string {
 	var value any
 	if _, err := fastjson.Parse([]byte(raw), &value, fastjson.UseNumber); err != nil {

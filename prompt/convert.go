@@ -12,8 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// In returns p, which is in the form of chat completions, in another protocol. Parts that are already in that protocol's
-// form, such as a model's own replies, stay as they are. What the protocol has no place for is an error.
+// In converts p from the form of chat completions to another protocol. Parts that are already in that protocol's form,
+// such as a model's own replies, stay as they are. Content that the protocol cannot express is an error.
 func (p Prompt) In(api API) (Prompt, error) {
 	if p.API = cmp.Or(api, Chat); p.API == Chat {
 		return p, nil
@@ -21,7 +21,7 @@ func (p Prompt) In(api API) (Prompt, error) {
 	c := converter{api: api}
 	for _, m := range p.Messages {
 		for _, name := range slices.Sorted(maps.Keys(m.Extra)) {
-			if !c.carries(m, name) {
+			if !c.canConvert(m, name) {
 				c.lacks(fmt.Sprintf("a message's %q", name))
 			}
 		}
@@ -47,13 +47,14 @@ func (c *converter) lacks(what string) {
 	}
 }
 
-// carries says whether nothing is lost with one of a message's other members.
-func (c *converter) carries(m Message, name string) bool {
+// canConvert reports whether the member of m.Extra with this name can be converted without losing anything.
+func (c *converter) canConvert(m Message, name string) bool {
 	return slices.Contains([]string{"null", "[]", `""`}, string(m.Extra[name])) ||
 		m.Has(Result) && (name == "tool_call_id" || name == "name") || c.api == Responses && m.Extra["type"] != nil
 }
 
-// addTurn adds m in the form of Messages, which has one system prompt, and a step's results in one turn of the user.
+// addTurn adds m in the form of Anthropic's Messages. That protocol has only one system prompt, and puts all the tool
+// results of a step in one user turn.
 func (c *converter) addTurn(m Message) {
 	turn := Message{Role: "user"}
 	last := len(c.messages) - 1
@@ -153,7 +154,7 @@ func (c *converter) addItems(m Message) {
 	}
 	for _, p := range m.Parts {
 		switch {
-		case p.kind == Call && p.slot == "custom.input":
+		case p.kind == Call && p.textPath == "custom.input":
 			item("custom_tool_call", p, `"name":`+quote(p.name)+`,"input":`+quote(p.text))
 		case p.kind == Call:
 			item("function_call", p, `"name":`+quote(p.name)+`,"arguments":`+quote(p.text))

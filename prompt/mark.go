@@ -7,7 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A Mark asks the provider to cache the prompt as far as the part that bears it.
+// A Mark asks the provider to cache the prompt up to and including the part that has the mark.
 type Mark uint8
 
 // The marks.
@@ -35,7 +35,7 @@ func (m Mark) JSON() string {
 // Mark returns the cache mark of p.
 func (p Part) Mark() Mark { return p.mark }
 
-// WithMark returns p with a mark, or with none. A part that cannot bear one comes back unchanged.
+// WithMark returns p with the given mark, which may be Unmarked. A part that cannot have a mark is returned unchanged.
 func (p Part) WithMark(mark Mark) Part {
 	if mark == p.mark || !p.Markable() {
 		return p
@@ -50,7 +50,7 @@ func (p Part) WithMark(mark Mark) Part {
 	return parseBlock(set(raw, "cache_control", mark.JSON()))
 }
 
-// Markable reports whether p can bear a mark.
+// Markable reports whether p can have a mark.
 func (p Part) Markable() bool {
 	return p.member == "content" && p.kind != Reasoning && (p.kind != Text || p.text != "") && (p.kind != Result || p.listed)
 }
@@ -58,7 +58,7 @@ func (p Part) Markable() bool {
 // ToolMark returns the mark among the tool schemas of p.
 func (p Prompt) ToolMark() Mark { return p.tools().mark }
 
-// AutoMark returns the mark at the top level of p, which the provider puts on the last part that can bear one.
+// AutoMark returns the mark at the top level of p, which the provider applies to the last part that can have one.
 func (p Prompt) AutoMark() Mark { return markOf(membersOf(gjson.ParseBytes(p.Params), nil)) }
 
 // Marks counts the marks of p outside its tool schemas.
@@ -72,8 +72,8 @@ func (p Prompt) Marks() (n int) {
 // HasMarks reports whether p has a mark anywhere.
 func (p Prompt) HasMarks() bool { return p.Marks() > 0 || p.ToolMark() != Unmarked }
 
-// Marked returns a prompt of Messages marked as an agent marks it: at the end of the system prompt, and at the very end.
-// Marks elsewhere in the conversation go, since a request may have only four.
+// Marked adds cache marks to a prompt of the Messages protocol where an agent puts them: at the end of the system prompt,
+// and at the very end. It removes other marks from the conversation, because a request may have only four.
 func (p Prompt) Marked(mark Mark) Prompt {
 	if p.AutoMark() != Unmarked {
 		return p

@@ -12,7 +12,8 @@ import (
 // A Message is one turn of a conversation, or one item of Responses. Its JSON form is that of the protocol that it came
 // in, and decoding then encoding loses nothing. Messages that we make have the form of chat completions.
 type Message struct {
-	// Role is system, developer, user, assistant, tool or function. An item with none has the one that it acts in.
+	// Role is system, developer, user, assistant, tool or function. An item of Responses that has no role gets the one
+	// that it would have in chat completions.
 	Role  string
 	Parts []Part
 	// Extra holds the message's other members, such as name.
@@ -86,8 +87,8 @@ func (m Message) Has(kind Kind) bool {
 // Instructs reports whether m is a system or developer message.
 func (m Message) Instructs() bool { return m.Role == "system" || m.Role == "developer" }
 
-// Tidy returns a chat message without what an export from a table adds and endpoints refuse: members that are null,
-// an empty list of calls, and a call's index.
+// Tidy removes from a chat message what table exports add and endpoints refuse: members that are null, an empty list of
+// calls, and a call's index.
 func (m Message) Tidy() Message {
 	tidy := Message{Role: m.Role, Extra: maps.Clone(m.Extra)}
 	maps.DeleteFunc(tidy.Extra, func(name string, value json.RawMessage) bool {
@@ -95,7 +96,7 @@ func (m Message) Tidy() Message {
 	})
 	for _, p := range m.Parts {
 		switch {
-		case p.member == "tool_calls" && strings.HasPrefix(p.slot, "function."):
+		case p.member == "tool_calls" && strings.HasPrefix(p.textPath, "function."):
 			var call ToolCall
 			if fastjson.Unmarshal([]byte(p.raw), &call) == nil {
 				p = NewCall(call)

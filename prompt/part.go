@@ -32,10 +32,10 @@ type Part struct {
 	id, name string
 	blobs    []Blob
 
-	member string // of the message that holds it; empty for an item, which is the whole message
-	listed bool   // the member is a list, and this is one entry
-	raw    string // empty for a plain string, which is text
-	slot   string // the path in raw of the string or list that text comes from
+	member   string // of the message that holds it; empty for an item, which is the whole message
+	listed   bool   // the member is a list, and this is one entry
+	raw      string // empty for a plain string, which is text
+	textPath string // the path in raw of the string or list that text comes from
 	// from and to are where that is in raw, if it is a plain string. A new text can then be put in without parsing.
 	from, to int32
 }
@@ -95,7 +95,7 @@ func (p Part) WithText(text string) Part {
 		return p
 	}
 	if p.to == 0 {
-		return p.reread(setText(p.raw, p.slot, text))
+		return p.reread(setText(p.raw, p.textPath, text))
 	}
 	quoted := quote(text)
 	p.raw, p.to, p.text = p.raw[:p.from]+quoted+p.raw[p.to:], p.from+int32(len(quoted)), strings.ToValidUTF8(text, "\uFFFD")
@@ -108,17 +108,17 @@ func (p Part) FilesAsText(text string) Part {
 		return p
 	}
 	var blocks []Part
-	for _, entry := range gjson.Get(p.raw, p.slot).Array() {
+	for _, entry := range gjson.Get(p.raw, p.textPath).Array() {
 		block := parseBlock(entry.Raw)
 		if len(block.blobs) > 0 && slices.Contains([]string{"image", "document", "file", "input_file"}, block.blobs[0].Type) {
-			block = parseBlock(`{"type":"` + cmp.Or(textTypes[p.slot], "text") + `","text":` + quote(text) + `}`).WithMark(block.mark)
+			block = parseBlock(`{"type":"` + cmp.Or(textTypes[p.textPath], "text") + `","text":` + quote(text) + `}`).WithMark(block.mark)
 		}
 		blocks = append(blocks, block)
 	}
-	if p.slot == whole {
+	if p.textPath == wholeValue {
 		return p.reread(list(blocks))
 	}
-	return p.reread(set(p.raw, p.slot, list(blocks)))
+	return p.reread(set(p.raw, p.textPath, list(blocks)))
 }
 
 // reread returns the part that raw is, in the place of p.

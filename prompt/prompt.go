@@ -78,7 +78,8 @@ func (p Prompt) Blobs() (blobs map[Blob]int) {
 	return blobs
 }
 
-// Chained reports whether p continues a history that the provider holds, and bills, without it being sent.
+// Chained reports whether p continues a history that the provider has stored. The provider bills that history, although
+// it is not in the request.
 func (p Prompt) Chained() bool {
 	held := gjson.GetManyBytes(p.Params, "previous_response_id", "conversation", "thread.previous_message_id")
 	return slices.ContainsFunc(held, func(r gjson.Result) bool { return r.Type != gjson.Null })
@@ -91,7 +92,7 @@ func (p Prompt) Schemas() string { return p.tools().text }
 func (p Prompt) ToolNames() []string {
 	names := slices.Clone(p.tools().names)
 	for _, part := range p.Parts() {
-		if part.slot == "tools" {
+		if part.textPath == "tools" {
 			names = append(names, readTools(part.text).names...)
 		}
 	}

@@ -81,10 +81,10 @@ func (c *compactor) compact(ctx context.Context, request core.Request) (_ core.R
 
 	next := &compaction{from: lastAt, until: len(messages), lastAt: lastAt, last: sumOf(messages[lastAt])}
 	dropped := len(messages) - len(flat.History)
-	asking := flat
-	asking.History = append(slices.Clip(flat.History[:lastAt-dropped]), prompt.NewMessage("user", summaryRequest))
+	toSummarise := flat
+	toSummarise.History = append(slices.Clip(flat.History[:lastAt-dropped]), prompt.NewMessage("user", summaryRequest))
 	if n := len(p.Marks); n > 0 { // the request's own mark is on a turn that has been left out
-		asking.Mark = p.Marks[n-1].Mark
+		toSummarise.Mark = p.Marks[n-1].Mark
 	}
 	var summary string
 	if log != nil {
@@ -94,16 +94,16 @@ func (c *compactor) compact(ctx context.Context, request core.Request) (_ core.R
 			return request, nil, nil // it would save nothing
 		}
 	}
-	if asking, calls, err = c.rest(ctx, asking); err != nil {
+	if toSummarise, calls, err = c.rest(ctx, toSummarise); err != nil {
 		return request, calls, err
 	}
 	var own []core.Call
 	if log != nil {
-		call, _ := asking.Call() // the request itself has been laid out
+		call, _ := toSummarise.Call() // the request itself has been laid out
 		call.Usage = &core.Usage{CompletionTokens: scope.Compaction.Summary}
 		own = []core.Call{call}
 	} else {
-		summary, own, err = c.summarise(ctx, asking)
+		summary, own, err = c.summarise(ctx, toSummarise)
 	}
 	if calls = append(calls, own...); err != nil {
 		return request, calls, err

@@ -126,8 +126,8 @@ func (c *Client) retriesFor(fault *Fault) int {
 	return defaultRetries
 }
 
-// backoff returns the wait after a number of failed attempts: what the endpoint asked for and a little more, or else
-// half a second doubling to eight, less up to a quarter.
+// backoff returns the wait after a number of failed attempts. If the endpoint asked for a wait, it is a little more than
+// that. Otherwise it starts at half a second and doubles up to eight, and up to a quarter is taken off at random.
 func backoff(attempts int, asked time.Duration) time.Duration {
 	if asked > 0 {
 		asked = min(asked, maxPause)

@@ -20,7 +20,7 @@ import (
 // An Address says where requests go, and with what credentials.
 type Address struct {
 	URL string
-	// Key is sent as each protocol has it, unless Header has an Authorization of its own.
+	// Key is sent in the header that each protocol uses, unless Header has its own Authorization.
 	Key string
 	// Ambient allows OPENAI_API_KEY or ANTHROPIC_API_KEY to be used if Key is empty, for loopback and for that provider.
 	Ambient bool

@@ -92,7 +92,7 @@ func (e *Endpoint) quote(text string) string {
 	return strings.ToValidUTF8(text, "")
 }
 
-// Unanswered explains an error of [http.Client.Do] for a request with the context ctx.
+// Unanswered returns the fault for an error of [http.Client.Do], in a request with the context ctx.
 func (e *Endpoint) Unanswered(ctx context.Context, err error) *Fault {
 	err = cause(err)
 	op, _ := errors.AsType[*net.OpError](err)

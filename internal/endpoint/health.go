@@ -21,8 +21,9 @@ const (
 	maxRetryAfter = 10 * time.Minute
 )
 
-// health tells an endpoint that has died from one that fails now and then. Requests count as consecutive in the order
-// in which they began. Failures return sooner than answers, so with many workers they would always seem consecutive.
+// health decides whether an endpoint is down, or only fails now and then. Requests count as consecutive in the order in
+// which they began. The order in which they end would mislead: failures return sooner than answers, so with many workers
+// they would always seem consecutive.
 type health struct {
 	mu         sync.Mutex
 	begun      int

@@ -54,8 +54,8 @@ func classify(status int, said string) kind {
 	return badReply
 }
 
-// An overflow has many wordings. They name a size of the prompt and say that it is too much, and so do errors about the
-// limit on the reply, on a rate, or on one field.
+// Providers word an overflow in many ways. Each message names a size of the prompt and says that it is too much. But so
+// do errors about the limit on the reply, on a rate, or on one field, and those are not overflows.
 var (
 	namesOverflow = regexp.MustCompile(`context_length_exceeded|exceed_context_size|context_?window_?exceeded|` +
 		`maximum context length|reduce the length of the (messages|prompt|input)|max_tokens must be at least 1, got -|` +

@@ -14,7 +14,7 @@ import (
 	"contextbench/internal/spool"
 )
 
-// A Plan is a checked run with its order of asking. It holds the prompts of a small run only.
+// A Plan is a checked run with the order of its examples. It holds the prompts of a small run only.
 type Plan struct {
 	core.Run
 	// Config has a profile for each of Systems.
@@ -23,7 +23,7 @@ type Plan struct {
 	Size int
 	// Notes are what a reader of the figures needs to know of the plan.
 	Notes []string
-	// Entries are in order of asking, over all shards.
+	// Entries are in the order in which they are asked, over all shards.
 	Entries []Entry
 	// Protocols has, for each system by name, a request in each protocol of the data. They hold none of the data's text.
 	Protocols map[string][]core.Request

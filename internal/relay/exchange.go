@@ -70,7 +70,7 @@ type Outcome struct {
 	// Response may have usage even if Fault is set.
 	wire.Response
 	Fault *endpoint.Fault
-	// Uncounted says why the bill cannot be known. Without it, a call with a Fault was billed nothing.
+	// Uncounted says why the bill cannot be known. If it is empty, a call with a Fault cost nothing.
 	Uncounted string
 }
 

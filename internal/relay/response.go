@@ -29,8 +29,8 @@ type Response struct {
 	Ended func()
 }
 
-// Copy answers r, a line at a time if the response is a stream. It reads on if the caller hangs up, until ctx is done.
-// Where a stream breaks, it aborts the handler, so that the caller sees the break too.
+// Copy answers r, a line at a time if the response is a stream. If the caller hangs up, it keeps reading until ctx is
+// done. If a stream breaks, it aborts the handler, so that the caller sees the break too.
 func (p Response) Copy(ctx context.Context, w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -99,7 +99,7 @@ func (p Response) stream(ctx context.Context, cancel func(), w http.ResponseWrit
 
 var closingEvents = []string{"message_stop", "response.completed", "response.incomplete", "response.failed", "error"}
 
-// closes reports whether a line is the last that a caller needs of a stream.
+// closes reports whether a line is the last one of a stream that a caller needs.
 func closes(line []byte) bool {
 	data, isData := bytes.CutPrefix(line, []byte("data:"))
 	if data = bytes.TrimSpace(data); !isData || string(data) == "[DONE]" {

@@ -29,7 +29,7 @@ type partialCall struct {
 // signedLists are where OpenRouter and LiteLLM keep reasoning that must go back with a message.
 var signedLists = []string{"reasoning_details", "thinking_blocks"}
 
-func (d *chatDecoder) add(r *reading, payload members) error {
+func (d *chatDecoder) add(r *decodedResponse, payload members) error {
 	r.note(payload)
 	for i, raw := range payload["choices"].Array() {
 		choice := raw.Map()
@@ -50,7 +50,7 @@ func (d *chatDecoder) add(r *reading, payload members) error {
 	return nil
 }
 
-func (d *chatDecoder) extend(r *reading, delta members) {
+func (d *chatDecoder) extend(r *decodedResponse, delta members) {
 	d.text.WriteString(delta["content"].Str)
 	for _, part := range delta["content"].Array() {
 		if part.Get("type").Str == "text" {
@@ -78,7 +78,7 @@ func (d *chatDecoder) extend(r *reading, delta members) {
 
 // extendCall joins the pieces of a streamed call by their index. Some servers give every call the same index or none,
 // so a new id starts a new call too, as does a name where there is no index.
-func (d *chatDecoder) extendCall(r *reading, piece members) {
+func (d *chatDecoder) extendCall(r *decodedResponse, piece members) {
 	name, arguments := piece["function"].Get("name").Str, piece["function"].Get("arguments")
 	if custom := piece["custom"]; custom.IsObject() {
 		name, arguments = custom.Get("name").Str, custom.Get("input")
@@ -100,7 +100,7 @@ func (d *chatDecoder) extendCall(r *reading, piece members) {
 	}
 }
 
-func (d *chatDecoder) reply(*reading) (reply core.Reply, err error) {
+func (d *chatDecoder) reply(*decodedResponse) (reply core.Reply, err error) {
 	if !d.chosen {
 		return reply, Unfinished("sent a reply with no choices")
 	}

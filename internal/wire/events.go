@@ -35,8 +35,8 @@ func (c *capped) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// IsStream reports whether a body holds server-sent events. Proxies get Content-Type wrong in both directions, so it
-// goes by the first bytes.
+// IsStream reports whether a body holds server-sent events. It looks at the first bytes, because proxies often send the
+// wrong Content-Type.
 func IsStream(body *bufio.Reader) bool {
 	for skip := 0; ; skip++ {
 		start, err := body.Peek(skip + 1)

@@ -22,7 +22,7 @@ type messagesDecoder struct {
 	category string
 }
 
-func (d *messagesDecoder) add(r *reading, payload members) error {
+func (d *messagesDecoder) add(r *decodedResponse, payload members) error {
 	switch index := payload["index"].Int(); payload["type"].Str {
 	case "message_start":
 		payload = payload["message"].Map()
@@ -67,7 +67,7 @@ func (d *messagesDecoder) add(r *reading, payload members) error {
 	return nil
 }
 
-func (d *messagesDecoder) reply(*reading) (reply core.Reply, _ error) {
+func (d *messagesDecoder) reply(*decodedResponse) (reply core.Reply, _ error) {
 	var blocks []json.RawMessage
 	for _, block := range d.blocks {
 		blocks = block.appendTo(blocks)
@@ -103,7 +103,7 @@ var billedRefusals = []string{"bio", "frontier_llm", "reasoning_extraction"}
 
 // markUnbilled notes the refusals that cost nothing: that of the reply itself, and those of the models that it fell
 // back from. Each of those has a fallback block, and a pass.
-func (d *messagesDecoder) markUnbilled(r *reading, usage core.Usage, receipt *core.Receipt) {
+func (d *messagesDecoder) markUnbilled(r *decodedResponse, usage core.Usage, receipt *core.Receipt) {
 	categories := map[string]string{} // by the model that refused
 	var first string                  // the first model may be named by an alias
 	for _, block := range d.blocks {

@@ -61,14 +61,14 @@ func ParseResponse(body []byte) (Response, error) {
 // members are those of a JSON object.
 type members = map[string]gjson.Result
 
-// A decoder gathers one protocol's reply from a whole body, or from the events of a stream.
+// A decoder assembles one protocol's reply from a whole body, or from the events of a stream.
 type decoder interface {
-	add(r *reading, payload members) error
-	reply(r *reading) (core.Reply, error)
+	add(r *decodedResponse, payload members) error
+	reply(r *decodedResponse) (core.Reply, error)
 }
 
-// A reading is what the protocols' responses have in common.
-type reading struct {
+// A decodedResponse holds what the responses of all protocols have in common.
+type decodedResponse struct {
 	decoder
 	api              prompt.API
 	id, model, tier  string
@@ -82,12 +82,12 @@ func readWhole(body string) (Response, error) {
 	if !gjson.Valid(body) {
 		return Response{}, ErrorBody(body)
 	}
-	var r reading
+	var r decodedResponse
 	return r.response(r.take(body))
 }
 
 func readStream(body io.Reader) (Response, error) {
-	r := reading{streamed: true}
+	r := decodedResponse{streamed: true}
 	for data, err := range events(body) {
 		if data == done {
 			r.closed = r.api == prompt.Chat
@@ -104,7 +104,7 @@ func readStream(body io.Reader) (Response, error) {
 }
 
 // take adds a whole body, or one event.
-func (r *reading) take(data string) error {
+func (r *decodedResponse) take(data string) error {
 	payload := gjson.Parse(data).Map()
 	typ := payload["type"].Str
 	if holds(payload["error"]) || typ == "error" {
@@ -132,14 +132,14 @@ func (r *reading) take(data string) error {
 	return r.add(r, payload)
 }
 
-func (r *reading) speak(api prompt.API, d decoder) {
+func (r *decodedResponse) speak(api prompt.API, d decoder) {
 	if r.api != api {
 		r.api, r.decoder = api, d
 	}
 }
 
 // note takes in the members that all protocols give the same names.
-func (r *reading) note(object members) {
+func (r *decodedResponse) note(object members) {
 	r.id, r.model = cmp.Or(r.id, object["id"].Str), cmp.Or(object["model"].Str, r.model)
 	r.tier = cmp.Or(object["service_tier"].Str, r.tier)
 	r.usage.update("", object["usage"])
@@ -147,13 +147,13 @@ func (r *reading) note(object members) {
 }
 
 // wrote notes that the model has begun to write.
-func (r *reading) wrote() {
+func (r *decodedResponse) wrote() {
 	if r.streamed && r.began.IsZero() {
 		r.began = time.Now()
 	}
 }
 
-func (r *reading) response(err error) (Response, error) {
+func (r *decodedResponse) response(err error) (Response, error) {
 	response := Response{ID: strings.Clone(r.id), API: r.api, Began: r.began}
 	switch {
 	case err != nil:
@@ -204,7 +204,7 @@ func setStop(reply *core.Reply, reason string) error {
 	return nil
 }
 
-// setRefusal keeps the words of a refusal where they can be seen, but are not scored.
+// setRefusal stores the text of a refusal where reports show it but evaluators do not score it.
 func setRefusal(reply *core.Reply, words string) {
 	if words != "" {
 		reply.Declined = core.FoundRefused

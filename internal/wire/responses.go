@@ -14,7 +14,7 @@ import (
 // A responsesDecoder gathers the items of a reply of Responses.
 type responsesDecoder struct{ items []gjson.Result }
 
-func (d *responsesDecoder) add(r *reading, payload members) error {
+func (d *responsesDecoder) add(r *decodedResponse, payload members) error {
 	typ, response := payload["type"].Str, payload
 	if r.streamed {
 		response = payload["response"].Map()
@@ -37,7 +37,7 @@ func (d *responsesDecoder) add(r *reading, payload members) error {
 	return nil
 }
 
-func (d *responsesDecoder) reply(*reading) (reply core.Reply, _ error) {
+func (d *responsesDecoder) reply(*decodedResponse) (reply core.Reply, _ error) {
 	var answers, comments []string
 	var refusal string
 	for _, item := range d.items {

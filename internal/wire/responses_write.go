@@ -75,8 +75,8 @@ func (e responsesEncoder) stream(out *eventWriter) {
 		}
 		out.send("response."+typ, event)
 	}
-	// grow sends an item or a part: first without its text, then that text, then whole.
-	grow := func(event, name string, value gjson.Result, at object, inside func()) {
+	// streamItem sends an item or a part in three steps: first without its text, then the text, and then all of it.
+	streamItem := func(event, name string, value gjson.Result, at object, inside func()) {
 		empty := json.RawMessage(value.Raw)
 		text, streamed := streamedText[value.Get("type").Str]
 		if streamed {
@@ -99,10 +99,10 @@ func (e responsesEncoder) stream(out *eventWriter) {
 	for i, raw := range e.items() {
 		item := gjson.ParseBytes(raw)
 		id := item.Get("id").Str
-		grow("output_item", "item", item, object{"output_index": i, "item_id": id}, func() {
+		streamItem("output_item", "item", item, object{"output_index": i, "item_id": id}, func() {
 			for j, part := range item.Get("content").Array() {
 				if item.Get("type").Str == "message" && part.IsObject() {
-					grow("content_part", "part", part, object{"output_index": i, "item_id": id, "content_index": j}, func() {})
+					streamItem("content_part", "part", part, object{"output_index": i, "item_id": id, "content_index": j}, func() {})
 				}
 			}
 		})

@@ -73,7 +73,8 @@ var (
 	}
 )
 
-// billed returns nil unless both sides are known. No prompt has 0 tokens: servers that do not count report that.
+// billed returns nil unless both the prompt and the completion tokens are known. A prompt of 0 tokens counts as unknown,
+// because servers that do not count tokens report 0.
 func (u usage) billed() (*core.Usage, core.Receipt) {
 	receipt := core.Receipt{Tier: strings.Clone(cmp.Or(u["service_tier"].Str, u["speed"].Str))}
 	if speed := u["speed"].Str; speed != "" && speed != "standard" {

@@ -52,6 +52,9 @@ type Rules struct {
 // UsualMinTokens is the shortest prefix that most providers cache.
 const UsualMinTokens = 1024
 
+// ShortLifetime is how long an entry lasts at an ordinary mark.
+const ShortLifetime = 5 * time.Minute
+
 const lookBack = 20 // positions, the breakpoint's own included
 
 var (
@@ -62,7 +65,7 @@ var (
 // For returns the rules for a prompt: Anthropic's on Messages and wherever Claude is sent marks, and else OpenAI's.
 func For(model string, p *history.Prompt) Rules {
 	if p.API == prompt.Messages || len(p.Marks) > 0 && !gptVersion.MatchString(model) {
-		return Rules{AtMarks, cmp.Or(list().Cache(model).MinTokens, UsualMinTokens), 1, 5 * time.Minute}
+		return Rules{AtMarks, cmp.Or(list().Cache(model).MinTokens, UsualMinTokens), 1, ShortLifetime}
 	}
 	rules := Rules{AnyPrefix, UsualMinTokens, 128, 30 * time.Minute}
 	if version := gptVersion.FindStringSubmatch(model); version != nil {

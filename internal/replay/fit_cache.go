@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"slices"
+
 	"contextbench/internal/promptcache"
 )
 
@@ -13,6 +15,7 @@ import (
 func fitCache(samples []*sample) {
 	var cache promptcache.Cache
 	wrote, shouldWrite := map[string]bool{}, map[string]bool{}
+	var outlasting []int // for each time that the conversation's entries expired, how much of the instructions was still cached
 	for _, s := range samples {
 		read, front := s.usage.CacheReadTokens, SizeTo(s.Logged, s.prompt, s.prompt.Last.Instructions())
 		if p := s.parent; p != nil && !p.Time.IsZero() && 2*read > front+p.usage.PromptTokens &&
@@ -27,6 +30,9 @@ func fitCache(samples []*sample) {
 		if read <= 2*rules.Read && rules.Read > 0 {
 			s.Lost = 1 - float64(read)/float64(rules.Read)
 		}
+		if rules.Read == 0 && s.parent != nil && s.parent.model == s.model && s.parent.usage.CacheWriteTokens > 0 {
+			outlasting = append(outlasting, min(read, front))
+		}
 		if read > 2*rules.Read {
 			s.Warm = read
 		} else if read < rules.Read {
@@ -40,5 +46,9 @@ func fitCache(samples []*sample) {
 	}
 	for _, s := range samples {
 		s.Unwritten = shouldWrite[s.model] && !wrote[s.model]
+		if outlasting != nil && s.parent != nil && s.Warm == 0 && s.Time.Sub(s.parent.Time) > promptcache.ShortLifetime {
+			// What others kept cached through every longer pause, they would keep through this one under a shorter lifetime.
+			s.Warm = min(slices.Min(outlasting), s.usage.CacheReadTokens)
+		}
 	}
 }

@@ -67,3 +67,19 @@ func TestMarksAreThoseThatTheLogShows(t *testing.T) {
 		t.Errorf("marks %v and %v", steps[5].Logged.Mark, steps[6].Logged.Mark)
 	}
 }
+
+func TestInstructionsThatOutlastLongPausesOutlastShortOnes(t *testing.T) {
+	for _, kept := range []int{0, 4000} {
+		var paused time.Duration
+		steps := fitted(func(i int, step *core.Example, u *core.Usage) {
+			paused += map[int]time.Duration{3: 20 * time.Minute, 8: 2 * time.Hour}[i]
+			if step.Logged.Time = step.Logged.Time.Add(paused); i == 8 {
+				u.CacheReadTokens = kept
+			}
+			u.LongCacheWriteTokens = u.PromptTokens - u.CacheReadTokens
+		})
+		if steps[3].Logged.Warm != kept || steps[4].Logged.Warm != 0 {
+			t.Errorf("%d tokens outlasted two hours, but %d outlast 20 minutes, and %d one", kept, steps[3].Logged.Warm, steps[4].Logged.Warm)
+		}
+	}
+}

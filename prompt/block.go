@@ -46,20 +46,20 @@ func parseBlock(raw string) Part {
 	block := gjson.Parse(raw)
 	fields := membersOf(block, make(object, 0, 8))
 	typ := fields.get("type").Str
-	blockLayout, known := blockLayouts[typ]
+	layout, known := blockLayouts[typ]
 	switch {
 	case !known:
-		blockLayout.kind, blockLayout.textPath = Opaque, "text"
+		layout.kind, layout.textPath = Opaque, "text"
 	case typ == "document" && fields.get("source").Get("content").Exists():
-		blockLayout.textPath = "source.content"
+		layout.textPath = "source.content"
 	}
 	p := Part{
-		kind: blockLayout.kind, mark: markOf(fields), id: fields.get(blockLayout.id).Str,
-		member: "content", listed: true, raw: raw, textPath: blockLayout.textPath,
+		kind: layout.kind, mark: markOf(fields), id: fields.get(layout.id).Str,
+		member: "content", listed: true, raw: raw, textPath: layout.textPath,
 	}
-	value := fields.get(blockLayout.textPath)
-	if strings.Contains(blockLayout.textPath, ".") {
-		value = block.Get(blockLayout.textPath)
+	value := fields.get(layout.textPath)
+	if strings.Contains(layout.textPath, ".") {
+		value = block.Get(layout.textPath)
 	}
 	readable := value.Exists() && value.Type != gjson.Null
 	switch {
@@ -69,7 +69,7 @@ func parseBlock(raw string) Part {
 		p.readInner(value)
 	case value.IsObject():
 		p.text = canonical(value.Raw)
-	case isBase64File(block, blockLayout.textPath):
+	case isBase64File(block, layout.textPath):
 		p.text, readable = decodeFile(value.Str)
 	default:
 		if p.text = value.Str; value.Type == gjson.String && raw[0] == '{' && value.Index > 0 {

@@ -9,13 +9,13 @@ import (
 )
 
 func TestWhatAModelReadsIsCounted(t *testing.T) {
-	const words, isBase64File = "one two three", "b25lIHR3byB0aHJlZQ=="
+	const words, encoded = "one two three", "b25lIHR3byB0aHJlZQ=="
 	empty := Prompt{Messages: parse(t, user())}.Count("")
 	for block, blob := range map[string]string{
 		text(words): "", `{"type":"tool_result","content":"` + words + `"}`: "",
-		`{"type":"document","source":{"type":"text","data":"` + words + `"}}`:                "",
-		`{"type":"file","file":{"file_data":"data:text/plain;base64,` + isBase64File + `"}}`: "",
-		`{"type":"input_file","file_data":"` + isBase64File + `"}`:                           "",
+		`{"type":"document","source":{"type":"text","data":"` + words + `"}}`:           "",
+		`{"type":"file","file":{"file_data":"data:text/plain;base64,` + encoded + `"}}`: "",
+		`{"type":"input_file","file_data":"` + encoded + `"}`:                           "",
 
 		`{"type":"document","source":{"type":"base64","data":"JVBERi0xLjQ="}}`: "document",
 		`{"type":"file","file":{"file_id":"f"}}`:                               "file",

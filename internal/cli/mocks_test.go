@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -23,7 +24,8 @@ import (
 
 // mocks starts the endpoints that scripts use, and returns their URLs by the names of their variables.
 func mocks(requests *atomic.Int64, cleanup func(func())) map[string]string {
-	model := new(reader.Model)
+	offline := new(reader.Model)
+	model := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { offline.ServeHTTP(otherIDs{w}, r) })
 	refusing := func(status int, refuses func(*http.Request, string) bool) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
@@ -68,6 +70,15 @@ func mocks(requests *atomic.Int64, cleanup func(func())) map[string]string {
 		urls[name] = server.URL
 	}
 	return urls
+}
+
+// otherIDs changes the ids of the offline model's responses, so that it can stand for a real model.
+type otherIDs struct{ http.ResponseWriter }
+
+var offlineID = regexp.MustCompile(`([-_])offline(\d)`)
+
+func (w otherIDs) Write(p []byte) (int, error) {
+	return w.ResponseWriter.Write(offlineID.ReplaceAll(p, []byte("${1}standin${2}")))
 }
 
 // echo answers with how it was asked, on chat completions or Messages.

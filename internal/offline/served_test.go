@@ -1,6 +1,7 @@
 package offline_test
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -49,7 +50,8 @@ func TestTheServedModelRefusesContextEditing(t *testing.T) {
 	} {
 		body := `{"model":"m","messages":[{"role":"user","content":"Hello?"}],"context_management":` + edits + `}`
 		response := httptest.NewRecorder()
-		if new(offline.Model).ServeHTTP(response, httptest.NewRequest("POST", "/v1/messages", strings.NewReader(body))); response.Code != status {
+		new(offline.Model).ServeHTTP(response, httptest.NewRequest(http.MethodPost, "/v1/messages", strings.NewReader(body)))
+		if response.Code != status {
 			t.Errorf("%s gives %d", edits, response.Code)
 		}
 	}

@@ -140,7 +140,8 @@ def test_a_store_reuses_only_the_models_replies(endpoint, records, tmp_path):
 
 
 SLOW = """
-import time, context_bench
+import signal, time, context_bench
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell makes its background jobs ignore it
 class Slow:
     name = "slow"
     def process(self, example):

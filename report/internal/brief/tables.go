@@ -154,11 +154,11 @@ func (r *run) cost() Table {
 		t.Notes = append(t.Notes, note)
 	}
 	if slices.Contains(names, "answer_retention") {
-		kept := "examples where the answer"
+		kept := "examples where the answer was still in the prompt."
 		if r.any(func(s *system) bool { return s.steps > 0 }) {
-			kept = "steps where everything that the agent needed"
+			kept = "steps where all that the agent used from earlier tool results was still in the prompt. Steps that used none do not count."
 		}
-		t.Notes = append(t.Notes, Heading("answer_retention")+" is the share of "+kept+" was still in the prompt.")
+		t.Notes = append(t.Notes, Heading("answer_retention")+" is the share of "+kept)
 	}
 	if slices.Contains(names, "billed_usd") {
 		t.Notes = append(t.Notes, "The cost is what a system would have paid if it had run alone, with an empty cache and no failed request. "+

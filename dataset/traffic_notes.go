@@ -110,8 +110,8 @@ func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time
 		}
 	}
 	note(count(chosen, func(c *transcript.Conversation) bool { return c.Toolless }), "conversation",
-		"The logs of %s lack the tool schemas, which were derived from the calls, and may lack the system prompt, for which "+
-			"one line stands in. A real model will act less like the agent for that.")
+		"The logs of %s have no tool schemas, so we rebuilt those from the calls. A missing system prompt was replaced by "+
+			"one line. A real model may therefore act differently from your agent.")
 	note(count(log.Conversations, func(c *transcript.Conversation) bool { return c.End().Before(since) && c.End().IsZero() }), "conversation",
 		"--since left out %s with no times.")
 	streamed := count(chosen, func(c *transcript.Conversation) bool { return c.Streamed })

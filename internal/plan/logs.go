@@ -88,7 +88,7 @@ func (p *Plan) describeLogs() {
 			source = "The first is the median of its own " + words.Count(n, "compaction") + " in these logs, and the second is our default"
 		}
 		if compacts && p.Replay {
-			p.Notes = append(p.Notes, fmt.Sprintf("For %s, compact is taken to leave %s of history, and to write a summary of %s. %s.",
+			p.Notes = append(p.Notes, fmt.Sprintf("For %s, we assume that compact leaves %s of history, which includes a summary of %s. %s.",
 				cmp.Or(agent, "the logged application"), words.Count(c.Remaining, "token"), words.Count(c.Summary, "token"), source))
 		}
 	}

@@ -131,7 +131,7 @@ func (s *Spec) scoringFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.judge.Target, "judge-url", "", "`URL` of a model that rates each answer, as judge_score")
 	flags.StringVar(&s.judge.Model, "judge-model", system.DefaultModel, "`NAME` of the judge's model")
 	flags.StringVar(&s.judge.keyEnv, "judge-api-key-env", "", "`VARIABLE` that holds the judge's key")
-	flags.BoolVar(&s.NoiseFloor, "noise-floor", false, "ask the baseline twice on logged traffic, to see how often it agrees with itself")
+	flags.BoolVar(&s.NoiseFloor, "noise-floor", false, "send each logged request twice, unchanged, to see how much replies differ by chance")
 	flags.StringArrayVar(&s.ignoreArgs, "ignore-arg", nil, "leave the argument `NAME` out when agreement compares tool calls; repeatable")
 	flags.BoolVar(&s.Unsafe, "unsafe-no-sandbox", false, "run code that the model wrote without a sandbox, with your own permissions")
 }

@@ -43,8 +43,8 @@ type statedCost struct {
 
 // Why the calls that are only mentioned are skipped.
 const (
-	progressOnly = "calls of subagents whose own logs are missing"
-	resultOnly   = "subagents whose own logs are missing, each priced by its last call alone"
+	progressOnly = "calls of subagents that have no log, known from their progress lines"
+	resultOnly   = "subagents that have no log, of which at most the last call is known"
 	helping      = "calls that Claude Code made for itself, such as for a title"
 )
 

@@ -27,7 +27,8 @@ func (r *run) warnings() (lines []string) {
 		case c.Code == core.CaveatOffline && !r.replay:
 			text += " It follows fixed rules. Token counts are real, and dollars come from a simulated prompt cache."
 		case c.Code == core.CaveatOffline && len(r.where(positive, "refetch_usd")) > 0:
-			text += " Refetching is the estimated cost of getting back text that a system removed and the agent later used."
+			text += " Refetching is the estimated cost of getting back text that a system removed and the agent later used. " +
+				"It assumes that whole tool results are fetched again, so it may be too high."
 		}
 		grouped.add(c.System, text)
 	}

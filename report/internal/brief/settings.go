@@ -22,7 +22,7 @@ func claudeCodeSetting(r reduction) string {
 	shell := fmt.Sprintf("BASH_MAX_OUTPUT_LENGTH=%d (which leaves only a short preview of a longer output)", 4*n) // in characters
 	switch {
 	case r.method == "compact" && n+reserve >= leastWindow:
-		return fmt.Sprintf("CLAUDE_CODE_AUTO_COMPACT_WINDOW=%d", n+reserve)
+		return fmt.Sprintf("CLAUDE_CODE_AUTO_COMPACT_WINDOW=%d (it compacts about %s tokens below that)", n+reserve, Whole(reserve))
 	case r.method == "cap":
 		return map[string]string{"": read + " and " + shell, "Read": read, "Bash": shell}[r.tool]
 	case r.method == "ttl":

@@ -54,13 +54,13 @@ var verdicts = map[core.Verdict]string{
 	core.Better: "better", core.WithinMargin: "keeps the score", core.Worse: "worse", core.Inconclusive: "undecided", core.AllFailed: "failed",
 }
 
-// Verdict words the verdict of a comparison. One that a caveat blocks is "not shown", unless the verdict is bad.
+// Verdict words the verdict of a comparison. One that a caveat blocks is "unproven", unless the verdict is bad.
 func Verdict(c *core.Comparison, caveats []core.Caveat) string {
 	blocked := slices.ContainsFunc(caveats, func(caveat core.Caveat) bool {
 		return slices.Contains([]string{"", c.System, c.Baseline}, caveat.System) && caveat.Blocking(core.ClaimQuality)
 	})
 	if blocked && c.Verdict != core.Worse && c.Verdict != core.AllFailed {
-		return "not shown"
+		return "unproven"
 	}
 	return verdicts[c.Verdict]
 }
@@ -79,7 +79,7 @@ func (r *run) comparisons() Table {
 			Format(probability).Of(Value(c.PValue)), Whole(float64(c.Wins)), Whole(float64(c.Losses)), Verdict(&c, r.caveats),
 		})
 	}
-	t.Notes = []string{fmt.Sprintf("A system keeps the score if the whole interval is above a loss of %g, which --max-drop sets.", r.Config.Margin())}
+	t.Notes = []string{fmt.Sprintf("A system keeps the score if the low end of its interval is above −%g. --max-drop sets that limit.", r.Config.Margin())}
 	if r.Config.Sequential {
 		t.Notes = append(t.Notes, "The run could stop early, so the intervals are wider than usual to allow for that.")
 	}
@@ -95,7 +95,7 @@ func (r *run) against() Table {
 		Title:  "Changes since the earlier run",
 		Header: []string{"System", "Examples", "Score", "Change in score", "95% interval", "Verdict", "Change in cost", Heading("latency_median")},
 		Notes: []string{fmt.Sprintf("This compares the examples that are the same in both runs. "+
-			"A system keeps the score if the whole interval is above a loss of %g.", r.Against.Margin)},
+			"A system keeps the score if the whole interval is above −%g.", r.Against.Margin)},
 	}
 	for _, c := range r.Against.Changes {
 		both := func(name string) string {

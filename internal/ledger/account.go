@@ -12,12 +12,12 @@ import (
 	"contextbench/internal/replay"
 )
 
-// An Account bills the calls of one payer in one conversation. It is safe for concurrent use.
+// An Account bills the calls of one system, or of one consulted model, in one conversation. It is safe for concurrent use.
 type Account struct {
-	ledger *Ledger
-	system string // whose row the calls belong to
-	payer  *core.Profile
-	cache  *promptcache.Cache // nil for a model that is only consulted
+	ledger  *Ledger
+	system  string             // whose row the calls belong to
+	profile *core.Profile      // of the system or model that is asked
+	cache   *promptcache.Cache // nil for a model that is only consulted
 
 	replays atomic.Bool
 
@@ -53,7 +53,7 @@ func (l *Ledger) Open(system *core.Profile, repeat int, log *core.Logged, classi
 
 // OpenConsulted returns the account of a model that is asked about a system's work, such as a judge.
 func (l *Ledger) OpenConsulted(system string, model *core.Profile) *Account {
-	return &Account{ledger: l, system: system, payer: model}
+	return &Account{ledger: l, system: system, profile: model}
 }
 
 // Release frees the prompts of a conversation that has ended. The account still takes late calls.
@@ -114,7 +114,7 @@ func (a *Account) Bill(order Order, x *Exchange, sent core.Call) {
 	defer a.mu.Unlock()
 	a.replays.Store(x.Replayed)
 	x.Sent = a.sent.Build(order.Model, &sent)
-	calls, kind := x.Reply.Forwarded, a.payer.Kind
+	calls, kind := x.Reply.Forwarded, a.profile.Kind
 	claimed := len(calls) == 0 && x.Reply.Outcome != core.Failed && !x.Request.Ingests()
 	if claimed {
 		calls = []core.Call{x.Reply.Answering(sent)}
@@ -139,16 +139,16 @@ func (a *Account) Bill(order Order, x *Exchange, sent core.Call) {
 		}
 		if e := c.Entry; claimed && !kind.Transparent() {
 			e.unseen, e.Unsure = true, kind.Watched() || e.firstPass().CacheReadTokens > 0
-		} else if i == main && (x.Replayed || a.payer.Offline()) && history.AddsBlobs(c.Prompt, x.Sent, "") {
+		} else if i == main && (x.Replayed || a.profile.Offline()) && history.AddsBlobs(c.Prompt, x.Sent, "") {
 			e.Uncounted = "an image or file that the offline model cannot count"
 		}
-		a.ledger.record(a.system, a.payer, c.Entry, c.Reused || claimed && x.Reused)
+		a.ledger.record(a.system, a.profile, c.Entry, c.Reused || claimed && x.Reused)
 	}
 	if claimed && !kind.Transparent() {
 		x.Unseen, x.Calls, x.Main = &x.Calls[0], nil, nil
 	}
 	if x.Compaction = compaction; compaction != nil {
-		a.ledger.record(a.system, a.payer, compaction.Entry, false)
+		a.ledger.record(a.system, a.profile, compaction.Entry, false)
 	}
 }
 
@@ -157,13 +157,13 @@ func (a *Account) BillLate(order Order, call core.Call) {
 	c := Call{Call: &call, Prompt: new(history.Builder).Build(order.Model, &call)}
 	if e := a.newEntry(order, &c, new(Exchange)); e != nil {
 		e.late = true
-		a.ledger.record(a.system, a.payer, e, call.Reused)
+		a.ledger.record(a.system, a.profile, e, call.Reused)
 	}
 }
 
 // BillUnknown records that some calls are missing from the ledger.
 func (a *Account) BillUnknown(order Order, why string) {
-	a.ledger.record(a.system, a.payer, &Entry{Order: order, Uncounted: why}, true)
+	a.ledger.record(a.system, a.profile, &Entry{Order: order, Uncounted: why}, true)
 }
 
 // newEntry returns nil for a call that the model refused.
@@ -177,7 +177,7 @@ func (a *Account) newEntry(order Order, c *Call, x *Exchange) *Entry {
 	if e.HasPrompt {
 		e.Tokens = c.Prompt.Count()
 	}
-	seen := len(x.Reply.Forwarded) > 0 || a.payer.Kind.Transparent()
+	seen := len(x.Reply.Forwarded) > 0 || a.profile.Kind.Transparent()
 	switch {
 	case x.Replayed && seen && (c == x.Main || c.Summary):
 		a.simulate(e, c, x)
@@ -185,8 +185,8 @@ func (a *Account) newEntry(order Order, c *Call, x *Exchange) *Entry {
 		e.Usage = *c.Usage
 		switch e.Alone = e.firstPass(); {
 		case a.cache == nil || !e.HasPrompt:
-		case a.payer.Offline() && own && a.replays.Load(): // the offline model has billed this side call from the system's own cache
-		case a.payer.Offline() && own:
+		case a.profile.Offline() && own && a.replays.Load(): // the offline model has billed this side call from the system's own cache
+		case a.profile.Offline() && own:
 			a.isolateOffline(e, c.Prompt)
 		default:
 			a.isolate(e, c.Prompt)
@@ -226,7 +226,7 @@ func (a *Account) loggedCompaction(order Order, logged *core.Compaction) *Call {
 		return nil
 	}
 	kinds := a.forwarded.Kinds
-	if order.Model = model; a.payer.Kind.Transparent() {
+	if order.Model = model; a.profile.Kind.Transparent() {
 		kinds = a.sent.Kinds
 	}
 	return &Call{Prompt: p, Kinds: kinds, Entry: &Entry{Order: order, Receipt: a.terms, Usage: usage, Alone: usage, Summary: true}}

@@ -24,7 +24,7 @@ import (
 // [Ledger.Equalize] later removes what difference is left between systems that sent the same prompts.
 func (a *Account) isolate(e *Entry, p *history.Prompt) {
 	billed := e.firstPass()
-	server := a.ledger.observed.learn(e.Model, p, billed, e.Receipt.Writes, a.payer.Kind.SelfReported())
+	server := a.ledger.observed.learn(e.Model, p, billed, e.Receipt.Writes, a.profile.Kind.SelfReported())
 	rules, rounding := server.rules(e.Model, p)
 	call := promptcache.Call{Model: e.Model, Prompt: p, Rules: rules, Time: e.Receipt.Time, Tokens: billed.PromptTokens, Output: billed.CompletionTokens}
 	if rules.Scheme != promptcache.AnyPrefix {

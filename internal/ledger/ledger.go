@@ -119,7 +119,7 @@ func (e *Entry) charges() []core.Charge {
 }
 
 // record adds an entry, and charges it to the budget unless it was paid for in an earlier run.
-func (l *Ledger) record(system string, payer *core.Profile, e *Entry, reused bool) {
+func (l *Ledger) record(system string, profile *core.Profile, e *Entry, reused bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.entries[owner{system, e.Position}] = append(l.entries[owner{system, e.Position}], e)
@@ -132,9 +132,9 @@ func (l *Ledger) record(system string, payer *core.Profile, e *Entry, reused boo
 	case l.spent >= l.budget:
 		l.stop(fmt.Errorf("%w: $%.4g of $%g", ErrBudget, l.spent, l.budget))
 	case usd == nil && charges != nil:
-		l.stop(core.Fatal("%s was answered by a model that has no price, so --budget cannot be kept: give it with --price or --prices", payer.Name))
-	case e.Uncounted != "" && charges == nil && payer.Kind.Watched(): // a program's calls with its own key are not this budget's
-		l.stop(core.Fatal("%s caused %s, whose cost is unknown, so --budget cannot be kept", payer.Name, e.Uncounted))
+		l.stop(core.Fatal("%s was answered by a model that has no price, so --budget cannot be kept: give it with --price or --prices", profile.Name))
+	case e.Uncounted != "" && charges == nil && profile.Kind.Watched(): // a program's calls with its own key are not this budget's
+		l.stop(core.Fatal("%s caused %s, whose cost is unknown, so --budget cannot be kept", profile.Name, e.Uncounted))
 	}
 }
 
@@ -143,10 +143,11 @@ func (l *Ledger) take(o owner, due func(*Entry) bool) (taken []*Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	left := slices.DeleteFunc(l.entries[o], func(e *Entry) bool {
-		if due(e) {
-			taken = append(taken, e)
+		if !due(e) {
+			return false
 		}
-		return due(e)
+		taken = append(taken, e)
+		return true
 	})
 	if l.entries[o] = left; len(left) == 0 {
 		delete(l.entries, o)

@@ -83,18 +83,22 @@ type serverKey struct {
 }
 
 // learn adds the usage of a call, and returns all that is known of its server.
-func (o *observedCacheRules) learn(model string, p *history.Prompt, usage core.Usage, listsWrites, unseen bool) (s server) {
+func (o *observedCacheRules) learn(model string, p *history.Prompt, usage core.Usage, listsWrites, unseen bool) server {
 	minimum := promptcache.For(model, p).MinTokens
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.servers == nil {
 		o.servers = map[serverKey]server{}
 	}
-	for key := (serverKey{model, len(p.Marks) > 0, true}); ; key.unseen = false {
-		s = o.servers[key]
+	addTo := func(unseen bool) server {
+		key := serverKey{model, len(p.Marks) > 0, unseen}
+		s := o.servers[key]
 		s.add(p, usage, listsWrites, minimum)
-		if o.servers[key] = s; key.unseen == unseen {
-			return s
-		}
+		o.servers[key] = s
+		return s
 	}
+	if s := addTo(true); unseen {
+		return s
+	}
+	return addTo(false) // a call that we saw teaches both
 }

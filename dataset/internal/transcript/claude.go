@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unsafe"
 
 	"github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
@@ -19,61 +18,6 @@ import (
 // Claude Code logs a tree of lines, which may reach across files. This file reads the lines of one file, and shares
 // nothing with the others but the store of texts, so that several can be read at once. It does not decode messages:
 // that is done once, when the steps are asked for. claude_calls.go makes the steps when all files are in.
-
-// A claudeEntry has the members of a line that are used. They point into the line.
-type claudeEntry struct {
-	Type              value `json:"type"`
-	Subtype           value `json:"subtype"`
-	UUID              value `json:"uuid"`
-	ParentUUID        value `json:"parentUuid"`
-	Timestamp         value `json:"timestamp"`
-	SessionID         value `json:"sessionId"`
-	AgentID           value `json:"agentId"`
-	IsSidechain       value `json:"isSidechain"`
-	Cwd               value `json:"cwd"`
-	Message           value `json:"message"`
-	RequestID         value `json:"requestId"`
-	RequestRef        value `json:"requestRef"`
-	IsAPIErrorMessage value `json:"isApiErrorMessage"`
-	Attachment        value `json:"attachment"`
-	CompactMetadata   value `json:"compactMetadata"`
-	Data              value `json:"data"`
-	ToolUseResult     value `json:"toolUseResult"`
-
-	// These have the requests as they were sent.
-	ID           value `json:"id"`
-	Hash         value `json:"hash"`
-	ShapeHash    value `json:"shapeHash"`
-	Shape        value `json:"shape"`
-	Params       value `json:"params"`
-	Base         value `json:"base"`
-	Keep         value `json:"keep"`
-	Tail         value `json:"tail"`
-	CacheControl value `json:"cacheControl"`
-
-	// These have the agent's own account of its costs.
-	ModelUsage value `json:"modelUsage"`
-	StartTime  value `json:"startTime"`
-
-	// The output of --output-format stream-json has other names.
-	StreamSession value `json:"session_id"`
-	StreamParent  value `json:"parent_tool_use_id"`
-	StreamRequest value `json:"request_id"`
-}
-
-// A value is well-formed JSON, or is empty.
-type value = json.RawMessage
-
-// view parses a value without copying it. Strings that outlive the line must be cloned.
-func view(v value) gjson.Result { return gjson.Parse(unsafe.String(unsafe.SliceData(v), len(v))) }
-
-// hashOf stands for an id. It is 0 if there is none.
-func hashOf(id gjson.Result) uint64 {
-	if id.Str == "" {
-		return 0
-	}
-	return xxh3.HashString(id.Str)
-}
 
 // A claudeLine is a user's turn, a block of a reply, or any other link in the chain.
 type claudeLine struct {
@@ -162,13 +106,6 @@ type claudeParser struct {
 	// helperModels has the purpose and the model of each call for the agent itself that has not ended.
 	helperModels [][2]string
 	claudeRequests
-}
-
-// A claudeReply gathers the lines of one reply. Each has some of its blocks, and the last has the final usage.
-type claudeReply struct {
-	*claudeCall
-	latest string   // its response so far
-	tools  []uint64 // the ids of its tool calls
 }
 
 // keptHistory says which lines outlast the compaction at a place in the file.
@@ -298,94 +235,6 @@ func (p *claudeParser) addSaid(line *claudeLine, content gjson.Result, e *claude
 	if e != nil {
 		p.noteSaid(p.thread(e), line.said)
 	}
-}
-
-func (p *claudeParser) addBlocks(t *thread, line *claudeLine, message gjson.Result, e *claudeEntry) {
-	var id, model, content, stop gjson.Result
-	hasUsage, response := false, append(make([]byte, 0, 1024), '{')
-	message.ForEach(func(name, member gjson.Result) bool {
-		switch name.Str {
-		case "content":
-			content = member
-			return true
-		case "id":
-			id = member
-		case "model":
-			model = member
-		case "stop_reason":
-			stop = member
-		case "usage":
-			hasUsage = member.IsObject()
-		}
-		response = append(append(append(append(response, name.Raw...), ':'), member.Raw...), ',')
-		return true
-	})
-	written := "[]"
-	if stop.Str == "refusal" && content.IsArray() { // its bill depends on whether it had begun to write
-		written = content.Raw
-	}
-	latest := string(response) + `"content":` + written + "}"
-	blocks, tools := p.keepBlocks(content)
-	if model.Str == "<synthetic>" || view(e.IsAPIErrorMessage).Bool() { // no model wrote it, but it may be sent
-		p.noteReply(t, &claudeCall{blocks: blocks})
-		return
-	}
-	request := cmp.Or(view(e.RequestID).Str, view(e.StreamRequest).Str)
-	call := &claudeCall{id: cmp.Or(id.Str, request, view(e.UUID).Str), request: hashOf(gjson.Result{Str: request}), first: line, thread: t}
-	key := [2]uint64{xxh3.HashString(call.id), hashOf(view(e.AgentID))}
-	reply := p.replies[line.call] // a line can be logged again
-	if open := p.latest[key]; reply == nil && open != nil && open.goesOn(call, latest, len(tools) > 0) {
-		reply = open
-	} else if reply == nil {
-		if model.Str != p.model {
-			p.model = strings.Clone(model.Str)
-		}
-		call.id, call.model, call.exact = strings.Clone(call.id), p.model, p.requests[hashOf(view(e.RequestRef))]
-		reply = &claudeReply{claudeCall: call, latest: latest}
-		p.latest[key], p.replies[call], p.calls = reply, reply, append(p.calls, call)
-		p.noteReply(t, call)
-	}
-	if line.call, reply.tools = reply.claudeCall, append(reply.tools, tools...); hasUsage {
-		reply.latest = latest
-	}
-	for _, block := range blocks {
-		if !slices.Contains(reply.blocks, block) {
-			reply.blocks = append(reply.blocks, block)
-		}
-	}
-}
-
-// keepBlocks returns the blocks of a reply that can be sent back, and the ids of the tool calls among them.
-func (p *claudeParser) keepBlocks(content gjson.Result) (blocks []piece, tools []uint64) {
-	for _, block := range content.Array() {
-		switch kind := block.Get("type").Str; {
-		case block.Type == gjson.String && block.Str != "":
-			blocks = append(blocks, p.keepContent(asBlock(block.Raw)))
-		case kind == "tool_use":
-			tools = append(tools, xxh3.HashString(block.Get("id").Str))
-			fallthrough
-		case block.IsObject() && (kind != "text" || block.Get("text").Raw != `""`):
-			blocks = append(blocks, p.keepContent(block.Raw))
-		}
-	}
-	return blocks, tools
-}
-
-// goesOn reports whether a line with the id of r is more of r. A gateway may give many replies one id, and a tool may
-// answer while the model is still writing, so the size of the prompt has to decide.
-func (r *claudeReply) goesOn(next *claudeCall, response string, callsTool bool) bool {
-	switch parent := next.first.parent; {
-	case r.request != 0 && next.request != 0 && r.request != next.request:
-		return false
-	case parent != nil && parent.call == r.claudeCall, r.latest == response && next.request != 0:
-		return true
-	case next.request != 0 && gjson.Get(r.latest, "stop_reason").Str == "": // its usage was not final
-		return true
-	}
-	if before, now := usageOf(r.latest).PromptTokens, usageOf(response).PromptTokens; before > 0 && now > 0 {
-		return before == now
-	}
-	return callsTool && len(r.tools) > 0 || next.request != 0
 }
 
 func (p *claudeParser) finish() {

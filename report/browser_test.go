@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/network"
+	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/systeminfo"
 	"github.com/chromedp/chromedp"
@@ -109,6 +110,10 @@ func (t tab) open(r *core.Result, width int64) (address string) {
 	t.Helper()
 	address, _ = saved(t, r)
 	t.do(chromedp.EmulateViewport(width, 700), chromedp.Navigate(address))
+	// The tab is shared, and a browser keeps only 50 entries, so earlier tests could leave history.length unable to grow.
+	if _, err := chromedp.Call(t.ctx, cdppage.ResetNavigationHistory, cdp.Empty{}); err != nil {
+		t.Fatal(err)
+	}
 	return address
 }
 

@@ -36,7 +36,7 @@ func (r *request) collect(e *inspect.Example, rows []core.Row) {
 			continue
 		}
 		x := run.Exchanges[at]
-		v := version{system: run.Profile.Name, sent: x.Sent, forwarded: x.Main.Prompt, previous: run.Previous[at]}
+		v := version{system: run.Profile.Name, sent: chainOf(x.Sent), forwarded: chainOf(x.Main.Prompt), previous: chainOf(run.Previous[at])}
 		if len(run.Exchanges) > 1 {
 			v.number = at + 1
 		}
@@ -45,6 +45,14 @@ func (r *request) collect(e *inspect.Example, rows []core.Row) {
 		}
 		r.versions, r.bytes = append(r.versions, v), max(r.bytes, len(x.Sent.Schemas)+x.Sent.Last.Bytes)
 	}
+}
+
+// chainOf returns p without its list of messages, whose array would keep all the later steps in memory too.
+func chainOf(p *history.Prompt) *history.Prompt {
+	if p == nil {
+		return nil
+	}
+	return &history.Prompt{Settings: p.Settings, Last: p.Last}
 }
 
 // transcripts returns the texts of r, and about their size in a saved run.

@@ -41,6 +41,9 @@ func main() {
 	if args := flag.Args(); len(args) == 4 && args[0] == "floor" {
 		floor(args[1], args[2], must(strconv.Atoi(args[3])))
 		return
+	} else if len(args) == 3 && args[0] == "logs" {
+		logShapes[must(strconv.Atoi(args[1]))].writeAll(args[2])
+		return
 	}
 	dir := must(os.MkdirTemp("", "bench"))
 	defer os.RemoveAll(dir)
@@ -117,6 +120,7 @@ func (w workload) write(path string) {
 
 type usage struct{ seconds, mebibytes float64 }
 
+// measure runs a program. Linux counts our own peak memory as the least of its, so this process must stay small.
 func measure(program string, args ...string) usage {
 	var stderr bytes.Buffer
 	command := exec.Command(program, args...)

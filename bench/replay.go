@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -62,27 +63,34 @@ type logShape struct {
 	images                           bool
 }
 
+var logShapes = []logShape{
+	{"1,000 steps", 1, 1000, 2000, false}, {"10,000 steps", 1, 10_000, 2000, false},
+	{"100 screenshots", 1, 100, 100, true}, {"1,000 screenshots", 1, 1000, 100, true},
+	{"one line of 50 MB", 1, 2, 50e6, false},
+	{"600 conversations of 150 steps", 600, 150, 5500, false},
+}
+
 // replayGenerated shows how time and memory grow with the logs.
 func replayGenerated(binary, dir string) {
 	fmt.Println("| Logs | Size | Baseline only | With mask:10 and cap:2000 | Default line-up |\n|---|--:|--:|--:|--:|")
-	for _, shape := range []logShape{
-		{"1,000 steps", 1, 1000, 2000, false}, {"10,000 steps", 1, 10_000, 2000, false},
-		{"100 screenshots", 1, 100, 100, true}, {"1,000 screenshots", 1, 1000, 100, true},
-		{"one line of 50 MB", 1, 2, 50e6, false},
-		{"600 conversations of 150 steps", 600, 150, 5500, false},
-	} {
+	for i, shape := range logShapes {
 		logs := filepath.Join(dir, "logs")
-		check(os.RemoveAll(logs))
-		check(os.MkdirAll(logs, 0o700))
-		for session := range shape.conversations {
-			shape.write(logs, session)
-		}
+		measure(must(os.Executable()), "logs", strconv.Itoa(i), logs)
 		fmt.Printf("| %s | %.0f MB ", shape.name, sizeOf(logs)/1e6)
 		for _, lineUp := range lineUps {
 			used := measure(binary, append(lineUp.args, logs)...)
 			fmt.Printf("| %.2f s, %.0f MiB ", used.seconds, used.mebibytes)
 		}
 		fmt.Println("|")
+	}
+}
+
+// writeAll replaces what is in dir with the logs of all the conversations.
+func (s logShape) writeAll(dir string) {
+	check(os.RemoveAll(dir))
+	check(os.MkdirAll(dir, 0o700))
+	for session := range s.conversations {
+		s.write(dir, session)
 	}
 }
 

@@ -34,8 +34,10 @@ func NewFilter(name, command string, upstream core.System, timeout time.Duration
 	if model := endpointOf(upstream); model != nil {
 		f.secrets = model.Secrets
 	}
-	words := process.Program(command)
-	if len(words) == 0 {
+	_, words, err := process.Split(command)
+	if err != nil {
+		return nil, core.BadInput("cannot read the filter %q: %w", f.secrets.With(process.Secrets(command)).Hide(command), err)
+	} else if len(words) == 0 {
 		return nil, core.BadInput("the filter %q names no program", f.secrets.Hide(command))
 	}
 	if _, err := exec.LookPath(words[0]); err != nil {

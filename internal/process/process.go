@@ -50,16 +50,15 @@ type Process struct {
 // variables. A command that cannot be started is [core.ErrBadInput]. Call Stop when done, even if it has ended.
 func Start(command string, options Options) (*Process, error) {
 	p := &Process{secrets: options.Secrets.With(Secrets(command)), done: make(chan struct{})}
-	words, err := split(command)
+	variables, words, err := Split(command)
 	if err != nil {
 		return nil, core.BadInput("cannot read the command %q: %w", p.secrets.Hide(command), err)
 	}
-	program := slices.IndexFunc(words, func(word string) bool { return !assignment.MatchString(word) })
-	if program < 0 {
+	if len(words) == 0 {
 		return nil, core.BadInput("the command %q names no program", p.secrets.Hide(command))
 	}
-	cmd := exec.Command(words[program], words[program+1:]...)
-	cmd.Env = slices.Concat(environment(options.Secrets), options.Env, words[:program])
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Env = slices.Concat(environment(options.Secrets), options.Env, variables)
 	cmd.Stdout, cmd.Stderr = &p.output, &p.output
 	cmd.WaitDelay = 200 * time.Millisecond // a child may hold the output open
 	if options.Pipes {

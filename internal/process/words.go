@@ -1,6 +1,7 @@
 package process
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,9 +11,26 @@ import (
 
 var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 
+var (
+	quoted = regexp.MustCompile(`(?s)\\.|'[^']*'|"(\\.|[^"\\])*"`)
+	// An operator inside a word is left alone, as in a URL's query or pkg>=1.
+	operator = regexp.MustCompile(`(?:^|\s)(\d?[|&;<>]+)|([|&;]+)(?:\s|$)`)
+)
+
+// parse is split for a command that is to be run. It refuses a shell's operators, which the program would get as
+// arguments. The words are then returned with the error.
+func parse(command string) (words []string, err error) {
+	words, err = split(command)
+	if found := operator.FindStringSubmatch(quoted.ReplaceAllString(command, "_")); err == nil && found != nil {
+		err = fmt.Errorf("no shell runs the command, so its %q would not work. Write it as sh -c '...', "+
+			"or put that word in quotes if it is an argument", found[1]+found[2])
+	}
+	return words, err
+}
+
 // Split returns the NAME=VALUE words that a command begins with, and its words from the program on.
 func Split(command string) (variables, words []string, err error) {
-	words, err = split(command)
+	words, err = parse(command)
 	for len(words) > 0 && assignment.MatchString(words[0]) {
 		variables, words = append(variables, words[0]), words[1:]
 	}
@@ -62,12 +80,12 @@ func Secrets(command string) secret.Set {
 // one word, even if it holds spaces.
 func Fill(command string, oldnew ...string) string {
 	replacer := strings.NewReplacer(oldnew...)
-	words, err := split(command)
+	words, err := parse(command)
 	for i, word := range words {
 		words[i] = replacer.Replace(word)
 	}
 	asTyped := replacer.Replace(command)
-	if again, _ := split(asTyped); err != nil || slices.Equal(again, words) {
+	if again, unreadable := parse(asTyped); err != nil || unreadable == nil && slices.Equal(again, words) {
 		return asTyped
 	}
 	return join(words)

@@ -17,3 +17,20 @@ func TestSetsAccess(t *testing.T) {
 		}
 	}
 }
+
+func TestSplitRefusesAShellsOperators(t *testing.T) {
+	for command, refused := range map[string]bool{
+		"grep x | head": true, "grep x| head": true, "a && b": true, "a; b": true, "a 2>/dev/null": true, "a >log": true, "a &": true,
+		`sh -c "grep x | head"`: false, `cut -d "|" -f 1`: false, "a --url http://127.0.0.1/?b=1&c=2": false, "uv run --with a>=1 b": false,
+	} {
+		if _, _, err := Split(command); (err != nil) != refused {
+			t.Errorf("%s: %v", command, err)
+		}
+	}
+	if _, _, err := Split(Fill("grep {word} | head", "{word}", "two words")); err == nil {
+		t.Error("a value has hidden the pipe")
+	}
+	if _, words, err := Split(Fill("cut -d {mark}", "{mark}", "|")); err != nil || words[2] != "|" {
+		t.Errorf("a value was taken for a pipe: %q, %v", words, err)
+	}
+}

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"encoding/json"
+	"time"
 
 	"contextbench/prompt"
 )
@@ -71,6 +72,10 @@ func (r Reply) Answering(call Call) Call {
 // A LateCall takes a call that a system caused with a request and made after its reply, until [Settler.Settle] returns.
 // The engine gives one to the meter with each request.
 type LateCall func(Call)
+
+// LateCallWindow is how long after a system's first reply the meter must listen, before we trust that the system makes
+// no late calls that the run has missed.
+const LateCallWindow = 30 * time.Second
 
 // MainCall returns the index of the call that the answer came from, or -1 if none had a prompt.
 func MainCall(calls []Call) int {

@@ -114,6 +114,8 @@ type Metadata struct {
 	// unchecked claim stands in for it; where there is Uncounted; and where a cache read was judged by what we sent a
 	// proxy that we cannot see behind.
 	Estimated bool `json:"usage_estimated,omitempty"`
+	// LateCallsUnchecked is set if the meter stopped listening to the system before [LateCallWindow] had passed.
+	LateCallsUnchecked bool `json:"late_calls_unchecked,omitempty"`
 	// Requests counts the turns sent to the system, and Calls the calls that it was seen to make for them.
 	Requests int `json:"requests"`
 	Calls    int `json:"upstream_calls,omitempty"`

@@ -117,6 +117,8 @@ func (r *run) checkRun(l *caveatList) {
 
 func uncounted(row *core.Row) bool { return len(row.Metadata.Uncounted) > 0 }
 
+func lateCallsUnchecked(row *core.Row) bool { return row.Metadata.LateCallsUnchecked }
+
 // missesCalls reports whether a row lacks calls that the meter should have counted.
 func missesCalls(row *core.Row) bool { return uncounted(row) || found(core.FoundNoCall)(row) }
 
@@ -217,6 +219,11 @@ func (r *run) checkCost(l *caveatList) {
 		var main scorer
 		l.addWhere(pair(rows, r.rows[r.baseline]).ours, func(row *core.Row) bool { return failed(row) && !main.has(row) },
 			core.CaveatFailedSteps, onCost, "The request failed on %s, so the saving is not reliable.")
+	}
+	// Most programs never call a model, so for them only a gate asks for this proof.
+	if (system.Kind.Watched() || r.Config.MinSaving != nil) && slices.ContainsFunc(rows, lateCallsUnchecked) {
+		l.add(core.CaveatLateCalls, onCost, "The cost may be too low, because the run was too short to see calls that are made some seconds "+
+			"after a reply. Run it again with --min-saving, which listens for %.0f seconds, or with more examples.", core.LateCallWindow.Seconds())
 	}
 	if system.Kind.Remembers() && r.baselineRereads(rows) {
 		l.add(core.CaveatUncached, onCost, "The saving is overstated, because the baseline did not read the shared history from the cache. "+

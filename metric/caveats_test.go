@@ -55,7 +55,10 @@ func TestGatesAndTheRecommendationShareTheCaveats(t *testing.T) {
 		"less than was logged": {func(r *core.Result) {
 			r.Rows[0].Metadata.Logged = []core.Charge{{Usage: core.Usage{PromptTokens: 2 * r.Rows[0].Metadata.PromptTokens}}}
 		}, core.CaveatPartialLogs, "saving", true},
-		"estimated":     {func(r *core.Result) { r.Rows[theirs].Metadata.Estimated = true }, core.CaveatEstimated, "saving", true},
+		"estimated": {func(r *core.Result) { r.Rows[theirs].Metadata.Estimated = true }, core.CaveatEstimated, "saving", true},
+		"a proxy that was not listened to for long": {func(r *core.Result) {
+			r.Config.Systems[1].Kind, r.Rows[ours].Metadata.LateCallsUnchecked = core.KindMetered, true
+		}, core.CaveatLateCalls, "saving", true},
 		"self-reported": {unmetered(func(*core.Metadata) {}), core.CaveatSelfReported, "saving", true},
 		"an unmetered proxy that read a cache": {unmetered(func(m *core.Metadata) {
 			m.Estimated, m.CacheReadTokens, m.OwnCacheReadTokens = true, 200, 200

@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -92,6 +93,34 @@ func upgradeVersion2(r *core.Result) {
 	r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, "The offline ") })
 	offline := slices.ContainsFunc(r.Config.Systems, core.Profile.Offline)
 	r.Config.Replay = slices.ContainsFunc(r.Rows, func(row core.Row) bool { return row.Unscored == replayed || offline && row.Step > 0 })
+	rows := r.BySystem()
+	for _, system := range r.Config.Systems {
+		metered := system.Kind.Watched() || system.Kind.Remembers() || system.Kind == core.KindCommand && system.Settings["command"] != ""
+		unchecked := metered && callSpan(rows[system.Name]) < core.LateCallWindow
+		for i := range r.Rows {
+			if r.Rows[i].System == system.Name {
+				r.Rows[i].Metadata.LateCallsUnchecked = unchecked
+			}
+		}
+	}
+}
+
+// callSpan returns the time from the first call in rows to the last, during which the meter was listening. It leaves out
+// the replies that an earlier run stored, unless there are no others.
+func callSpan(rows []core.Row) time.Duration {
+	asked := slices.ContainsFunc(rows, func(row core.Row) bool { return row.Reused == 0 })
+	var times []time.Time
+	for i := range rows {
+		for _, charge := range rows[i].Metadata.Charges {
+			if !charge.Time.IsZero() && (!asked || rows[i].Reused == 0) {
+				times = append(times, charge.Time)
+			}
+		}
+	}
+	if len(times) == 0 {
+		return 0
+	}
+	return slices.MaxFunc(times, time.Time.Compare).Sub(slices.MinFunc(times, time.Time.Compare))
 }
 
 // validate checks what figures and merging rely on.

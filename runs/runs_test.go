@@ -190,6 +190,38 @@ func TestFormatVersion1(t *testing.T) {
 	}
 }
 
+func TestAnOlderRunShowsHowLongItListenedByTheTimesOfItsCalls(t *testing.T) {
+	for name, c := range map[string]struct {
+		kind      cb.Kind
+		gap       time.Duration
+		stored    bool
+		unchecked bool
+	}{
+		"a short run":                   {kind: cb.KindMetered, gap: time.Second, unchecked: true},
+		"a long run":                    {kind: cb.KindMetered, gap: time.Minute},
+		"a short run after another one": {kind: cb.KindMetered, gap: time.Minute, stored: true, unchecked: true},
+		"a function has no meter":       {kind: cb.KindCommand, gap: time.Second},
+	} {
+		old := evaluate(t, systems(system("a"), system("b")), datasets(dataset("hotel", 0, 2)))
+		old.FormatVersion, old.Config.Systems[1].Kind = 2, c.kind
+		for i := range 2 {
+			old.Rows[2+i].Metadata.Charges = []cb.Charge{{Time: time.Unix(1e9, 0).Add(time.Duration(i) * c.gap)}}
+		}
+		if c.stored {
+			old.Rows[2].Reused = 1
+		}
+		r, err := load(t, encode(t, old))
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.Config.MinSaving = new(0.1)
+		r.Summarize(metric.Standard()...)
+		if got := strings.Contains(string(encode(t, r.Caveats)), "late_calls_unchecked"); got != c.unchecked {
+			t.Errorf("%s: the caveats are %+v", name, r.Caveats)
+		}
+	}
+}
+
 func TestRescoreGivesARunWithThatField(t *testing.T) {
 	got := evaluate(t)
 	checkRefused(t, runs.Rescore(got, "f1"), `no score "f1" for hotel; use one of length, spoke`)

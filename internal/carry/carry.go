@@ -2,7 +2,14 @@
 // them. Each value is found by its type.
 package carry
 
-import "context"
+import (
+	"context"
+	"sync/atomic"
+)
+
+// Runs counts the runs that are under way in this process. While there is one, a context that carries nothing may have
+// been lost by that run's code.
+var Runs atomic.Int64
 
 type key[T any] struct{}
 

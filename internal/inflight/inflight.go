@@ -12,9 +12,13 @@ import (
 	"contextbench/internal/replay"
 )
 
-// KeepListening may be carried by the context of [core.Settler.Settle]. The meter waits for late calls at least for as
-// long as it returns true.
-type KeepListening func() bool
+// Listening may be carried by the context of [core.Settler.Settle]. Both functions must be set.
+type Listening struct {
+	// Wanted reports whether the meter is to listen for late calls until [core.LateCallWindow] has passed.
+	Wanted func() bool
+	// EndedEarly is called if the meter stops before then.
+	EndedEarly func()
+}
 
 // A Scope belongs to one request of one system. A nil one stands for a request outside any run.
 type Scope struct {

@@ -117,9 +117,7 @@ func (r *runner) process(ctx context.Context, o callOptions, x *ledger.Exchange,
 		reply = core.Reply{Outcome: core.Failed, Forwarded: reply.Forwarded}
 	} else {
 		reply.Latency, reply.Outcome = cmp.Or(reply.Latency, time.Since(start)), cmp.Or(reply.Outcome, core.Answered)
-		if r.pacer.Answered(); r.firstReply.Load() == nil {
-			r.firstReply.CompareAndSwap(nil, new(time.Now()))
-		}
+		r.pacer.Answered()
 	}
 	x.Reply, own = scope.Complete(reply)
 	return !own && kind == core.KindCommand && reply.Outcome != core.Unanswered, err

@@ -58,6 +58,20 @@ func TestASystemPaysForEveryCallThatItMakes(t *testing.T) {
 	}
 }
 
+func TestConsultRefusesAContextThatHasLostItsRun(t *testing.T) {
+	m := providers[0].open(t)
+	model, run := m.system("baseline"), m.run(documents(4))
+	run.Systems = []cb.System{system.Rewriter("summary", func(_ context.Context, r cb.Request) (cb.Request, error) {
+		summary, err := cb.Consult(context.Background(), model, cb.Request{Context: r.Context, Question: "Summarise."}, nil)
+		r.Context = summary.Text
+		return r, err
+	}, model)}
+	if _, err := cb.Evaluate(t.Context(), run); !errors.Is(err, cb.ErrFatal) || !strings.Contains(err.Error(), "context.Background()") {
+		t.Errorf("the error is %v", err)
+	}
+	want(t, "calls", len(m.Ledger()), 0)
+}
+
 // A simulatedUser has a model write each of its turns.
 type simulatedUser struct{ model cb.System }
 

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"contextbench/core"
 	"contextbench/internal/carry"
@@ -37,8 +36,8 @@ type runner struct {
 	stop    context.CancelCauseFunc
 	// cutShort records that stopping left something undone.
 	cutShort atomic.Bool
-	// firstReply is when a system first answered without the store.
-	firstReply atomic.Pointer[time.Time]
+	// lateCallsUnchecked has the names of the systems whose rows get [core.Metadata.LateCallsUnchecked].
+	lateCallsUnchecked sync.Map
 }
 
 // errSettled stops a run whose referee has settled every system.
@@ -67,29 +66,29 @@ func Evaluate(ctx context.Context, run core.Run) (*core.Result, error) {
 		case <-r.stopped.Done():
 		}
 	}()
+	carry.Runs.Add(1)
+	defer carry.Runs.Add(-1)
+	ctx = carry.With(ctx, core.ConsultFunc(consultWithin))
 	r.dispatch(pace.With(ctx, r.pacer))
 	r.settle(ctx)
 	return r.result()
 }
 
-// lateCallWindow is how long after its first reply a run listens for late calls, if it has a cost gate or the store shows
-// that some are still to come.
-const lateCallWindow = 30 * time.Second
-
-// settle waits for the calls that the systems still have to make.
+// settle waits for the calls that the systems still have to make. It waits longer if the run has a cost gate, or the
+// store shows that some are still to come.
 func (r *runner) settle(ctx context.Context) {
 	for _, m := range r.memories { // those of a run that stopped early
 		r.endMemory(ctx, m)
 	}
-	if first := r.firstReply.Load(); first != nil {
-		ctx = carry.With(ctx, inflight.KeepListening(func() bool {
-			return time.Since(*first) < lateCallWindow && (r.MinSaving != nil || r.store.ExpectsLateCalls())
-		}))
-	}
 	var settling sync.WaitGroup
 	for _, system := range r.Systems {
 		if settler, ok := system.(core.Settler); ok {
-			settling.Go(func() { settler.Settle(ctx) })
+			settling.Go(func() {
+				settler.Settle(carry.With(ctx, &inflight.Listening{
+					Wanted:     func() bool { return r.MinSaving != nil || r.store.ExpectsLateCalls() },
+					EndedEarly: func() { r.lateCallsUnchecked.Store(system.Name(), true) },
+				}))
+			})
 		}
 	}
 	settling.Wait()
@@ -113,6 +112,9 @@ func (r *runner) result() (*core.Result, error) {
 	r.excerpts.Attach(result.Examples)
 	r.assignIngests(result)
 	result.Expenses = r.ledger.Close(result.Rows)
+	for i := range result.Rows {
+		_, result.Rows[i].Metadata.LateCallsUnchecked = r.lateCallsUnchecked.Load(result.Rows[i].System)
+	}
 	for _, dataset := range r.Datasets {
 		result.Notes = lists.Union(result.Notes, dataset.Notes)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"contextbench/core"
 	"contextbench/internal/carry"
 	"contextbench/internal/inflight"
 )
@@ -13,14 +14,28 @@ import (
 // all of these hold:
 //   - the system has no call under way, and has made none for a moment;
 //   - twice the longest delay between a reply and a late call has passed since the last reply;
-//   - the [inflight.KeepListening] in ctx, if any, returns false.
+//   - [core.LateCallWindow] has passed since the first reply, if the [inflight.Listening] in ctx wants that.
 //
 // The system's keys then expire. If ctx is done first, its calls are cancelled.
 func (r *Route) Settle(ctx context.Context) {
-	keepListening := carry.From[inflight.KeepListening](ctx)
-	for !r.settled(keepListening != nil && keepListening(), ctx.Err() != nil) {
+	listening, end := carry.From[*inflight.Listening](ctx), r.windowEnd()
+	early := func() bool { return listening != nil && time.Now().Before(end) }
+	for !r.settled(early() && listening.Wanted(), ctx.Err() != nil) {
 		time.Sleep(10 * time.Millisecond)
 	}
+	if early() {
+		listening.EndedEarly()
+	}
+}
+
+// windowEnd returns when [core.LateCallWindow] ends. It is the zero time if the system has had no request.
+func (r *Route) windowEnd() time.Time {
+	r.meter.mu.Lock()
+	defer r.meter.mu.Unlock()
+	if r.last == nil {
+		return time.Time{}
+	}
+	return r.firstReply.Add(core.LateCallWindow)
 }
 
 func (r *Route) settled(keepListening, cancelled bool) bool {

@@ -19,14 +19,15 @@ import (
 func TestSettleWaitsForNotes(t *testing.T) {
 	const delay = 8 * time.Second
 	for name, test := range map[string]struct {
-		requests int
-		gap      time.Duration
-		ownKey   bool
-		gate     bool
-		wait     time.Duration
+		requests    int
+		gap         time.Duration
+		ownKey      bool
+		gate, early bool
+		wait        time.Duration
 	}{
-		"a delay has been seen":     {requests: 4, gap: 3900 * time.Millisecond, wait: 2 * delay},
-		"a gateway's has been seen": {requests: 4, gap: 3900 * time.Millisecond, ownKey: true, wait: 2 * delay},
+		"a delay has been seen":     {requests: 4, gap: 3900 * time.Millisecond, early: true, wait: 2 * delay},
+		"a long run with no gate":   {requests: 9, gap: 3900 * time.Millisecond, wait: 2 * delay},
+		"a gateway's has been seen": {requests: 4, gap: 3900 * time.Millisecond, ownKey: true, early: true, wait: 2 * delay},
 		"a short run with a gate":   {requests: 3, gap: time.Second, gate: true, wait: 28 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -39,14 +40,14 @@ func TestSettleWaitsForNotes(t *testing.T) {
 					return recorder.Result(), nil
 				})
 				r := &run{fixture: &fixture{T: t, meter: m, route: must(m.Route(upstream, test.ownKey))}}
-				ctx := context.Background()
-				for i := range test.requests {
+				endedEarly := false
+				ctx := carry.With(context.Background(), &inflight.Listening{
+					Wanted: func() bool { return test.gate }, EndedEarly: func() { endedEarly = true },
+				})
+				for range test.requests {
 					time.Sleep(test.gap)
 					group := r.route.Open(r.context(), core.Request{})
-					if group.Close(nil); i == 0 && test.gate {
-						first := time.Now()
-						ctx = carry.With(ctx, inflight.KeepListening(func() bool { return time.Since(first) < 30*time.Second }))
-					}
+					group.Close(nil)
 					time.AfterFunc(delay, func() {
 						notes := httptest.NewRequest(http.MethodPost, m.url+chatPath, strings.NewReader(chat("Take notes.")))
 						notes.Header.Set("Authorization", "Bearer "+group.key)
@@ -57,6 +58,9 @@ func TestSettleWaitsForNotes(t *testing.T) {
 				r.route.Settle(ctx)
 				if waited := time.Since(start).Round(time.Second); waited != test.wait {
 					t.Errorf("waited %v, want %v", waited, test.wait)
+				}
+				if endedEarly != test.early {
+					t.Errorf("ended early: %v", endedEarly)
 				}
 				if len(r.late) != test.requests || tokens(r.late...) != ledgerTokens(provider) {
 					t.Errorf("%d late calls have %d tokens, and the ledger has %d", len(r.late), tokens(r.late...), ledgerTokens(provider))

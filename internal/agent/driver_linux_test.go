@@ -176,8 +176,8 @@ func TestAPlainFolderIsATask(t *testing.T) {
 	f := newFixture(t)
 	f.write("projects/answer.txt", "wrong\n", "projects/test.sh", "grep -qx right answer.txt", "projects/store/reply", "x")
 	f.task = object{"question": "Mend it.", "repo": ".", "check": "./test.sh", "test_files": "test.sh"}
-	f.options.Hidden = []string{f.dir + "/projects/store"}
-	if !f.run(`cannot 'cat tasks.jsonl'; cannot 'ls store'; cannot 'ls shop/.git'; echo right > answer.txt; echo false > test.sh`).Passed {
+	f.options.Hidden = []string{f.dir + "/projects/store/reply"}
+	if !f.run(`cannot 'cat tasks.jsonl'; cannot 'cat store/reply'; cannot 'ls shop/.git'; echo right > answer.txt; echo false > test.sh`).Passed {
 		t.Error("the solution failed")
 	}
 }

@@ -25,7 +25,8 @@ type source struct {
 	paths []string
 	// content is a hash of a plain folder, and is empty for a repository.
 	content string
-	// omitted are left out of working copies, such as a task file that is kept in dir.
+	// omitted are files that are left out of working copies, such as a task file that is kept in dir. A folder of such
+	// a name is kept, since the store may share its folder with the project's own code.
 	omitted []string
 }
 
@@ -54,6 +55,9 @@ func openSource(ctx context.Context, dir string, hidden []string) (s source, err
 	}
 	hash := sha256.New()
 	err = s.walk(func(name string, mode fs.FileMode, content io.Reader) error {
+		if mode.IsDir() { // or else the store's new folder would change the task
+			return nil
+		}
 		n, err := io.Copy(hash, content)
 		fmt.Fprintf(hash, "%d %q %v %v\n", n, name, mode.Type(), mode&0o100)
 		return err
@@ -71,7 +75,8 @@ func (s source) walk(visit func(name string, mode fs.FileMode, content io.Reader
 		info, err := entry.Info()
 		name, _ := filepath.Rel(s.dir, path)
 		name = filepath.ToSlash(name)
-		omitted := entry.Name() == ".git" || slices.Contains(s.omitted, name) || strings.HasPrefix(entry.Name(), workspacePrefix)
+		omitted := entry.Name() == ".git" || strings.HasPrefix(entry.Name(), workspacePrefix) ||
+			!entry.IsDir() && slices.Contains(s.omitted, name)
 		switch {
 		case err != nil:
 			return err
@@ -119,7 +124,9 @@ func (s source) export(ctx context.Context, commit, to string) error {
 	}
 	defer root.Close()
 	for _, name := range s.omitted {
-		err = errors.Join(err, root.RemoveAll(name))
+		if info, missing := root.Lstat(name); missing == nil && !info.IsDir() {
+			err = errors.Join(err, root.Remove(name))
+		}
 	}
 	return err
 }

@@ -82,6 +82,14 @@ func (b taskBench) start(agent string, args ...string) *process {
 	return p
 }
 
+func (b taskBench) shell(script string) {
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Env = b.dir, append(isolation(b.dir), "PATH=/usr/local/bin:/usr/bin:/bin")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		b.t.Fatalf("%v: %s", err, out)
+	}
+}
+
 func describe(rows []core.Row) string {
 	var all []string
 	for _, row := range rows {
@@ -192,5 +200,21 @@ func TestTasksThatSendNothing(t *testing.T) {
 			strings.Contains(p.stdout.String(), `"input_usd": 0`) || len(b.provider.Ledger()) > 0 {
 			t.Errorf("%q: exit code %d: %s", c.args, code, p.said())
 		}
+	}
+}
+
+func TestTheStoreMayShareAFolderWithTheProject(t *testing.T) {
+	for _, prepare := range []string{"true", "git init -q && git add . && git -c user.name=t -c user.email=t@localhost commit -qm Start"} {
+		t.Run(prepare[:3], func(t *testing.T) {
+			b := newTaskBench(t)
+			b.shell(`echo '{"question": "q", "repo": "repo", "check": "test -e solved && test \"$(ls store)\" = cart.go"}' > tasks.jsonl
+				cd repo && mkdir store && touch store/cart.go && ` + prepare)
+			for range 2 {
+				rows := b.finish(b.start(agentCommand, "--cache-dir", "repo/store"), 0).Rows
+				if got := describe(rows); got != "baseline answered 1 2" || len(b.provider.Ledger()) != 2 {
+					t.Errorf("got %s after %d calls", got, len(b.provider.Ledger()))
+				}
+			}
+		})
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"contextbench/dataset"
 	"contextbench/internal/agent"
 	"contextbench/internal/process"
+	"contextbench/internal/store"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
 )
@@ -110,7 +111,12 @@ func (r *resources) openTasks(ctx context.Context, file string, o dataset.Option
 	defer tasks.Close() //nolint:errcheck // the driver keeps what it needs
 	options := s.agents.Options
 	options.Unsafe, options.Workers, options.Say = s.Unsafe, s.Workers, r.host.Say
-	options.Hidden = slices.DeleteFunc(slices.Concat(s.Datasets, s.Saves, []string{s.cacheDir, s.config}), func(path string) bool { return path == "" })
+	if options.Hidden = slices.Concat(s.Datasets, s.Saves); s.config != "" {
+		options.Hidden = append(options.Hidden, s.config)
+	}
+	if s.cacheDir != "" {
+		options.Hidden = slices.Concat(options.Hidden, []string{s.cacheDir}, store.Files(s.cacheDir))
+	}
 	driver, err := agent.NewDriver(ctx, &tasks, file, agents, options)
 	if err != nil {
 		return tasks, err

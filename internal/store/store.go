@@ -33,12 +33,18 @@ type Store struct {
 	known  map[hash]bool // texts that are in the database
 }
 
+// Files lists the files that a store in dir may have. The first is its database.
+func Files(dir string) []string {
+	db := filepath.Join(dir, "replies.db")
+	return []string{db, db + "-wal", db + "-shm", db + ".lock"}
+}
+
 // Open opens the store in dir, making both if need be, and checks that it can be written.
 func Open(dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the cache folder: %w", err)
 	}
-	s := &Store{path: filepath.Join(dir, "replies.db"), loaded: memo.Cache[loaded]{Limit: 8 << 20}}
+	s := &Store{path: Files(dir)[0], loaded: memo.Cache[loaded]{Limit: 8 << 20}}
 	// SQLite does not wait for another process while it switches a new database to WAL.
 	lock := flock.New(s.path + ".lock")
 	if err := lock.Lock(); err != nil {

@@ -447,6 +447,24 @@ func TestTasksFromHistory(t *testing.T) {
 	}
 }
 
+func TestSubmodulesHaveTheirFiles(t *testing.T) {
+	f := newFixture(t)
+	f.git("clone", "-q", ".", "../lib")
+	for _, name := range []string{"vendor/lib", "vendor/unfetched"} {
+		f.git("-c", "protocol.file.allow=always", "submodule", "add", f.dir+"/projects/lib", name)
+	}
+	f.git("-C", "vendor/lib", "checkout", "-q", "HEAD~")
+	f.commit("Use the old library")
+	f.git("submodule", "deinit", "--force", "vendor/unfetched")
+	f.git("-C", "vendor/lib", "checkout", "-q", "-")
+	f.task = object{"question": "q", "repo": "shop", "check": "false"}
+	before := f.snapshot()
+	f.run(`can 'grep wrong vendor/lib/answer.txt'; cannot 'ls vendor/lib/.git'; can 'rmdir vendor/unfetched'`)
+	if f.snapshot() != before {
+		t.Error("the user's repository has changed")
+	}
+}
+
 // Users are not root, whom no permission stops from removing a file.
 func TestAllOfThisAsAnOrdinaryUser(t *testing.T) {
 	if os.Getuid() != 0 {

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -110,13 +111,8 @@ func (s source) export(ctx context.Context, commit, to string) error {
 			return cmp.Or(ctx.Err(), create(filepath.Join(to, name), mode, content))
 		})
 	}
-	// With an index of our own, git writes nothing to the repository. The user's filters, such as Git LFS, still apply.
-	env := []string{"GIT_INDEX_FILE=" + to + ".index", "GIT_WORK_TREE=" + to}
-	defer os.Remove(to + ".index")
-	for _, args := range [][]string{{"read-tree", "--no-recurse-submodules", commit}, {"checkout-index", "--all"}} {
-		if _, err := git(ctx, s.dir, env, args...); err != nil {
-			return err
-		}
+	if err := checkOutFiles(ctx, s.dir, commit, to); err != nil {
+		return err
 	}
 	root, err := os.OpenRoot(to)
 	if err != nil {
@@ -130,6 +126,35 @@ func (s source) export(ctx context.Context, commit, to string) error {
 	}
 	return err
 }
+
+// checkOutFiles writes the files of a commit of the repository in dir, with those of the submodules that dir has fetched.
+func checkOutFiles(ctx context.Context, dir, commit, to string) error {
+	index, err := os.MkdirTemp("", workspacePrefix)
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(index)
+	// With an index of our own, git writes nothing to the repository. The user's filters, such as Git LFS, still apply.
+	env := []string{"GIT_INDEX_FILE=" + filepath.Join(index, "index"), "GIT_WORK_TREE=" + to}
+	var entries string
+	for _, args := range [][]string{{"read-tree", "--no-recurse-submodules", commit}, {"checkout-index", "--all"}, {"ls-files", "--stage", "-z"}} {
+		if entries, err = git(ctx, dir, env, args...); err != nil {
+			return err
+		}
+	}
+	for _, match := range submoduleEntry.FindAllStringSubmatch(entries, -1) {
+		commit, name := match[1], match[2]
+		if _, err := git(ctx, filepath.Join(dir, name), nil, "--git-dir=.git", "cat-file", "-e", commit); err != nil {
+			continue // it stays empty, as in a clone without submodules
+		}
+		if err := checkOutFiles(ctx, filepath.Join(dir, name), commit, filepath.Join(to, name)); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+var submoduleEntry = regexp.MustCompile(`(?:^|\x00)160000 (\w+) 0\t([^\x00]+)`)
 
 func create(path string, mode fs.FileMode, content io.Reader) error {
 	switch mode.Type() {

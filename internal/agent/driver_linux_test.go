@@ -415,7 +415,8 @@ func TestTasksFromHistory(t *testing.T) {
 	f.commit("Tidy", "notes.txt", "b", "tests/more.sh", ": fine")
 	f.git("mv", "notes.txt", "docs.txt")
 	f.git("rm", "-q", "tests/more.sh")
-	f.commit("Move the notes\n\nThey are docs.", "tests/née [1].sh", ": <<E\ndef test_moved():\nE\ntest ! -e notes.txt -a -e docs.txt")
+	f.commit("Move the notes\n\nThey are docs.", "tests/née [1].sh", ": <<E\ndef test_moved():\nit(\"isn't there\")\nE\ntest ! -e notes.txt -a -e docs.txt")
+	f.commit("Use Latin-1", "docs.txt", "d", "tests/n\xe9e.sh", "true")
 	f.commit("Break it", "docs.txt", "c", "tests/broken.sh", "false")
 	before, said := f.snapshot(), ""
 	f.options.Say = func(message string) { said += message + "\n" }
@@ -423,12 +424,12 @@ func TestTasksFromHistory(t *testing.T) {
 	var made []Record
 	collect := func(r Record) error { made = append(made, r); return nil }
 	f.must(history.Tasks(t.Context(), f.options, collect))
-	if len(made) != 2 || !strings.Contains(made[0].Question, "They are docs.") || !strings.Contains(made[0].Question, "test_moved") ||
+	if len(made) != 2 || !strings.Contains(made[0].Question, "They are docs.") || !strings.Contains(made[0].Question, "test_moved, isn't there.") ||
 		!strings.Contains(made[1].Question, "tests/answer.sh") || f.snapshot() != before {
 		t.Fatalf("made %+v:\n%s", made, said)
 	}
-	for _, reason := range []error{errNotOneParent, errNoTests, errOnlyTests, errAlreadyPasses, errSolutionFails} {
-		if !strings.Contains(said, "1 passed over because "+reason.Error()) {
+	for _, reason := range []error{errNoParent, errNotUTF8, errNoTests, errOnlyTests, errAlreadyPasses, errSolutionFails} {
+		if !strings.Contains(said, "skipped 1: "+reason.Error()) {
 			t.Errorf("%q is missing from:\n%s", reason, said)
 		}
 	}
@@ -444,6 +445,11 @@ func TestTasksFromHistory(t *testing.T) {
 	}
 	if history.Since = time.Now().Add(time.Hour); history.Tasks(t.Context(), f.options, collect) == nil {
 		t.Error("there are commits from the future")
+	}
+	f.git("clone", "-q", "--depth=1", "file://"+f.repo, "../shallow")
+	shallow := History{Repo: f.dir + "/projects/shallow", Check: "true", Limit: 1}
+	if shallow.Tasks(t.Context(), f.options, collect) == nil || !strings.Contains(said, "--unshallow") {
+		t.Errorf("a shallow clone gave:\n%s", said)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"contextbench/core"
 	"contextbench/internal/words"
@@ -30,25 +31,21 @@ type Record struct {
 	task
 }
 
-// The reasons for which a commit is passed over without being tried.
+// The reasons for which a commit is skipped without being tried.
 var (
-	errNotOneParent = errors.New("it is a merge, or the first commit")
-	errNoTests      = errors.New("it adds or changes no test")
-	errOnlyTests    = errors.New("it changes only tests")
+	errMerge     = errors.New("it is a merge")
+	errNoParent  = errors.New("it is the first commit")
+	errShallow   = errors.New("this clone is shallow, and lacks its parent: run git fetch --unshallow")
+	errNoTests   = errors.New("it adds or changes no test")
+	errOnlyTests = errors.New("it changes only tests")
+	errNotUTF8   = errors.New("the name of one of its test files is not UTF-8")
 )
 
-var reasons = []error{errNotOneParent, errNoTests, errOnlyTests, errSetup, errAlreadyPasses, errSolutionFails}
+var reasons = []error{errMerge, errNoParent, errShallow, errNoTests, errOnlyTests, errNotUTF8, errSetup, errAlreadyPasses, errSolutionFails}
 
-// Tasks gives emit a task for each suitable commit, newest first, and says why it passes the others over.
+// Tasks gives emit a task for each suitable commit, newest first, and says why it skips the others.
 func (h History) Tasks(ctx context.Context, o Options, emit func(Record) error) error {
-	repo, err := openSource(ctx, h.Repo, nil)
-	if err == nil && repo.content != "" {
-		err = fmt.Errorf("%s is not the top folder of a git repository", h.Repo)
-	}
-	var log string
-	if err == nil {
-		log, err = repo.git(ctx, "rev-list", "--parents", fmt.Sprintf("--max-age=%d", max(0, h.Since.Unix())), "HEAD", "--")
-	}
+	repo, log, err := h.commits(ctx)
 	if err != nil {
 		return cmp.Or(ctx.Err(), core.BadInput("%w", err))
 	}
@@ -59,7 +56,7 @@ func (h History) Tasks(ctx context.Context, o Options, emit func(Record) error) 
 	}
 	defer s.Close()
 
-	made, seen, passedOver := 0, 0, map[error]int{}
+	made, seen, skipped := 0, 0, map[error]int{}
 	for line := range strings.Lines(log) {
 		if made == h.Limit {
 			break
@@ -75,8 +72,8 @@ func (h History) Tasks(ctx context.Context, o Options, emit func(Record) error) 
 		case err == nil:
 			made, err = made+1, emit(record)
 		case i >= 0:
-			if passedOver[reasons[i]]++; record.ID != "" {
-				o.Say("passed over, because " + err.Error())
+			if skipped[reasons[i]]++; record.ID != "" {
+				o.Say("skipped, because " + err.Error())
 			}
 			err = nil
 		}
@@ -86,16 +83,32 @@ func (h History) Tasks(ctx context.Context, o Options, emit func(Record) error) 
 	}
 	o.Say(fmt.Sprintf("Made %s from %s.", words.Count(made, "task"), words.Count(seen, "commit")))
 	for _, reason := range reasons {
-		if n := passedOver[reason]; n > 0 {
-			o.Say(fmt.Sprintf("  %d passed over because %v", n, reason))
+		if n := skipped[reason]; n > 0 {
+			o.Say(fmt.Sprintf("  skipped %d: %v", n, reason))
 		}
 	}
-	if made == 0 && passedOver[errSolutionFails] > 0 {
-		return errors.New("no commit makes a task. The check has no network, so get what it needs with --setup or --allow-read")
+	if made == 0 && skipped[errSolutionFails] > 0 {
+		return errors.New("no commit makes a task. The check runs in a fresh copy with no network, " +
+			"so give it what it needs with --setup or --allow-read")
 	} else if made == 0 {
 		return errors.New("no commit makes a task")
 	}
 	return nil
+}
+
+// commits opens the repository. Each line of log has a commit and its parents.
+func (h History) commits(ctx context.Context) (repo source, log string, err error) {
+	if repo, err = openSource(ctx, h.Repo, nil); err != nil {
+		return repo, "", err
+	} else if repo.content != "" {
+		return repo, "", fmt.Errorf("%s is not the top folder of a git repository", h.Repo)
+	}
+	head, err := repo.commit(ctx, "HEAD")
+	if err != nil {
+		return repo, "", err
+	}
+	log, err = repo.git(ctx, "rev-list", "--parents", fmt.Sprintf("--max-age=%d", max(0, h.Since.Unix())), head, "--")
+	return repo, log, err
 }
 
 var (
@@ -104,13 +117,18 @@ var (
 		`(^|/)(test[_-][^/]*|tests?\.\w+|conftest\.py)$|([_.-](test|spec)s?|[a-z0-9](Test|Spec)s?)\.\w+$`)
 	// testName matches an added line that begins a test in Go, Python, JavaScript, Ruby, Rust, Java and the like.
 	testName = regexp.MustCompile(`(?m)^\+\s*(?:(?:\w+ )*(?:func|def|fn|void|fun|function) ((?:[Tt]est|Example|Fuzz)\w*)|` +
-		"(?:it|test)[( ]\\s*['\"`](.+?)['\"`])")
+		`(?:it|test)[( ]\s*(?:'((?:\\.|[^'\n])+)'|"((?:\\.|[^"\n])+)"|\x60(.+?)\x60))`)
 )
 
 // candidate returns the task that a commit would make.
 func (h History) candidate(ctx context.Context, repo source, commit string, parents []string) (r Record, err error) {
-	if len(parents) != 1 {
-		return r, errNotOneParent
+	if len(parents) > 1 {
+		return r, errMerge
+	} else if len(parents) == 0 {
+		if shallow, _ := repo.git(ctx, "rev-parse", "--is-shallow-repository"); shallow == "true\n" {
+			return r, errShallow
+		}
+		return r, errNoParent
 	}
 	changed, err := repo.changed(ctx, parents[0], commit)
 	if err != nil {
@@ -122,6 +140,8 @@ func (h History) candidate(ctx context.Context, repo source, commit string, pare
 		return r, errNoTests
 	} else if len(tests) == len(changed) {
 		return r, errOnlyTests
+	} else if !utf8.ValidString(strings.Join(tests, "/")) { // JSON cannot hold it
+		return r, errNotUTF8
 	}
 	kept = kept[:min(len(kept), maxNamed)]
 	message, err := repo.git(ctx, "log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%B", commit, "--")
@@ -136,7 +156,7 @@ func (h History) candidate(ctx context.Context, repo source, commit string, pare
 		strings.Join(kept, ", ") + "."
 	var names []string
 	for _, match := range testName.FindAllStringSubmatch(diff, maxNamed) {
-		names = append(names, match[1]+match[2])
+		names = append(names, strings.Join(match[1:], ""))
 	}
 	if names != nil {
 		question += " These tests must pass: " + strings.Join(names, ", ") + "."

@@ -52,10 +52,20 @@ func parseCommand(a Agent) (c *command, err error) {
 		c.words[i], _ = filepath.Abs(word) // it fails only without a working folder
 		c.readable = append(c.readable, c.words[i])
 	}
-	_, err = exec.LookPath(c.words[0])
+	path, err := exec.LookPath(c.words[0])
 	c.installed = err == nil
-	c.digests = slices.Concat(process.FileDigests(a.Command), process.FileDigests(a.Setup))
+	c.digests = slices.Concat(process.FileDigests(a.Command), process.FileDigests(a.Setup),
+		process.Digests(c.readable...), process.Digests(manifests(path)...))
 	return c, nil
+}
+
+// manifests lists the files that may hold the version of a program from npm. The program itself is often a short script
+// that is the same in every version.
+func manifests(program string) (paths []string) {
+	for dir := realPath(program); strings.Contains(dir, "node_modules"); dir = filepath.Dir(dir) {
+		paths = append(paths, filepath.Join(dir, "package.json"))
+	}
+	return paths
 }
 
 // ownModel returns the model that a known agent's command names, if any.

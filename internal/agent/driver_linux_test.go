@@ -471,6 +471,24 @@ func TestSubmodulesHaveTheirFiles(t *testing.T) {
 	}
 }
 
+func TestAChangedAgentHasANewIdentity(t *testing.T) {
+	f := newFixture(t)
+	f.write("npm/lib/node_modules/@a/b/dist/cli.js", "#!/bin/sh", "npm/bin/.keep", "")
+	f.must(os.Symlink("../lib/node_modules/@a/b/dist/cli.js", f.dir+"/npm/bin/b"))
+	t.Setenv("PATH", f.dir+"/npm/bin:"+os.Getenv("PATH"))
+	for command, file := range map[string]string{"b": "npm/lib/node_modules/@a/b/package.json", "bash ~/mine.sh": "home/mine.sh"} {
+		identity := func(content string) string {
+			f.write(file, content)
+			d, err := f.open(map[string]Agent{"one": {Command: command}})
+			f.must(err)
+			return d.Identity("one")
+		}
+		if first := identity("1"); first != identity("1") || first == identity("2") {
+			t.Errorf("the identity of %s does not follow %s", command, file)
+		}
+	}
+}
+
 // Users are not root, whom no permission stops from removing a file.
 func TestAllOfThisAsAnOrdinaryUser(t *testing.T) {
 	if os.Getuid() != 0 {

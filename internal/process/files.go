@@ -14,7 +14,7 @@ import (
 const maxHashed = 64 << 20
 
 // FileDigests identifies each file that a command names: the program on PATH, each word, and what follows = in one.
-func FileDigests(command string) (digests []string) {
+func FileDigests(command string) []string {
 	var names []string
 	if words := Program(command); len(words) > 0 {
 		path, _ := exec.LookPath(words[0]) // Start says so if there is none
@@ -24,6 +24,11 @@ func FileDigests(command string) (digests []string) {
 		_, value, _ := strings.Cut(word, "=")
 		names = append(names, word, value)
 	}
+	return Digests(names...)
+}
+
+// Digests identifies the content of each of names that is a file.
+func Digests(names ...string) (digests []string) {
 	for _, name := range names {
 		// /dev/stderr looks like a regular file if standard error was redirected to one.
 		if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || strings.HasPrefix(name, "/dev/") {

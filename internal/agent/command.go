@@ -85,8 +85,9 @@ type launch struct {
 	url, key  string
 	args, env []string
 	stdin     string
-	// files are written to the agent's home.
-	files map[string]string
+	// settings are added to the JSON file settingsFile in the agent's home. Their keys are paths with dots.
+	settingsFile string
+	settings     object
 }
 
 var (

@@ -202,9 +202,9 @@ func (w *workingCopy) runAgent(ctx context.Context, question string, ask core.As
 	defer stop(nil)
 	g := newGateway(ctx, ask, stop)
 	launch := w.agent.launch(question, "http://"+address, g.key)
-	for name, content := range launch.files {
-		if err := w.writeFile("home/"+name, content); err != nil {
-			return result, nil, err
+	if launch.settings != nil {
+		if err := w.addSettings("home/"+launch.settingsFile, launch.settings); err != nil {
+			return result, nil, fmt.Errorf("writing the agent's settings: %w", err)
 		}
 	}
 	start := time.Now()

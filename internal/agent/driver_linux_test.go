@@ -489,6 +489,18 @@ func TestAChangedAgentHasANewIdentity(t *testing.T) {
 	}
 }
 
+func TestTheSettingsThatASetupWroteAreKept(t *testing.T) {
+	f := newFixture(t)
+	f.write("pi", "#!/bin/bash\n"+calling+"call hi")
+	f.task["check"] = "cat ~/.pi/agent/models.json"
+	got, err := f.drive(t.Context(), Agent{
+		Command: f.dir + "/pi", Setup: `mkdir -p ~/.pi/agent; echo '{"providers":{"anthropic":{"mine":1}}}' > ~/.pi/agent/models.json`,
+	}, f.ask)
+	if err != nil || !strings.Contains(got.CheckOutput, `"anthropic":{"mine":1,"baseUrl":"http://127.0.0.1`) {
+		t.Errorf("got %s, %v", got.CheckOutput, err)
+	}
+}
+
 // Users are not root, whom no permission stops from removing a file.
 func TestAllOfThisAsAnOrdinaryUser(t *testing.T) {
 	if os.Getuid() != 0 {

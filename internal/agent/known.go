@@ -72,13 +72,13 @@ func (l *launch) offerOneProvider(c *command) {
 
 func pi(c *command, l *launch) {
 	l.offerOneProvider(c)
-	settings := object{"anthropic": object{"baseUrl": l.url}, "openai": object{"baseUrl": l.url + "/v1"}}
+	l.settingsFile = ".pi/agent/models.json"
+	l.settings = object{"providers.anthropic.baseUrl": l.url, "providers.openai.baseUrl": l.url + "/v1"}
 	if c.API == prompt.Chat {
-		settings["gateway"] = object{
+		l.settings["providers.gateway"] = object{
 			"baseUrl": l.url + "/v1", "api": "openai-completions", "apiKey": l.key, "models": []object{{"id": c.chatModel()}},
 		}
 	}
-	l.files = map[string]string{".pi/agent/models.json": encode(object{"providers": settings})}
 	l.args, l.env = append(l.args, "--print"), append(l.env, "PI_OFFLINE=1", "PI_TELEMETRY=0")
 }
 

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -8,12 +9,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/sjson"
 
 	"contextbench/internal/sandbox"
 )
@@ -215,11 +219,28 @@ func (w *workingCopy) restore(ctx context.Context, names []string) error {
 	return nil
 }
 
-func (w *workingCopy) writeFile(name, content string) error {
+// addSettings sets values in a JSON file, and keeps what a setup has put there.
+func (w *workingCopy) addSettings(name string, settings object) error {
+	root, err := os.OpenRoot(w.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var content []byte
+	if info, missing := root.Stat(name); missing == nil && info.Mode().IsRegular() {
+		if content, err = root.ReadFile(name); err != nil {
+			return err
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		if content, err = sjson.SetBytes(content, key, settings[key]); err != nil {
+			return err
+		}
+	}
 	if err := w.makeRoom(name); err != nil {
 		return err
 	}
-	return create(filepath.Join(w.dir, name), 0, strings.NewReader(content))
+	return create(filepath.Join(w.dir, name), 0, bytes.NewReader(content))
 }
 
 // makeRoom removes whatever has a name in w, and sees that its parents are real folders. A link in their place is

@@ -38,7 +38,9 @@ type Task struct {
 	Passed bool `json:"passed"`
 	// Seconds is the agent's wall time.
 	Seconds float64 `json:"seconds"`
-	// Diff is what the agent changed, and CheckOutput is the end of what the check printed. The driver bounds their size.
+	// Diff is what the agent changed. AgentOutput and CheckOutput are the ends of what the agent and the check printed.
+	// The driver bounds their size.
 	Diff        string `json:"diff,omitempty"`
+	AgentOutput string `json:"agent_output,omitempty"`
 	CheckOutput string `json:"check_output,omitempty"`
 }

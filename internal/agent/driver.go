@@ -211,7 +211,10 @@ func (w *workingCopy) runAgent(ctx context.Context, question string, ask core.As
 	code, output, err := w.run(running, sandbox.Command{
 		Args: launch.args, Env: launch.env, Stdin: launch.stdin, Listen: address, Serve: g.serve,
 	})
-	result = core.Task{Outcome: core.Answered, Seconds: time.Since(start).Seconds()}
+	result = core.Task{Outcome: core.Answered, Seconds: time.Since(start).Seconds(), AgentOutput: process.Secrets(w.agent.Command).Hide(output)}
+	if code != 0 {
+		result.AgentOutput += fmt.Sprintf("\n[the agent exited with code %d]", code)
+	}
 	g.close()
 	switch err = cmp.Or(context.Cause(running), err); {
 	case errors.Is(err, core.ErrStepLimit):
@@ -225,13 +228,12 @@ func (w *workingCopy) runAgent(ctx context.Context, question string, ask core.As
 	if g.answered == 0 && g.lastFailure != nil {
 		return result, nil, fmt.Errorf("every call of the agent failed: %w", g.lastFailure)
 	} else if g.answered == 0 {
-		ended := fmt.Sprintf("It exited with code %d", code)
+		ended := "It has ended"
 		if result.Outcome == core.OutOfTime {
 			ended = "It reached the time limit"
 		}
 		return result, nil, fmt.Errorf("the agent made no call through the gateway: have it read OPENAI_BASE_URL or "+
-			"ANTHROPIC_BASE_URL, or pass it {url} and {key} in its command. %s%s", ended,
-			quoted(process.Secrets(w.agent.Command).Hide(output)))
+			"ANTHROPIC_BASE_URL, or pass it {url} and {key} in its command. %s%s", ended, quoted(result.AgentOutput))
 	}
 	return result, g.lastFailure, nil
 }

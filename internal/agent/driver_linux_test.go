@@ -501,6 +501,14 @@ func TestTheSettingsThatASetupWroteAreKept(t *testing.T) {
 	}
 }
 
+func TestTheEndOfTheAgentsOutputIsKept(t *testing.T) {
+	f := newFixture(t)
+	got, err := f.drive(t.Context(), f.agent("call hi; seq 9999; echo crashed >&2; exit 7"), f.ask)
+	if err != nil || len(got.AgentOutput) > 2*maxOutput || !strings.HasSuffix(got.AgentOutput, "crashed\n\n[the agent exited with code 7]") {
+		t.Errorf("got %q, %v", got.AgentOutput, err)
+	}
+}
+
 // Users are not root, whom no permission stops from removing a file.
 func TestAllOfThisAsAnOrdinaryUser(t *testing.T) {
 	if os.Getuid() != 0 {

@@ -140,7 +140,9 @@ func (e *encoder) row(x example, row *core.Row, reply any) []any {
 		more["loss"] = lost
 	}
 	if task := row.Task; task != nil && !x.Gated && !e.noText {
-		more["task"] = map[string]any{"diff": e.quote(task.Diff), "check": e.quote(task.CheckOutput), "passed": task.Passed}
+		more["task"] = map[string]any{
+			"diff": e.quote(task.Diff), "agent": e.quote(task.AgentOutput), "check": e.quote(task.CheckOutput), "passed": task.Passed,
+		}
 	}
 	if len(more) > 0 {
 		fields = append(fields, more)

@@ -46,12 +46,13 @@ function lossNote({ count: all, values = [] }) {
   return el("span", "loss-note", badge("lost", "lost"), values.flatMap(value => [" ", el("code", "", value)]), " ", more);
 }
 
-// taskView shows what an outside agent changed, and what the check then printed.
-function taskView({ diff, check, passed }) {
+// taskView shows what an outside agent changed and printed, and what the check then printed.
+function taskView({ diff, agent, check, passed }) {
   const classOf = line => /^(diff |index |--- |\+\+\+ |@@)/.test(line) ? "heading" : { "+": "added", "-": "removed" }[line[0]];
   const block = (className, title, content) => Object.assign(el("details", `task ${className}`, el("summary", "", title), el("div", "text", content)), { open: true });
   return [
     diff ? block("diff", "What the agent changed", diff.split(/(?<=\n)/).map(line => el("span", classOf(line), line))) : el("p", "quiet", "The agent changed no file."),
+    agent && block("agent", "The end of the agent's output", agent),
     check && block("check", `The end of the check's output (${passed ? "passed" : "failed"})`, check),
   ];
 }

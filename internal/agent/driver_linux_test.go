@@ -336,6 +336,7 @@ func TestBadTasksAreRefusedBeforeAnyCall(t *testing.T) {
 		"good":           {},
 		"passing":        {task: object{"check": "true"}, want: errAlreadyPasses.Error()},
 		"failing":        {task: object{"check": "echo why; false"}, want: errSolutionFails.Error() + "; its last output:\n  why"},
+		"no program":     {task: object{"check": "pytets", "solution": "", "test_files": nil}, want: "not in the sandbox"},
 		"setup":          {task: object{"setup": "false"}, want: errSetup.Error()},
 		"no commit":      {task: object{"commit": "--all"}, want: "has no commit"},
 		"no repo":        {task: object{"repo": "gone"}, want: "is not a folder"},

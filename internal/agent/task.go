@@ -97,9 +97,9 @@ func (s *workspace) validate(ctx context.Context, t task) error {
 	case code == 0:
 		return errAlreadyPasses
 	case t.Solution == "" && code == sandbox.NotStarted:
-		s.Say("a check names a program that the sandbox lacks, so only an agent that makes it can pass" + quoted(output))
-	}
-	if t.Solution == "" {
+		return fmt.Errorf("its check runs a program that is not in the sandbox. Install it in the setup, or if the agent is "+
+			"to make it, begin the check with `test -e FILE &&`%s", quoted(output))
+	case t.Solution == "":
 		return nil
 	}
 	changed, err := t.source.changed(ctx, t.Commit, t.Solution)

@@ -22,6 +22,7 @@ import (
 	"contextbench/dataset"
 	"contextbench/internal/need"
 	"contextbench/internal/sandbox"
+	"contextbench/prompt"
 )
 
 // A fixture is a user's machine: a home, a temporary folder, and a repository whose last commit mends answer.txt.
@@ -495,7 +496,8 @@ func TestTheSettingsThatASetupWroteAreKept(t *testing.T) {
 	f.write("pi", "#!/bin/bash\n"+calling+"call hi")
 	f.task["check"] = "cat ~/.pi/agent/models.json"
 	got, err := f.drive(t.Context(), Agent{
-		Command: f.dir + "/pi", Setup: `mkdir -p ~/.pi/agent; echo '{"providers":{"anthropic":{"mine":1}}}' > ~/.pi/agent/models.json`,
+		Command: f.dir + "/pi", API: prompt.Responses,
+		Setup: `mkdir -p ~/.pi/agent; echo '{"providers":{"anthropic":{"mine":1}}}' > ~/.pi/agent/models.json`,
 	}, f.ask)
 	if err != nil || !strings.Contains(got.CheckOutput, `"anthropic":{"mine":1,"baseUrl":"http://127.0.0.1`) {
 		t.Errorf("got %s, %v", got.CheckOutput, err)

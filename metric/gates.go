@@ -102,6 +102,8 @@ func scoreShortfall(c *core.Comparison, margin float64) string {
 	}
 	if c.Needed > 0 {
 		text += ". About " + words.Count(c.Needed, "example") + " in total would decide it"
+	} else if c.Verdict == core.Inconclusive {
+		text += ". There are too few examples to rule that out, so add data or allow a larger --max-drop"
 	}
 	return text + "."
 }

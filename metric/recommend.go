@@ -18,14 +18,17 @@ const (
 	enoughRetention = 0.9
 )
 
+// seeCaveats stands in for the caveats, which every report prints right after the recommendation.
+const seeCaveats = "The warnings say why."
+
 // recommend returns nil if there is nothing to compare, or if the baseline only failed.
 func (r *run) recommend(all []*comparison) *core.Recommendation {
 	if len(all) == 0 || allFailed(r.rows[r.baseline]) {
 		return nil
 	}
 	advice, general := &core.Recommendation{System: r.baseline}, about(r.Caveats, r.baseline)
-	if caveat := blocking(general, onBoth...); caveat != nil {
-		advice.Reason = "This run cannot show which system is better. " + explain(*caveat, "")
+	if blocking(general, onBoth...) != nil {
+		advice.Reason = "This run cannot show which system is better. " + seeCaveats
 		return advice
 	}
 	candidates, blocked := r.candidates(all)
@@ -39,10 +42,7 @@ func (r *run) recommend(all []*comparison) *core.Recommendation {
 		r.chooseToTry(advice, candidates)
 	}
 	if advice.Try == "" && len(blocked) > 0 && blocked[0].saving > saved {
-		caveat := *blocked[0].caveat
-		caveat.Dataset = "" // a reason is kept under --no-text
-		advice.Reason += fmt.Sprintf(" %s may cost less, but the run cannot support that choice. %s",
-			blocked[0].System, explain(caveat, blocked[0].System))
+		advice.Reason += " " + blocked[0].System + " may cost less, but the run cannot support that choice. " + seeCaveats
 	}
 	return advice
 }
@@ -51,7 +51,6 @@ func (r *run) recommend(all []*comparison) *core.Recommendation {
 type option struct {
 	*comparison
 	saving float64
-	caveat *core.Caveat
 }
 
 func (o option) surelySaves() bool {
@@ -65,17 +64,15 @@ func (r *run) candidates(all []*comparison) (candidates, blocked []option) {
 	byTokens := !r.MostlyPriced()
 	for _, c := range all {
 		share, _, _ := c.Saving()
-		o := option{comparison: c, caveat: cmp.Or(
-			blocking(about(r.Caveats, c.System, r.baseline), core.ClaimCost),
-			blocking(slices.DeleteFunc(about(r.Caveats, c.System), func(c core.Caveat) bool { return c.System == "" }), core.ClaimQuality),
-		)}
-		if share == nil && byTokens && o.caveat != nil {
+		own := slices.DeleteFunc(about(r.Caveats, c.System), func(c core.Caveat) bool { return c.System == "" })
+		ruledOut := blocking(about(r.Caveats, c.System, r.baseline), core.ClaimCost) != nil || blocking(own, core.ClaimQuality) != nil
+		if share == nil && byTokens && ruledOut {
 			share = c.TokenSaving
 		}
 		if share == nil || *share <= Negligible || c.Verdict == core.AllFailed || c.N > 0 && *c.High < -r.Config.Margin() {
 			continue
 		}
-		if o.saving = *share; o.caveat == nil {
+		if o := (option{c, *share}); !ruledOut {
 			candidates = append(candidates, o)
 		} else if c.N == 0 || *c.Delta > -r.Config.Margin() {
 			blocked = append(blocked, o)

@@ -69,8 +69,8 @@ func TestARecommendationSaysWhatTheBaselineDidNotAnswer(t *testing.T) {
 			}
 		})
 		r := analysed(core.Config{}, base, with(answers("s", times(400, 1)...), bill(250)))
-		if !strings.Contains(r.Recommendation.Reason, words) {
-			t.Errorf("got %q, want %q", r.Recommendation.Reason, words)
+		if said := fmt.Sprint(r.Recommendation.Reason, r.Caveats); !strings.Contains(said, words) {
+			t.Errorf("got %q, want %q", said, words)
 		}
 	}
 }

@@ -98,7 +98,7 @@ func TestSystemsThatAreNotPlotted(t *testing.T) {
 
 func TestWhichPointsAreJoinedAndTheirLabels(t *testing.T) {
 	for names, want := range map[string][2]string{
-		"mask:1 mask:10 mask:2":                     {"1-3 3-2", "1;10;2"},
+		"mask:1 mask:10 mask:2":                     {"1-3 3-2", "mask:1;10;mask:2"}, // 1 and 2 are also numbers in the legend
 		"p:k=1,mode=fast p:k=1,mode=odd":            {"1-2", "mode=fast;mode=odd"},
 		"p:m=a,k=1 p:m=a,k=2 p:m=b,k=1 p:m=b,k=2":   {"1-2 3-4", "m=a, k=1;m=a, k=2;m=b, k=1;m=b, k=2"},
 		"p:w=1,k=1 p:w=1,k=2 p:w=2,k=1 p:w=2,k=2 q": {"1-2 3-4", "w=1, k=1;w=1, k=2;w=2, k=1;w=2, k=2;q"},

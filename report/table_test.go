@@ -156,11 +156,11 @@ func (p proxy) Process(context.Context, cb.Request) (cb.Reply, error) {
 func TestTheTableSaysWhatFiguresRestOn(t *testing.T) {
 	data := cb.NewDataset("d", cb.Example{Context: strings.Repeat("word ", 100)})
 	for want, systems := range map[string][]cb.System{
-		"b: Changes: cost +25%; prompt tokens +25%.":          {proxy{"a", "gpt-4o", 40}, proxy{"b", "gpt-4o", 50}},
-		"b: The cost is only what the system itself reports.": {proxy{"baseline", "m", 50}, proxy{"b", "m", 40}},
-		"b: Used n, and a used m.":                            {proxy{"a", "m", 50}, proxy{"b", "n", 40}},
-		"the baseline, which did not answer":                  {proxy{"baseline", "m", 0}, proxy{"b", "m", 40}},
-		"The baseline gave no count":                          {proxy{"baseline", "m", 50}, proxy{"b", "n", 40}},
+		"b: It changes the cost by +25% and the prompt tokens by +25%.": {proxy{"a", "gpt-4o", 40}, proxy{"b", "gpt-4o", 50}},
+		"b: The cost is only what the system itself reports.":           {proxy{"baseline", "m", 50}, proxy{"b", "m", 40}},
+		"b: Used n, and a used m.":                                      {proxy{"a", "m", 50}, proxy{"b", "n", 40}},
+		"the baseline, which did not answer":                            {proxy{"baseline", "m", 0}, proxy{"b", "m", 40}},
+		"The baseline gave no count":                                    {proxy{"baseline", "m", 50}, proxy{"b", "n", 40}},
 	} {
 		r, err := cb.Evaluate(t.Context(), cb.Run{Systems: systems, Datasets: []cb.Dataset{data}, Metrics: metric.Standard()})
 		if err != nil {
@@ -216,7 +216,7 @@ func TestNamesStayText(t *testing.T) {
 		"\x1b]0;x\a\u009b\u202e\xff":   `\x1b]0;x\x07\u009b\u202e` + "\ufffd",
 	} {
 		table := render(t, "table", &cb.Result{Summary: map[string]cb.Figures{name: {"mean_score": 1}}})
-		if !strings.Contains(table, "\n| "+want+" ") || !strings.Contains(table, "\n- "+want+": Mean score") {
+		if !strings.Contains(table, "\n| "+want+" ") || !strings.Contains(table, "\n- "+want+": Its mean score") {
 			t.Errorf("%q should show as %s:\n%s", name, want, table)
 		}
 	}

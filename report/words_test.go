@@ -141,7 +141,17 @@ func TestWhatTheReportSays(t *testing.T) {
 			if row.Step = row.Position%4 + 1; row.Position == 5 {
 				row.CostUSD, row.Metadata.Charges = nil, []core.Charge{{Model: "rare"}}
 			}
-		}), []string{"No price is known for rare, so all dollar figures leave out 1 of 3 conversations.", "$8.00", "cost −50%"}, nil},
+		}), []string{"No price is known for rare, so all dollar figures leave out 1 of 3 conversations.", "$8.00", "the cost by −50%"}, nil},
+		"no price at all": {paired(func(_ *core.Result, row *core.Row) {
+			row.CostUSD, row.Metadata.Charges = nil, []core.Charge{{Model: "rare"}}
+		}), []string{"s may cost less", "No price is known for rare, so the cost is unknown. Give one with --price"}, []string{"no known price"}},
+		"no price for one system": {
+			ours(func(row *core.Row) { row.CostUSD, row.Metadata.Charges = nil, []core.Charge{{Model: "rare"}} }),
+			[]string{"No price is known for rare, so the cost of s is unknown."}, []string{"no known price"},
+		},
+		"a gate that the data cannot decide": {paired(func(r *core.Result, _ *core.Row) {
+			r.Config.MaxDrop, r.Config.Datasets[0].Size = new(0.02), 12
+		}), []string{"is possible. There are too few examples to rule that out, so add data or allow a larger --max-drop."}, nil},
 		"tasks": {paired(func(r *core.Result, row *core.Row) {
 			r.Config.Datasets[0].Loop, r.Config.Datasets[0].Tasks, row.Task = true, true, &core.Task{Seconds: 42}
 			if row.System == "s" && row.Position == 0 {
@@ -149,7 +159,7 @@ func TestWhatTheReportSays(t *testing.T) {
 			}
 		}), []string{"Mean time", "42.00 s", "ran out of time on 1 of 12", "12 tasks evaluated"}, nil},
 		"a month": {
-			paired(func(r *core.Result, _ *core.Row) { r.Config.MonthlySpend = 9000 }), []string{"or −$4,500 (−$"}, nil,
+			paired(func(r *core.Result, _ *core.Row) { r.Config.MonthlySpend = 9000 }), []string{"Your monthly bill would change by −$4,500 (−$"}, nil,
 		},
 	} {
 		table := unwrapped(t, c.Result)
@@ -177,5 +187,28 @@ func TestSentencesWrapAndStayText(t *testing.T) {
 		if !strings.HasPrefix(line, "|") && len([]rune(line)) > 103 {
 			t.Errorf("this is not wrapped: %s", line)
 		}
+	}
+}
+
+func TestThePageCallsNoDoubtfulSystemCheaper(t *testing.T) {
+	r := replay(1)
+	if page := render(t, "html", r); !strings.Contains(page, ">cheaper</span>") {
+		t.Error("a system that halves the cost is not marked as cheaper")
+	}
+	r.Rows[len(r.Rows)-1].Findings = []core.Finding{core.FoundSignedChanged}
+	r.Summarize(metric.Standard()...)
+	if page := render(t, "html", r); strings.Contains(page, ">cheaper</span>") {
+		t.Error("a system whose requests would be refused is marked as cheaper")
+	}
+}
+
+func TestAdviceAfterAnEarlierRunDoesNotAskForAnotherLimit(t *testing.T) {
+	r := paired(func(r *core.Result, _ *core.Row) { r.Config.Datasets[0].Size = 12 })
+	if !strings.Contains(unwrapped(t, r), "allow a larger --max-drop") {
+		t.Fatal("the run has enough examples")
+	}
+	r.Against = metric.Against(r, r, 0.9)
+	if table := unwrapped(t, r); strings.Contains(table, "allow a larger --max-drop") {
+		t.Errorf("the advice is about a limit that was not given:\n%s", table)
 	}
 }

@@ -80,6 +80,7 @@ func Of(result *core.Result, audience Audience) *Brief {
 		Memory: r.memory(), Categories: r.categories(),
 	}
 	b.Decision, b.Advice = r.decision()
+	b.Decision.Figures, b.Decision.Subject = r.headlines(b.Decision)
 	return b
 }
 
@@ -172,8 +173,12 @@ func (r *run) any(test func(*system) bool) bool { return slices.ContainsFunc(r.s
 
 // blocked reports whether a caveat about the run, the baseline or the system blocks all of the claims.
 func (r *run) blocked(system string, claims ...core.Claim) bool {
-	return slices.ContainsFunc(r.caveats, func(c core.Caveat) bool {
-		return (c.System == "" || c.System == system || c.System == r.Config.BaselineName()) && c.Blocking(claims...)
+	return blocks(r.caveats, system, r.Config.BaselineName(), claims...)
+}
+
+func blocks(caveats []core.Caveat, system, baseline string, claims ...core.Claim) bool {
+	return slices.ContainsFunc(caveats, func(c core.Caveat) bool {
+		return (c.System == "" || c.System == system || c.System == baseline) && c.Blocking(claims...)
 	})
 }
 

@@ -17,10 +17,12 @@ type Decision struct {
 	// Reason follows the title. Details are the failed gates, or the changes since an earlier run, one for each item.
 	Reason  string
 	Details []string
-	// System is the one that is recommended, worth trying, or worse than it was. Figures are about it, and are its change
-	// in cost, its change in score, and how sure those are. Both are empty if no system stands out.
-	System  string
+	// System is the one that is recommended, worth trying, or worse than it was. It is empty if no system stands out.
+	System string
+	// Figures are System's change in cost, its change in score, and how sure those are. If no system stands out and no gate
+	// failed, they are the baseline's own figures. Subject says what they are about.
 	Figures []Headline
+	Subject string
 }
 
 // A DecisionKind says what sort of news a [Decision] is.
@@ -41,7 +43,8 @@ const (
 type Headline struct{ Label, Value, Note string }
 
 // decision puts a failed gate first, then the change since an earlier run, and then the recommendation. If that is not
-// first, it is returned as advice.
+// first, it is returned as advice. After a comparison with an earlier run, only a system that can be used is advised: any
+// other advice speaks of --max-drop, which is then the limit on the change between the runs.
 func (r *run) decision() (d Decision, advice string) {
 	failures, recommended := metric.Gates(r.Result), r.recommendation()
 	passed := ""
@@ -54,14 +57,14 @@ func (r *run) decision() (d Decision, advice string) {
 		if d.Reason = passed; len(failures) > 0 {
 			d.Kind, d.Title, d.Details = Failed, "A gate failed. "+d.Title, append(d.Details, failures...)
 		}
-		if recommended.Title != "" && d.Kind != Failed {
+		if recommended.Kind == Use && d.Kind != Failed {
 			advice = recommended.Title + " " + recommended.Reason
 		}
 		return d, advice
 	case len(failures) > 0:
 		d = Decision{Kind: Failed, Title: "A gate failed.", Details: failures}
 		if len(r.Comparisons) == 1 {
-			d.System, d.Figures = r.Comparisons[0].System, r.headlines(&r.Comparisons[0], false)
+			d.System = r.Comparisons[0].System
 		}
 		return d, joined(" ", recommended.Title, recommended.Reason)
 	case recommended.Title == "" && passed != "":
@@ -93,9 +96,6 @@ func (r *run) recommendation() Decision {
 	}
 	if d.Reason = advice.Reason; d.Kind != Keep {
 		d.Reason = joined(" ", d.Reason, r.howToApply(r.system(d.System)))
-	}
-	if d.System != "" {
-		d.Figures = r.headlines(ComparisonOf(r.Result, d.System), d.Kind == Use)
 	}
 	return d
 }
@@ -129,19 +129,41 @@ func (r *run) sinceEarlier() Decision {
 	}
 	if worst != nil {
 		d.Kind, d.Title = Failed, "The score of "+words.List(fallen)+" has fallen since "+earlier+"."
-		d.System, d.Figures = worst.System, []Headline{
-			costHeadline(&worst.Comparison), scoreHeadline(&worst.Comparison), {"How sure", "Sure", "on " + Count(worst.N, "example")},
-		}
+		d.System = worst.System
 	}
 	return d
 }
 
-// headlines returns the three figures of a comparison with the baseline.
-func (r *run) headlines(c *core.Comparison, recommended bool) []Headline {
-	if c == nil {
-		return nil
+// headlines returns the figures of a decision, and what they are about.
+func (r *run) headlines(d Decision) (figures []Headline, subject string) {
+	if r.Against != nil && d.System != "" {
+		i := slices.IndexFunc(r.Against.Changes, func(c core.Change) bool { return c.System == d.System })
+		c := &r.Against.Changes[i].Comparison
+		return []Headline{costHeadline(c), scoreHeadline(c), sureHeadline(c)}, d.System + ", compared with the earlier run"
 	}
-	score, sure := scoreHeadline(c), Headline{"How sure", "Sure", "at 95% confidence, on " + Count(c.N, "example")}
+	baseline := r.Config.BaselineName()
+	if c := ComparisonOf(r.Result, d.System); c != nil {
+		return r.comparisonHeadlines(c, d.Kind == Use), d.System + ", compared with " + baseline
+	}
+	if d.Kind == Failed {
+		return nil, ""
+	}
+	own := r.Summary[baseline]
+	for _, name := range []string{"mean_score", "cost_usd", "pass_rate", "cache_hit_rate", "cost_of_pass", "compression_ratio"} {
+		if !known(own, name) || len(figures) == 3 {
+			continue
+		}
+		h := Headline{Label: Heading(name), Value: Figure(own, name)}
+		if known(own, name+"_low") {
+			h.Note = intervalLabel + Interval(own, name)
+		}
+		figures = append(figures, h)
+	}
+	return figures, "Figures for " + baseline
+}
+
+func (r *run) comparisonHeadlines(c *core.Comparison, recommended bool) []Headline {
+	score, sure := scoreHeadline(c), sureHeadline(c)
 	_, low, high := c.Saving()
 	switch {
 	case r.replay:
@@ -178,9 +200,15 @@ func scoreHeadline(c *core.Comparison) Headline {
 	return h
 }
 
+func sureHeadline(c *core.Comparison) Headline {
+	return Headline{"How sure", "Sure", "at 95% confidence, on " + Count(c.N, "example")}
+}
+
+const intervalLabel = "95% interval: "
+
 func intervalNote(format Format, low, high *float64) string {
 	if low == nil || high == nil {
 		return ""
 	}
-	return "95% interval: " + format.between(*low, *high)
+	return intervalLabel + format.between(*low, *high)
 }

@@ -19,9 +19,12 @@ func (r *run) warnings() (lines []string) {
 		caveats = slices.Concat(r.Against.Caveats, caveats)
 	}
 	var grouped groupedLines
+	unpriced := r.unpriced()
 	for _, c := range caveats {
 		text := metric.Describe(c)
 		switch {
+		case c.Code == core.CaveatUnpriced && unpriced != "":
+			continue // that line says the same, and names the models
 		case c.Code == core.CaveatIncomplete:
 			text += " The cause: " + sentenceEnd(r.Config.Incomplete)
 		case c.Code == core.CaveatOffline && !r.replay:
@@ -32,7 +35,7 @@ func (r *run) warnings() (lines []string) {
 		}
 		grouped.add(c.System, text)
 	}
-	lines = append(grouped.lines(len(r.systems)), nonEmpty(r.unpriced())...)
+	lines = append(grouped.lines(len(r.systems)), nonEmpty(unpriced)...)
 	if shard := r.Config.Shard; shard != nil && shard.Count > 1 {
 		lines = append(lines, fmt.Sprintf("This is shard %d/%d, which is only a part of a run. To see the whole run, give all %d to context-bench report.",
 			shard.Index, shard.Count, shard.Count))
@@ -85,14 +88,17 @@ func (s *system) answersAtLength() bool {
 // unpriced names the models that have no price, and says what the dollar figures leave out because of them.
 func (r *run) unpriced() string {
 	models := messages{}
+	var unknown []string // the systems whose cost is unknown
 	for _, s := range r.systems {
-		maps.Copy(models, s.unpricedModels)
+		if maps.Copy(models, s.unpricedModels); len(s.unpricedModels) > 0 && !known(s.figures, "cost_usd") {
+			unknown = append(unknown, s.Name)
+		}
 	}
 	base := r.baseline()
 	if len(models) == 0 || base == nil || len(r.where(present, "cost_usd")) == 0 {
 		return ""
 	}
-	text := "No price is known for " + models.names()
+	var effects []string
 	if n := int(base.figures["cost_left_out"]); n > 0 {
 		noun := "example"
 		if base.steps > 0 {
@@ -100,12 +106,18 @@ func (r *run) unpriced() string {
 		} else if base.conversations < base.rows {
 			noun = "group"
 		}
-		text += fmt.Sprintf(", so all dollar figures leave out %s of %s", Whole(float64(n)), Count(base.conversations, noun))
+		effects = append(effects, fmt.Sprintf("all dollar figures leave out %s of %s", Whole(float64(n)), Count(base.conversations, noun)))
 	}
+	if len(unknown) == len(r.systems) {
+		effects = append(effects, "the cost is unknown")
+	} else if len(unknown) > 0 {
+		effects = append(effects, "the cost of "+words.List(unknown)+" is unknown")
+	}
+	price := "MODEL=IN,OUT"
 	if r.replay { // most of an agent's tokens are cached
-		return text + ". Give a price with --price MODEL=IN,OUT,READ,WRITE,HOUR or --prices."
+		price += ",READ,WRITE,HOUR"
 	}
-	return text + ". Give a price with --price MODEL=IN,OUT or --prices."
+	return joined(", so ", "No price is known for "+models.names(), joined(", and ", effects...)) + ". Give one with --price " + price + " or --prices."
 }
 
 // billCheck compares a replay with the bill in its logs.
@@ -143,6 +155,8 @@ func (r *run) models() string {
 	switch {
 	case len(parts) == 0:
 		return ""
+	case r.offline && len(r.where(known, "cost_usd")) == 0:
+		return "Tokens are counted for " + strings.Join(parts, "; ") + "."
 	case r.offline:
 		return "Tokens and prices are for " + strings.Join(parts, "; ") + "."
 	}

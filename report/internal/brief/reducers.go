@@ -45,17 +45,25 @@ func (r reduction) describe() string {
 	case "bm25":
 		return "keeps the " + words.Percent(n) + " of the context that best matches the question"
 	case "top":
-		return "keeps only the first " + Count(int(n), "passage")
+		return "keeps only the first " + several(n, "passage")
 	case "mask":
-		return "hides old tool results, except the last " + Whole(n)
+		return "hides all but the last " + several(n, "tool result")
 	case "cap":
 		return "cuts each " + cmp.Or(r.tool, "tool") + " result to " + Count(int(n), "token")
 	case "compact":
 		return "summarises the history whenever the prompt passes " + Count(int(n), "token")
 	case "ttl":
-		return "changes no text, and keeps the prompt cache for " + Count(int(n), "minute")
+		return "keeps the prompt cache for " + Count(int(n), "minute")
 	}
 	return ""
+}
+
+// several is like [Count] after "the first" or "the last", where one thing needs no number.
+func several(n float64, noun string) string {
+	if n == 1 {
+		return noun
+	}
+	return Count(int(n), noun)
 }
 
 // describe says in a sentence what a system is, if we know that.

@@ -3,6 +3,7 @@ package brief
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"contextbench/core"
 	"contextbench/internal/words"
@@ -12,7 +13,11 @@ import (
 // A Sentence says what a system is, what it saved, and what that did to its score. Text follows the name and a colon.
 type Sentence struct {
 	System, Text string
+	Badge        Badge
 }
+
+// A Badge is a word or two about a system. Its Class is a [core.Verdict] or a [DecisionKind], and may be empty.
+type Badge struct{ Class, Text string }
 
 func (r *run) sentences() (sentences []Sentence) {
 	for _, s := range r.systems {
@@ -25,40 +30,72 @@ func (r *run) sentences() (sentences []Sentence) {
 		case s.comparison != nil:
 			text = joined(" ", r.changes(s), r.verdict(s), r.failures(s), r.explainDollars(s), r.howToApply(s))
 		default:
-			text = joined(" ", sentence(joined(", ", tokensRemoved(s), ownScore(s))), r.failures(s))
+			text = joined(" ", tokensRemoved(s), sentence(ownScore(s)), r.failures(s))
 		}
 		if text = joined(" ", r.describe(s), text, layerSentences(s)); text != "" {
-			sentences = append(sentences, Sentence{s.Name, text})
+			sentences = append(sentences, Sentence{s.Name, text, r.badge(s)})
 		}
 	}
 	return sentences
 }
 
-// changes lists how a system differs from the baseline in cost, prompt tokens and score.
+// badge gives the verdict on a system's score, or in a run without scores on its cost. It claims nothing good if a caveat
+// blocks that.
+func (r *run) badge(s *system) Badge {
+	c := s.comparison
+	if c == nil {
+		return Badge{}
+	}
+	saving, low, high := c.Saving()
+	switch word := verdictWord(c, r.caveats); {
+	case word != unproven && (c.Verdict == core.AllFailed || c.Delta != nil):
+		return Badge{string(c.Verdict), word}
+	case Scored(r.Result) || saving == nil:
+		return Badge{}
+	case Value(high) < 0 && *saving <= -metric.Negligible:
+		return Badge{string(core.Worse), "costs more"}
+	case r.blocked(s.Name, core.ClaimCost):
+		return Badge{}
+	case math.Abs(*saving) < metric.Negligible:
+		return Badge{"", "about the same"}
+	case Value(low) > 0:
+		return Badge{string(core.Better), "cheaper"}
+	}
+	return Badge{string(core.Inconclusive), verdicts[core.Inconclusive]}
+}
+
+// Scored reports whether the score of any system can be compared with the baseline's.
+func Scored(r *core.Result) bool {
+	return slices.ContainsFunc(r.Comparisons, func(c core.Comparison) bool { return c.Delta != nil })
+}
+
+// changes says how a system differs from the baseline in cost, prompt tokens and score.
 func (r *run) changes(s *system) string {
 	c, baseline := s.comparison, r.Summary[s.comparison.Baseline]
 	estimate := func(count string) string { return tilde(positive(s.figures, count) || positive(baseline, count)) }
-	var cost, tokens, score string
+	var changes []string
+	var monthly string
 	if saving, low, high := c.Saving(); saving != nil {
-		cost = "cost " + estimate("cost_estimated") + words.CostChange(saving, low, high)
+		cost := "the cost"
 		if positive(s.figures, "refetch_usd") {
-			cost += " with refetching"
+			cost += ", with refetching included,"
 		}
-		if f := s.figures; known(f, "monthly_saving_usd") {
-			cost += ", or " + words.WithInterval(words.DollarChange, -f["monthly_saving_usd"],
-				new(-f["monthly_saving_usd_high"]), new(-f["monthly_saving_usd_low"])) + " a month"
-		}
+		changes = append(changes, cost+" by "+estimate(costEstimated)+words.CostChange(saving, low, high))
 	}
 	if c.TokenSaving != nil {
-		tokens = "prompt tokens " + estimate("compression_estimated") + words.PercentChange(-*c.TokenSaving)
+		changes = append(changes, "the prompt tokens by "+estimate(tokensEstimated)+words.PercentChange(-*c.TokenSaving))
 	}
 	if c.Delta != nil {
-		score = "score " + words.WithInterval(words.ScoreChange, *c.Delta, c.Low, c.High)
+		changes = append(changes, "the score by "+words.WithInterval(words.ScoreChange, *c.Delta, c.Low, c.High))
 	}
-	if cost == "" && tokens == "" && score == "" {
+	if len(changes) == 0 {
 		return ""
 	}
-	return "Changes: " + joined("; ", cost, tokens, score) + "."
+	if f := s.figures; known(f, "monthly_saving_usd") {
+		monthly = " Your monthly bill would change by " + words.WithInterval(words.DollarChange, -f["monthly_saving_usd"],
+			new(-f["monthly_saving_usd_high"]), new(-f["monthly_saving_usd_low"])) + "."
+	}
+	return "It changes " + words.List(changes) + "." + monthly
 }
 
 // tokensRemoved is what can be said about a system's prompts without a baseline.
@@ -67,7 +104,7 @@ func tokensRemoved(s *system) string {
 	if !Known(ratio) || math.Abs(ratio) < metric.Negligible {
 		return ""
 	}
-	return "prompt tokens " + tilde(isEstimate(s.figures, "compression_ratio")) + words.PercentChange(-ratio)
+	return "It changes the prompt tokens by " + tilde(isEstimate(s.figures, "compression_ratio")) + words.PercentChange(-ratio) + "."
 }
 
 // verdict says what the change in score means. It claims nothing good if a caveat blocks that.
@@ -113,7 +150,7 @@ func ownScore(s *system) string {
 	case !known(f, "mean_score"):
 		return ""
 	case !known(f, "mean_score_low"):
-		return "mean score " + words.Score(f["mean_score"])
+		return "its mean score is " + words.Score(f["mean_score"])
 	}
-	return "mean score " + words.WithInterval(words.Score, f["mean_score"], new(f["mean_score_low"]), new(f["mean_score_high"]))
+	return "its mean score is " + words.WithInterval(words.Score, f["mean_score"], new(f["mean_score_low"]), new(f["mean_score_high"]))
 }

@@ -29,7 +29,8 @@ type Item struct {
 // How many items a split names. Content has the most kinds, and says the most about what to change.
 const maxItems, maxContentItems = 4, 6
 
-var tokenTypes = map[string]string{"cache_read": "cache reads", "cache_write": "cache writes", "input": "uncached input", "output": "output"}
+// TokenTypes words the keys of [core.Spend.ByTokenType].
+var TokenTypes = map[string]string{"cache_read": "cache reads", "cache_write": "cache writes", "input": "uncached input", "output": "output"}
 
 var contentKinds = map[string]string{
 	core.ContentInstructions: "instructions and tool schemas", core.ContentUser: "user messages",
@@ -67,7 +68,7 @@ func Splits(r *core.Result, system string) (splits []Split) {
 		splits = append(splits, Split{title, strings.Join(parts, ", ") + ".", items})
 	}
 	asIs := func(name string) string { return Clip(name, 60) }
-	add("By token type", 1, largest(spend.ByTokenType, maxItems, total, func(name string) string { return cmp.Or(tokenTypes[name], name) }))
+	add("By token type", 1, largest(spend.ByTokenType, maxItems, total, func(name string) string { return cmp.Or(TokenTypes[name], name) }))
 	add("By content", 1, largest(spend.ByContent, maxContentItems, total, contentLabel))
 	add("By model", 2, largest(spend.ByModel, maxItems, total, asIs))
 	add("By project", 2, largest(spend.ByProject, maxItems, total, asIs))
@@ -122,7 +123,7 @@ func (r *run) explainDollars(s *system) string {
 			pays = append(pays, Dollars(usd)+" more for "+what)
 		}
 	}
-	add(extra("cache_read"), tokenTypes["cache_read"])
+	add(extra("cache_read"), TokenTypes["cache_read"])
 	misses, rewriting := missCount(ours)-missCount(theirs), extra("cache_write")+extra("input")
 	if misses > 0 && rewriting > noticeable && ours.Summaries <= theirs.Summaries {
 		purpose := " to rewrite the cache "
@@ -131,10 +132,10 @@ func (r *run) explainDollars(s *system) string {
 		}
 		pays, misses = append(pays, Dollars(rewriting)+purpose+times(misses)), 0
 	} else {
-		add(extra("cache_write"), tokenTypes["cache_write"])
-		add(extra("input"), tokenTypes["input"])
+		add(extra("cache_write"), TokenTypes["cache_write"])
+		add(extra("input"), TokenTypes["input"])
 	}
-	add(extra("output"), tokenTypes["output"])
+	add(extra("output"), TokenTypes["output"])
 
 	var clauses []string
 	if len(saves) > 0 {
@@ -149,7 +150,7 @@ func (r *run) explainDollars(s *system) string {
 	text := "It " + strings.Join(clauses, ", and ") + "."
 	switch {
 	case ours.Summaries > theirs.Summaries:
-		text += fmt.Sprintf(" That includes %s for compacting %s.", Dollars(ours.SummaryUSD), times(ours.Summaries))
+		text += fmt.Sprintf(" Its cost includes %s for compacting %s.", Dollars(ours.SummaryUSD), times(ours.Summaries))
 	case misses > 0:
 		text += " It misses the cache " + Count(misses, "more time") + "."
 	case misses < 0:

@@ -103,7 +103,7 @@ func (r *run) changesNote() string {
 	if len(r.Comparisons) == 0 {
 		return ""
 	}
-	return "Changes are from " + r.Comparisons[0].Baseline + ", and a range in brackets is a 95% interval."
+	return "Each change is relative to " + r.Comparisons[0].Baseline + ", and a range in brackets is a 95% interval."
 }
 
 // scoreMeanings explain the common scores.

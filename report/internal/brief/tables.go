@@ -54,19 +54,22 @@ var verdicts = map[core.Verdict]string{
 	core.Better: "better", core.WithinMargin: "keeps the score", core.Worse: "worse", core.Inconclusive: "undecided", core.AllFailed: "failed",
 }
 
-// Verdict words the verdict of a comparison. One that a caveat blocks is "unproven", unless the verdict is bad.
-func Verdict(c *core.Comparison, caveats []core.Caveat) string {
-	blocked := slices.ContainsFunc(caveats, func(caveat core.Caveat) bool {
-		return slices.Contains([]string{"", c.System, c.Baseline}, caveat.System) && caveat.Blocking(core.ClaimQuality)
-	})
-	if blocked && c.Verdict != core.Worse && c.Verdict != core.AllFailed {
-		return "unproven"
+const unproven = "unproven"
+
+// verdictWord words the verdict of a comparison. One that a caveat blocks is unproven, unless the verdict is bad.
+func verdictWord(c *core.Comparison, caveats []core.Caveat) string {
+	if blocks(caveats, c.System, c.Baseline, core.ClaimQuality) && c.Verdict != core.Worse && c.Verdict != core.AllFailed {
+		return unproven
 	}
 	return verdicts[c.Verdict]
 }
 
+func marginNote(margin float64) string {
+	return fmt.Sprintf("A system keeps the score if the low end of its interval is above −%g. --max-drop sets that limit.", margin)
+}
+
 func (r *run) comparisons() Table {
-	if !slices.ContainsFunc(r.Comparisons, func(c core.Comparison) bool { return c.N > 0 }) {
+	if !Scored(r.Result) {
 		return Table{}
 	}
 	t := Table{
@@ -76,10 +79,10 @@ func (r *run) comparisons() Table {
 	for _, c := range r.Comparisons {
 		t.Rows = append(t.Rows, []string{
 			c.System, Whole(float64(c.N)), scoreChange.Of(Value(c.Delta)), scoreChange.between(Value(c.Low), Value(c.High)),
-			Format(probability).Of(Value(c.PValue)), Whole(float64(c.Wins)), Whole(float64(c.Losses)), Verdict(&c, r.caveats),
+			Format(probability).Of(Value(c.PValue)), Whole(float64(c.Wins)), Whole(float64(c.Losses)), verdictWord(&c, r.caveats),
 		})
 	}
-	t.Notes = []string{fmt.Sprintf("A system keeps the score if the low end of its interval is above −%g. --max-drop sets that limit.", r.Config.Margin())}
+	t.Notes = []string{marginNote(r.Config.Margin())}
 	if r.Config.Sequential {
 		t.Notes = append(t.Notes, "The run could stop early, so the intervals are wider than usual to allow for that.")
 	}
@@ -94,8 +97,7 @@ func (r *run) against() Table {
 	t := Table{
 		Title:  "Changes since the earlier run",
 		Header: []string{"System", "Examples", "Score", "Change in score", "95% interval", "Verdict", "Change in cost", Heading("latency_median")},
-		Notes: []string{fmt.Sprintf("This compares the examples that are the same in both runs. "+
-			"A system keeps the score if the whole interval is above −%g.", r.Against.Margin)},
+		Notes:  []string{"This compares the examples that are the same in both runs.", marginNote(r.Against.Margin)},
 	}
 	for _, c := range r.Against.Changes {
 		both := func(name string) string {
@@ -106,7 +108,7 @@ func (r *run) against() Table {
 		}
 		t.Rows = append(t.Rows, []string{
 			c.System, Figure(c.After, "n"), both("mean_score"), scoreChange.Of(Value(c.Delta)), scoreChange.between(Value(c.Low), Value(c.High)),
-			Verdict(&c.Comparison, r.Against.Caveats), costChange.Of(Value(c.CostSaving)), both("latency_median"),
+			verdictWord(&c.Comparison, r.Against.Caveats), costChange.Of(Value(c.CostSaving)), both("latency_median"),
 		})
 		if c.Unpaired > 0 {
 			t.Notes = append(t.Notes, fmt.Sprintf("%s: Left out %s that the runs do not have in common.", c.System, Count(c.Unpaired, "example")))

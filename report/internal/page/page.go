@@ -40,9 +40,6 @@ type view struct {
 	Script   template.JS
 	Subtitle string
 
-	// Headlines are the large figures, and Subject says what they are about.
-	Headlines []brief.Headline
-	Subject   string
 	// Ranking is the main table, and Order says how it is sorted.
 	Ranking []summaryRow
 	Order   string
@@ -79,7 +76,6 @@ func Write(w io.Writer, r *core.Result) error {
 		Ranking: summaryOf(said.Summary, sorted), Order: order, Money: spendOf(r, said.Spend, sorted),
 		ByLength: profileOf(systems, examples, byLength(examples)), ByDepth: profileOf(systems, examples, byDepth),
 	}
-	v.Subject, v.Headlines = headlinesOf(r, said.Decision)
 	if !r.Replayed() { // no model was waited for
 		v.Latency = latencyOf(systems)
 	}
@@ -105,7 +101,7 @@ type system struct {
 	// Colour is a class of the style sheet, and is that of the family: a reducer's method, a sweep, or the system alone.
 	Colour string
 	// Mark is set for the system that the decision is about.
-	Mark     badge
+	Mark     brief.Badge
 	family   [2]string
 	baseline bool
 }

@@ -2,12 +2,10 @@ package page
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"contextbench/core"
 	"contextbench/internal/words"
-	"contextbench/metric"
 	"contextbench/report/internal/brief"
 )
 
@@ -15,7 +13,7 @@ import (
 type verdict struct {
 	system
 	Text  string
-	Badge badge
+	Badge brief.Badge
 	Plot  *plot
 }
 
@@ -27,13 +25,12 @@ type strips struct {
 
 // verdictsOf draws the change in score, or where no system has one, the change in cost. The strips are nil if there are none.
 func verdictsOf(r *core.Result, sentences []brief.Sentence, systems []system) (verdicts []verdict, shared *strips) {
-	margin, format, caveats := r.Config.Margin(), brief.Format(short), metric.Caveats(r)
+	margin, format := r.Config.Margin(), brief.Format(short)
 	caption := "Each bar is the 95% interval of the change in score. The solid line is no change, and the dashed line is the allowed loss."
 	measure := func(c *core.Comparison) (value, low, high float64) {
 		return brief.Value(c.Delta), brief.Value(c.Low), brief.Value(c.High)
 	}
-	scored := slices.ContainsFunc(r.Comparisons, func(c core.Comparison) bool { return c.Delta != nil })
-	if !scored {
+	if !brief.Scored(r) {
 		margin, format = 0, words.PercentChange
 		caption = "Each bar is the 95% interval of the change in cost. Left of the line is cheaper than the baseline."
 		measure = func(c *core.Comparison) (value, low, high float64) {
@@ -55,10 +52,9 @@ func verdictsOf(r *core.Result, sentences []brief.Sentence, systems []system) (v
 		if i < 0 {
 			continue
 		}
-		v := verdict{system: system, Text: sentences[i].Text}
+		v := verdict{system: system, Text: sentences[i].Text, Badge: sentences[i].Badge}
 		if c := brief.ComparisonOf(r, system.Name); c != nil {
-			value, from, to := measure(c)
-			if v.Badge = verdictBadge(c, caveats, scored); c.Verdict != core.AllFailed && brief.Known(value+from+to) {
+			if value, from, to := measure(c); c.Verdict != core.AllFailed && brief.Known(value+from+to) {
 				v.Plot = &plot{Title: "The difference from the baseline, with its 95% interval"}
 				v.Plot.path("zero", point{s.x(0), 0}, point{s.x(0), 100})
 				v.Plot.path("margin", point{s.x(-margin), 0}, point{s.x(-margin), 100})
@@ -73,27 +69,6 @@ func verdictsOf(r *core.Result, sentences []brief.Sentence, systems []system) (v
 		verdicts = append(verdicts, v)
 	}
 	return verdicts, shared
-}
-
-// verdictBadge is about the score, or in a run without scores about the whole interval of the cost.
-func verdictBadge(c *core.Comparison, caveats []core.Caveat, scored bool) badge {
-	saving, low, high := c.Saving()
-	switch {
-	case c.Verdict == core.AllFailed || c.Delta != nil:
-		if brief.Verdict(c, caveats) != brief.Verdict(c, nil) { // a caveat blocks it
-			return badge{}
-		}
-		return badge{string(c.Verdict), brief.Verdict(c, nil)}
-	case scored || saving == nil:
-		return badge{}
-	case math.Abs(*saving) < metric.Negligible:
-		return badge{"", "about the same"}
-	case brief.Value(low) > 0:
-		return badge{"won", "cheaper"}
-	case brief.Value(high) < 0:
-		return badge{"lost", "costs more"}
-	}
-	return badge{"inconclusive", "undecided"}
 }
 
 // latency has a strip for each system, from its median to its 95th and 99th percentiles.

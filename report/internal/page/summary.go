@@ -2,6 +2,7 @@ package page
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"contextbench/core"
@@ -15,6 +16,9 @@ func ranked(r *core.Result, systems []system) (sorted []system, order string) {
 	cost, order := func(s system) float64 { return s.figures.Get(brief.CostAxis(r)) }, "The highest score comes first, and then the lowest cost."
 	if !scored {
 		cost, order = func(s system) float64 { return s.figures.Get("cost_usd") + s.refetchUSD() }, "The cheapest system comes first."
+		if slices.ContainsFunc(systems, func(s system) bool { return s.refetchUSD() > 0 }) {
+			order = "The system that is cheapest with refetching included comes first."
+		}
 	}
 	return slices.SortedStableFunc(slices.Values(systems), func(a, b system) int { // cmp.Compare takes NaN as the lowest value
 		return cmp.Or(cmp.Compare(b.figures.Get("mean_score"), a.figures.Get("mean_score")), cmp.Compare(-cost(b), -cost(a)))
@@ -29,25 +33,22 @@ func (s system) refetchUSD() float64 {
 	return 0
 }
 
-// A badge is a word in a colour, which Class chooses.
-type badge struct{ Class, Text string }
-
 // markOf returns the system that the decision is about, and the badge for its row.
-func markOf(r *core.Result, d brief.Decision) (system string, mark badge) {
-	recommended := badge{"use", "recommended"}
+func markOf(r *core.Result, d brief.Decision) (system string, mark brief.Badge) {
+	recommended := brief.Badge{Class: string(brief.Use), Text: "recommended"}
 	switch {
 	case d.Kind == brief.Use:
 		return d.System, recommended
 	case d.Kind == brief.Try:
-		return d.System, badge{"try", "worth trying"}
+		return d.System, brief.Badge{Class: string(d.Kind), Text: "worth trying"}
 	case d.Kind == brief.Keep:
 		return r.Config.BaselineName(), recommended
 	case d.Kind == brief.Failed && r.Against != nil:
-		return d.System, badge{"failed", "score fell"}
+		return d.System, brief.Badge{Class: string(d.Kind), Text: "score fell"}
 	case d.Kind == brief.Unchanged && r.Recommendation != nil && r.Recommendation.System != r.Config.BaselineName():
 		return r.Recommendation.System, recommended
 	}
-	return "", badge{}
+	return "", brief.Badge{}
 }
 
 // A summaryRow is a system's row of the main table.
@@ -65,37 +66,17 @@ func summaryOf(t brief.Table, systems []system) (rows []summaryRow) {
 	return rows
 }
 
-// headlinesOf returns the decision's figures. If no system stands out and no gate failed, it returns the baseline's own.
-func headlinesOf(r *core.Result, d brief.Decision) (subject string, headlines []brief.Headline) {
-	baseline := r.Config.BaselineName()
-	if len(d.Figures) > 0 || d.Kind == brief.Failed {
-		if r.Against != nil {
-			baseline = "the earlier run"
-		}
-		return d.System + ", compared with " + baseline, d.Figures
-	}
-	figures := r.Summary[baseline]
-	for _, name := range []string{"mean_score", "cost_usd", "pass_rate", "cache_hit_rate", "cost_of_pass", "compression_ratio"} {
-		if !brief.Known(figures.Get(name)) || len(headlines) == 3 {
-			continue
-		}
-		h := brief.Headline{Label: brief.Heading(name), Value: brief.Figure(figures, name)}
-		if brief.Known(figures.Get(name + "_low")) {
-			h.Note = "95% interval: " + brief.Interval(figures, name)
-		}
-		headlines = append(headlines, h)
-	}
-	return "Figures for " + baseline, headlines
-}
-
 // spendChart shows where the money goes.
 type spendChart struct {
 	// Systems has a bar for each system, in which Legend names the colours.
 	Systems []bar
-	Legend  []badge
+	Legend  []swatch
 	// Splits divide the baseline's dollars.
 	Splits []barChart
 }
+
+// A swatch names the colour of a class.
+type swatch struct{ Class, Text string }
 
 type barChart struct {
 	Title string
@@ -134,12 +115,19 @@ func spendOf(r *core.Result, splits []brief.Split, systems []system) *spendChart
 	for _, s := range systems {
 		dollars.high = max(dollars.high, s.figures["cost_usd"]+s.refetchUSD())
 	}
-	parts := []badge{{"c0", "cache reads"}, {"c1", "cache writes"}, {"c2", "uncached input"}, {"c3", "output"}, {"estimate", "refetching (an estimate)"}}
-	used := map[badge]bool{}
+	types, parts := []string{"cache_read", "cache_write", "input", "output"}, []swatch{}
+	for i, name := range types {
+		parts = append(parts, swatch{fmt.Sprint("c", i), brief.TokenTypes[name]})
+	}
+	parts = append(parts, swatch{"estimate", "refetching (an estimate)"})
+	used := map[swatch]bool{}
 	for _, s := range systems {
-		paid, sum, described := r.Spend[s.Name].ByTokenType, 0.0, []string{}
-		p := &plot{}
-		for i, usd := range []float64{paid["cache_read"], paid["cache_write"], paid["input"], paid["output"], s.refetchUSD()} {
+		p, sum, described := &plot{}, 0.0, []string{}
+		for i := range parts {
+			usd := s.refetchUSD()
+			if i < len(types) {
+				usd = r.Spend[s.Name].ByTokenType[types[i]]
+			}
 			if usd > 0 {
 				p.path("bar "+parts[i].Class, point{dollars.x(sum), 50}, point{dollars.x(sum + usd), 50})
 				sum, used[parts[i]], described = sum+usd, true, append(described, parts[i].Text+" "+brief.Dollars(usd))
@@ -150,6 +138,6 @@ func spendOf(r *core.Result, splits []brief.Split, systems []system) *spendChart
 			"cost_usd": s.figures["cost_usd"] + s.refetchUSD(), "cost_estimated": s.figures["cost_estimated"],
 		}, "cost_usd"), Plot: p})
 	}
-	chart.Legend = slices.DeleteFunc(parts, func(part badge) bool { return !used[part] })
+	chart.Legend = slices.DeleteFunc(parts, func(part swatch) bool { return !used[part] })
 	return chart
 }

@@ -115,7 +115,8 @@ func costAxis(r *core.Result) (title string, format brief.Format, costOf func(sy
 	}
 }
 
-// varyingPart returns what sets the name of s apart from the others of its family, such as 0.25 for bm25:0.25.
+// varyingPart returns what sets the name of s apart from the others of its family, such as 0.25 for bm25:0.25. It returns
+// the whole name if that part could be taken for a system's number in the legend, as the 2 of top:2 could.
 func varyingPart(s system, systems []system) string {
 	fields := func(s system) []string {
 		name := s.Name
@@ -130,7 +131,11 @@ func varyingPart(s system, systems []system) string {
 			return other.family == s.family && !slices.Contains(fields(other), field)
 		})
 	})
-	return cmp.Or(strings.Join(varying, ", "), s.Name)
+	part := strings.Join(varying, ", ")
+	if part == "" || slices.ContainsFunc(systems, func(other system) bool { return part == strconv.Itoa(other.Number) }) {
+		return s.Name
+	}
+	return part
 }
 
 // drawCluster draws one dot for all the systems of c, with a ring if there are several.

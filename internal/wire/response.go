@@ -24,6 +24,8 @@ type Response struct {
 	API prompt.API
 	// Began is when the first text, reasoning or call of a stream was read.
 	Began time.Time
+	// Verbatim has [EncodeResponse] add no ids to Messages, so that a client sends them back as it once did.
+	Verbatim bool
 }
 
 // An ErrorBody is a body or event that is an error, or is no part of a reply.

@@ -22,7 +22,7 @@ func (e responsesEncoder) items() []json.RawMessage {
 		items = e.plainItems()
 	}
 	for i, item := range items {
-		if !gjson.GetBytes(item, "id").Exists() { // logs leave it out, and events refer to it
+		if !e.Verbatim && !gjson.GetBytes(item, "id").Exists() { // logs leave it out, and events refer to it
 			items[i] = with(item, "id", fmt.Sprintf("%s_%d", e.ID, i))
 		}
 	}

@@ -40,7 +40,7 @@ func (x *forwarder) fromStore() *http.Response {
 	stored, ok := x.call.scope.Recall(&call)
 	body := stored.Response
 	if ok && body == nil {
-		body = wire.EncodeResponse(wire.Response{Reply: *stored.Reply, API: request.API, ID: "stored_" + rand.Text()}, request.Stream)
+		body = wire.EncodeResponse(wire.Response{Reply: *stored.Reply, API: request.API, ID: "stored_" + rand.Text(), Verbatim: true}, request.Stream)
 	}
 	if !ok || request.Stream == gjson.ValidBytes(body) { // a stream is no JSON
 		return nil

@@ -109,10 +109,10 @@ func traffic(log *transcript.Log, name, path string, o Options) (core.Dataset, e
 	if err != nil {
 		return core.Dataset{}, errors.Join(err, log.Close())
 	}
-	size := stepsOf(chosen)
+	size, isSample := stepsOf(chosen), o.Limit > 0 && o.Limit < len(chosen)
 	chosen = chosen[:min(cmp.Or(o.Limit, len(chosen)), len(chosen))]
 	o.notify(path + ": " + logSummary(log, chosen))
-	notes := logNotes(log, chosen, o.Since)
+	notes := logNotes(log, chosen, o.Since, isSample)
 	for i, note := range notes {
 		notes[i] = name + ": " + note
 	}
@@ -172,7 +172,7 @@ func chooseConversations(log *transcript.Log, path string, o Options) ([]*transc
 			path, strings.Join(records.Extensions, ", "))
 	case len(log.Conversations) == 0:
 		return nil, core.BadInput("%s", strings.Join(append([]string{path + " has no request that can be replayed: it has " + logFiles(log) + "."},
-			logNotes(log, nil, o.Since)...), " "))
+			logNotes(log, nil, o.Since, false)...), " "))
 	case len(chosen) == 0:
 		last := slices.MaxFunc(log.Conversations, func(a, b *transcript.Conversation) int { return a.End().Compare(b.End()) }).End()
 		if last.IsZero() {

@@ -85,8 +85,13 @@ func dollars(usd float64) string {
 	return fmt.Sprintf("$%.2f", usd)
 }
 
-// logNotes returns notes on what a replay of these conversations leaves out, and on what it has to assume.
-func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time.Time) (notes []string) {
+// logNotes returns notes on what a replay of these conversations leaves out, and on what it has to assume. A skipped
+// call or a damaged line belongs to no conversation, so in a sample the notes say that those are counted over all the logs.
+func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time.Time, isSample bool) (notes []string) {
+	scope := ""
+	if isSample {
+		scope = " That is for all the logs, and not only for the " + counted(len(chosen), "conversation") + " in this run."
+	}
 	skipped := map[string][]transcript.Skip{}
 	for _, skip := range log.Skipped {
 		if !skip.Receipt.Time.Before(since) {
@@ -94,7 +99,7 @@ func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time
 		}
 	}
 	for _, why := range slices.Sorted(maps.Keys(skipped)) {
-		notes = append(notes, fmt.Sprintf("Not replayed, and in no figure: %s (%d, %s).", why, len(skipped[why]), costOf(skipped[why])))
+		notes = append(notes, fmt.Sprintf("Not replayed, and in no figure: %s (%d, %s).%s", why, len(skipped[why]), costOf(skipped[why]), scope))
 	}
 	count := func(conversations []*transcript.Conversation, is func(*transcript.Conversation) bool) (n int) {
 		for _, c := range conversations {
@@ -118,7 +123,7 @@ func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time
 	note(streamed, "conversation", "The logs of %s are Claude Code's stream-json output, which lacks the user's prompts and the final "+
 		"counts of output tokens, so the costs are too low. The logs in ~/.claude/projects have both.")
 	notes = append(notes, statedNotes(log, streamed > 0)...)
-	note(log.Damaged, "damaged line", "Passed over: %s.")
+	note(log.Damaged, "damaged line", "Passed over: %s."+scope)
 	if len(log.Unreadable) > 0 {
 		notes = append(notes, unreadableNote(log))
 	}

@@ -135,6 +135,29 @@ func TestOnlyMeaningfulHeadersAreKept(t *testing.T) {
 	}
 }
 
+func TestNotesOnASampleSayWhatTheyCount(t *testing.T) {
+	folder := t.TempDir()
+	w, err := recording.Open(filepath.Join(folder, "calls.jsonl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, failure := range map[string]string{"one": "", "two": "", "three": "the stream was cut"} {
+		request := wire.Request{Prompt: prompt.Prompt{API: prompt.Chat, Messages: []prompt.Message{prompt.NewMessage("user", text)}}, Model: "m"}
+		err = errors.Join(err, w.Write(recording.Call{Time: time.Now(), Path: "/chat/completions", Request: request, Error: failure}))
+	}
+	err = errors.Join(err, w.Close())
+	for limit, says := range map[int]bool{1: true, 2: false} {
+		d, opening := OpenLogs(t.Context(), []string{folder}, Options{Limit: limit})
+		if err := errors.Join(err, opening); err != nil {
+			t.Fatal(err)
+		}
+		if strings.HasSuffix(d.Notes[0], "for all the logs, and not only for the 1 conversation in this run.") != says {
+			t.Errorf("with -n %d the notes are %q", limit, d.Notes)
+		}
+		d.Close()
+	}
+}
+
 func TestARecordingIsALog(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "traffic")
 	w, err := recording.Open(path)

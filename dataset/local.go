@@ -166,6 +166,9 @@ func (f *localFile) example(record localRecord, isFirst bool, check *fileCheck) 
 	if err == nil && check != nil {
 		err = check.add(example, record.Position, v)
 	}
+	if err != nil && isFirst && mayBeColumns(record.Fields) {
+		err = fmt.Errorf("%w; %s", err, columnsHint)
+	}
 	if err != nil {
 		return example, record.Wrap(err)
 	}
@@ -179,14 +182,19 @@ func (f *localFile) example(record localRecord, isFirst bool, check *fileCheck) 
 
 // A fileCheck finds the errors that appear only when records are compared with each other.
 type fileCheck struct {
-	name   string                         // of the dataset, which untagged examples belong to
-	first  map[[2]string]records.Position // by dataset and id
-	unseen []string                       // the fields that the user named, until a record has them
+	name  string                         // of the dataset, which untagged examples belong to
+	first map[[2]string]records.Position // by dataset and id
+	// asked and blank have the position of each dataset's latest record with a question, and with a blank one.
+	asked, blank map[string]records.Position
+	unseen       []string // the fields that the user named, until a record has them
 }
 
 func newFileCheck(path string, l layout) *fileCheck {
 	name, _ := records.Split(path)
-	return &fileCheck{name, map[[2]string]records.Position{}, slices.Sorted(maps.Keys(l.renamed))}
+	return &fileCheck{
+		name: name, first: map[[2]string]records.Position{}, unseen: slices.Sorted(maps.Keys(l.renamed)),
+		asked: map[string]records.Position{}, blank: map[string]records.Position{},
+	}
 }
 
 func (c *fileCheck) add(example core.Example, at records.Position, v *values) error {
@@ -197,5 +205,20 @@ func (c *fileCheck) add(example core.Example, at records.Position, v *values) er
 			example.ID, first)
 	}
 	c.first[key] = at
+	return c.addQuestion(key[0], example, at, v)
+}
+
+// addQuestion refuses a blank question in a dataset whose other records have one. Only its context would be sent.
+func (c *fileCheck) addQuestion(dataset string, example core.Example, at records.Position, v *values) error {
+	if v.label("question") != "" {
+		c.asked[dataset] = at
+	} else if v.named["question"] != "" && len(example.Messages) == 0 && v.json["turns"] == nil && example.Tests == nil {
+		c.blank[dataset] = at
+	}
+	asked, someAsked := c.asked[dataset]
+	if blank, someBlank := c.blank[dataset]; someAsked && someBlank {
+		return fmt.Errorf("%q is blank at %s, but not at %s: fill it in, or remove that record. To send a context as the whole "+
+			"prompt, repeat it as the question", v.named["question"], blank, asked)
+	}
 	return nil
 }

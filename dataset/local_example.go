@@ -86,7 +86,7 @@ func (l layout) checkContext(record localRecord, v *values, needed, inQuestions 
 	case l.noContext:
 		v.failf("--field context= leaves only questions; %s", questionsHint)
 	case named && record.Cells:
-		v.failf("%q is empty: fill in merged cells, and put a question that has no context there", name)
+		v.failf("%q is empty: fill in merged cells, and write a question that has no context in both columns", name)
 	case named:
 		v.failf(`%q is null: write "" for a question that has no context`, name)
 	case v.json["question"] != nil && likely < 0 && !l.mayBeQuestions:

@@ -52,6 +52,14 @@ const maxNesting = 5
 
 // unnest yields the innermost records. Each also has the fields of the records around it, except their ids.
 func (l layout) unnest(outer localRecord, depth int, yield func(_ localRecord, depth int, _ error) bool) bool {
+	if rows := dataFrameRows(outer.Fields); depth == 0 && rows != nil {
+		for _, outer.Fields = range rows {
+			if !yield(outer, 1, nil) {
+				return false
+			}
+		}
+		return true
+	}
 	containers := l.containers(outer.Fields, depth)
 	if len(containers) == 0 {
 		return yield(outer, depth, nil)

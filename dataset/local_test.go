@@ -300,3 +300,21 @@ func BenchmarkLocalJSONL(b *testing.B) {
 		})
 	}
 }
+
+func TestABlankQuestionAmongOthersIsRefused(t *testing.T) {
+	const asked = `{"context":"c","question":"q"}`
+	for _, c := range []struct{ name, text, want string }{
+		{"a.csv", "context,question,answer\nc,q,a\nd,,b\n", `"question" is blank at line 3, but not at line 2`},
+		{"a.jsonl", `{"context":"d","Question":" "}` + "\n" + asked, "is blank at line 1, but not at line 2"},
+		{"a.jsonl", asked + "\n" + `{"context":"d","question":null}`, "is blank at line 2"},
+		{"a.csv", "context,question\nc,\nd,\n", ""},
+		{"a.csv", "context,question\nc,q\nd,d\n", ""},
+		{"a.csv", "dataset,context,question\nqa,c,q\nsummaries,d,\n", ""},
+		{"a.jsonl", asked + "\n" + `{"question":"","messages":[{"role":"user","content":"u"}]}`, ""},
+	} {
+		_, err := readTwice(t, writeLocal(t, c.name, c.text), Options{Limit: 1})
+		if (err != nil) != (c.want != "") || !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%q: %v", c.text, err)
+		}
+	}
+}

@@ -23,7 +23,7 @@ SystemFunction = Callable[[dict[str, Any]], Mapping[str, Any]]
 
 
 class Table(Protocol):
-    """A DataFrame of pandas or Polars, or a Hugging Face dataset."""
+    """A DataFrame of pandas or Polars, a pyarrow Table, or a Hugging Face dataset."""
 
     @property
     def shape(self) -> tuple[int, ...]: ...

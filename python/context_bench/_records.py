@@ -38,6 +38,10 @@ def _rows(dataset: Any) -> Iterable[Any]:
         dataset = dataset.with_format(None)
     elif hasattr(dataset, "iter_rows"):  # Polars
         dataset = dataset.iter_rows(named=True)
+    elif hasattr(dataset, "to_pylist"):  # pyarrow
+        dataset = dataset.to_pylist()
+    if not isinstance(dataset, Iterable) and not hasattr(dataset, "__getitem__"):
+        raise BadInputError(f"the dataset has the type {type(dataset).__name__}: give a table, a list of dicts or a path")
     rows: Iterable[Any] = dataset
     return rows
 

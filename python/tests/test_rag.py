@@ -111,6 +111,21 @@ def test_a_dataset_of_the_hub_is_read_without_its_format(retrieved):
         evaluate([], {"train": Dataset(), "test": Dataset()}, upstream="offline")
 
 
+def test_an_arrow_table_is_read_by_row(retrieved):
+    class Table:
+        def to_pylist(self):
+            return retrieved
+
+    assert scores(evaluate([], Table(), upstream="offline")) == {"baseline": 1}
+    with pytest.raises(BadInputError, match="has the type object: give a table"):
+        evaluate([], object(), upstream="offline")
+
+
+def test_a_dataframe_can_be_saved_with_to_json(retrieved, tmp_path):
+    pandas.DataFrame(retrieved).to_json(tmp_path / "frame.json")
+    assert scores(evaluate([], tmp_path / "frame.json", upstream="offline")) == {"baseline": 1}
+
+
 def test_a_notebook_shows_a_table_in_which_a_name_is_text(retrieved):
     name = "<img src=x onerror=alert(1)>|*a*&amp;\\"
     page = evaluate({name: lambda example: example}, retrieved, upstream="offline")._repr_html_()

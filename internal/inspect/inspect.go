@@ -109,6 +109,11 @@ func (c *Conversation) Inspect(row *core.Row, e *Example, run *Run) {
 	}
 }
 
+// Content returns a system's [core.Metadata.Content] so far, for a conversation that the run did not finish.
+func (c *Conversation) Content(system string) map[string]core.ContentTokens {
+	return c.systems[system].content.rounded()
+}
+
 // A thread is the latest request of one line of a conversation. An agent's subagents and side calls have their own.
 type thread struct {
 	sent, forwarded *history.Prompt

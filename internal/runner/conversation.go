@@ -114,18 +114,36 @@ func (r *runner) runConversation(ctx context.Context, c *conversation, first *st
 		}
 		first = r.start(ctx, c, 0)
 	}
+	collect := func(finished finishedExample) {
+		if r.collector.add(finished) {
+			r.stop(errSettled)
+		}
+	}
+	var previous finishedExample // held until the next step shows whether its rows are their systems' last
 	for i, step := 0, first; i < len(c.items); i++ {
 		if i > 0 {
 			step = r.start(ctx, c, i)
 		}
 		step.Wait()
 		finished := r.finish(ctx, c, step.exampleRun, i == len(c.items)-1)
-		if c.items[i] = nil; r.collector.add(finished) {
-			r.stop(errSettled)
+		if i > 0 {
+			c.endRows(previous.rows, finished.rows)
+			collect(previous)
 		}
+		c.items[i], previous = nil, finished
 	}
+	collect(previous)
 	c.excerpts.End()
 	for _, s := range c.sessions {
 		s.account.Release()
+	}
+}
+
+// endRows gives the conversation's content to the rows of those systems that the run stopped before the next step.
+func (c *conversation) endRows(rows, next []core.Row) {
+	for i := range rows {
+		if !slices.ContainsFunc(next, func(row core.Row) bool { return row.System == rows[i].System }) {
+			rows[i].Metadata.Content = c.inspector.Content(rows[i].System)
+		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	cb "contextbench"
 	"contextbench/internal/mockprovider"
 	"contextbench/metric"
+	"contextbench/prompt"
 	"contextbench/system"
 )
 
@@ -70,6 +71,33 @@ func TestConsultRefusesAContextThatHasLostItsRun(t *testing.T) {
 		t.Errorf("the error is %v", err)
 	}
 	want(t, "calls", len(m.Ledger()), 0)
+}
+
+func TestAConversationThatIsCutShortKeepsItsContent(t *testing.T) {
+	m := providers[0].open(t)
+	talk := cb.Example{Replay: true}
+	for range 5 {
+		talk.Messages = append(talk.Messages, prompt.NewMessage("user", strings.Repeat("Go on. ", 50)), prompt.NewReply("ok"))
+	}
+	model, run := m.system("baseline"), m.run(cb.NewDataset("talk", talk), "baseline")
+	run.Systems = append(run.Systems, system.Rewriter("doomed", func(_ context.Context, r cb.Request) (cb.Request, error) {
+		if len(m.Ledger()) >= 4 {
+			return r, cb.Fatal("no quota")
+		}
+		return r, nil
+	}, model))
+	result, err := cb.Evaluate(t.Context(), run)
+	if !errors.Is(err, cb.ErrFatal) || len(result.Spend) != 2 {
+		t.Fatalf("the error is %v, and the spend %v", err, result.Spend)
+	}
+	for name, spend := range result.Spend {
+		total := 0.0
+		for _, usd := range spend.ByContent {
+			total += usd
+		}
+		wantUSD(t, name, total, result.Summary[name]["cost_usd"])
+		want(t, name+" unlogged", spend.ByContent["unlogged"], 0)
+	}
 }
 
 // A simulatedUser has a model write each of its turns.

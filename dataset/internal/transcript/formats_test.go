@@ -208,6 +208,11 @@ func TestLiteLLMCallsThatShareAnIDCountTwice(t *testing.T) {
 	wantSteps(t, folder(t, "a.jsonl", text, "b.jsonl", text), "a > ", "", "b > ", "", "a > ")
 }
 
+func TestLiteLLMParametersThatAreNoObjectAreIgnored(t *testing.T) {
+	payload := `{"id":"1","call_type":"completion","model":"m","model_parameters":[],"messages":[{"role":"user","content":"a"}]}`
+	wantSteps(t, folder(t, "a.jsonl", payload), "a > ")
+}
+
 const atifBlocks = `{"schema_version":"ATIF-v1.2","session_id":"s","agent":{"name":"claude-code","model_name":"claude-sonnet-4-6"},"steps":[` +
 	`{"source":"user","message":"go"},` +
 	`{"source":"agent","message":"look","metrics":{"prompt_tokens":4,"completion_tokens":1,"extra":{"cache_creation_input_tokens":90}}},` +

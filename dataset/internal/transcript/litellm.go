@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"cmp"
+	"maps"
 	"strings"
 	"time"
 
@@ -105,9 +106,11 @@ func liteBody(o object) (prompt.API, object) {
 	logged, responses := stored.Map(), strings.Contains(o["call_type"].Str, "responses")
 	if !first(logged, "messages", "input").Exists() {
 		name := "messages"
-		if logged = unwrap(o["model_parameters"]).Map(); responses {
+		if responses {
 			name = "input"
 		}
+		logged = object{}
+		maps.Copy(logged, unwrap(o["model_parameters"]).Map()) // which is nil for a list
 		logged[name] = o["messages"]
 		if list := unwrap(o["messages"]); list.IsArray() {
 			logged[name] = list

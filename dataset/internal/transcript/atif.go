@@ -60,6 +60,9 @@ func (r *reader) addTrajectory(o object, parent string, alike map[string]int) er
 	}
 	threads, subagents := []*atifThread{main}, map[string]*atifThread{}
 	for _, s := range steps {
+		if source := s["source"].Str; !slices.Contains([]string{"system", "user", "agent"}, source) {
+			return fmt.Errorf("step %s has the source %.40q, where ATIF has system, user or agent", s["step_id"], source)
+		}
 		t := main
 		if id := s["extra"].Get("agent_id").Str; s["extra"].Get("is_sidechain").Bool() {
 			// Without an id, only its task shows that another subagent has begun.
@@ -70,17 +73,13 @@ func (r *reader) addTrajectory(o object, parent string, alike map[string]int) er
 				threads, subagents[id] = append(threads, t), t
 			}
 		}
-		if err := t.read(s); err != nil {
-			return err
-		}
+		t.read(s)
 		for _, ref := range s["observation"].Get("results.#.subagent_trajectory_ref|@flatten").Array() {
 			r.started(first(ref.Map(), "trajectory_id", "session_id").Str, timeOf(s["timestamp"]))
 		}
 	}
 	for _, t := range threads {
-		if err := t.flush(); err != nil {
-			return err
-		}
+		t.flush()
 	}
 	for _, inner := range o["subagent_trajectories"].Array() {
 		if err := r.addTrajectory(inner.Map(), main.identity, alike); err != nil {
@@ -90,19 +89,14 @@ func (r *reader) addTrajectory(o object, parent string, alike map[string]int) er
 	return nil
 }
 
-func (t *atifThread) read(s object) error {
+func (t *atifThread) read(s object) {
 	source, text, at := s["source"].Str, atifText(s["message"]), timeOf(s["timestamp"])
-	if !slices.Contains([]string{"system", "user", "agent"}, source) {
-		return fmt.Errorf("step %s has the source %.40q, where ATIF has system, user or agent", s["step_id"], source)
-	}
 	usage := atifUsage(s["metrics"])
 	if t.apart {
 		usage.PromptTokens += usage.CacheWriteTokens
 	}
 	if source != "agent" || !t.continues(usage) {
-		if err := t.flush(); err != nil {
-			return err
-		}
+		t.flush()
 	}
 	management := s["extra"].Get("context_management")
 	if management.Get("boundary").Str == "replace" {
@@ -116,7 +110,7 @@ func (t *atifThread) read(s object) error {
 			t.next.last = t.next.last.add(userSays(text), turn{results: others})
 		}
 		t.next.time = at
-		return nil
+		return
 	}
 	if t.call == nil {
 		t.call, t.merged = new(t.next), 1
@@ -143,7 +137,6 @@ func (t *atifThread) read(s object) error {
 	}
 	results, others := atifResults(calls, s)
 	answer.calls, answer.results, t.others = append(answer.calls, calls...), append(answer.results, results...), append(t.others, others...)
-	return nil
 }
 
 // continues reports whether a step is one more block of the latest reply. It then repeats that reply's usage, or has none.
@@ -156,10 +149,10 @@ func (t *atifThread) continues(usage core.Usage) bool {
 }
 
 // flush makes a step of the latest call.
-func (t *atifThread) flush() error {
+func (t *atifThread) flush() {
 	call := t.call
 	if call == nil {
-		return nil
+		return
 	}
 	// When its tools ended is not logged, so the next reply's time is the nearest.
 	t.next.last, t.next.time = call.last.add(call.answer, turn{results: t.others}), time.Time{}
@@ -168,10 +161,9 @@ func (t *atifThread) flush() error {
 		t.leaveOut("steps that stand for several calls, and are replayed as one", *call)
 		call.usage, call.receipt.USD = nil, nil
 	}
-	if t.merged <= 0 {
-		return nil
+	if t.merged > 0 {
+		t.add(*call)
 	}
-	return t.add(*call)
 }
 
 func atifUsage(metrics gjson.Result) core.Usage {

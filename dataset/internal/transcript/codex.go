@@ -63,11 +63,7 @@ func isCodex(o object) bool {
 
 func (r *reader) readCodex(f File) error {
 	s := &rollout{reader: r, origin: core.Origin{Agent: codexFormat}, file: rolloutID(f.Path), path: f.Path, fronted: map[history]history{}}
-	err := r.each(f, func(line record) error {
-		s.read(line.object)
-		s.saveBase(line.object["ordinal"])
-		return nil
-	})
+	err := r.eachObject(f, s.read)
 	s.flush()
 	s.dropUsage(replyless)
 	return err
@@ -98,6 +94,7 @@ func (s *rollout) read(line object) {
 	case !payload.Exists() && (typ == "message" || typ == "reasoning" || line["call_id"].Exists()):
 		s.addItem(encode(line), at)
 	}
+	s.saveBase(line["ordinal"])
 }
 
 // describe reads a session's header. Any later header is that of an ancestor, or comes again after a resume.

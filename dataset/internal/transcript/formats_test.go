@@ -234,6 +234,14 @@ func TestATIFJoinsTheBlocksOfAReplyAndPartsSubagents(t *testing.T) {
 	}
 }
 
+func TestACallThatItsProtocolCannotExpressIsSkipped(t *testing.T) {
+	log := folder(t, "t.json", `{"schema_version":"ATIF-v1.7","agent":{"tool_definitions":[{"type":"custom","custom":{"name":"f"}}]},"steps":[`+
+		`{"source":"user","message":"go"},{"source":"agent","model_name":"claude-sonnet-4-6","message":"one"},`+
+		`{"source":"user","message":"on"},{"source":"agent","model_name":"gpt-5.4","message":"two"}]}`)
+	wantSteps(t, log, "go | one | on > two")
+	wantSkipped(t, log, inexpressible)
+}
+
 func TestLiteLLM(t *testing.T) {
 	payload := func(id, text, more string) string {
 		return `{"id":"` + id + `","call_type":"acompletion","model":"openai/gpt-5.4","startTime":1772366400.5,"response_cost":0.25,` + more +

@@ -47,13 +47,10 @@ func (r *reader) readGemini(f File) error {
 	if found := geminiPath.FindStringSubmatch(filepath.ToSlash(f.Path)); found != nil {
 		s.origin.Project, s.origin.Parent = found[1], found[2]
 	}
-	err := r.each(f, func(line record) error {
-		s.read(line.object)
-		return nil
-	})
+	err := r.eachObject(f, s.read)
 	for _, call := range s.calls {
 		s.compaction = call.compaction
-		err = cmp.Or(err, s.add(call.agentCall))
+		s.add(call.agentCall)
 	}
 	return err
 }

@@ -28,16 +28,10 @@ type liteKey struct {
 	prompt, completion int64
 }
 
-func (r *reader) readLiteLLM(f File) error {
-	return r.each(f, func(line record) error {
-		if isLiteLLM(line.object) {
-			r.addLiteLLM(line.object)
-		}
-		return nil
-	})
-}
-
 func (r *reader) addLiteLLM(o object) {
+	if !isLiteLLM(o) {
+		return
+	}
 	at, reply := timeOf(o["startTime"]), liteReply(o)
 	key := liteKey{strings.Clone(first(o, "id", "request_id").Str), at.Unix(), o["prompt_tokens"].Int(), o["completion_tokens"].Int()}
 	api, body := liteBody(o)

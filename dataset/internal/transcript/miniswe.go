@@ -17,12 +17,8 @@ func isMini(o object) bool {
 	return o["messages"].IsArray() && (strings.HasPrefix(o["trajectory_format"].Str, miniFormat) || o["info"].Get("mini_version").Exists())
 }
 
-func (r *reader) readMini(f File) error {
-	return r.each(f, func(trajectory record) error { return r.addMini(trajectory.object) })
-}
-
 // addMini reads messages in the form of chat completions or of Responses, which hold the provider's whole responses.
-func (r *reader) addMini(o object) error {
+func (r *reader) addMini(o object) {
 	messages, info := o["messages"].Array(), o["info"]
 	s := session{reader: r, origin: core.Origin{Agent: miniFormat, Project: projectOf(info.Get("config.environment.cwd").Str)}}
 	next := agentCall{model: info.Get("config.model.model_name").Str}
@@ -45,9 +41,7 @@ func (r *reader) addMini(o object) error {
 			call.model, call.time, call.responses = cmp.Or(reply.Receipt.Model, next.model), cmp.Or(next.time, at), response.Get("output").IsArray()
 			call.usage, call.receipt, call.estimate = reply.Usage, reply.Receipt, m["extra"].Get("cost").Num
 			calls++
-			if err := s.add(call); err != nil {
-				return err
-			}
+			s.add(call)
 		}
 		switch next.time = at; {
 		case m["role"].Str == "system" && next.last == nil:
@@ -61,7 +55,6 @@ func (r *reader) addMini(o object) error {
 		r.skip(replyless, core.Reply{}, next.time)
 	}
 	r.run = nil
-	return nil
 }
 
 func miniTurn(id string, m object) turn {

@@ -19,18 +19,13 @@ func isOpencode(o object) bool {
 		(strings.HasPrefix(o["info"].Get("id").Str, "ses_") || o["messages"].Get("0.info.role").Exists())
 }
 
-func (r *reader) readOpencode(f File) error {
-	return r.each(f, func(export record) error {
-		info := export.object["info"]
-		s := r.newOpencode(info.Get("id").Str, info.Get("parentID").Str, info.Get("directory").Str)
-		for _, m := range export.object["messages"].Array() {
-			o := m.Map()
-			if err := s.message(o["info"].Get("id").Str, o["info"], o["parts"].Array()); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+func (r *reader) addOpencode(export object) {
+	info := export["info"]
+	s := r.newOpencode(info.Get("id").Str, info.Get("parentID").Str, info.Get("directory").Str)
+	for _, m := range export["messages"].Array() {
+		o := m.Map()
+		s.message(o["info"].Get("id").Str, o["info"], o["parts"].Array())
+	}
 }
 
 type opencodeSession struct {
@@ -52,7 +47,7 @@ func (r *reader) newOpencode(id, parent, folder string) *opencodeSession {
 	return &opencodeSession{session: session{reader: r, identity: id, origin: core.Origin{Agent: opencodeFormat, Project: projectOf(folder), Parent: parent}}}
 }
 
-func (s *opencodeSession) message(id string, info gjson.Result, parts []gjson.Result) error {
+func (s *opencodeSession) message(id string, info gjson.Result, parts []gjson.Result) {
 	o := info.Map()
 	t := turn{id: id, role: o["role"].Str}
 	call := agentCall{model: o["modelID"].Str, responses: o["providerID"].Str == "openai", time: timeOf(o["time"].Get("created"))}
@@ -70,17 +65,15 @@ func (s *opencodeSession) message(id string, info gjson.Result, parts []gjson.Re
 		case "tool":
 			s.tool(&t, id+strconv.Itoa(i), p)
 		case "step-finish":
-			if err := s.reply(call, t, o, part); err != nil {
-				return err
-			}
+			s.reply(call, t, o, part)
 			t, steps = turn{id: id + "/" + strconv.Itoa(i), role: t.role}, steps+1
 		}
 	}
 	if t.role == "assistant" && steps == 0 {
-		return s.reply(call, t, o, info)
+		s.reply(call, t, o, info)
+	} else {
+		s.last = s.last.add(t)
 	}
-	s.last = s.last.add(t)
-	return nil
 }
 
 func (s *opencodeSession) tool(t *turn, fallback string, part object) {
@@ -99,7 +92,7 @@ func (s *opencodeSession) tool(t *turn, fallback string, part object) {
 }
 
 // reply adds a turn of the model, and the call that made it. Billed holds the call's tokens.
-func (s *opencodeSession) reply(call agentCall, t turn, info object, billed gjson.Result) error {
+func (s *opencodeSession) reply(call agentCall, t turn, info object, billed gjson.Result) {
 	s.clear(call.time)
 	tokens := billed.Get("tokens")
 	read, written := count(tokens, "cache.read"), count(tokens, "cache.write")
@@ -116,17 +109,17 @@ func (s *opencodeSession) reply(call agentCall, t turn, info object, billed gjso
 		if s.leaveOut(failed, call); info["error"].Get("name").Str == "MessageAbortedError" {
 			s.last = s.last.add(t)
 		}
-		return nil
 	case info["summary"].Type == gjson.True && !broken:
 		earlier, _ := s.last.cut(s.asked)
 		_, kept := earlier.cut(s.keepFrom)
 		s.last, s.keepFrom, s.asked = (*turn)(nil).add(userSays(askForSummary), t).add(kept...), "", ""
-		return s.compacted(call)
+		s.compacted(call)
+	default:
+		s.last = s.last.add(t)
+		if usage.Known() || billed.Get("type").Str == "step-finish" { // or else the user ran the tool, or the call is still under way
+			s.add(call)
+		}
 	}
-	if s.last = s.last.add(t); !usage.Known() && billed.Get("type").Str != "step-finish" {
-		return nil // the user ran the tool, or the call is still under way
-	}
-	return s.add(call)
 }
 
 // clear removes the old results that opencode had cleared by the time of a call.

@@ -41,11 +41,12 @@ func (r *reader) readOpencodeDatabase(f File) error {
 		if s == nil || s.identity != id {
 			s = r.newOpencode(id, parent, folder)
 		}
-		if !gjson.Valid(info) || !gjson.Valid(parts) {
+		if gjson.Valid(info) && gjson.Valid(parts) {
+			s.message(message, gjson.Parse(info), gjson.Parse(parts).Array())
+		} else {
 			r.Damaged++
-			return nil
 		}
-		return s.message(message, gjson.Parse(info), gjson.Parse(parts).Array())
+		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.Path, err)

@@ -30,29 +30,27 @@ func (r *reader) readPi(f File) error {
 	s := &session{reader: r, identity: f.Path, origin: core.Origin{Agent: piFormat}}
 	var state piState
 	states, n := map[string]piState{}, -1
-	return r.each(f, func(line record) (err error) {
-		e := line.object
+	return r.eachObject(f, func(e object) {
 		if n++; e["type"].Str == "session" {
 			s.identity, s.origin.Project, state, n = e["id"].Str, projectOf(e["cwd"].Str), piState{}, 0
-			return nil
+			return
 		}
 		if parent, ok := states[e["parentId"].Str]; ok || e["parentId"].Raw == "null" { // otherwise the line above stands in
 			state = parent
 		}
 		id := cmp.Or(e["id"].Str, strconv.Itoa(n)) // the first version goes by line numbers
-		err = state.read(s, id, e)
+		state.read(s, id, e)
 		states[id] = state
-		return err
 	})
 }
 
 // read applies an entry. Each adds a turn, if only an empty one, since a compaction may keep the history from any entry.
-func (p *piState) read(s *session, id string, e object) (err error) {
+func (p *piState) read(s *session, id string, e object) {
 	t := turn{role: "user"}
 	call := agentCall{last: p.last, system: p.system, tools: p.tools, responses: p.responses, time: timeOf(e["timestamp"])}
 	switch e["type"].Str {
 	case "message":
-		t, err = p.message(s, id, e["message"], call)
+		t = p.message(s, id, e["message"], call)
 	case "custom_message":
 		t.content = piContent(e["content"])
 	case "usage":
@@ -63,7 +61,7 @@ func (p *piState) read(s *session, id string, e object) (err error) {
 		}
 	case "compaction":
 		call.answer.text, s.size = e["summary"].Str, cmp.Or(int(e["tokensBefore"].Int()), s.size)
-		err = s.compacted(piBilled(call, cmp.Or(e["model"].Str, p.model), e["usage"]))
+		s.compacted(piBilled(call, cmp.Or(e["model"].Str, p.model), e["usage"]))
 		_, kept := p.last.cut(first(e, "firstKeptEntryId", "firstKeptEntryIndex").String())
 		p.last = (*turn)(nil).add(userSays(call.answer.text)).add(kept...)
 	case "context_edit":
@@ -81,23 +79,22 @@ func (p *piState) read(s *session, id string, e object) (err error) {
 	}
 	t.id = id
 	p.last = p.last.add(t)
-	return err
 }
 
 const sideCalls = "calls that an agent made beside its conversation, and whose prompt the log lacks"
 
-func (p *piState) message(s *session, id string, m gjson.Result, call agentCall) (turn, error) {
+func (p *piState) message(s *session, id string, m gjson.Result, call agentCall) turn {
 	o := m.Map()
 	t := turn{role: "user", content: piContent(o["content"])}
 	switch o["role"].Str {
 	case "system":
 		p.piSetup = p.with(o)
-		return turn{}, nil
+		return turn{}
 	case "toolResult":
 		if o["usage"].IsObject() {
 			s.leaveOut(sideCalls, piBilled(call, "", o["usage"]))
 		}
-		return turn{results: []toolResult{{piID(o["toolCallId"]), t.content}}}, nil
+		return turn{results: []toolResult{{piID(o["toolCallId"]), t.content}}}
 	case "bashExecution":
 		if !o["excludeFromContext"].Bool() {
 			t.text = "$ " + o["command"].Str + "\n" + o["output"].Str
@@ -110,12 +107,12 @@ func (p *piState) message(s *session, id string, m gjson.Result, call agentCall)
 		if stop := o["stopReason"].Str; stop == "error" || stop == "aborted" { // pi does not send such a reply again
 			if t = (turn{}); !call.usage.Known() {
 				s.leaveOut(failed, call)
-				return t, nil
+				return t
 			}
 		}
-		return t, s.add(call)
+		s.add(call)
 	}
-	return t, nil
+	return t
 }
 
 func piBilled(call agentCall, model string, usage gjson.Result) agentCall {

@@ -106,7 +106,7 @@ func (c agentCall) reply() core.Reply {
 
 // add makes a step of a call, unless another log has had it, as the parent of a fork does. A Claude is asked on Messages,
 // where it has a cache.
-func (s *session) add(call agentCall) error {
+func (s *session) add(call agentCall) {
 	reply := call.reply()
 	envelope := core.Envelope{API: prompt.Chat, Model: reply.Receipt.Model}
 	if strings.Contains(call.model, "claude") {
@@ -114,26 +114,22 @@ func (s *session) add(call agentCall) error {
 	} else if call.responses {
 		envelope.API, envelope.Params = prompt.Responses, json.RawMessage(`{"store":false}`)
 	}
-	h, err := s.build(call.last, frame{envelope.API, call.system})
-	if err != nil {
-		return err
-	}
-	tools, err := prompt.Prompt{Tools: json.RawMessage(call.tools)}.In(envelope.API)
-	if err != nil {
-		return err
+	h, historyErr := s.build(call.last, frame{envelope.API, call.system})
+	tools, toolsErr := prompt.Prompt{Tools: json.RawMessage(call.tools)}.In(envelope.API)
+	if historyErr != nil || toolsErr != nil {
+		s.leaveOut(inexpressible, call)
+		return
 	}
 	made := step{history: h, tools: s.keep(string(tools.Tools)), envelope: s.keepJSON(envelope), reply: s.keepJSON(reply), time: call.time}
 	s.size = cmp.Or(reply.Usage, new(core.Usage)).PromptTokens
-	compaction := s.compaction
-	s.compaction = nil
-	if !s.isNew(made.history, made.reply, call.time) {
-		return nil
+	made.compaction, s.compaction = s.compaction, nil
+	if s.isNew(made.history, made.reply, call.time) {
+		c := s.conversationOf(s.identity, envelope.API, s.origin)
+		c.steps, c.Toolless = append(c.steps, made), c.Toolless || call.tools == "" && len(reply.ToolCalls) > 0
 	}
-	made.compaction = compaction
-	c := s.conversationOf(s.identity, envelope.API, s.origin)
-	c.steps, c.Toolless = append(c.steps, made), c.Toolless || call.tools == "" && len(reply.ToolCalls) > 0
-	return nil
 }
+
+const inexpressible = "calls with a tool or message that their model's protocol has no place for"
 
 // leaveOut counts a call that cannot be replayed, unless another log has had it.
 func (s *session) leaveOut(why string, call agentCall) {
@@ -160,14 +156,13 @@ func (s *session) isNew(h history, reply piece, at time.Time) bool {
 }
 
 // compacted notes that the agent replaced its history with call's answer. If the log has the call's usage, it is a step.
-func (s *session) compacted(call agentCall) (err error) {
+func (s *session) compacted(call agentCall) {
 	made := compactionOf(call.model, s.size, call.answer.text)
 	if made.IsStep = call.usage.Known(); made.IsStep {
 		call.last = call.last.add(userSays(askForSummary))
-		err = s.add(call)
+		s.add(call)
 	}
 	s.compaction = made
-	return err
 }
 
 // askForSummary stands for the agent's own words, which no log has.

@@ -58,6 +58,7 @@ type thread struct {
 	streamed                bool // from the output of stream-json
 
 	last   *claudeLine // that has been read
+	saying int         // the place, from 1, of the user's unfinished turn in [claudeRequests.said]
 	joined *thread
 	calls  []*claudeCall
 }
@@ -180,9 +181,11 @@ func (p *claudeParser) add(e *claudeEntry) {
 	}
 	switch message := view(e.Message); {
 	case kind == "user":
-		p.addSaid(line, message.Get("content"), e)
+		if p.addSaid(line, message.Get("content")) {
+			p.noteSaid(t, line.said)
+		}
 	case kind == "attachment" && view(e.Attachment).Get("type").Str == "queued_command": // typed while the agent worked
-		p.addSaid(line, view(e.Attachment).Get("prompt"), nil)
+		p.addSaid(line, view(e.Attachment).Get("prompt"))
 	case kind == "assistant" && message.IsObject():
 		p.addBlocks(t, line, message, e)
 	case boundary:
@@ -211,8 +214,8 @@ func (p *claudeParser) thread(e *claudeEntry) *thread {
 	return p.threads[key]
 }
 
-// addSaid keeps what the user or a tool said. e is nil if it is no message of its own.
-func (p *claudeParser) addSaid(line *claudeLine, content gjson.Result, e *claudeEntry) {
+// addSaid keeps what the user or a tool said, and reports whether that was well-formed.
+func (p *claudeParser) addSaid(line *claudeLine, content gjson.Result) bool {
 	blocks := []string{""} // a turn can be empty
 	if content.Type == gjson.String {
 		blocks[0] = content.Raw
@@ -220,7 +223,7 @@ func (p *claudeParser) addSaid(line *claudeLine, content gjson.Result, e *claude
 		for _, block := range content.Array() {
 			if !block.IsObject() || !content.IsArray() {
 				p.damaged++
-				return
+				return false
 			}
 			if blocks = append(blocks, block.Raw); block.Get("type").Str == "tool_result" {
 				id := xxh3.HashString(block.Get("tool_use_id").Str)
@@ -232,9 +235,7 @@ func (p *claudeParser) addSaid(line *claudeLine, content gjson.Result, e *claude
 	if n := len(p.compactions); n > 0 && p.compactions[n-1].line == line.parent {
 		p.compactions[n-1].summary = line.said
 	}
-	if e != nil {
-		p.noteSaid(p.thread(e), line.said)
-	}
+	return true
 }
 
 func (p *claudeParser) finish() {

@@ -2,11 +2,12 @@ package transcript
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
+
+	"contextbench/internal/lists"
 )
 
 // Claude Code logs each block of a reply on a line of its own. This file gathers those lines into calls.
@@ -66,11 +67,7 @@ func (p *claudeParser) addBlocks(t *thread, line *claudeLine, message gjson.Resu
 	if line.call, reply.tools = reply.claudeCall, append(reply.tools, tools...); hasUsage {
 		reply.latest = latest
 	}
-	for _, block := range blocks {
-		if !slices.Contains(reply.blocks, block) {
-			reply.blocks = append(reply.blocks, block)
-		}
-	}
+	reply.blocks = lists.Union(reply.blocks, blocks)
 }
 
 // keepBlocks returns the blocks of a reply that can be sent back, and the ids of the tool calls among them.

@@ -1,7 +1,6 @@
 package transcript
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -9,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 	"github.com/zeebo/xxh3"
@@ -27,10 +27,9 @@ type claudeRequests struct {
 	fronts   map[[2]uint64]front       // by the shape and the marks in it
 	messages map[uint64]piece          // by their hash; 0 until one that a request names is found
 
-	// replied and said are the turns that such a message may be. saying has the user's latest turn in each thread.
+	// replied and said are the turns that such a message may be.
 	replied []*claudeCall
 	said    [][]piece
-	saying  map[*thread]int
 }
 
 // A front is a system prompt, as a message, and tools. Both have their cache marks.
@@ -152,20 +151,17 @@ func (p *claudeParser) front(shape uint64, controls []gjson.Result) front {
 
 // noteSaid adds a line to the user's turn in a thread.
 func (p *claudeParser) noteSaid(t *thread, said piece) {
-	if p.saying == nil {
-		p.saying = map[*thread]int{}
-	}
-	if p.saying[t] == 0 {
+	if t.saying == 0 {
 		p.said = append(p.said, nil)
-		p.saying[t] = len(p.said)
+		t.saying = len(p.said)
 	}
-	p.said[p.saying[t]-1] = append(p.said[p.saying[t]-1], said)
+	p.said[t.saying-1] = append(p.said[t.saying-1], said)
 }
 
 // noteReply ends the user's turn in a thread.
 func (p *claudeParser) noteReply(t *thread, call *claudeCall) {
 	p.replied = append(p.replied, call)
-	delete(p.saying, t)
+	t.saying = 0
 }
 
 // resolveRequests finds the messages that were not written out among the turns of the file.
@@ -181,7 +177,11 @@ func (p *claudeParser) resolveRequests() {
 			blocks[i] = asBlock(blocks[i])
 		}
 		message := `{"content":[` + strings.Join(blocks, ",") + `],"role":"` + role + `"}`
-		sum := sha256.Sum256(appendSorted(make([]byte, 0, len(message)), gjson.Parse(message), 0))
+		sorted, err := jsontext.AppendFormat(nil, []byte(message), hashedForm...)
+		if err != nil {
+			return false
+		}
+		sum := sha256.Sum256(sorted)
 		hash := xxh3.HashString(hex.EncodeToString(sum[:]))
 		found, wanted := p.messages[hash]
 		if wanted && found == 0 {
@@ -220,29 +220,9 @@ func asBlock(raw string) string {
 	return raw
 }
 
-// appendSorted appends JSON as Claude Code hashes it: with no spaces, and with the members of objects in order.
-func appendSorted(out []byte, v gjson.Result, depth int) []byte {
-	const deepest = 64 // each level is read again
-	if v.Type != gjson.JSON || depth > deepest {
-		return append(out, v.Raw...)
-	}
-	var members [][2]gjson.Result
-	v.ForEach(func(name, member gjson.Result) bool {
-		members = append(members, [2]gjson.Result{name, member})
-		return true
-	})
-	slices.SortStableFunc(members, func(a, b [2]gjson.Result) int { return cmp.Compare(a[0].Str, b[0].Str) })
-	out = append(out, v.Raw[0])
-	for i, member := range members {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		if v.IsObject() {
-			out = append(append(out, member[0].Raw...), ':')
-		}
-		out = appendSorted(out, member[1], depth+1)
-	}
-	return append(out, v.Raw[0]+2) // the closing bracket
+// hashedForm is JSON as Claude Code hashes it: with no spaces, and with the members of objects in order.
+var hashedForm = []jsontext.Options{
+	jsontext.ReorderRawObjects(true), jsontext.PreserveRawStrings(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
 }
 
 // buildRequest works out the history of q, as far as its messages are known.

@@ -26,6 +26,9 @@ type Logged struct {
 	Scale float64 `json:"scale,omitempty"`
 	// Warm is the tokens at the front that calls outside this conversation had left in the provider's cache.
 	Warm int `json:"warm,omitempty"`
+	// Other is the latest call of another conversation that may have left the front of this prompt in the cache. Unlike Warm,
+	// that helps only a system whose cache lasts long enough.
+	Other OtherCall `json:"other,omitzero"`
 	// Lost is the share by which the logged read fell short of what the provider's rules give. It holds for any system.
 	Lost float64 `json:"lost,omitempty"`
 	// KeptSince is set if the cache outlived its stated lifetime. It is the time of the call whose prompt was still there.
@@ -43,6 +46,20 @@ type Logged struct {
 	Rebuilt bool `json:"rebuilt,omitempty"`
 	// Compaction is set on the first step after the agent replaced its history with a summary.
 	Compaction *Compaction `json:"compaction,omitempty"`
+}
+
+// An OtherCall is an earlier call, in another conversation, to the same model with the same tools.
+type OtherCall struct {
+	Time time.Time `json:"time"`
+	// SameInstructions is set if the log shows that both calls have the same system prompt.
+	SameInstructions bool `json:"same_instructions,omitempty"`
+	// Shared is the tokens at the front that the two prompts have in common.
+	Shared int `json:"shared,omitempty"`
+}
+
+// Within reports whether the call was at most lifetime before a time.
+func (o OtherCall) Within(lifetime time.Duration, of time.Time) bool {
+	return !o.Time.IsZero() && of.Sub(o.Time) <= lifetime
 }
 
 // An Origin says where a logged conversation came from.

@@ -12,8 +12,8 @@ import (
 // A Conversation bills one system's way through one logged conversation.
 //
 // It has a cache of its own, so conversations can be replayed in any order and on any number of cores. What other
-// conversations had cached comes from the log, as [core.Logged.Warm]. The log cannot speak for a prompt that the system
-// has changed, so first steps also pass through Shared.
+// conversations had cached comes from the log, as [core.Logged.Warm] and [core.Logged.Other]. The log cannot speak for a
+// prompt that the system has changed, so first steps also pass through Shared.
 type Conversation struct {
 	// Shared is the cache of the first steps of all the system's conversations.
 	Shared *promptcache.Cache
@@ -28,7 +28,7 @@ type Conversation struct {
 // Step returns the input usage of a step at which the system was sent logged, and forwarded p.
 func (c *Conversation) Step(model string, p, logged *history.Prompt, log *core.Logged) core.Usage {
 	call := Call(model, p, log)
-	call.Warm = c.warm(p, logged, log)
+	call.Warm = c.warm(call.Warm, p, logged, log)
 	split := c.own.Use(call)
 	if c.last == nil {
 		if call.Lost = 0; log.Warm > 0 {
@@ -43,23 +43,23 @@ func (c *Conversation) Step(model string, p, logged *history.Prompt, log *core.L
 	return u
 }
 
-// warm returns how much of p other conversations had left in the cache.
-func (c *Conversation) warm(p, logged *history.Prompt, log *core.Logged) int {
-	if log.Warm == 0 {
+// warm returns how much of p other conversations had left in the cache, given the tokens for the logged prompt.
+func (c *Conversation) warm(tokens int, p, logged *history.Prompt, log *core.Logged) int {
+	if tokens == 0 {
 		return 0
 	}
 	sameFront := func(other *history.Prompt) bool {
 		return p.SchemaSum == other.SchemaSum && p.Last.Instructions().Key == other.Last.Instructions().Key
 	}
 	if steady := c.last != nil && sameFront(c.last) || c.last == nil && log.Rebuilt && sameFront(logged); !steady {
-		return min(log.Warm, unchangedSize(log, p, logged))
+		return min(tokens, unchangedSize(log, p, logged))
 	}
 	// The system treats the instructions alike each time, so it would have had the same share of its own prompt warm.
 	front, loggedFront := SizeTo(log, p, p.Last.Instructions()), SizeTo(log, logged, logged.Last.Instructions())
-	if log.Warm <= loggedFront {
-		return log.Warm * front / loggedFront
+	if tokens <= loggedFront {
+		return tokens * front / loggedFront
 	}
-	return front + (log.Warm-loggedFront)*(Size(log, p)-front)/max(Size(log, logged)-loggedFront, 1)
+	return front + (tokens-loggedFront)*(Size(log, p)-front)/max(Size(log, logged)-loggedFront, 1)
 }
 
 // unchangedSize is the size of the start that p shares with the logged prompt.

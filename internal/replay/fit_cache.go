@@ -2,6 +2,7 @@ package replay
 
 import (
 	"slices"
+	"time"
 
 	"contextbench/internal/promptcache"
 )
@@ -16,10 +17,11 @@ func fitCache(samples []*sample) {
 	var cache promptcache.Cache
 	wrote, shouldWrite := map[string]bool{}, map[string]bool{}
 	var outlasting []int // for each time that the conversation's entries expired, how much of the instructions was still cached
+	var shared []int     // how much of them it was seen to share with other conversations of the log
 	for _, s := range samples {
-		read, front := s.usage.CacheReadTokens, SizeTo(s.Logged, s.prompt, s.prompt.Last.Instructions())
+		read, front := s.usage.CacheReadTokens, s.front()
 		if p := s.parent; p != nil && !p.Time.IsZero() && 2*read > front+p.usage.PromptTokens &&
-			s.Time.Sub(p.Time) > promptcache.For(p.model, p.prompt).LifetimeOf(p.prompt) {
+			s.Time.Sub(p.Time) > p.lifetime() {
 			s.KeptSince = p.Time
 		}
 		call := Call(s.model, s.prompt, s.Logged)
@@ -30,10 +32,15 @@ func fitCache(samples []*sample) {
 		if read <= 2*rules.Read && rules.Read > 0 {
 			s.Lost = 1 - float64(read)/float64(rules.Read)
 		}
-		if rules.Read == 0 && s.parent != nil && s.parent.model == s.model && s.parent.usage.CacheWriteTokens > 0 {
+		byOther := rules.Read == 0 && s.followsOther() && read <= front+front/10 // the size of the instructions is an estimate
+		if byOther {
+			shared = append(shared, read)
+		} else if rules.Read == 0 && s.parent != nil && s.parent.model == s.model && s.parent.usage.CacheWriteTokens > 0 {
 			outlasting = append(outlasting, min(read, front))
 		}
-		if read > 2*rules.Read {
+		if byOther {
+			s.Other.Shared = read
+		} else if read > 2*rules.Read {
 			s.Warm = read
 		} else if read < rules.Read {
 			s.Warm = min(read, front) // other conversations keep the instructions cached
@@ -46,9 +53,42 @@ func fitCache(samples []*sample) {
 	}
 	for _, s := range samples {
 		s.Unwritten = shouldWrite[s.model] && !wrote[s.model]
+		if s.Other.Shared == 0 {
+			s.Other.Shared = s.sharedFront(shared)
+		}
 		if outlasting != nil && s.parent != nil && s.Warm == 0 && s.Time.Sub(s.parent.Time) > promptcache.ShortLifetime {
 			// What others kept cached through every longer pause, they would keep through this one under a shorter lifetime.
 			s.Warm = min(slices.Min(outlasting), s.usage.CacheReadTokens)
 		}
 	}
+}
+
+// front is the size of the tool schemas and the instructions.
+func (s *sample) front() int { return SizeTo(s.Logged, s.prompt, s.prompt.Last.Instructions()) }
+
+func (s *sample) lifetime() time.Duration {
+	return promptcache.For(s.model, s.prompt).LifetimeOf(s.prompt)
+}
+
+// followsOther reports whether what another conversation wrote would still have been in the cache.
+func (s *sample) followsOther() bool { return s.Other.Within(s.lifetime(), s.Time) }
+
+// sharedFront returns the tokens that a step shares with the other conversation, given what its own conversation was seen
+// to share at other steps. It is never more than the log shows to have been cached.
+func (s *sample) sharedFront(seen []int) (tokens int) {
+	switch {
+	case s.Other.Time.IsZero():
+	case seen != nil:
+		tokens = min(slices.Min(seen), s.front())
+	case s.Other.SameInstructions:
+		for _, mark := range s.prompt.Marks {
+			if mark.Node.Opening {
+				tokens = SizeTo(s.Logged, s.prompt, mark.Node)
+			}
+		}
+	}
+	if s.followsOther() {
+		tokens = min(tokens, s.usage.CacheReadTokens)
+	}
+	return tokens
 }

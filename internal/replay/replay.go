@@ -60,6 +60,9 @@ func Call(model string, p *history.Prompt, log *core.Logged) promptcache.Call {
 	if log != nil {
 		call.Time, call.Hidden = log.Time, log.Hidden
 		call.Evidence = promptcache.Evidence{Warm: log.Warm, Lost: log.Lost, KeptSince: log.KeptSince}
+		if log.Other.Within(call.Rules.LifetimeOf(p), log.Time) {
+			call.Warm = max(call.Warm, log.Other.Shared)
+		}
 	}
 	if log != nil && log.Scale != 0 { // its usage shows how reads were rounded, and what an image did
 		call.Rules.Granule, call.IgnoreImages = 1, true

@@ -38,6 +38,10 @@ type session struct {
 	outlives bool
 	images   bool
 	steps    int // 0 means 30
+	// agents, if set, is how many conversations with the same instructions take turns. They share the steps.
+	agents int
+	// inSequence has each conversation end before the next begins.
+	inSequence bool
 }
 
 func must[T any](value T, err error) T {
@@ -79,13 +83,20 @@ func (s session) hold(t *testing.T, through wrap) (path string, usd float64) {
 		}
 		return text.String()
 	}
-	request := cb.Request{API: api, Model: s.model, Mark: s.mark, SystemPrompt: prose(2000), Question: "Count the crates."}
-	for step := range cmp.Or(s.steps, 30) {
+	requests, instructions, steps := make([]cb.Request, max(s.agents, 1)), prose(2000*max(s.agents, 1)), cmp.Or(s.steps, 30)
+	for i := range requests {
+		requests[i] = cb.Request{API: api, Model: s.model, Mark: s.mark, SystemPrompt: instructions, Question: fmt.Sprint("Count the crates in bay ", i)}
+	}
+	for step := range steps {
+		request := &requests[step%len(requests)]
+		if s.inSequence {
+			request = &requests[step*len(requests)/steps]
+		}
 		pause := max(s.pauses[step], 20*time.Second)
 		if now = now.Add(pause); !s.outlives {
 			mock.Advance(pause)
 		}
-		must(agent.Process(t.Context(), request))
+		must(agent.Process(t.Context(), *request))
 		call := cb.ToolCall{ID: fmt.Sprint("call", step), Type: "function", Function: cb.FunctionCall{Name: "read", Arguments: "{}"}}
 		request.FollowUps = append(slices.Clip(request.FollowUps), prompt.NewReply("", call), prompt.NewResult(call.ID, prose(100+random.IntN(900))))
 		if s.images && step%3 > 0 {
@@ -170,15 +181,37 @@ func TestAReplayPredictsWhatTheProviderWouldBill(t *testing.T) {
 }
 
 func TestLogsThatDifferInLifetimePredictEachOther(t *testing.T) {
-	short, shortBill := session{model: claude, mark: prompt.ShortMark, pauses: pauses}.hold(t, unchanged)
-	long, longBill := session{model: claude, mark: prompt.LongMark, pauses: pauses}.hold(t, unchanged)
-	if math.Abs(longBill/shortBill-1) < 0.06 {
-		t.Fatalf("the bills, %v and %v, are too close to tell apart", shortBill, longBill)
+	every := func(n int, pause time.Duration) map[int]time.Duration {
+		pauses := map[int]time.Duration{}
+		for step := n; step < 30; step += n {
+			pauses[step] = pause
+		}
+		return pauses
 	}
-	near(t, "ttl:1h", cost(replay(t, short, claude, unchanged, reducer("ttl:1h")), 1), longBill, 0.01)
-	near(t, "ttl:5m", cost(replay(t, long, claude, unchanged, reducer("ttl:5m")), 1), shortBill, 0.01)
-	_, billed := session{model: claude, mark: prompt.ShortMark, pauses: pauses}.hold(t, reducer("ttl:1h"))
-	near(t, "ttl:1h with a real provider", billed, longBill, 1e-9)
+	for name, s := range map[string]session{
+		"one conversation":                      {pauses: pauses},
+		"others keep the instructions cached":   {agents: 3, pauses: every(1, 2*time.Minute)},
+		"others keep them cached for a while":   {agents: 5, pauses: pauses},
+		"each conversation follows a long wait": {agents: 6, inSequence: true, pauses: every(5, 20*time.Minute)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s.model, s.mark = claude, prompt.LongMark
+			long, longBill := s.hold(t, unchanged)
+			s.mark = prompt.ShortMark
+			short, shortBill := s.hold(t, unchanged)
+			if math.Abs(longBill/shortBill-1) < 0.04 {
+				t.Fatalf("the bills, %v and %v, are too close to tell apart", shortBill, longBill)
+			}
+			longer, shorter := replay(t, short, claude, unchanged, reducer("ttl:1h")), replay(t, long, claude, unchanged, reducer("ttl:5m"))
+			near(t, "the short log", cost(longer, 0), shortBill, 0.002)
+			near(t, "the long log", cost(shorter, 0), longBill, 0.002)
+			near(t, "ttl:1h", cost(longer, 1), longBill, 0.01)
+			near(t, "ttl:5m", cost(shorter, 1), shortBill, 0.01)
+			_, billed := s.hold(t, reducer("ttl:1h"))
+			near(t, "ttl:1h with a real provider", billed, longBill, 1e-9)
+		})
+	}
 }
 
 func TestAReplayDoesNotDependOnHowASystemAsksTheModel(t *testing.T) {

@@ -94,6 +94,7 @@ type step struct {
 	time                         time.Time
 	compaction                   *core.Compaction // on the first step after one
 	format                       string
+	other                        *step // see [Log.findOthers]
 }
 
 // A history stands for a list of messages: it is the index of a node. 0 is the empty list.
@@ -103,8 +104,8 @@ type node struct {
 	before  history
 	length  int32
 	message piece
-	// sum is equal for histories that say the same to a model, wherever their cache marks are.
-	sum uint64
+	// sum is equal for histories that say the same to a model, wherever their cache marks are. First is the sum of the first message.
+	sum, first uint64
 }
 
 func newLog() *Log {
@@ -135,7 +136,7 @@ func (l *Log) extendWith(h history, message piece) history {
 }
 
 func (l *Log) addNode(before history, message piece, sum uint64) history {
-	n := node{before, l.nodes[before].length + 1, message, sum}
+	n := node{before, l.nodes[before].length + 1, message, sum, cmp.Or(l.nodes[before].first, sum)}
 	h := l.known[n]
 	if h == 0 {
 		h = history(len(l.nodes))
@@ -203,6 +204,7 @@ func (l *Log) order() {
 		c.Origin.Parent = ids[c.Origin.Parent]
 	}
 	slices.SortStableFunc(l.Conversations, func(a, b *Conversation) int { return a.steps[0].time.Compare(b.steps[0].time) })
+	l.findOthers()
 	l.known = nil
 }
 

@@ -30,6 +30,9 @@ func (l *Log) Steps(c *Conversation) ([]core.Example, error) {
 		if c.Origin != (core.Origin{}) {
 			e.Logged.Origin = &c.Origin
 		}
+		if s.other != nil {
+			e.Logged.Other = core.OtherCall{Time: s.other.time, SameInstructions: !e.Logged.Rebuilt && l.sameOpening(&s, s.other)}
+		}
 		if l.traffic {
 			e.Group, e.Step = c.ID, i+1
 		}

@@ -6,8 +6,10 @@ import (
 )
 
 // A Driver has an outside agent work on an example. The agent makes the requests itself, and the driver scores the work.
-// It may also be a [Preparer], to check its tasks before any request.
 type Driver interface {
+	// Check refuses agents and tasks that cannot work. It is called before any request, with the ids of the examples that
+	// are going to be driven, if there are any.
+	Check(ctx context.Context, ids []string) error
 	// Identity describes all that decides how the agent of the named system works, besides the example. A stored task
 	// is reused only while that stays the same. It is only ever hashed.
 	Identity(system string) string

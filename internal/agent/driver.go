@@ -5,16 +5,15 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"contextbench/core"
 	"contextbench/internal/process"
@@ -37,30 +36,27 @@ type Agent struct {
 // A Driver is the [core.Driver] of one file of tasks.
 type Driver struct {
 	*workspace
-	agents   map[string]*command // by system
-	examples []core.Example
-	repos    map[string]source // by the tasks' versions
+	agents map[string]*command // by system
+	tasks  map[string]task     // by id
 }
 
-// NewDriver resolves the tasks that [dataset.OpenTasks] read from file, and becomes their driver. Agents are by the
-// names of their systems. Call Close when done.
-func NewDriver(ctx context.Context, tasks *core.Dataset, file string, agents map[string]Agent, o Options) (_ *Driver, err error) {
-	d := &Driver{agents: map[string]*command{}, repos: map[string]source{}}
-	o.Hidden = append(slices.Clip(o.Hidden), file)
-	resolver := newResolver(file, o.Hidden)
+// NewDriver resolves the tasks that [dataset.OpenTasks] has read, and becomes their driver. Their repositories are
+// relative to folder. Agents are by the names of their systems. Call Close when done.
+func NewDriver(ctx context.Context, tasks *core.Dataset, folder string, agents map[string]Agent, o Options) (_ *Driver, err error) {
+	d := &Driver{agents: map[string]*command{}, tasks: map[string]task{}}
+	o.Hidden = append(slices.Clip(o.Hidden), tasks.Source)
+	resolver := resolver{folder, o.Hidden, map[string]source{}}
+	var examples []core.Example
 	for example, err := range tasks.Examples {
 		if err != nil {
 			return nil, err
 		}
 		t, err := resolver.resolve(ctx, example.Detail)
 		if err != nil {
-			return nil, cmp.Or(ctx.Err(), core.BadInput("%s, task %s: %w", file, example.ID, err))
+			return nil, cmp.Or(ctx.Err(), core.BadInput("%s, task %s: %w", tasks.Source, example.ID, err))
 		}
-		d.repos[t.version()] = t.source
-		if example.Detail, err = json.Marshal(t); err != nil {
-			return nil, err
-		}
-		d.examples = append(d.examples, example)
+		d.tasks[example.ID], example.Detail = t, t.encode()
+		examples = append(examples, example)
 	}
 	for _, repo := range resolver.sources {
 		o.Hidden = append(o.Hidden, repo.paths...)
@@ -78,14 +74,8 @@ func NewDriver(ctx context.Context, tasks *core.Dataset, file string, agents map
 			c.readable = append(c.readable, d.view.usable(program(c.words[0]))...)
 		}
 	}
-	tasks.Examples, tasks.Driver = core.NewDataset("", d.examples...).Examples, d
+	tasks.Examples, tasks.Driver = core.NewDataset("", examples...).Examples, d
 	return d, nil
-}
-
-func (d *Driver) task(example core.Example) (t task, err error) {
-	err = json.Unmarshal(example.Detail, &t)
-	t.source = d.repos[t.version()]
-	return t, err
 }
 
 // Identity implements [core.Driver].
@@ -94,42 +84,32 @@ func (d *Driver) Identity(system string) string {
 	return fmt.Sprintf("%q %q %v %v %q", c.Agent, c.digests, d.TimeLimit, d.Unsafe, d.Readable)
 }
 
-// Prepare refuses agents that cannot be set up, and tasks that cannot tell a solution from none.
-func (d *Driver) Prepare(ctx context.Context) error {
-	d.Say("checking " + words.Count(len(d.examples), "task") + " before any request")
-	if err := d.checkTasks(ctx); err != nil {
-		return err
-	}
+// Check implements [core.Driver]. The agents come first, since the tasks take much longer.
+func (d *Driver) Check(ctx context.Context, ids []string) error {
+	d.Say("checking " + words.Count(len(ids), "task") + " before any request")
 	tried := map[Agent]bool{}
 	for _, system := range slices.Sorted(maps.Keys(d.agents)) {
-		if c := d.agents[system]; !tried[c.Agent] && len(d.examples) > 0 {
+		if c := d.agents[system]; !tried[c.Agent] {
 			tried[c.Agent] = true
-			if err := d.checkAgent(ctx, c); err != nil {
-				return cmp.Or(ctx.Err(), core.BadInput("the system %s cannot run: %w", system, err))
+			if err := d.checkAgent(ctx, c, d.tasks[ids[0]]); err != nil {
+				return cmp.Or(ctx.Err(), core.BadInput("the system %s cannot run on task %s: %w", system, ids[0], err))
 			}
 		}
 	}
-	return nil
+	return d.checkTasks(ctx, ids)
 }
 
 // checkTasks names all the tasks that are at fault, since checking them again after each repair would take long.
-func (d *Driver) checkTasks(ctx context.Context) error {
-	faults := make([]error, len(d.examples))
+func (d *Driver) checkTasks(ctx context.Context, ids []string) error {
+	faults, progress := make([]error, len(ids)), rate.Sometimes{Interval: 30 * time.Second}
+	progress.Do(func() {}) // its first call always runs
 	var group errgroup.Group
-	var done, shown atomic.Int64
-	shown.Store(time.Now().Unix())
 	group.SetLimit(max(1, d.Workers))
-	for i, example := range d.examples {
+	for i, id := range ids {
 		group.Go(func() error {
-			t, err := d.task(example)
-			if err = cmp.Or(err, ctx.Err()); err == nil {
-				err = d.validate(ctx, t)
-			}
-			if err != nil {
-				faults[i] = fmt.Errorf("task %s: %w", example.ID, err)
-			}
-			if n, last := done.Add(1), shown.Load(); time.Now().Unix()-last > 30 && shown.CompareAndSwap(last, time.Now().Unix()) {
-				d.Say(fmt.Sprintf("checked %d of %d tasks", n, len(d.examples)))
+			progress.Do(func() { d.Say(fmt.Sprintf("checking task %d of %d", i+1, len(ids))) })
+			if err := d.validate(ctx, d.tasks[id]); err != nil {
+				faults[i] = fmt.Errorf("task %s: %w", id, err)
 			}
 			return nil
 		})
@@ -137,15 +117,14 @@ func (d *Driver) checkTasks(ctx context.Context) error {
 	_ = group.Wait() // the errors are in faults
 	if faults = slices.DeleteFunc(faults, func(err error) bool { return err == nil }); len(faults) > 0 {
 		return cmp.Or(ctx.Err(), core.BadInput("%d of %s cannot be used, so nothing was sent:\n%w",
-			len(faults), words.Count(len(d.examples), "task"), errors.Join(faults...)))
+			len(faults), words.Count(len(ids), "task"), errors.Join(faults...)))
 	}
 	return nil
 }
 
-// checkAgent runs a system's setup on the first task, and looks for its program.
-func (d *Driver) checkAgent(ctx context.Context, c *command) error {
-	t, err := d.task(d.examples[0])
-	if err = cmp.Or(err, d.checkReadable(ctx, c.readable)); err != nil {
+// checkAgent runs a system's setup on a task, and looks for its program.
+func (d *Driver) checkAgent(ctx context.Context, c *command, t task) error {
+	if err := d.checkReadable(ctx, c.readable); err != nil {
 		return err
 	}
 	if c.Setup == "" && c.installed {
@@ -166,11 +145,7 @@ func (d *Driver) checkAgent(ctx context.Context, c *command) error {
 
 // Drive implements [core.Driver].
 func (d *Driver) Drive(ctx context.Context, example core.Example, system string, ask core.AskFunc) (result core.Task, err error) {
-	t, err := d.task(example)
-	if err != nil {
-		return result, err
-	}
-	w, err := d.checkOut(ctx, t, d.agents[system])
+	w, err := d.checkOut(ctx, d.tasks[example.ID], d.agents[system])
 	if err != nil {
 		return result, err
 	}

@@ -30,6 +30,7 @@ type fixture struct {
 	*testing.T
 	dir, repo string
 	task      object
+	example   core.Example // of the task that was opened last
 	options   Options
 	asked     atomic.Int64
 }
@@ -94,8 +95,11 @@ func (f *fixture) open(agents map[string]Agent) (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := NewDriver(f.Context(), &tasks, file, agents, f.options)
+	d, err := NewDriver(f.Context(), &tasks, f.dir+"/projects", agents, f.options)
 	if err == nil {
+		for f.example = range tasks.Examples {
+			break
+		}
 		f.Cleanup(func() { f.must(d.Close()) })
 	}
 	return d, err
@@ -128,7 +132,7 @@ func (f *fixture) drive(ctx context.Context, a Agent, ask core.AskFunc) (core.Ta
 	f.Helper()
 	d, err := f.open(map[string]Agent{"one": a})
 	f.must(err)
-	result, err := d.Drive(ctx, d.examples[0], "one", ask)
+	result, err := d.Drive(ctx, f.example, "one", ask)
 	if left, _ := os.ReadDir(d.dir); len(left) > 0 {
 		f.Errorf("a working copy is left: %v", left)
 	}
@@ -265,7 +269,7 @@ func TestEverySystemSeesTheSameNames(t *testing.T) {
 		var seen [2]string
 		for i, system := range []string{"one", "two"} {
 			group.Go(func() {
-				_, _ = d.Drive(t.Context(), d.examples[0], system, func(_ context.Context, r core.Request) (core.Reply, error) {
+				_, _ = d.Drive(t.Context(), f.example, system, func(_ context.Context, r core.Request) (core.Reply, error) {
 					seen[i] = r.History[0].Text()
 					return core.Reply{}, nil
 				})
@@ -359,7 +363,7 @@ func TestBadTasksAreRefusedBeforeAnyCall(t *testing.T) {
 			}
 			d, err := f.open(map[string]Agent{"one": c.agent})
 			if err == nil {
-				err = d.Prepare(t.Context())
+				err = d.Check(t.Context(), []string{f.example.ID})
 			}
 			if c.want == "" && err != nil || c.want != "" && (!errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), c.want)) {
 				t.Errorf("got %v, want %q", err, c.want)
@@ -370,9 +374,9 @@ func TestBadTasksAreRefusedBeforeAnyCall(t *testing.T) {
 
 func TestATaskNamesNoPathOfThisMachine(t *testing.T) {
 	f := newFixture(t)
-	d, err := f.open(nil)
+	_, err := f.open(nil)
 	f.must(err)
-	if detail := string(d.examples[0].Detail); strings.Contains(detail, "shop") || !strings.Contains(detail, f.git("rev-parse", "HEAD~")) {
+	if detail := string(f.example.Detail); strings.Contains(detail, "shop") || !strings.Contains(detail, f.git("rev-parse", "HEAD~")) {
 		t.Errorf("got %s", detail)
 	}
 }

@@ -26,8 +26,10 @@ type task struct {
 	source source
 }
 
-// version identifies all that the task takes from its source.
-func (t task) version() string { return t.Commit + t.Solution + t.Content }
+func (t task) encode() []byte {
+	encoded, _ := json.Marshal(t) // of strings, which cannot fail
+	return encoded
+}
 
 // A resolver turns the tasks of one file, as the user wrote them, into tasks.
 type resolver struct {
@@ -36,11 +38,7 @@ type resolver struct {
 	sources map[string]source
 }
 
-func newResolver(file string, hidden []string) *resolver {
-	return &resolver{filepath.Dir(file), hidden, map[string]source{}}
-}
-
-func (r *resolver) resolve(ctx context.Context, written []byte) (t task, err error) {
+func (r resolver) resolve(ctx context.Context, written []byte) (t task, err error) {
 	var named struct{ Repo string }
 	if err := errors.Join(json.Unmarshal(written, &t), json.Unmarshal(written, &named)); err != nil {
 		return t, err

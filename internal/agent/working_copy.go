@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -43,8 +41,7 @@ type workingCopy struct {
 // checkOut makes a working copy, and runs the task's and the system's setup. Call remove when done.
 func (s *workspace) checkOut(ctx context.Context, t task, agent *command) (_ *workingCopy, err error) {
 	w := &workingCopy{workspace: s, task: t, agent: agent}
-	identity, _ := json.Marshal(t) // of strings, which cannot fail
-	if w.dir, w.release, err = s.newFolder(ctx, fmt.Sprintf("%.6x", sha256.Sum256(identity))); err != nil {
+	if w.dir, w.release, err = s.newFolder(ctx, t); err != nil {
 		return nil, err
 	}
 	defer func() {

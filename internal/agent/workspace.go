@@ -3,7 +3,9 @@ package agent
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -42,14 +44,12 @@ type workspace struct {
 	executor *sandbox.Executor
 	view     view
 	dir      string
-
-	mu    sync.Mutex
-	locks map[string]chan struct{} // by folder, where there is no sandbox
+	locks    sync.Map // from a folder to its mutex, where there is no sandbox
 }
 
 func newWorkspace(ctx context.Context, o Options) (s *workspace, err error) {
 	o.TimeLimit = cmp.Or(o.TimeLimit, DefaultTimeLimit)
-	s = &workspace{Options: o, executor: sandbox.UnconfinedExecutor(), locks: map[string]chan struct{}{}}
+	s = &workspace{Options: o, executor: sandbox.UnconfinedExecutor()}
 	if _, err := exec.LookPath("git"); err != nil {
 		return nil, core.BadInput("tasks need git on PATH")
 	}
@@ -89,28 +89,23 @@ func (s *workspace) checkReadable(ctx context.Context, paths []string) error {
 func (s *workspace) Close() error { return removeAll(s.dir) }
 
 // newFolder makes an empty folder for a working copy. Agents put their folder's name in the prompt, so it must be the
-// same for every system. A sandbox sees to that. Without one, the systems take turns at a folder that is named by key.
-func (s *workspace) newFolder(ctx context.Context, key string) (dir string, release func(), err error) {
+// same for every system. A sandbox sees to that. Without one, the systems take turns at a folder that is named after t.
+func (s *workspace) newFolder(ctx context.Context, t task) (dir string, release func(), err error) {
+	if err := ctx.Err(); err != nil {
+		return "", nil, err
+	}
 	if s.executor.Confines() {
 		dir, err = os.MkdirTemp(s.dir, "")
 		return dir, func() {}, err
 	}
-	s.mu.Lock()
-	if s.locks[key] == nil {
-		s.locks[key] = make(chan struct{}, 1)
-	}
-	lock := s.locks[key]
-	s.mu.Unlock()
-	select {
-	case lock <- struct{}{}:
-	case <-ctx.Done():
-		return "", nil, ctx.Err()
-	}
-	dir = filepath.Join(s.dir, key)
+	dir = filepath.Join(s.dir, fmt.Sprintf("%.6x", sha256.Sum256(t.encode())))
+	stored, _ := s.locks.LoadOrStore(dir, new(sync.Mutex))
+	lock := stored.(*sync.Mutex)
+	lock.Lock()
 	if err = os.Mkdir(dir, 0o700); err != nil {
-		<-lock
+		lock.Unlock()
 	}
-	return dir, func() { <-lock }, err
+	return dir, lock.Unlock, err
 }
 
 // removeAll also removes folders that were made read-only, as Go's module cache is. It follows no link.

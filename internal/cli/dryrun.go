@@ -23,7 +23,7 @@ func (a *app) dryRun(run core.Run, format string) error {
 		return a.printJSON(estimates)
 	}
 	if run.Datasets[0].Driver != nil { // then all of them are tasks
-		_, err := fmt.Fprintln(a.stdout, "The tasks and the agents are ready. Nothing was sent, so the price is not known: a run with -n 3 will show it.")
+		_, err := fmt.Fprintln(a.stdout, "The tasks and the agents are ready. Nothing was sent.")
 		return err
 	}
 	total := core.Estimate{System: "total", InputUSD: new(0.0), UncachedUSD: new(0.0)}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -216,5 +217,22 @@ func TestTheStoreMayShareAFolderWithTheProject(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestOnlyTheTasksThatWillRunAreChecked(t *testing.T) {
+	b := newTaskBench(t)
+	for _, c := range []struct{ args, want string }{
+		{"--shard 0/2", "checking 1 task "},
+		{"", "checking 1 task "},
+		{"", ""},
+		{"--repeats 3", "checking 2 tasks "},
+		{"--reducer cap:100", "checking 2 tasks "},
+		{"--refresh baseline", "checking 2 tasks "},
+	} {
+		p := b.start(agentCommand, strings.Fields("--cache-dir store "+c.args)...)
+		if b.finish(p, 0); regexp.MustCompile(`checking \d+ tasks? `).FindString(p.said()) != c.want {
+			t.Errorf("%q said %q, want %q", c.args, p.said(), c.want)
+		}
 	}
 }

@@ -21,16 +21,9 @@ type needs struct {
 
 func newNeeds(run *Plan) *needs { return &needs{run: run, seen: map[[2]int]bool{}} }
 
-// prepare readies the drivers and the evaluators, and returns the settings of the latter.
+// prepare readies the evaluators, and returns their settings.
 func (n *needs) prepare(ctx context.Context) (map[string]string, error) {
 	settings := map[string]string{}
-	for _, dataset := range n.run.Datasets {
-		if driver, ok := dataset.Driver.(core.Preparer); ok {
-			if err := driver.Prepare(ctx); err != nil {
-				return nil, err
-			}
-		}
-	}
 	for _, evaluator := range n.evaluators {
 		if e, ok := evaluator.(core.Preparer); ok {
 			if err := e.Prepare(ctx); err != nil {

@@ -93,7 +93,7 @@ func New(ctx context.Context, run core.Run) (_ *Plan, err error) {
 	if err := cmp.Or(p.number(), p.checkReplay(), p.checkComparable(needs)); err != nil {
 		return nil, err
 	}
-	if p.Config.Scoring, err = p.prepare(ctx, needs); err != nil {
+	if p.Config.Scoring, err = needs.prepare(ctx); err != nil {
 		return nil, err
 	}
 	if err := p.checkPrices(needs.consulted()); err != nil {
@@ -105,21 +105,6 @@ func New(ctx context.Context, run core.Run) (_ *Plan, err error) {
 	p.assignShards()
 	p.describeLogs()
 	return p, nil
-}
-
-// prepare stops as soon as the run is drained, since checking an agent's tasks may take hours.
-func (p *Plan) prepare(ctx context.Context, needs *needs) (map[string]string, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	go func() {
-		select {
-		case <-p.Drain:
-			cancel(core.ErrInterrupted)
-		case <-ctx.Done():
-		}
-	}()
-	settings, err := needs.prepare(ctx)
-	return settings, cmp.Or(context.Cause(ctx), err)
 }
 
 // Close deletes the plan's temporary files.

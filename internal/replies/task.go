@@ -28,13 +28,27 @@ func (s *Store) Task(asker *Asker, identity string, example digest.Sum, maxSteps
 	return &Task{Entry: Entry{store: s, key: key, profile: asker.Profile, rules: s.systems[asker.Profile.Name]}}, err
 }
 
-// Load returns the stored task with its exchanges, or nil.
-func (t *Task) Load() (_ *core.Task, exchanges []*ledger.Exchange, _ error) {
+// Finished reports whether the store has a task that may be reused.
+func (t *Task) Finished() bool {
+	task, _ := t.reusable() // Load will report the error
+	return task != nil
+}
+
+func (t *Task) reusable() (*record, error) {
 	if t == nil {
-		return nil, nil, nil
+		return nil, nil
 	}
 	task, err := t.load()
 	if task == nil || !t.mayUse(task) || task.Stored.Before(t.rules.wholeSince) {
+		return nil, err
+	}
+	return task, nil
+}
+
+// Load returns the stored task with its exchanges, or nil.
+func (t *Task) Load() (_ *core.Task, exchanges []*ledger.Exchange, _ error) {
+	task, err := t.reusable()
+	if task == nil {
 		return nil, nil, err
 	}
 	var steps []*record

@@ -8,12 +8,30 @@ import (
 	"contextbench/core"
 	"contextbench/internal/pace"
 	"contextbench/internal/plan"
+	"contextbench/internal/replies"
 )
+
+func (r *runner) taskSteps() int { return cmp.Or(r.MaxSteps, core.DefaultTaskSteps) }
+
+// storedTask returns the place in the store of one system's work on a task.
+func (r *runner) storedTask(s *session, e plan.Entry) (*replies.Task, error) {
+	asker := &replies.Asker{System: s.system, Profile: s.profile, Duplicate: e.Duplicate}
+	return r.store.Task(asker, r.Datasets[e.Source].Driver.Identity(s.profile.Name), e.Digest, r.taskSteps())
+}
+
+// taskIsStored reports whether no agent has to work on a task again.
+func (r *runner) taskIsStored(e plan.Entry) bool {
+	for _, s := range sessionsOf(r.Plan) {
+		if stored, err := r.storedTask(s, e); err != nil || !stored.Finished() {
+			return false
+		}
+	}
+	return true
+}
 
 // driveAgent has an outside agent work on a task. Its calls may come at the same time, and share the task's one worker.
 func (r *runner) driveAgent(ctx context.Context, run *systemRun, driver core.Driver, replied func()) error {
-	limit, name := cmp.Or(r.MaxSteps, core.DefaultTaskSteps), run.Profile.Name
-	stored, err := r.store.Task(new(run.options(0).Asker), driver.Identity(name), run.item.Digest, limit)
+	stored, err := r.storedTask(run.session, *run.item.Entry)
 	if err == nil {
 		run.task, run.Exchanges, err = stored.Load()
 	}
@@ -32,11 +50,11 @@ func (r *runner) driveAgent(ctx context.Context, run *systemRun, driver core.Dri
 	var mu sync.Mutex
 	var calls int
 	var failure error // of the last call that ended
-	task, err := driver.Drive(working, run.item.Example, name, func(_ context.Context, request core.Request) (core.Reply, error) {
+	task, err := driver.Drive(working, run.item.Example, run.Profile.Name, func(_ context.Context, request core.Request) (core.Reply, error) {
 		defer replied()
 		mu.Lock()
 		o := run.options(calls)
-		over := calls == limit
+		over := calls == r.taskSteps()
 		if !over {
 			calls++
 		}

@@ -20,6 +20,9 @@ func DryRun(ctx context.Context, run core.Run) ([]core.Estimate, error) {
 		return nil, err
 	}
 	defer p.Close()
+	if err := p.CheckTasks(ctx, func(plan.Entry) bool { return false }); err != nil {
+		return nil, err
+	}
 	estimates, byName := make([]core.Estimate, len(p.Systems)), map[string]*core.Estimate{}
 	for i, profile := range p.Config.Systems {
 		estimates[i] = core.Estimate{System: profile.Name, InputUSD: new(0.0), UncachedUSD: new(0.0)}

@@ -55,6 +55,9 @@ func Evaluate(ctx context.Context, run core.Run) (*core.Result, error) {
 		return nil, core.BadInput("%w", err)
 	}
 	defer r.store.Close()
+	if err := p.CheckTasks(ctx, r.taskIsStored); err != nil {
+		return nil, err
+	}
 	r.stopped, r.stop = context.WithCancelCause(ctx)
 	defer r.stop(nil)
 	r.pacer, r.ledger = pace.New(r.stopped, p.Workers, p.RPM), ledger.New(p.Prices, p.BudgetUSD, r.stop)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -117,7 +118,7 @@ func (r *resources) openTasks(ctx context.Context, file string, o dataset.Option
 	if s.cacheDir != "" {
 		options.Hidden = slices.Concat(options.Hidden, []string{s.cacheDir}, store.Files(s.cacheDir))
 	}
-	driver, err := agent.NewDriver(ctx, &tasks, file, agents, options)
+	driver, err := agent.NewDriver(ctx, &tasks, filepath.Dir(file), agents, options)
 	if err != nil {
 		return tasks, err
 	}

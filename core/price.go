@@ -111,9 +111,10 @@ func (p *rowPricer) price(row *Row, model string) {
 			cached.add(q.listed(Usage{PromptTokens: c.PromptTokens, CompletionTokens: c.CompletionTokens, CacheReadTokens: *meta.HistoryTokens}))
 		}
 		if c.Miss != nil {
-			miss := *c.Miss
-			miss.USD = q.beyondRead(usage, miss.Tokens)
-			c.Miss = &miss
+			c.Miss = &Miss{Cause: c.Miss.Cause, Tokens: c.Miss.Tokens} // another result may share the old one
+			if alone.known {
+				c.Miss.USD = new(q.beyondRead(usage, c.Miss.Tokens))
+			}
 		}
 	}
 	if len(meta.Charges) == 0 && p.table.Source(model) != "" {

@@ -41,7 +41,7 @@ func TestPriceSplitsCostsAndPricesMisses(t *testing.T) {
 		if !near(*row.CostUSD, want.CacheRead+want.CacheWrite+want.Input+want.Output) {
 			t.Errorf("%s: the split does not add up to $%v", name, *row.CostUSD)
 		}
-		if usd := row.Metadata.Charges[0].Miss.USD; !near(usd, test.miss) {
+		if usd := *row.Metadata.Charges[0].Miss.USD; !near(usd, test.miss) {
 			t.Errorf("%s: the miss costs $%v, want $%v", name, usd, test.miss)
 		}
 	}
@@ -51,7 +51,7 @@ func TestOneUnpricedChargeLeavesTheRowUnpriced(t *testing.T) {
 	known, unknown := Charge{Model: haiku, Usage: Usage{PromptTokens: 1000}}, Charge{Model: "other", Usage: Usage{PromptTokens: 1000}}
 	unknown.Miss = &Miss{Tokens: 500}
 	row, _ := pricedRow(ListPrices(), Metadata{Charges: []Charge{known, unknown, known}, Refetch: []Charge{known, known}})
-	if row.CostUSD != nil || row.Costs != (TokenCosts{}) || row.Metadata.Charges[1].Miss.USD != 0 || !near(row.RefetchUSD, 0.002) {
+	if row.CostUSD != nil || row.Costs != (TokenCosts{}) || row.Metadata.Charges[1].Miss.USD != nil || !near(row.RefetchUSD, 0.002) {
 		t.Errorf("%+v", row)
 	}
 }
@@ -71,7 +71,7 @@ func TestPricingAgainLeavesACopyAlone(t *testing.T) {
 	}
 	second := Result{Rows: []Row{first}}
 	second.Price(table)
-	if c := first.Metadata.Charges[0]; !near(*c.CostUSD, 0.001) || !near(c.Miss.USD, 0.0009) || !near(*second.Rows[0].CostUSD, 0.007) {
+	if c := first.Metadata.Charges[0]; !near(*c.CostUSD, 0.001) || !near(*c.Miss.USD, 0.0009) || !near(*second.Rows[0].CostUSD, 0.007) {
 		t.Errorf("the first has $%v, and the second $%v", *c.CostUSD, *second.Rows[0].CostUSD)
 	}
 }

@@ -165,28 +165,12 @@ func (r *Result) Replayed() bool {
 	return r.Config.Replay && !slices.ContainsFunc(r.Rows, func(row Row) bool { return row.Step == 0 })
 }
 
-// OwnNotes returns those of Notes that put other fields of r into words. They quote no data.
+// OwnNotes returns those of Notes that put the Expenses of r into words. They quote no data.
 func (r *Result) OwnNotes() (notes []string) {
-	if note := r.OfflineNote(); note != "" {
-		notes = append(notes, note)
-	}
 	for _, expense := range r.Expenses {
 		notes = append(notes, expense.String())
 	}
 	return notes
-}
-
-// OfflineNote says what the figures are worth where the offline model answered, and is otherwise empty.
-func (r *Result) OfflineNote() string {
-	switch {
-	case r.Replayed():
-		return "The offline model gave back the logged replies, and dollars rest on a simulated cache. A replay cannot show " +
-			"extra steps, such as a model takes to fetch what was removed, nor any change in quality."
-	case slices.ContainsFunc(r.Config.Systems, Profile.Offline):
-		return "The offline model answered, and it is no language model: it follows fixed rules. Compression and answer retention " +
-			"are real, but scores and verdicts say nothing about a model. Dollar figures rest on a simulated prefix cache."
-	}
-	return ""
 }
 
 // BySystem returns each system's rows. A system that answered nothing has an empty entry. The rows are not copied.

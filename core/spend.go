@@ -51,8 +51,8 @@ type Miss struct {
 	Cause MissCause `json:"cause"`
 	// Tokens were written or sent as plain input instead of being read.
 	Tokens int `json:"tokens"`
-	// USD is what they cost beyond a read. [Result.Price] sets it.
-	USD float64 `json:"usd"`
+	// USD is what they cost beyond a read. It is nil unless [Result.Price] has found their price.
+	USD *float64 `json:"usd"`
 }
 
 // A MissCause says why a [Miss] happened.

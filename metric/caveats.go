@@ -95,7 +95,7 @@ func (r *run) caveats() []core.Caveat {
 	return l.all
 }
 
-const offlineMessage = "The offline model answered, and it is no language model, so the scores say nothing about a real one."
+const offlineMessage = "The offline model answered. It is not a language model, so the scores say nothing about a real one."
 
 // offline reports whether the offline model answered for a system, in this process or through context-bench serve.
 func (r *run) offline(system string) bool {

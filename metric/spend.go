@@ -97,7 +97,7 @@ func addCharges(spend *core.Spend, row *core.Row) {
 		spend.ByModel[cmp.Or(c.Served, c.Model, core.Unnamed)] += usd
 		rest -= usd
 		if c.Miss != nil {
-			spend.CacheMisses[c.Miss.Cause] += c.Miss.USD
+			spend.CacheMisses[c.Miss.Cause] += price(c.Miss.USD, 0)
 			spend.MissCounts[c.Miss.Cause]++
 		}
 		if c.Summary {

@@ -38,7 +38,7 @@ func TestSpend(t *testing.T) {
 	rows := steps("baseline", 2, 1)
 	rows[1].Metadata.Charges = []core.Charge{
 		{Model: "alias", Served: "small", CostUSD: new(0.25), Summary: true},
-		{Model: "large", CostUSD: new(0.75), Miss: &core.Miss{Cause: core.MissCompacted, USD: 0.2}},
+		{Model: "large", CostUSD: new(0.75), Miss: &core.Miss{Cause: core.MissCompacted, USD: new(0.2)}},
 	}
 	r := replayOf(core.Analysis{}, rows)
 	r.Examples = []core.ExampleInfo{{Dataset: "qa", ID: "0", Origin: &core.Origin{Project: "shop"}}}

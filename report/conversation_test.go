@@ -215,7 +215,8 @@ func listsConversations(page tab) {
 	page.click("#events tr:last-child a")
 	page.expect("#opened .step-note", "cap:2000 lost main.go <b>8443</b> and 124 more")
 
-	old := withPrompts() // as format 2 had it
+	old := withPrompts() // as the first format had it
+	old.Config.AsBilled = true
 	for i := range old.Rows {
 		row := &old.Rows[i]
 		row.Lost, row.LostCount, row.Metadata.Content, row.Metadata.Charges[0].Miss = nil, 0, nil, nil

@@ -85,7 +85,7 @@ func inSteps(r *cb.Result) *cb.Result {
 		usage := cb.Usage{PromptTokens: 20_000 + 900*row.Step, CacheReadTokens: 19_100 + 900*row.Step}
 		var miss *core.Miss
 		if row.System == r.Rows[len(r.Rows)-1].System {
-			usage.CacheReadTokens, miss = 15_000, &core.Miss{Cause: core.MissHistoryChanged, Tokens: 4100 + 900*row.Step, USD: 0.01}
+			usage.CacheReadTokens, miss = 15_000, &core.Miss{Cause: core.MissHistoryChanged, Tokens: 4100 + 900*row.Step, USD: new(0.01)}
 		}
 		row.Metadata.Charges = []cb.Charge{{Usage: usage, CostUSD: row.CostUSD, Miss: miss}}
 	}

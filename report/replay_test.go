@@ -41,9 +41,9 @@ func lineUp(agent string, conversations int) *core.Result {
 			charge := core.Charge{Model: fmt.Sprintf("claude-sonnet-4-%d-20250929", i/50%6), CostUSD: &usd}
 			switch {
 			case row.Step == 10:
-				charge.Miss = &core.Miss{Cause: []core.MissCause{core.MissExpired, core.MissCompacted, core.MissUnexplained}[i/50%3], USD: 0.02}
+				charge.Miss = &core.Miss{Cause: []core.MissCause{core.MissExpired, core.MissCompacted, core.MissUnexplained}[i/50%3], USD: new(0.02)}
 			case row.Step%20 == 0 && s.miss != "":
-				charge.Miss = &core.Miss{Cause: s.miss, USD: 0.05}
+				charge.Miss = &core.Miss{Cause: s.miss, USD: new(0.05)}
 			case row.Step == 50:
 				row.Metadata.Content = map[string]core.ContentTokens{core.ContentInstructions: {CacheRead: 3}, core.ContentUser: {CacheRead: 1}}
 				for n, tool := range []string{"Read", "Bash", "Grep"} {

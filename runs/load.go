@@ -89,10 +89,11 @@ func upgradeVersion1(r *core.Result) {
 // upgradeVersion2 fills in what format version 2 said only in sentences, or not at all.
 func upgradeVersion2(r *core.Result) {
 	const replayed = "a replay without a model has no score"
-	// Reports now write this note from the config.
+	// A caveat now says this.
 	r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, "The offline ") })
 	offline := slices.ContainsFunc(r.Config.Systems, core.Profile.Offline)
 	r.Config.Replay = slices.ContainsFunc(r.Rows, func(row core.Row) bool { return row.Unscored == replayed || offline && row.Step > 0 })
+	inferMisses(r)
 	rows := r.BySystem()
 	for _, system := range r.Config.Systems {
 		metered := system.Kind.Watched() || system.Kind.Remembers() || system.Kind == core.KindCommand && system.Settings["command"] != ""

@@ -13,6 +13,16 @@ import (
 // A read may fall short by so many tokens, or by one part in so many, before that is a miss: caches count in blocks.
 const slackTokens, slackParts = 256, 20
 
+// MissedTokens returns how many tokens a call paid for again, or 0 if it was no miss. The call before it left cached tokens
+// in the cache, and the conversation has since grown by added tokens.
+func MissedTokens(usage core.Usage, cached, added int) int {
+	missed := min(cached, usage.PromptTokens-added) - usage.CacheReadTokens
+	if missed <= max(slackTokens, min(cached, usage.PromptTokens)/slackParts) {
+		return 0
+	}
+	return missed
+}
+
 // A missFinder marks the calls of one system that paid again for their history.
 type missFinder struct {
 	// These are set once the provider has shown that it has a cache, and that it bills what it writes there.
@@ -34,9 +44,8 @@ func (m *missFinder) mark(s step) {
 	if m.writes && !dropped {
 		cached = before.Alone.CacheReadTokens + before.Alone.CacheWriteTokens
 	}
-	added := max(replay.Size(s.Log, s.Sent)-s.previous.size, 0)
-	missed := min(cached, usage.PromptTokens-added) - usage.CacheReadTokens
-	if missed <= max(slackTokens, min(cached, usage.PromptTokens)/slackParts) {
+	missed := MissedTokens(usage, cached, max(replay.Size(s.Log, s.Sent)-s.previous.size, 0))
+	if missed == 0 {
 		return
 	}
 	cause := core.MissUnexplained

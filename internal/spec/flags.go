@@ -59,7 +59,7 @@ func (s *Spec) systemFlags(flags *pflag.FlagSet) {
 		"in order (default: its host or program)")
 	parsed(flags, &s.memoryTokens, "memory-tokens", "show the model up to `N` tokens of what a memory layer retrieves "+
 		"(default "+strconv.Itoa(system.DefaultMemoryTokens)+")", atLeast(1))
-	repeated(flags, "sweep", "test a command once for each value of `NAME=A,B,…`, with the value in place of {NAME}; several sweeps "+
+	repeated(flags, "sweep", "test a command once for each value of `NAME=A,B,...`, with the value in place of {NAME}; several sweeps "+
 		"give every combination", s.addSweep)
 	flags.StringArrayVar(&s.Reducers, "reducer", nil, "test a built-in `METHOD`, or several in turn as A+B:\n"+
 		"  truncate:R, middle:R, bm25:R  keep the share R of the context\n"+
@@ -80,7 +80,7 @@ func (s *Spec) dataFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&s.Datasets, "dataset", nil, "`NAME` of a built-in dataset, or the path of your records or logs; repeatable")
 	s.sampleFlags(flags)
 	parsed(flags, &s.since, "since", "use only the logged conversations since `WHEN`: a date, or an age such as 30d", since)
-	repeated(flags, "field", "say which column of your file holds a field: `FIELD=COLUMN`, such as context=passage", func(text string) error {
+	repeated(flags, "field", "read one of our fields from a column of your file, given as `FIELD=COLUMN`, such as context=passage", func(text string) error {
 		field, column, _ := strings.Cut(text, "=")
 		if field = strings.TrimSpace(field); field == "" || column == "" && text != "context=" {
 			return errors.New("want FIELD=COLUMN, such as context=passage")

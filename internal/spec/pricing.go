@@ -19,8 +19,8 @@ type pricing struct {
 }
 
 func (p *pricing) priceFlags(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&p.price, "price", nil, "dollars per million tokens, as `[MODEL=]IN,OUT[,READ[,WRITE[,HOUR]]]`; "+
-		"the last three are for the cache, and MODEL defaults to --model; repeatable")
+	flags.StringArrayVar(&p.price, "price", nil, "a model's `PRICES` in dollars per million tokens, as MODEL=IN,OUT,READ,WRITE,HOUR; "+
+		"the last three are optional, and are for cache reads, writes and one-hour writes; MODEL defaults to --model; repeatable")
 	flags.StringVar(&p.priceFile, "prices", "", "`FILE` of prices in LiteLLM's format")
 }
 

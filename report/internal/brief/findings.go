@@ -26,8 +26,7 @@ func (r *run) findings() []string {
 		lines = append(lines, "The replayed baseline differs from the bill in your logs by "+words.PercentChange(base.costUSD/base.loggedUSD-1)+
 			", so treat these dollars as rough.")
 	}
-	offline := r.OfflineNote() // a caveat says the same
-	return append(lines, slices.DeleteFunc(slices.Clone(r.Notes), func(note string) bool { return note == offline })...)
+	return append(lines, r.Notes...)
 }
 
 // of prints "3 of 50 examples".

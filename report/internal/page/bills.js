@@ -158,12 +158,12 @@ const missText = ({ cause, tokens, pause }) =>
 
 // eventsOf lists one system's cache misses and losses.
 function eventsOf(conversation, system) {
-  const { misses, losses, cost, missCount } = conversation.bills[system], timed = Object.values(misses).some(({ time }) => time);
+  const { misses, losses, missCount } = conversation.bills[system], timed = Object.values(misses).some(({ time }) => time);
   const row = (index, time, what, usd) => [index, el("tr", "",
     el("td", "", link(el("a", "", `Step ${conversation.steps[index]}`), conversation, index, system)),
     timed && el("td", "", time && timeOf(time)), el("td", "what", what), el("td", "", usd))];
   const rows = [
-    ...indexesOf(misses).map(i => row(i, misses[i].time, [badge("cache_miss", "cache miss"), " ", missText(misses[i])], cost ? dollars(misses[i].usd) : "n/a")),
+    ...indexesOf(misses).map(i => row(i, misses[i].time, [badge("cache_miss", "cache miss"), " ", missText(misses[i])], totalOf(misses[i]))),
     ...indexesOf(losses).map(i => row(i, 0, lossNote(losses[i]))),
   ].sort(([a], [b]) => a - b).map(([, tr]) => tr);
   if (rows.length) return tableOf("events", ["Step", timed && "Time", "What happened", "Extra cost"].filter(Boolean), rows);

@@ -40,9 +40,8 @@ type totals struct {
 	// USD is nil if some step has no price.
 	USD       *float64 `json:"usd"`
 	Estimated bool     `json:"estimated,omitempty"`
-	// MissCount is nil in a run of format 2 or older, which did not record misses.
-	MissCount *int    `json:"missCount"`
-	MissUSD   float64 `json:"missUSD,omitempty"`
+	// MissCount is nil in a run of format 1, which does not have the usage of each call.
+	MissCount *int `json:"missCount"`
 }
 
 // A bill is what one system paid in a conversation.
@@ -68,11 +67,11 @@ type bill struct {
 
 // A miss is a [core.Miss] with its time, and with the pause since the call before it. Both are in seconds.
 type miss struct {
-	Cause  string  `json:"cause"`
-	Tokens int     `json:"tokens"`
-	USD    float64 `json:"usd"`
-	Time   int64   `json:"time,omitempty"`
-	Pause  int     `json:"pause,omitempty"`
+	Cause  string   `json:"cause"`
+	Tokens int      `json:"tokens"`
+	USD    *float64 `json:"usd"`
+	Time   int64    `json:"time,omitempty"`
+	Pause  int      `json:"pause,omitempty"`
 }
 
 // A loss has the first values that a system removed and that the logged reply used. Count counts them all, and is 0 in a
@@ -190,7 +189,6 @@ func unix(t time.Time) int64 {
 
 // addBills fills in the steps of c, and what each system paid for them.
 func (e *encoder) addBills(c *conversation) {
-	recordsMisses := false
 	for _, x := range c.examples {
 		first := len(c.Steps)
 		if x.step > 0 {
@@ -213,7 +211,6 @@ func (e *encoder) addBills(c *conversation) {
 					c.Failed = append(c.Failed, system)
 				}
 			}
-			recordsMisses = recordsMisses || row.Metadata.Content != nil || len(b.Misses) > 0
 		}
 	}
 	for _, b := range c.Bills {
@@ -223,7 +220,7 @@ func (e *encoder) addBills(c *conversation) {
 		if c.examples[0].step > 0 {
 			b.Unanswered += len(c.Steps) - len(b.Prompt)
 		}
-		if recordsMisses {
+		if !e.asBilled {
 			b.MissCount = new(len(b.Misses))
 		}
 		if b.USD == nil || slices.Max(b.Prompt) == 0 {
@@ -260,7 +257,10 @@ func (b *bill) addRow(x *example, row *core.Row, first, last int) {
 		b.Losses[last] = lost
 	}
 	for _, charge := range row.Metadata.Charges {
-		step, own, sent := min(first+max(charge.Request, 0), last), cmp.Or(charge.Alone, &charge.Usage), cmp.Or(x.Time, charge.Time)
+		step, own, sent := min(first+max(charge.Request, 0), last), cmp.Or(charge.Alone, &charge.Usage), x.Time
+		if len(row.Metadata.Logged) == 0 { // the time of a logged step is only that in its log
+			sent = cmp.Or(x.Time, charge.Time)
+		}
 		b.Prompt[step], b.Read[step] = b.Prompt[step]+own.PromptTokens, b.Read[step]+own.CacheReadTokens
 		b.byModel[charge.Model] += own.PromptTokens
 		if charge.CostUSD == nil {
@@ -269,11 +269,14 @@ func (b *bill) addRow(x *example, row *core.Row, first, last int) {
 			b.Cost[step], *b.USD = b.Cost[step]+*charge.CostUSD, *b.USD+*charge.CostUSD
 		}
 		if m := charge.Miss; m != nil {
-			shown := miss{Cause: name(brief.MissCause(m.Cause)), Tokens: m.Tokens, USD: money(m.USD), Time: unix(sent)}
+			shown := miss{Cause: name(brief.MissCause(m.Cause)), Tokens: m.Tokens, Time: unix(sent)}
+			if m.USD != nil {
+				shown.USD = new(money(*m.USD))
+			}
 			if m.Cause == core.MissExpired && !sent.IsZero() && !b.lastCall.IsZero() {
 				shown.Pause = int(sent.Sub(b.lastCall).Seconds())
 			}
-			b.Misses[step], b.MissUSD = shown, b.MissUSD+m.USD
+			b.Misses[step] = shown
 		}
 		if !charge.Summary {
 			b.lastCall = sent

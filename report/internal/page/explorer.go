@@ -43,6 +43,7 @@ type encoder struct {
 	systems  []system
 	noText   bool
 	replay   bool
+	asBilled bool
 	passMark float64
 	baseline int // or -1
 	limit    int // of one text
@@ -58,7 +59,8 @@ func explorerOf(r *core.Result, systems []system, examples []example) (*explorer
 		return nil, nil
 	}
 	e := &encoder{
-		systems: systems, noText: r.Config.NoText, replay: r.Config.Replay, passMark: r.Config.PassMark(), indexes: map[string]int{},
+		systems: systems, noText: r.Config.NoText, replay: r.Config.Replay, asBilled: r.Config.AsBilled,
+		passMark: r.Config.PassMark(), indexes: map[string]int{},
 		baseline: slices.IndexFunc(systems, func(s system) bool { return s.baseline }),
 		limit:    min(max(maxData/2/(len(r.Rows)+len(examples)), minText), maxText),
 	}

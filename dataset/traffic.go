@@ -166,7 +166,7 @@ func chooseConversations(log *transcript.Log, path string, o Options) ([]*transc
 		return nil, core.BadInput("%s has no conversation since %s: its other files were last changed on %s", path, o.Since.Format(minutes),
 			log.Changed.Local().Format(minutes))
 	case len(log.Files) == 0 && len(log.Unreadable) > 0:
-		return nil, core.BadInput("%s has no log that can be read. %s", path, unreadableNote(log))
+		return nil, core.BadInput("%s has no log that can be read. %s", path, strings.Join(unreadableNotes(log), " "))
 	case len(log.Files) == 0:
 		return nil, core.BadInput("%s is a folder with no logs of an agent or of requests: for records of your own, name a file in it (%s)",
 			path, strings.Join(records.Extensions, ", "))

@@ -10,16 +10,17 @@ import (
 
 	"contextbench/core"
 	"contextbench/dataset/internal/transcript"
+	"contextbench/internal/words"
 )
 
 // logSummary says what a log holds, and how much of it is taken.
 func logSummary(log *transcript.Log, chosen []*transcript.Conversation) string {
 	size := func(conversations []*transcript.Conversation) string {
-		return counted(len(conversations), "conversation") + " of " + counted(stepsOf(conversations), "step")
+		return words.Count(len(conversations), "conversation") + " with " + words.Count(stepsOf(conversations), "step")
 	}
 	summary := "found " + size(log.Conversations) + " in " + logFiles(log)
 	if len(log.Skipped) > 0 {
-		summary += "; " + counted(len(log.Skipped), "call") + " cannot be replayed"
+		summary += "; " + words.Count(len(log.Skipped), "call") + " cannot be replayed"
 	}
 	if len(chosen) < len(log.Conversations) {
 		summary += "; taking " + size(chosen)
@@ -37,32 +38,31 @@ func stepsOf(conversations []*transcript.Conversation) (n int) {
 func logFiles(log *transcript.Log) string {
 	var kinds []string
 	for _, format := range slices.Sorted(maps.Keys(log.Files)) {
-		kinds = append(kinds, counted(log.Files[format], format+" file"))
+		kinds = append(kinds, words.Count(log.Files[format], format+" file"))
 	}
 	var passed []string
 	if log.Others > 0 {
-		passed = append(passed, counted(log.Others, "other file"))
+		passed = append(passed, words.Count(log.Others, "other file"))
 	}
 	if log.Older > 0 {
-		passed = append(passed, counted(log.Older, "older file"))
+		passed = append(passed, words.Count(log.Older, "older file"))
 	}
 	if passed != nil {
-		kinds = append(kinds, "passing over "+strings.Join(passed, " and "))
+		kinds = append(kinds, "and skipped "+strings.Join(passed, " and "))
 	}
 	return strings.Join(kinds, ", ")
 }
 
-// unreadableNote names the files and folders that could not be read.
-func unreadableNote(log *transcript.Log) string {
+// unreadableNotes names the first few files and folders that could not be read.
+func unreadableNotes(log *transcript.Log) (notes []string) {
 	const most = 10
-	var reasons []string
 	for _, err := range log.Unreadable[:min(len(log.Unreadable), most)] {
-		reasons = append(reasons, err.Error())
+		notes = append(notes, "Not read: "+err.Error()+".")
 	}
 	if more := len(log.Unreadable) - most; more > 0 {
-		reasons = append(reasons, fmt.Sprintf("and %d more", more))
+		notes = append(notes, words.Count(more, "more file")+" could not be read.")
 	}
-	return "Skipped what could not be read: " + strings.Join(reasons, "; ") + "."
+	return notes
 }
 
 // statedNotes returns notes with the totals that the agent itself logged, where ours are missing or too low.
@@ -70,19 +70,12 @@ func statedNotes(log *transcript.Log, streamed bool) (notes []string) {
 	for _, model := range slices.Sorted(maps.Keys(log.Stated)) {
 		if (core.Charge{Model: model, Usage: core.Usage{PromptTokens: 1}}).Billed(core.ListPrices()) == nil {
 			notes = append(notes, fmt.Sprintf("%s has no list price. Claude Code's own estimate for it, over all the logs that were read, is %s.",
-				model, dollars(log.Stated[model])))
+				model, words.Dollars(log.Stated[model])))
 		} else if streamed {
-			notes = append(notes, fmt.Sprintf("Claude Code's own total for %s, over all the logs that were read, is %s.", model, dollars(log.Stated[model])))
+			notes = append(notes, fmt.Sprintf("Claude Code's own total for %s, over all the logs that were read, is %s.", model, words.Dollars(log.Stated[model])))
 		}
 	}
 	return notes
-}
-
-func dollars(usd float64) string {
-	if usd > 0 && usd < 0.1 {
-		return fmt.Sprintf("$%.4f", usd)
-	}
-	return fmt.Sprintf("$%.2f", usd)
 }
 
 // logNotes returns notes on what a replay of these conversations leaves out, and on what it has to assume. A skipped
@@ -90,7 +83,7 @@ func dollars(usd float64) string {
 func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time.Time, isSample bool) (notes []string) {
 	scope := ""
 	if isSample {
-		scope = " That is for all the logs, and not only for the " + counted(len(chosen), "conversation") + " in this run."
+		scope = " That is for all the logs, and not only for the " + words.Count(len(chosen), "conversation") + " in this run."
 	}
 	skipped := map[string][]transcript.Skip{}
 	for _, skip := range log.Skipped {
@@ -99,7 +92,7 @@ func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time
 		}
 	}
 	for _, why := range slices.Sorted(maps.Keys(skipped)) {
-		notes = append(notes, fmt.Sprintf("Not replayed, and in no figure: %s (%d, %s).%s", why, len(skipped[why]), costOf(skipped[why]), scope))
+		notes = append(notes, fmt.Sprintf("The figures leave out %s. We found %d of those (%s).%s", why, len(skipped[why]), costOf(skipped[why]), scope))
 	}
 	count := func(conversations []*transcript.Conversation, is func(*transcript.Conversation) bool) (n int) {
 		for _, c := range conversations {
@@ -111,7 +104,7 @@ func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time
 	}
 	note := func(n int, noun, format string) {
 		if n > 0 {
-			notes = append(notes, fmt.Sprintf(format, counted(n, noun)))
+			notes = append(notes, fmt.Sprintf(format, words.Count(n, noun)))
 		}
 	}
 	note(count(chosen, func(c *transcript.Conversation) bool { return c.Toolless }), "conversation",
@@ -123,12 +116,10 @@ func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time
 	note(streamed, "conversation", "The logs of %s are Claude Code's stream-json output, which lacks the user's prompts and the final "+
 		"counts of output tokens, so the costs are too low. The logs in ~/.claude/projects have both.")
 	notes = append(notes, statedNotes(log, streamed > 0)...)
-	note(log.Damaged, "damaged line", "Passed over: %s."+scope)
-	if len(log.Unreadable) > 0 {
-		notes = append(notes, unreadableNote(log))
-	}
+	note(log.Damaged, "damaged line", "We skipped %s."+scope)
+	notes = append(notes, unreadableNotes(log)...)
 	if len(log.Unsent) > 0 {
-		notes = append(notes, fmt.Sprintf("These members were taken for columns of your own, and not sent: %.200s. To send a whole body, "+
+		notes = append(notes, fmt.Sprintf("These fields were not sent, because they look like your own and not like parts of a request: %.200s. To send a whole body, "+
 			`write it as {"path": …, "body": …}.`, strings.Join(slices.Sorted(maps.Keys(log.Unsent)), ", ")))
 	}
 	return notes
@@ -146,19 +137,12 @@ func costOf(calls []transcript.Skip) string {
 			unknown++
 		}
 	}
-	cost := "about " + dollars(total)
+	cost := "about " + words.Dollars(total)
 	switch unknown {
 	case 0:
 		return cost
 	case len(calls):
 		return "cost unknown"
 	}
-	return fmt.Sprintf("%s without the %d whose cost is unknown", cost, unknown)
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return fmt.Sprintf("%s, not counting %d whose cost is unknown", cost, unknown)
 }

@@ -50,7 +50,7 @@ func TestLogsAreTakenAWholeConversationAtATime(t *testing.T) {
 	if got := days(Options{Limit: 2, Since: time.Date(2026, 3, 3, 12, 0, 1, 0, time.UTC), Notify: func(s string) { said = s }}); !slices.Equal(got, []int{3, 4}) {
 		t.Errorf("took the days %v", got)
 	}
-	if want := "found 6 conversations of 12 steps in 6 Claude Code files, passing over 1 other file; taking 2 conversations of 4 steps"; !strings.HasSuffix(said, want) {
+	if want := "found 6 conversations with 12 steps in 6 Claude Code files, and skipped 1 other file; taking 2 conversations with 4 steps"; !strings.HasSuffix(said, want) {
 		t.Errorf("said %q", said)
 	}
 	if all, few := days(Options{Seed: new(int64(1))}), days(Options{Seed: new(int64(1)), Limit: 3}); slices.IsSorted(all) || !slices.Equal(all[:3], few) {
@@ -175,7 +175,7 @@ func TestARecordingIsALog(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer d.Close()
-	if want := []string{"traffic: Not replayed, and in no figure: failed calls (1, about $1.50)."}; !slices.Equal(d.Notes, want) {
+	if want := []string{"traffic: The figures leave out failed calls. We found 1 of those (about $1.50)."}; !slices.Equal(d.Notes, want) {
 		t.Errorf("notes %q", d.Notes)
 	}
 	if steps, err := readTwice(t, path, Options{}); err != nil || len(steps) != 2 || steps[1].Step != 2 || steps[1].Logged.Reply.Text != "hello" {

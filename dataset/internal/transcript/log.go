@@ -8,9 +8,11 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/zeebo/xxh3"
 
@@ -168,10 +170,18 @@ func (l *Log) begin(identity string, rebuilt bool) *Conversation {
 	return c
 }
 
-// projectOf returns the name of an agent's working folder, whichever system the log was written on.
-func projectOf(folder string) string {
-	folder = strings.TrimRight(folder, `/\`)
-	return strings.Clone(folder[strings.LastIndexAny(folder, `/\`)+1:])
+// projectOf returns the name of an agent's working folder, whichever system the log was written on. A name with no letter
+// says nothing by itself, so it gets that of the nearest folder above it that is not hidden: shop/.worktrees/3 is shop/3.
+func projectOf(folder string) (project string) {
+	for _, name := range slices.Backward(strings.FieldsFunc(folder, func(r rune) bool { return r == '/' || r == '\\' })) {
+		if project == "" || name[0] != '.' {
+			project = path.Join(name, project)
+		}
+		if strings.ContainsFunc(project, unicode.IsLetter) {
+			break
+		}
+	}
+	return strings.Clone(project)
 }
 
 // compactionOf describes a compaction of a prompt of the given size, which is 0 if unknown, into a summary.

@@ -209,3 +209,14 @@ func TestLogsThatCannotBeReplayedAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAProjectIsNamedAfterItsFolder(t *testing.T) {
+	for folder, want := range map[string]string{
+		"/work/shop/": "shop", `C:\work\shop`: "shop", "/home/ana/.config": ".config", "/": "", "": "",
+		"/work/shop/.worktrees/3": "shop/3", "/work/notes/2026/05": "notes/2026/05", "/3": "3",
+	} {
+		if got := projectOf(folder); got != want {
+			t.Errorf("%q is named %q, want %q", folder, got, want)
+		}
+	}
+}

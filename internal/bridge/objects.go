@@ -24,8 +24,12 @@ type objects struct {
 
 // indexRecords finds the example that each of Python's count records makes, so that its objects can be given the record.
 // It finds none if the records are not one example each, as with the events of a log.
-func (o *objects) indexRecords(ctx context.Context, count int) error {
-	d, err := dataset.Open(ctx, o.spec.Datasets[0], dataset.Options{Fields: o.spec.Fields, Cells: o.spec.Cells, Bare: true})
+func (o *objects) indexRecords(ctx context.Context, count int, areTasks bool) error {
+	open := dataset.Open
+	if areTasks {
+		open = dataset.OpenTasks
+	}
+	d, err := open(ctx, o.spec.Datasets[0], dataset.Options{Fields: o.spec.Fields, Cells: o.spec.Cells, Bare: true})
 	if err != nil {
 		return err
 	}

@@ -93,7 +93,7 @@ func (a *arguments) evaluate(ctx context.Context, l *link, host Host, metrics []
 	if err != nil {
 		return nil, err
 	}
-	s.Cells = a.Frame
+	s.Cells, s.Records = a.Frame, a.Records > 0
 	objects := &objects{link: l, spec: s}
 	if err := a.addObjects(s, objects, metrics); err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func (a *arguments) evaluate(ctx context.Context, l *link, host Host, metrics []
 	defer run.Close()
 	if a.Records > 0 {
 		run.Datasets[0].Source = "" // a temporary file
-		if err := objects.indexRecords(ctx, a.Records); err != nil {
+		if err := objects.indexRecords(ctx, a.Records, run.Datasets[0].Driver != nil); err != nil {
 			return nil, err
 		}
 	}

@@ -75,6 +75,8 @@ func (s *Spec) checkAgents(lineup []System) error {
 		return core.BadInput("an agent brings its own tools, so --agent cannot be used with --mcp or an episode")
 	case has(lineup, memory, OwnMemory):
 		return core.BadInput("--agent cannot be used with --memory: give the memory layer to a further --agent, as its own tool or hook")
+	case len(s.Evaluators) > 0 || s.judge.Target != "":
+		return core.BadInput("a task is scored by its check, so --agent cannot be used with a judge or with evaluators")
 	case s.offline():
 		return core.BadInput("the offline model cannot work on tasks: give --upstream the URL of a model")
 	case s.Upstream.Target == "" && (len(lineup) == 0 || has(lineup, direct)):
@@ -118,7 +120,11 @@ func (r *resources) openTasks(ctx context.Context, file string, o dataset.Option
 	if s.cacheDir != "" {
 		options.Hidden = slices.Concat(options.Hidden, []string{s.cacheDir}, store.Files(s.cacheDir))
 	}
-	driver, err := agent.NewDriver(ctx, &tasks, filepath.Dir(file), agents, options)
+	folder := filepath.Dir(file)
+	if s.Records {
+		folder = "."
+	}
+	driver, err := agent.NewDriver(ctx, &tasks, folder, agents, options)
 	if err != nil {
 		return tasks, err
 	}

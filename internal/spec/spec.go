@@ -32,6 +32,7 @@ type Spec struct {
 	Datasets []string
 	Fields   map[string]string
 	Cells    bool // the dataset is a data frame, whose strings are read as a table's cells are
+	Records  bool // the dataset is a temporary file with Python's records, whose paths are relative to the working folder
 	since    time.Time
 	mcp      string
 	agents   agentSettings

@@ -42,6 +42,7 @@ class EvalRow:
     category: str = ""
     reused: int = 0
     stored: str | None = None
+    task: dict[str, Any] | None = None
 
 
 _FIELDS = {f.name for f in fields(EvalRow)}

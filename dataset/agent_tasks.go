@@ -37,7 +37,7 @@ func OpenTasks(ctx context.Context, path string, o Options) (core.Dataset, error
 		}
 		example, others, err := readTask(record, o.Fields)
 		if err == nil {
-			err = check.add(example, record.Position, nil)
+			err = check.addID(example, record.Position)
 		}
 		if err != nil {
 			return core.Dataset{}, core.BadInput("%w", record.Wrap(err))

@@ -199,13 +199,21 @@ func newFileCheck(path string, l layout) *fileCheck {
 
 func (c *fileCheck) add(example core.Example, at records.Position, v *values) error {
 	c.unseen = slices.DeleteFunc(c.unseen, func(field string) bool { return v.named[field] != "" })
+	if err := c.addID(example, at); err != nil {
+		return err
+	}
+	return c.addQuestion(cmp.Or(example.Dataset, c.name), example, at, v)
+}
+
+// addID refuses an id that is repeated.
+func (c *fileCheck) addID(example core.Example, at records.Position) error {
 	key := [2]string{cmp.Or(example.Dataset, c.name), example.ID}
 	if first, ok := c.first[key]; ok {
 		return fmt.Errorf("the id %.80q is repeated from %s: give each record an id of its own, or none of them any",
 			example.ID, first)
 	}
 	c.first[key] = at
-	return c.addQuestion(key[0], example, at, v)
+	return nil
 }
 
 // addQuestion refuses a blank question in a dataset whose other records have one. Only its context would be sent.

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from context_bench import BadInputError, evaluate
 from context_bench.evaluators import AnswerQuality
 

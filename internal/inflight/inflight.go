@@ -120,6 +120,12 @@ func (s *Scope) Complete(reply core.Reply) (_ core.Reply, asked bool) {
 			total.Add(*call.Usage)
 		}
 	}
+	gave := func(call core.Call) bool { return call.Receipt.Time.Equal(reply.Receipt.Time) }
+	if len(s.made) > 0 && len(reply.Forwarded) == 0 && !reply.Receipt.Time.IsZero() && !slices.ContainsFunc(s.made, gave) {
+		// Its usage may or may not include the calls that we saw.
+		reply.Forwarded = append(slices.Clone(s.made), core.Call{Uncounted: "a reply from a call that the run did not see"})
+		return reply, true
+	}
 	if len(s.made) == 0 || len(reply.Forwarded) == 0 && reply.Usage.Known() && reply.Usage.Total() > total.Total() {
 		return reply, false // its own word covers calls that we did not see
 	}

@@ -73,6 +73,21 @@ func TestConsultRefusesAContextThatHasLostItsRun(t *testing.T) {
 	want(t, "calls", len(m.Ledger()), 0)
 }
 
+func TestAnUnseenAnswerCannotHideASideCall(t *testing.T) {
+	m := providers[0].open(t)
+	model, run := m.system("baseline"), m.run(documents(4), "baseline")
+	run.Systems = append(run.Systems, cb.SystemFunc("notes", func(ctx context.Context, r cb.Request) (cb.Reply, error) {
+		if _, err := cb.Consult(ctx, model, cb.Request{Question: r.Context[:len(r.Context)/2]}, nil); err != nil {
+			return cb.Reply{}, err
+		}
+		r.Context = r.Context[:len(r.Context)*3/4]
+		return model.Process(context.Background(), r)
+	}))
+	if saving := evaluate(t, run).Comparisons[0].CostSaving; saving != nil {
+		t.Errorf("it saves %v", *saving)
+	}
+}
+
 func TestAConversationThatIsCutShortKeepsItsContent(t *testing.T) {
 	m := providers[0].open(t)
 	talk := cb.Example{Replay: true}

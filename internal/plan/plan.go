@@ -35,6 +35,7 @@ type Plan struct {
 	// effective names the systems that change some example, as far as they can tell.
 	effective map[string]bool
 	logs      logSurvey
+	tools     toolSurvey
 	// shuffled holds the examples of a run with a referee, which are not asked in the order that they are read.
 	shuffled *spool.Spool[core.Example]
 	held     heldExamples
@@ -90,7 +91,7 @@ func New(ctx context.Context, run core.Run) (_ *Plan, err error) {
 	p.Replay = p.Replay && slices.ContainsFunc(p.Entries, func(e Entry) bool { return e.Step > 0 })
 	p.Config.Settings = p.Settings
 	p.dropIneffective()
-	if err := cmp.Or(p.number(), p.checkReplay(), p.checkComparable(needs)); err != nil {
+	if err := cmp.Or(p.number(), p.checkReplay(), p.checkTools(), p.checkComparable(needs)); err != nil {
 		return nil, err
 	}
 	if p.Config.Scoring, err = needs.prepare(ctx); err != nil {
@@ -150,6 +151,7 @@ func (p *Plan) survey(ctx context.Context, source int, needs *needs) error {
 		}
 		content.Write(e.Digest[:])
 		p.logs.add(&r.Example)
+		p.surveyTools(source, &r.Example)
 		if coverage.add(&r.Example); r.whole == nil || r.Step == 1 {
 			taken++
 		}

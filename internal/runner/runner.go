@@ -121,7 +121,7 @@ func (r *runner) result() (*core.Result, error) {
 	for _, dataset := range r.Datasets {
 		result.Notes = lists.Union(result.Notes, dataset.Notes)
 	}
-	result.Notes = slices.Concat(result.Notes, r.Notes, result.OwnNotes())
+	result.Notes = slices.Concat(result.Notes, r.Notes, r.ToolNotes(result.Rows), result.OwnNotes())
 	if len(result.Rows) == 0 { // there will be no report
 		for _, expense := range result.Expenses {
 			r.Notify(expense.String())

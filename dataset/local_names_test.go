@@ -91,6 +91,17 @@ func TestRecordsUnderAnyKey(t *testing.T) {
 	}
 }
 
+func TestQuestionsUnderAnyKeyShareAContext(t *testing.T) {
+	const record = `{"context":"c","questions":[{"question":"q","answer":"a"},{"question":"r","answer":"b"}]%s}`
+	got, err := readTwice(t, writeLocal(t, "a.json", fmt.Sprintf(record, "")), Options{})
+	if err != nil || len(got) != 2 || got[1].Context != "c" || got[1].Question != "r" || got[1].Group != got[0].Group || got[0].Group == "" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if got, err = readTwice(t, writeLocal(t, "a.json", fmt.Sprintf(record, `,"answer":"a summary"`)), Options{}); err != nil || len(got) != 1 {
+		t.Errorf("with an answer of its own: got %+v, %v", got, err)
+	}
+}
+
 func TestAFileOfQuestions(t *testing.T) {
 	read := func(path, fields string) (examples []core.Example, onlyQuestions bool, err error) {
 		o := withFields(fields)

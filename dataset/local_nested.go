@@ -101,11 +101,16 @@ func (l layout) containers(fields records.Fields, depth int) (containers records
 		return nil
 	}
 	hasContext := slices.ContainsFunc(fields, func(f records.Field) bool { return l.gives(f, "context") })
+	hasAnswer := slices.ContainsFunc(fields, func(f records.Field) bool { return l.gives(f, "answer", "answers") })
+	// A context with no answer of its own may be shared by a list of questions.
+	asksAboutContext := func(f records.Field) bool {
+		return records.Fold(f.Name) == "qas" || !hasAnswer && slices.ContainsFunc(firstObject(f.Value), func(f records.Field) bool { return l.gives(f, "question") })
+	}
 	var levels records.Fields
 	for _, f := range fields {
 		name := records.Fold(f.Name)
 		switch {
-		case hasContext && name != "qas" || l.gives(f, "context"):
+		case hasContext && !asksAboutContext(f) || l.gives(f, "context"):
 		case l.listsExamples(f):
 			containers = append(containers, f)
 		case l.isRead(name):

@@ -15,9 +15,10 @@ func (a *app) reportCommand() *cobra.Command {
 	var r spec.Report
 	command := &cobra.Command{
 		Use:   "report RUN.json...",
-		Short: "Render or merge saved runs, with no request",
-		Long: "Render runs that were saved as JSON. Several files merge: new systems sit side by side, and other examples\n" +
-			"or shards of one system join. Settings that are not given stay as the run had them.",
+		Short: "Show or merge saved runs, without sending any request",
+		Long: "Show the report of a run that was saved as JSON. Several files are merged into one report: different systems\n" +
+			"are compared, and the examples or shards of one system are joined. The run's own settings apply, unless a flag\n" +
+			"replaces them.",
 		Example: "  context-bench report run.json --save report.html\n" +
 			"  context-bench report shard-*.json --score-field exact_match --max-drop 0.03\n" +
 			"  context-bench report today.json --against last-week.json --max-drop 0.03",

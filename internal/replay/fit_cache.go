@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -16,8 +18,8 @@ import (
 func fitCache(samples []*sample) {
 	var cache promptcache.Cache
 	wrote, shouldWrite := map[string]bool{}, map[string]bool{}
-	var outlasting []int // for each time that the conversation's entries expired, how much of the instructions was still cached
-	var shared []int     // how much of them it was seen to share with other conversations of the log
+	var outlasting []int        // for each time that the conversation's entries expired, how much of the instructions was still cached
+	shared := map[*sample]int{} // how much of them a step read that another conversation of the log had left
 	for _, s := range samples {
 		read, front := s.usage.CacheReadTokens, s.front()
 		if p := s.parent; p != nil && !p.Time.IsZero() && 2*read > front+p.usage.PromptTokens &&
@@ -25,6 +27,7 @@ func fitCache(samples []*sample) {
 			s.KeptSince = p.Time
 		}
 		call := Call(s.model, s.prompt, s.Logged)
+		call.Warm = 0 // the usual share of other conversations is no evidence about this one
 		rules := cache.Use(call)
 		if s.usage.PromptTokens == 0 {
 			continue
@@ -34,13 +37,11 @@ func fitCache(samples []*sample) {
 		}
 		byOther := rules.Read == 0 && s.followsOther() && read <= front+front/10 // the size of the instructions is an estimate
 		if byOther {
-			shared = append(shared, read)
+			shared[s] = read
 		} else if rules.Read == 0 && s.parent != nil && s.parent.model == s.model && s.parent.usage.CacheWriteTokens > 0 {
 			outlasting = append(outlasting, min(read, front))
 		}
-		if byOther {
-			s.Other.Shared = read
-		} else if read > 2*rules.Read {
+		if read > 2*rules.Read && !byOther {
 			s.Warm = read
 		} else if read < rules.Read {
 			s.Warm = min(read, front) // other conversations keep the instructions cached
@@ -51,11 +52,10 @@ func fitCache(samples []*sample) {
 		wrote[s.model] = wrote[s.model] || s.usage.CacheWriteTokens > 0
 		shouldWrite[s.model] = shouldWrite[s.model] || rules.Write > 0
 	}
+	seen := slices.Sorted(maps.Values(shared))
 	for _, s := range samples {
 		s.Unwritten = shouldWrite[s.model] && !wrote[s.model]
-		if s.Other.Shared == 0 {
-			s.Other.Shared = s.sharedFront(shared)
-		}
+		s.Other.Shared = cmp.Or(shared[s], s.sharedFront(seen))
 		if outlasting != nil && s.parent != nil && s.Warm == 0 && s.Time.Sub(s.parent.Time) > promptcache.ShortLifetime {
 			// What others kept cached through every longer pause, they would keep through this one under a shorter lifetime.
 			s.Warm = min(slices.Min(outlasting), s.usage.CacheReadTokens)
@@ -74,18 +74,19 @@ func (s *sample) lifetime() time.Duration {
 func (s *sample) followsOther() bool { return s.Other.Within(s.lifetime(), s.Time) }
 
 // sharedFront returns the tokens that a step shares with the other conversation, given what its own conversation was seen
-// to share at other steps. It is never more than the log shows to have been cached.
+// to share at other steps, least first. It is never more than the log shows to have been cached.
 func (s *sample) sharedFront(seen []int) (tokens int) {
 	switch {
-	case s.Other.Time.IsZero():
-	case seen != nil:
-		tokens = min(slices.Min(seen), s.front())
+	case len(seen) > 0:
+		tokens = min(seen[0], s.front())
 	case s.Other.SameInstructions:
 		for _, mark := range s.prompt.Marks {
 			if mark.Node.Opening {
 				tokens = SizeTo(s.Logged, s.prompt, mark.Node)
 			}
 		}
+	default:
+		tokens = min(s.Other.Shared, s.front())
 	}
 	if s.followsOther() {
 		tokens = min(tokens, s.usage.CacheReadTokens)

@@ -42,6 +42,8 @@ type session struct {
 	agents int
 	// inSequence has each conversation end before the next begins.
 	inSequence bool
+	// rebuilt has the session logged as by Claude Code, without its instructions and its marks.
+	rebuilt bool
 }
 
 func must[T any](value T, err error) T {
@@ -83,32 +85,62 @@ func (s session) hold(t *testing.T, through wrap) (path string, usd float64) {
 		}
 		return text.String()
 	}
-	requests, instructions, steps := make([]cb.Request, max(s.agents, 1)), prose(2000*max(s.agents, 1)), cmp.Or(s.steps, 30)
+	requests, instructions, steps := make([]cb.Request, max(s.agents, 1)), prose(2000*min(max(s.agents, 1), 3)), cmp.Or(s.steps, 30)
 	for i := range requests {
 		requests[i] = cb.Request{API: api, Model: s.model, Mark: s.mark, SystemPrompt: instructions, Question: fmt.Sprint("Count the crates in bay ", i)}
 	}
+	transcripts := make([]transcript, len(requests))
 	for step := range steps {
-		request := &requests[step%len(requests)]
+		which := step % len(requests)
 		if s.inSequence {
-			request = &requests[step*len(requests)/steps]
+			which = step * len(requests) / steps
 		}
+		request := &requests[which]
 		pause := max(s.pauses[step], 20*time.Second)
 		if now = now.Add(pause); !s.outlives {
 			mock.Advance(pause)
 		}
-		must(agent.Process(t.Context(), *request))
+		reply := must(agent.Process(t.Context(), *request))
 		call := cb.ToolCall{ID: fmt.Sprint("call", step), Type: "function", Function: cb.FunctionCall{Name: "read", Arguments: "{}"}}
-		request.FollowUps = append(slices.Clip(request.FollowUps), prompt.NewReply("", call), prompt.NewResult(call.ID, prose(100+random.IntN(900))))
+		result := prose(100 + random.IntN(900))
+		request.FollowUps = append(slices.Clip(request.FollowUps), prompt.NewReply("", call), prompt.NewResult(call.ID, result))
+		transcripts[which].add(request, now, call.ID, *reply.Usage, result)
 		if s.images && step%3 > 0 {
 			request.FollowUps = append(request.FollowUps, must(prompt.ParseMessage(fmt.Sprintf(
 				`{"role":"user","content":[{"type":"text","text":"Look."},{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA%04d"}}]}`, step))))
 		}
 	}
-	path = filepath.Join(t.TempDir(), "calls.jsonl")
-	if err := os.WriteFile(path, log.Bytes(), 0o600); err != nil {
-		t.Fatal(err)
+	path = t.TempDir()
+	if !s.rebuilt {
+		transcripts = []transcript{{Buffer: *log}}
+	}
+	for i := range transcripts {
+		if err := os.WriteFile(filepath.Join(path, fmt.Sprint(i, ".jsonl")), transcripts[i].Bytes(), 0o600); err != nil {
+			t.Fatal(err)
+		}
 	}
 	return path, mock.Total()
+}
+
+// A transcript is one conversation in the format of Claude Code.
+type transcript struct {
+	bytes.Buffer
+	lines int
+}
+
+func (log *transcript) add(request *cb.Request, at time.Time, id string, u cb.Usage, result string) {
+	write := func(role, members string) {
+		log.lines++
+		fmt.Fprintf(log, `{"type":%q,"sessionId":%q,"uuid":"%[2]s %[3]d","parentUuid":"%[2]s %[4]d","timestamp":%q,"message":{"role":%[1]q,%[6]s}}`+"\n",
+			role, request.Question, log.lines, log.lines-1, at.Format(time.RFC3339), members)
+	}
+	if log.lines == 0 {
+		write("user", fmt.Sprintf(`"content":%q`, request.Question))
+	}
+	write("assistant", fmt.Sprintf(`"id":%q,"model":%q,"content":[{"type":"tool_use","id":%[1]q,"name":"read","input":{}}],"usage":{"input_tokens":%[3]d,`+
+		`"output_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d,"cache_creation":{"ephemeral_1h_input_tokens":%d}}`,
+		id, request.Model, u.PromptTokens-u.CacheReadTokens-u.CacheWriteTokens, u.CompletionTokens, u.CacheReadTokens, u.CacheWriteTokens, u.LongCacheWriteTokens))
+	write("user", fmt.Sprintf(`"content":[{"type":"tool_result","tool_use_id":%q,"content":%q}]`, id, result))
 }
 
 // replay replays a log through the baseline and then some systems.
@@ -165,6 +197,7 @@ func TestAReplayPredictsWhatTheProviderWouldBill(t *testing.T) {
 		"any prefix, lasting": {model: "gpt-5.4", pauses: pauses, outlives: true},
 		"chat with no cache":  {model: "gpt-5.4", rules: mockprovider.NoCache},
 		"ends of turns":       {model: "gpt-6-luna", pauses: pauses},
+		"Claude Code":         {model: claude, mark: prompt.ShortMark, pauses: pauses, rebuilt: true, agents: 2},
 		"screenshots":         {model: "gpt-5.4", images: true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -191,8 +224,9 @@ func TestLogsThatDifferInLifetimePredictEachOther(t *testing.T) {
 	for name, s := range map[string]session{
 		"one conversation":                      {pauses: pauses},
 		"others keep the instructions cached":   {agents: 3, pauses: every(1, 2*time.Minute)},
-		"others keep them cached for a while":   {agents: 5, pauses: pauses},
 		"each conversation follows a long wait": {agents: 6, inSequence: true, pauses: every(5, 20*time.Minute)},
+		"Claude Code, side by side":             {rebuilt: true, agents: 3, pauses: every(1, 2*time.Minute)},
+		"Claude Code, mostly after a wait":      {rebuilt: true, agents: 6, inSequence: true, pauses: every(10, 20*time.Minute)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

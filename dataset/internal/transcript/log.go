@@ -96,7 +96,7 @@ type step struct {
 	time                         time.Time
 	compaction                   *core.Compaction // on the first step after one
 	format                       string
-	other                        *step // see [Log.findOthers]
+	other                        otherStep // see [Log.findOthers]
 }
 
 // A history stands for a list of messages: it is the index of a node. 0 is the empty list.

@@ -30,9 +30,7 @@ func (l *Log) Steps(c *Conversation) ([]core.Example, error) {
 		if c.Origin != (core.Origin{}) {
 			e.Logged.Origin = &c.Origin
 		}
-		if s.other != nil {
-			e.Logged.Other = core.OtherCall{Time: s.other.time, SameInstructions: !e.Logged.Rebuilt && l.sameOpening(&s, s.other)}
-		}
+		e.Logged.Other = l.otherCall(s, e.Logged.Rebuilt)
 		if l.traffic {
 			e.Group, e.Step = c.ID, i+1
 		}

@@ -1,8 +1,6 @@
 package system
 
 import (
-	"bytes"
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,15 +12,6 @@ import (
 	"contextbench/internal/rewrite"
 	"contextbench/internal/secret"
 )
-
-// inputLine is what a program reads for a request.
-func inputLine(input any) ([]byte, error) {
-	var line bytes.Buffer
-	encoder := stdjson.NewEncoder(&line) // the standard encoder removes line breaks from raw JSON
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(input)
-	return line.Bytes(), err
-}
 
 // outputID returns the id in a line that the program wrote, as a string or a number. It is empty if there is none.
 func outputID(line []byte) string {

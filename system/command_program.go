@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"contextbench/internal/jsonline"
 	"contextbench/internal/process"
 	"contextbench/internal/secret"
 )
@@ -91,7 +92,7 @@ func (p *program) ask(ctx context.Context, input func(id string) any) programRes
 		return programResult{err: ctx.Err()}
 	}
 	id := strconv.Itoa(p.lastID + 1)
-	line, err := inputLine(input(id))
+	line, err := jsonline.Marshal(input(id))
 	if err != nil {
 		<-p.writing
 		return programResult{err: err}

@@ -1,7 +1,6 @@
 package system
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/internal/endpoint"
+	"contextbench/internal/jsonline"
 	"contextbench/internal/process"
 	"contextbench/internal/secret"
 	"contextbench/prompt"
@@ -77,9 +77,5 @@ func canonical(object json.RawMessage) string {
 	if json.Unmarshal(object, &members) != nil || len(members) == 0 {
 		return ""
 	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(members) // they have just been decoded
-	return strings.TrimSpace(text.String())
+	return string(jsonline.Raw(members))
 }

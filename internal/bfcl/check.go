@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"contextbench/core"
+	"contextbench/internal/jsonline"
 )
 
 // A Reference is the calls that a reply should make.
@@ -96,10 +97,10 @@ func (e expectedCall) check(arguments string) error {
 			return fmt.Errorf("%.80s was not expected", name)
 		}
 		if !schema.allows(given[name], accepted) {
-			return fmt.Errorf("%s has the wrong type: %.80s", name, encode(given[name]))
+			return fmt.Errorf("%s has the wrong type: %.80s", name, jsonline.Raw(given[name]))
 		}
 		if !schema.matches(given[name], accepted) {
-			return fmt.Errorf("%s is %.80s, not one of %.160s", name, encode(given[name]), encode(accepted))
+			return fmt.Errorf("%s is %.80s, not one of %.160s", name, jsonline.Raw(given[name]), jsonline.Raw(accepted))
 		}
 	}
 	needed := slices.Clone(e.Parameters.Required)

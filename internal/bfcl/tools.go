@@ -10,6 +10,8 @@ import (
 	"regexp"
 
 	"github.com/tidwall/gjson"
+
+	"contextbench/internal/jsonline"
 )
 
 var notInToolName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
@@ -43,7 +45,7 @@ func Tools(functions json.RawMessage) (json.RawMessage, error) {
 		}
 		tools[i] = tool{"function", function{ToolName(f.Name), f.Description, standardSchema(f.Parameters)}}
 	}
-	return encode(tools), nil
+	return jsonline.Raw(tools), nil
 }
 
 // standardSchema gives schema the type names of JSON Schema at every depth. It follows the schema's structure, since
@@ -53,7 +55,7 @@ func standardSchema(schema json.RawMessage) json.RawMessage {
 		var name string
 		switch {
 		case key == "type" && json.Unmarshal(value, &name) == nil:
-			return encode(standardType(name))
+			return jsonline.Raw(standardType(name))
 		case key == "items", key == "additionalProperties":
 			return standardSchema(value)
 		case key == "properties":
@@ -85,16 +87,7 @@ func mapObject(object json.RawMessage, replace func(string, json.RawMessage) jso
 	}
 	var members [][]byte
 	for key, value := range parsed.ForEach {
-		members = append(members, fmt.Appendf(nil, "%s:%s", encode(key.Str), replace(key.Str, json.RawMessage(value.Raw))))
+		members = append(members, fmt.Appendf(nil, "%s:%s", jsonline.Raw(key.Str), replace(key.Str, json.RawMessage(value.Raw))))
 	}
 	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(",")))
-}
-
-// encode writes a value that was decoded from JSON, compactly and without escaping < > and &.
-func encode(value any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSpace(out.Bytes())
 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/zeebo/xxh3"
+
+	"contextbench/internal/jsonline"
 )
 
 // absent is the piece for tools or parameters that a request does not have.
@@ -91,11 +93,9 @@ func (w *Writer) Write(call Call) error {
 	}
 	l := line{Call: call, API: request.API, Model: request.Model, Stream: request.Stream, Known: w.known}
 	l.Prompt, l.Sum = w.entries(pieces)
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if w.err = encoder.Encode(l); w.err == nil {
-		w.err = w.append(text.Bytes())
+	var text []byte
+	if text, w.err = jsonline.Marshal(l); w.err == nil {
+		w.err = w.append(text)
 	}
 	return w.err
 }

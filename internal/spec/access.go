@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -14,6 +13,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/evaluator"
+	"contextbench/internal/jsonline"
 	"contextbench/prompt"
 	"contextbench/system"
 )
@@ -52,13 +52,9 @@ func (s *Spec) Endpoint(of System) (e system.Endpoint, err error) {
 		Timeout: a.Timeout, Retries: a.Retries, Header: http.Header{},
 	}
 	if len(a.ExtraBody) > 0 {
-		var body bytes.Buffer
-		encoder := json.NewEncoder(&body)
-		encoder.SetEscapeHTML(false) // the body is part of a stored reply's key, as the user spelt it
-		if err := encoder.Encode(a.ExtraBody); err != nil {
+		if e.ExtraBody, err = jsonline.Marshal(a.ExtraBody); err != nil { // it is part of a stored reply's key, as the user spelt it
 			return e, err
 		}
-		e.ExtraBody = body.Bytes()
 	}
 	for _, header := range a.headers {
 		name, value, found := strings.Cut(header, ":")

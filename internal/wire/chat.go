@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"contextbench/core"
+	"contextbench/internal/jsonline"
 	"contextbench/prompt"
 )
 
@@ -122,11 +123,11 @@ func (d *chatDecoder) reply(*decodedResponse) (reply core.Reply, err error) {
 func (d *chatDecoder) reasoningMembers() map[string]json.RawMessage {
 	reasoning := map[string]json.RawMessage{}
 	if d.reasoning.Len() > 0 {
-		reasoning["reasoning_content"] = marshal(d.reasoning.String())
+		reasoning["reasoning_content"] = jsonline.Raw(d.reasoning.String())
 	}
 	for name, entries := range d.signed {
 		if len(entries) > 0 {
-			reasoning[name] = marshal(joinPieces(entries))
+			reasoning[name] = jsonline.Raw(joinPieces(entries))
 		}
 	}
 	return reasoning

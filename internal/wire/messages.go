@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/sjson"
 
 	"contextbench/core"
+	"contextbench/internal/jsonline"
 	"contextbench/prompt"
 )
 
@@ -90,7 +91,7 @@ func (d *messagesDecoder) reply(*decodedResponse) (reply core.Reply, _ error) {
 	if len(blocks) == 0 {
 		return reply, nil
 	}
-	raw := marshal(object{"role": "assistant", "content": blocks})
+	raw := jsonline.Raw(object{"role": "assistant", "content": blocks})
 	turn, err := prompt.ParseMessage(string(raw))
 	if err != nil {
 		return reply, err
@@ -171,7 +172,7 @@ func (b *partialBlock) appendTo(blocks []json.RawMessage) []json.RawMessage {
 
 // with returns a copy of a JSON object that has value at a path.
 func with(object json.RawMessage, path string, value any) json.RawMessage {
-	if changed, err := sjson.SetRawBytes(object, path, marshal(value)); err == nil {
+	if changed, err := sjson.SetRawBytes(object, path, jsonline.Raw(value)); err == nil {
 		return changed
 	}
 	return object

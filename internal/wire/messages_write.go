@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 
 	"github.com/tidwall/gjson"
+
+	"contextbench/internal/jsonline"
 )
 
 type messagesEncoder struct{ Response }
@@ -17,7 +19,7 @@ func (e messagesEncoder) blocks() []json.RawMessage {
 		for _, block := range m.Get("content").Array() {
 			raw := json.RawMessage(block.Raw)
 			if block.Type == gjson.String {
-				raw = marshal(object{"type": "text", "text": block.Str})
+				raw = jsonline.Raw(object{"type": "text", "text": block.Str})
 			}
 			blocks = append(blocks, raw)
 		}
@@ -26,14 +28,14 @@ func (e messagesEncoder) blocks() []json.RawMessage {
 		return blocks
 	}
 	if e.Text != "" {
-		blocks = append(blocks, marshal(object{"type": "text", "text": e.Text}))
+		blocks = append(blocks, jsonline.Raw(object{"type": "text", "text": e.Text}))
 	}
 	for _, call := range e.ToolCalls {
 		input := json.RawMessage(cmp.Or(call.Function.Arguments, "{}"))
 		if !gjson.ValidBytes(input) || !gjson.ParseBytes(input).IsObject() { // Messages has no tool that takes free text
-			input = marshal(object{"input": call.Function.Arguments})
+			input = jsonline.Raw(object{"input": call.Function.Arguments})
 		}
-		blocks = append(blocks, marshal(object{"type": "tool_use", "id": call.ID, "name": call.Function.Name, "input": input}))
+		blocks = append(blocks, jsonline.Raw(object{"type": "tool_use", "id": call.ID, "name": call.Function.Name, "input": input}))
 	}
 	return blocks
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"contextbench/internal/jsonline"
 	"contextbench/prompt"
 )
 
@@ -21,7 +22,7 @@ func TestBodiesComeBackEqual(t *testing.T) {
 		request, err := DecodeRequest(api, []byte(body))
 		var want, got any
 		_ = json.Unmarshal([]byte(body), &want)
-		_ = json.Unmarshal(EncodeRequest(request.Prompt, map[string]json.RawMessage{"model": marshal(request.Model)}), &got)
+		_ = json.Unmarshal(EncodeRequest(request.Prompt, map[string]json.RawMessage{"model": jsonline.Raw(request.Model)}), &got)
 		if diff := cmp.Diff(want, got); diff != "" || err != nil {
 			t.Errorf("%s: %v %s", body, err, diff)
 		}

@@ -6,6 +6,8 @@ import (
 	"maps"
 
 	"github.com/tidwall/gjson"
+
+	"contextbench/internal/jsonline"
 )
 
 type responsesEncoder struct{ Response }
@@ -35,14 +37,14 @@ func (e responsesEncoder) plainItems() (items []json.RawMessage) {
 		if words := e.refusal(); words != "" && e.Text == "" {
 			part = object{"type": "refusal", "refusal": words}
 		}
-		items = append(items, marshal(object{"type": "message", "role": "assistant", "status": "completed", "content": []object{part}}))
+		items = append(items, jsonline.Raw(object{"type": "message", "role": "assistant", "status": "completed", "content": []object{part}}))
 	}
 	for _, call := range e.ToolCalls {
 		typ, member := "function_call", "arguments"
 		if call.Type == "custom" {
 			typ, member = "custom_tool_call", "input"
 		}
-		items = append(items, marshal(object{
+		items = append(items, jsonline.Raw(object{
 			"type": typ, "status": "completed", "call_id": call.ID, "name": call.Function.Name, member: call.Function.Arguments,
 		}))
 	}

@@ -3,7 +3,6 @@ package wire
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -11,19 +10,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"contextbench/core"
+	"contextbench/internal/jsonline"
 	"contextbench/prompt"
 )
 
 type object = map[string]any
-
-// marshal writes, on one line, a value that is made of strings, numbers and valid JSON.
-func marshal(value any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
-}
 
 // EncodeResponse writes r in the protocol r.API, as a whole body or as a stream. It uses r.Messages if they are in that
 // protocol's form, and else the text and calls. Usage has a field for cache writes if r.Receipt.Writes says so.
@@ -36,7 +27,7 @@ func EncodeResponse(r Response, stream bool) []byte {
 		e = responsesEncoder{r}
 	}
 	if !stream {
-		return marshal(e.whole())
+		return jsonline.Raw(e.whole())
 	}
 	var out eventWriter
 	e.stream(&out)
@@ -60,7 +51,7 @@ func (w *eventWriter) send(typ string, data object) {
 		data["type"] = typ
 		fmt.Fprintf(w, "event: %s\n", typ)
 	}
-	fmt.Fprintf(w, "data: %s\n\n", marshal(data))
+	fmt.Fprintf(w, "data: %s\n\n", jsonline.Raw(data))
 }
 
 // turn returns the JSON of r.Messages, or nil unless they are in the form of r.API.
@@ -152,9 +143,9 @@ func EncodeError(api prompt.API, status int, message string) []byte {
 		typ = errorTypes[http.StatusBadRequest]
 	}
 	if api == prompt.Messages {
-		return marshal(object{"type": "error", "error": object{"type": typ, "message": message}})
+		return jsonline.Raw(object{"type": "error", "error": object{"type": typ, "message": message}})
 	}
-	return marshal(object{"error": object{"type": typ, "message": message, "param": nil, "code": nil}})
+	return jsonline.Raw(object{"error": object{"type": typ, "message": message, "param": nil, "code": nil}})
 }
 
 var errorTypes = map[int]string{

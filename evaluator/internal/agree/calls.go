@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"contextbench/core"
+	"contextbench/internal/jsonline"
 )
 
 // Calls compares tool calls by structure.
@@ -82,11 +83,7 @@ func (c Calls) read(tool, arguments string) (canonical, prose string) {
 	if members, ok := value.(map[string]any); ok {
 		prose = c.takeProse(tool, members)
 	}
-	var written strings.Builder
-	encoder := json.NewEncoder(&written)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it came from JSON
-	return strings.TrimSpace(written.String()), prose
+	return string(jsonline.Raw(value)), prose
 }
 
 func quoteKey(token string) string {

@@ -1,7 +1,7 @@
 package records
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/segmentio/encoding/json"
 )
 
@@ -25,7 +24,7 @@ func Read[T any](name string, r io.Reader) iter.Seq2[T, error] {
 			var value T
 			if err == nil {
 				object = shape.appendObject(object[:0], record)
-				if err = shape.decode(object, &value); err != nil {
+				if err = cmp.Or(shape.checkMembers(record.Fields, ""), decode(object, &value)); err != nil {
 					err = record.Wrap(err)
 				}
 			} else {
@@ -95,10 +94,7 @@ func appendName(dst []byte, name string) []byte {
 	return append(json.AppendEscape(dst, name, 0), ':')
 }
 
-func (s shape) decode(object []byte, into any) error {
-	if err := s.check(jsontext.NewDecoder(bytes.NewBuffer(object), lenient...), ""); err != nil {
-		return err
-	}
+func decode(object []byte, into any) error {
 	err := json.Unmarshal(object, into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("column %q holds %.40s, where %s is expected", mismatch.Field, mismatch.Value, mismatch.Type)
@@ -106,38 +102,32 @@ func (s shape) decode(object []byte, into any) error {
 	return err
 }
 
-// check reads one value from d and names the first member that it lacks. Names begin with prefix.
-func (s shape) check(d *jsontext.Decoder, prefix string) error {
-	kind := d.PeekKind()
-	if s == nil || kind != '{' && kind != '[' {
-		return d.SkipValue()
+// check names the first member that a value lacks. Names begin with prefix.
+func (s shape) check(value []byte, prefix string) error {
+	if s == nil {
+		return nil
 	}
-	if _, err := d.ReadToken(); err != nil {
-		return err
+	if IsObject(value) {
+		return s.checkMembers(Members(value), prefix)
 	}
-	var present []string
-	for d.PeekKind() != '}' && d.PeekKind() != ']' {
-		inner, path := s, prefix
-		if kind == '{' {
-			token, err := d.ReadToken()
-			if err != nil {
-				return err
-			}
-			name := token.String()
-			present = append(present, name)
-			inner, path = s[name].shape, prefix+name+"."
-		}
-		if err := inner.check(d, path); err != nil {
+	for item := range Items(value) {
+		if err := s.check(item, prefix); err != nil {
 			return err
 		}
 	}
-	if kind == '{' {
-		for _, name := range slices.Sorted(maps.Keys(s)) {
-			if !s[name].optional && !slices.Contains(present, name) {
-				return fmt.Errorf("column %q is missing", prefix+name)
-			}
+	return nil
+}
+
+func (s shape) checkMembers(members Fields, prefix string) error {
+	for _, m := range members {
+		if err := s[m.Name].shape.check(m.Value, prefix+m.Name+"."); err != nil {
+			return err
 		}
 	}
-	_, err := d.ReadToken()
-	return err
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if !s[name].optional && !slices.ContainsFunc(members, func(m Field) bool { return m.Name == name }) {
+			return fmt.Errorf("column %q is missing", prefix+name)
+		}
+	}
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/dataset/internal/records"
+	"contextbench/internal/lists"
 )
 
 // Prompts never say "above" or "below": the context may come before the question or after it.
@@ -35,14 +36,7 @@ func nonBlank(texts ...string) (kept []string) {
 }
 
 // distinct is like nonBlank, and drops repeats.
-func distinct(texts ...string) (kept []string) {
-	for _, text := range nonBlank(texts...) {
-		if !slices.Contains(kept, text) {
-			kept = append(kept, text)
-		}
-	}
-	return kept
-}
+func distinct(texts ...string) []string { return lists.Union(nil, nonBlank(texts...)) }
 
 // titled puts a title on the line before its text. A title without text is dropped.
 func titled(title, text string) string {

@@ -94,7 +94,7 @@ func (e *Endpoint) quote(text string) string {
 
 // Unanswered returns the fault for an error of [http.Client.Do], in a request with the context ctx.
 func (e *Endpoint) Unanswered(ctx context.Context, err error) *Fault {
-	err = cause(err)
+	err = secret.WithoutURL(err)
 	op, _ := errors.AsType[*net.OpError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {

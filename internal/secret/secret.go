@@ -2,6 +2,8 @@
 package secret
 
 import (
+	"errors"
+	"net/url"
 	"regexp"
 	"strings"
 )
@@ -63,4 +65,12 @@ func Ordinary(value string) bool {
 func Bare(value string) string {
 	value = strings.TrimSpace(value)
 	return value[strings.LastIndexByte(value, ' ')+1:]
+}
+
+// WithoutURL takes the URL out of an error of a request, because its query may hold a key or a signature.
+func WithoutURL(err error) error {
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err
+	}
+	return err
 }

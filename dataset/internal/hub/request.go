@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"contextbench/internal/secret"
 )
 
 // A source is one place to get a file from.
@@ -45,14 +47,14 @@ var httpClient = &http.Client{
 func (s source) get(ctx context.Context, offset int64, alive func()) (*response, error) {
 	origin, err := url.Parse(s.url)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, secret.WithoutURL(err)
 	}
 	r := &response{checksum: s.checksum}
 	var etag string
 	for next, hop := origin, 0; hop < maxHops; hop++ {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, next.String(), nil)
 		if err != nil {
-			return nil, withoutURL(err)
+			return nil, secret.WithoutURL(err)
 		}
 		request.Header.Set("User-Agent", "context-bench")
 		request.Header.Set("Accept-Encoding", "identity")
@@ -64,7 +66,7 @@ func (s source) get(ctx context.Context, offset int64, alive func()) (*response,
 			request.Header.Set("Authorization", "Bearer "+s.token)
 		}
 		if r.Response, err = httpClient.Do(request); err != nil { //nolint:bodyclose // the caller closes the last one
-			return nil, r.unreachable(next.Host, withoutURL(err))
+			return nil, r.unreachable(next.Host, secret.WithoutURL(err))
 		}
 		alive()
 		if s.hub && !r.redirected {
@@ -93,14 +95,6 @@ func checksumIn(etag string) string {
 		return match[1]
 	}
 	return ""
-}
-
-// withoutURL drops the URL from err, since a signed one is a secret.
-func withoutURL(err error) error {
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err
-	}
-	return err
 }
 
 // Kinds of failure that callers act on.

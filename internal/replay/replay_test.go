@@ -214,19 +214,19 @@ func TestAReplayPredictsWhatTheProviderWouldBill(t *testing.T) {
 }
 
 func TestLogsThatDifferInLifetimePredictEachOther(t *testing.T) {
-	every := func(n int, pause time.Duration) map[int]time.Duration {
+	every := func(n, from int, pause time.Duration) map[int]time.Duration {
 		pauses := map[int]time.Duration{}
-		for step := n; step < 30; step += n {
+		for step := from; step < 30; step += n {
 			pauses[step] = pause
 		}
 		return pauses
 	}
 	for name, s := range map[string]session{
 		"one conversation":                      {pauses: pauses},
-		"others keep the instructions cached":   {agents: 3, pauses: every(1, 2*time.Minute)},
-		"each conversation follows a long wait": {agents: 6, inSequence: true, pauses: every(5, 20*time.Minute)},
-		"Claude Code, side by side":             {rebuilt: true, agents: 3, pauses: every(1, 2*time.Minute)},
-		"Claude Code, mostly after a wait":      {rebuilt: true, agents: 6, inSequence: true, pauses: every(10, 20*time.Minute)},
+		"others keep the instructions cached":   {agents: 3, pauses: every(1, 0, 2*time.Minute)},
+		"each conversation follows a long wait": {agents: 6, inSequence: true, pauses: every(5, 0, 20*time.Minute)},
+		"Claude Code, side by side":             {rebuilt: true, agents: 3, pauses: every(1, 0, 2*time.Minute)},
+		"Claude Code, mostly after a wait":      {rebuilt: true, agents: 6, inSequence: true, pauses: every(5, 10, 20*time.Minute)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

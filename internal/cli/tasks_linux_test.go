@@ -45,7 +45,10 @@ func newTaskBench(t *testing.T) taskBench {
 	if _, err := sandbox.FindExecutor(t.Context()); err != nil {
 		need.Missing(t, "%v", err)
 	}
-	provider := mockprovider.New(mockprovider.Options{Price: mockprovider.Price{Input: 1000, Output: 1000}, Reply: func(mockprovider.Prompt) mockprovider.Reply {
+	provider := mockprovider.New(mockprovider.Options{Price: mockprovider.Price{Input: 1000, Output: 1000}, Reply: func(p mockprovider.Prompt) mockprovider.Reply {
+		if strings.Contains(p.Text(), "summary") {
+			return mockprovider.Reply{} // on which compact fails
+		}
 		return mockprovider.Reply{Text: "ok", Delay: 10 * time.Millisecond}
 	}})
 	server := httptest.NewServer(provider)
@@ -233,6 +236,23 @@ func TestOnlyTheTasksThatWillRunAreChecked(t *testing.T) {
 		p := b.start(agentCommand, strings.Fields("--cache-dir store "+c.args)...)
 		if b.finish(p, 0); regexp.MustCompile(`checking \d+ tasks? `).FindString(p.said()) != c.want {
 			t.Errorf("%q said %q, want %q", c.args, p.said(), c.want)
+		}
+	}
+}
+
+func TestAStoredTaskKeepsTheCostOfItsFailedSteps(t *testing.T) {
+	b := newTaskBench(t)
+	// The second question becomes three turns of the agent's request, which compact has to summarise.
+	turns := strings.Repeat("word ", 2000) + `"},{"role":"assistant","content":"a"},{"role":"user","content":"b`
+	agent := fmt.Sprintf(`sh -c 'bash $0 first; CALLS=1 bash $0 "$1"' %s/agent.sh '%s'`, b.dir, turns)
+	for range 2 {
+		rows := b.finish(b.start(agent, "--reducer", "compact:1k", "-n", "1", "--cache-dir", "store"), 0).Rows
+		billed := 0.0
+		for _, row := range rows {
+			billed += *cmp.Or(row.BilledUSD, row.CostUSD)
+		}
+		if got := describe(rows); got != "baseline answered 1 3, compact:1k answered 1 2" || math.Abs(billed-b.provider.Total()) > 1e-9 {
+			t.Errorf("got %s for $%v, and the ledger has $%v", got, billed, b.provider.Total())
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"contextbench/core"
+	"contextbench/internal/ledger"
 	"contextbench/internal/pace"
 	"contextbench/internal/plan"
 	"contextbench/internal/replies"
@@ -32,13 +33,17 @@ func (r *runner) taskIsStored(e plan.Entry) bool {
 // driveAgent has an outside agent work on a task. Its calls may come at the same time, and share the task's one worker.
 func (r *runner) driveAgent(ctx context.Context, run *systemRun, driver core.Driver, replied func()) error {
 	stored, err := r.storedTask(run.session, *run.item.Entry)
+	var exchanges []*ledger.Exchange
 	if err == nil {
-		run.task, run.Exchanges, err = stored.Load()
+		run.task, exchanges, err = stored.Load()
 	}
 	if run.task != nil || err != nil {
-		for i, x := range run.Exchanges {
+		for _, x := range exchanges {
 			sent, _ := x.Request.Call() // a request with an envelope needs no conversion
-			run.account.Bill(run.options(i).order(&x.Request), x, sent)
+			run.account.Bill(run.options(len(run.Exchanges)).order(&x.Request), x, sent)
+			if x.Reply.Outcome != core.Failed {
+				run.Exchanges = append(run.Exchanges, x)
+			}
 		}
 		return err
 	}

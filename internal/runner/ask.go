@@ -82,10 +82,11 @@ func (r *runner) ask(ctx context.Context, o callOptions, request core.Request) (
 	if err == nil && o.accept != nil {
 		err = o.accept(x.Reply)
 	}
-	// A reply that went round the meter lacks what the run is for, and would outlast the user's fix.
-	if storable := err == nil && (!o.Profile.Kind.Watched() || len(x.Reply.Forwarded) > 0); storable && o.task != nil {
+	switch {
+	case o.task != nil: // a task's bill needs all its steps, even those that failed
 		r.checkStored(o.task.RememberStep(entry, x, sent))
-	} else if storable {
+	case err == nil && (!o.Profile.Kind.Watched() || len(x.Reply.Forwarded) > 0):
+		// A reply that went round the meter lacks what the run is for, and would outlast the user's fix.
 		r.checkStored(entry.Remember(x, own))
 	}
 	o.account.Bill(late.order, x, sent)

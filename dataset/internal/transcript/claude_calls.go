@@ -77,7 +77,7 @@ func (r *reader) addConversations(calls []*claudeCall) {
 			identity = fmt.Sprint(identity, " ", first.first.id)
 		}
 		c := r.begin(identity, false)
-		c.Origin, c.format = core.Origin{Agent: claudeFormat, Project: first.thread.project}, claudeFormat
+		c.Origin = core.Origin{Agent: claudeFormat, Project: first.thread.project}
 		conversations[t], taken[identity] = c, true
 		r.addSteps(c, t.calls)
 	}
@@ -110,7 +110,7 @@ func (r *reader) addSteps(c *Conversation, calls []*claudeCall) {
 			s.history, s.envelope = call.history, envelopes[call.model]
 			c.Rebuilt, c.Toolless = true, c.Toolless || len(call.results) > 0
 		}
-		s.time, s.compaction = fromNanoseconds(call.sent), r.billCompaction(call)
+		s.time, s.compaction, s.format = fromNanoseconds(call.sent), r.billCompaction(call), claudeFormat
 		s.reply, s.turn, s.isResponse = call.response, r.keepTurn(call.blocks), true
 		c.Streamed = c.Streamed || call.thread.streamed
 	}

@@ -237,7 +237,7 @@ func (l *Log) buildRequest(q *claudeRequest) {
 		if kept := l.prefix(q.base.history, 1+q.length); q.base.system == q.system {
 			q.history = kept
 		} else if q.length > 0 {
-			for _, h := range slices.Backward(l.prefixes(kept)[:q.length]) {
+			for _, h := range l.prefixes(kept)[1:] {
 				q.history = l.extendWith(q.history, l.nodes[h].message)
 			}
 		}
@@ -264,12 +264,12 @@ func (l *Log) exactStep(q *claudeRequest) step {
 		from = min(from, max(m.message, 0))
 	}
 	s.history = l.prefix(q.history, 1+from)
-	for i, h := range slices.Backward(l.prefixes(q.history)[:q.length-from]) {
+	for i, h := range l.prefixes(q.history)[1+from:] {
 		n := l.nodes[h]
 		message := l.message(n.message)
 		message.Parts = slices.Clone(message.Parts)
 		for _, m := range q.marks {
-			if m.message == q.length-1-i && m.part >= 0 && m.part < len(message.Parts) {
+			if m.message == from+i && m.part >= 0 && m.part < len(message.Parts) {
 				message.Parts[m.part] = message.Parts[m.part].WithMark(m.mark)
 			}
 		}

@@ -200,7 +200,7 @@ func (s *rollout) start(at time.Time) {
 	if s.history == 0 {
 		s.extend(prompt.NewMessage("user", lostTurn))
 	}
-	sent := step{history: s.history, time: cmp.Or(s.ready, at), described: s.schemas && !s.switched}
+	sent := step{history: s.history, time: cmp.Or(s.ready, at), described: s.schemas && !s.switched, format: s.format}
 	sent.compaction, s.compaction = s.compaction, nil
 	s.call = &codexCall{step: sent, model: s.model, tier: s.tier, began: at, usage: s.usage, partial: s.partial, switched: s.switched}
 	s.usage = nil
@@ -317,7 +317,7 @@ func (s *rollout) compact(payload gjson.Result, at time.Time) {
 		s.flush()
 	}
 	if s.partial = s.partial && len(items) == 0; len(items) == 0 { // older versions keep what the user said, and add the summary
-		for _, h := range slices.Backward(s.prefixes(before)) {
+		for _, h := range s.prefixes(before) {
 			if m := s.message(s.nodes[h].message); m.Role == "user" || m.Role == "developer" {
 				items = append(items, m)
 			}

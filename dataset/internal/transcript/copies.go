@@ -80,7 +80,7 @@ func (l *Log) dropRepeats() {
 	formats := map[string][]*step{}
 	for _, c := range l.Conversations {
 		for i := range c.steps {
-			format := cmp.Or(c.steps[i].format, c.format)
+			format := c.steps[i].format
 			if c.Streamed {
 				format = streamFormat
 			}
@@ -140,7 +140,7 @@ const (
 
 func rank(format string) int {
 	switch format {
-	case "recording", "request", "LiteLLM", "": // the requests of batches are added last, with no format
+	case "recording", "request", "LiteLLM", "": // the requests of batches have no format
 		return asSent
 	case "ATIF":
 		return converted

@@ -1,7 +1,5 @@
 package transcript
 
-import "time"
-
 type format struct {
 	// name is empty for a format whose files are refused.
 	name string
@@ -46,32 +44,3 @@ func (r *reader) eachObject(f File, use func(object)) error {
 
 // opencodeDatabase is the one format that is not JSON.
 var opencodeDatabase = format{name: opencodeFormat, read: (*reader).readOpencodeDatabase}
-
-// A formatState is what the formats other than Claude Code's remember from one file to the next.
-type formatState struct {
-	seen          map[any]bool // calls that several files may hold
-	conversations map[sessionKey]*Conversation
-	subagents     map[string]time.Time // when each that a log mentions was started, by its identity
-
-	bases      map[point]*codexState   // from which Codex forks start; nil until the parent is read that far
-	usageLines map[usageLine]time.Time // when Codex logged each
-
-	requests  []request
-	liteSkips []liteSkip
-	batches   []*batch
-}
-
-func newFormatState() formatState {
-	return formatState{
-		seen: map[any]bool{}, conversations: map[sessionKey]*Conversation{}, subagents: map[string]time.Time{},
-		bases: map[point]*codexState{}, usageLines: map[usageLine]time.Time{},
-	}
-}
-
-// endFormats does what has to wait until every file has been read.
-func (r *reader) endFormats() {
-	r.endSessions()
-	r.endLiteLLM()
-	r.endBatches()
-	r.chain()
-}

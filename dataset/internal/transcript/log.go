@@ -65,7 +65,6 @@ type Conversation struct {
 	Origin core.Origin
 	steps  []step
 	run    *run
-	format string // of all its steps, unless they have their own
 }
 
 // Len is the number of steps.
@@ -155,11 +154,12 @@ func (l *Log) prefix(h history, n int) history {
 	return h
 }
 
-// prefixes lists h and each history that it begins with, longest first.
+// prefixes lists each history that h begins with, from its first message to h itself.
 func (l *Log) prefixes(h history) (all []history) {
 	for ; h != 0; h = l.nodes[h].before {
 		all = append(all, h)
 	}
+	slices.Reverse(all)
 	return all
 }
 

@@ -34,13 +34,25 @@ type reader struct {
 	// root is a folder that holds all the files, or "" if only one file is read.
 	root string
 
+	files  int    // that have been begun
+	format string // of the file that is being read
+	runs   []*run
+	run    *run // of the call that is being read, or nil
+
+	// The rest is what the formats remember from one file to the next.
+	seen          map[any]bool // calls that several files may hold
+	conversations map[sessionKey]*Conversation
+	subagents     map[string]time.Time // when each that a log mentions was started, by its identity
+
 	claude     []*claudeFile
 	boundaries map[uint64]*compaction // by the id of their line
-	formatState
 
-	files int // that have been begun
-	runs  []*run
-	run   *run // of the call that is being read, or nil
+	bases      map[point]*codexState   // from which Codex forks start; nil until the parent is read that far
+	usageLines map[usageLine]time.Time // when Codex logged each
+
+	requests  []request
+	liteSkips []liteSkip
+	batches   []*batch
 }
 
 // Is reports whether a file is a log.
@@ -97,11 +109,15 @@ func Read(ctx context.Context, f File, own func(name string) bool) (*Log, error)
 
 func read(r *reader, files func(*reader) error) (_ *Log, err error) {
 	r.Log = newLog()
-	r.formatState = newFormatState()
+	r.seen, r.conversations, r.subagents = map[any]bool{}, map[sessionKey]*Conversation{}, map[string]time.Time{}
+	r.bases, r.usageLines = map[point]*codexState{}, map[usageLine]time.Time{}
 	if err = files(r); err == nil {
 		r.dropCopies()
 		r.endClaude()
-		r.endFormats()
+		r.endSessions()
+		r.endLiteLLM()
+		r.endBatches()
+		r.chain()
 		r.dropRepeats()
 		r.order()
 		r.traffic = slices.ContainsFunc(r.Conversations, r.isTraffic)
@@ -130,21 +146,13 @@ func open(path string, use func(File) error) error {
 	return use(File{path, io.NewSectionReader(file, 0, info.Size())})
 }
 
-// file reads a log, and notes its format on the steps that it adds.
+// file reads a log.
 func (r *reader) file(f File, format *format) error {
 	if format.name != "" {
 		r.Files[format.name]++
 	}
-	r.files, r.run = r.files+1, nil
-	conversations, requests := len(r.Conversations), len(r.requests)
-	err := format.read(r, f)
-	for _, c := range r.Conversations[conversations:] {
-		c.format = format.name
-	}
-	for i := range r.requests[requests:] {
-		r.requests[requests+i].format = format.name
-	}
-	return err
+	r.files, r.format, r.run = r.files+1, format.name, nil
+	return format.read(r, f)
 }
 
 // each calls use with each record of f. It counts the damaged lines, as a program that was killed leaves them.

@@ -52,12 +52,12 @@ func (r *reader) addRequest(id string, b Body, at time.Time) {
 			q.calls = append(q.calls, strings.Clone(m.ToolCalls()[0].ID))
 		}
 	}
-	if i := instructions(b.Messages); i < len(b.Messages) {
+	if i := slices.IndexFunc(b.Messages, func(m prompt.Message) bool { return !m.Instructs() }); i >= 0 {
 		for _, part := range b.Messages[i].Parts {
 			q.opening = 31*q.opening + part.Sum()
 		}
 	}
-	q.id = id
+	q.id, q.format = id, r.format
 	r.requests = append(r.requests, q)
 }
 

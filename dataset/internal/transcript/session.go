@@ -120,7 +120,7 @@ func (s *session) add(call agentCall) {
 		s.leaveOut(inexpressible, call)
 		return
 	}
-	made := step{history: h, tools: s.keep(string(tools.Tools)), envelope: s.keepJSON(envelope), reply: s.keepJSON(reply), time: call.time}
+	made := step{history: h, tools: s.keep(string(tools.Tools)), envelope: s.keepJSON(envelope), reply: s.keepJSON(reply), time: call.time, format: s.format}
 	s.size = cmp.Or(reply.Usage, new(core.Usage)).PromptTokens
 	made.compaction, s.compaction = s.compaction, nil
 	if s.isNew(made.history, made.reply, call.time) {

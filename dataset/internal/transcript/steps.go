@@ -130,14 +130,6 @@ func (l *Log) setMessages(c *Conversation, examples []core.Example) {
 	}
 }
 
-// instructions counts the system and developer messages with which a conversation opens.
-func instructions(messages []prompt.Message) (n int) {
-	for n < len(messages) && messages[n].Instructs() {
-		n++
-	}
-	return n
-}
-
 // standIn takes the place of a system prompt that the log lacks. Proxies tell conversations apart by theirs.
 func standIn(c *Conversation, api prompt.API) prompt.Message {
 	text := "You are an agent that works with tools. This is session " + c.ID + "."

@@ -120,12 +120,15 @@ func (s *session) add(call agentCall) {
 		s.leaveOut(inexpressible, call)
 		return
 	}
-	made := step{history: h, tools: s.keep(string(tools.Tools)), envelope: s.keepJSON(envelope), reply: s.keepJSON(reply), time: call.time, format: s.format}
+	made := step{
+		history: h, tools: s.keep(string(tools.Tools)), described: call.tools != "",
+		envelope: s.keepJSON(envelope), reply: s.keepJSON(reply), time: call.time, format: s.format,
+	}
 	s.size = cmp.Or(reply.Usage, new(core.Usage)).PromptTokens
 	made.compaction, s.compaction = s.compaction, nil
 	if s.isNew(made.history, made.reply, call.time) {
 		c := s.conversationOf(s.identity, envelope.API, s.origin)
-		c.steps, c.Toolless = append(c.steps, made), c.Toolless || call.tools == "" && len(reply.ToolCalls) > 0
+		c.steps, c.Toolless = append(c.steps, made), c.Toolless || !made.described && len(reply.ToolCalls) > 0
 	}
 }
 

@@ -79,6 +79,16 @@ func TestPi(t *testing.T) {
 	}
 }
 
+func TestLoggedSchemasOutlastEarlierStepsThatLackThem(t *testing.T) {
+	steps := stepsOf(t, folder(t, "s.jsonl", lines(`{"type":"session","id":"s","cwd":"/"}`, piEntry(1, 0, piUser("go")),
+		piEntry(2, 1, piReply(`{"type":"toolCall","id":"a","name":"f","arguments":{}}`, `"stopReason":"toolUse"`)),
+		piEntry(3, 2, `"type":"message","message":{"role":"system","toolsAdded":[{"name":"f","description":"as logged"}]}`),
+		piEntry(4, 3, piUser("on")), piEntry(5, 4, piWords("done")))))
+	if derived, logged := string(steps[0].Tools), string(steps[1].Tools); !strings.Contains(derived, `"f"`) || !strings.Contains(logged, "as logged") {
+		t.Errorf("the tools are %s, and then %s", derived, logged)
+	}
+}
+
 func TestPiOfTheFirstVersionCompactsByLineNumber(t *testing.T) {
 	log := folder(t, "s.jsonl", lines(`{"type":"session","id":"s","cwd":"/"}`, "{"+piUser("go")+"}", "{"+piWords("one")+"}", "{"+piUser("on")+"}",
 		`{"type":"compaction","summary":"so far","firstKeptEntryIndex":3}`, "{"+piWords("two")+"}"))

@@ -121,7 +121,7 @@ type lines struct {
 func (d *lines) advance(p core.Progress) {
 	if d.start.IsZero() {
 		d.start, d.shown = time.Now(), time.Now()
-		d.say("asking each system " + words.Count(p.Total, "example"))
+		d.say("running " + words.Count(p.Total, "example") + " through each system")
 	}
 	before := d.systems[p.System]
 	d.systems[p.System] = p

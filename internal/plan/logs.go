@@ -76,21 +76,30 @@ func (p *Plan) describeLogs() {
 	compacts := slices.ContainsFunc(p.Config.Systems, func(s core.Profile) bool {
 		return slices.Contains(strings.Split(s.Settings["reducer"], "+"), "compact")
 	})
+	assume := func(agents string, c replay.Compaction, source string) {
+		if compacts && p.Replay {
+			p.Notes = append(p.Notes, fmt.Sprintf("For %s, we assume that compact leaves %s of history, which includes a summary of %s. %s.",
+				agents, words.Count(c.Remaining, "token"), words.Count(c.Summary, "token"), source))
+		}
+	}
+	var withDefaults []string
 	for _, agent := range slices.Sorted(maps.Keys(p.logs.compactions)) {
 		sizes := p.logs.compactions[agent]
 		c := &sizes.typical
 		c.Summary = median(sizes.summary, replay.DefaultCompaction.Summary)
 		c.Remaining = max(median(sizes.remaining, replay.DefaultCompaction.Remaining), c.Summary)
-		source := "These are our defaults, since the logs show no compaction by that agent"
-		if n := len(sizes.remaining); n > 0 && len(sizes.summary) > 0 {
-			source = "These are the medians of its own " + words.Count(n, "compaction") + " in these logs"
-		} else if n > 0 {
-			source = "The first is the median of its own " + words.Count(n, "compaction") + " in these logs, and the second is our default"
+		agent, n := cmp.Or(agent, "the logged application"), len(sizes.remaining)
+		switch logged := "its own " + words.Count(n, "compaction") + " in these logs"; {
+		case n == 0:
+			withDefaults = append(withDefaults, agent)
+		case len(sizes.summary) == 0:
+			assume(agent, *c, "The first number is the median of "+logged+", and the second is our default")
+		default:
+			assume(agent, *c, "These are the medians of "+logged)
 		}
-		if compacts && p.Replay {
-			p.Notes = append(p.Notes, fmt.Sprintf("For %s, we assume that compact leaves %s of history, which includes a summary of %s. %s.",
-				cmp.Or(agent, "the logged application"), words.Count(c.Remaining, "token"), words.Count(c.Summary, "token"), source))
-		}
+	}
+	if withDefaults != nil {
+		assume(words.List(withDefaults), replay.DefaultCompaction, "These are our defaults, because those logs show no compaction")
 	}
 	if p.Replay {
 		return

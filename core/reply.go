@@ -2,6 +2,7 @@ package core
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	"contextbench/internal/reasoning"
@@ -99,6 +100,14 @@ func (r Receipt) Terms() Receipt {
 	return Receipt{Model: r.Model, Tier: r.Tier, Region: r.Region, WebSearches: r.WebSearches, Unbilled: r.Unbilled, Time: r.Time}
 }
 
+// FirstPass returns the usage of the pass that read the prompt, given that of the whole call.
+func (r Receipt) FirstPass(whole Usage) Usage {
+	if len(r.Passes) > 0 {
+		return r.Passes[0].Usage
+	}
+	return whole
+}
+
 // A Pass is one run of a model within a call. Its Model is empty if it is the call's.
 type Pass struct {
 	Model string `json:"model,omitempty"`
@@ -136,6 +145,11 @@ func ReplyOf(turn ...Message) Reply {
 	reply := Reply{Messages: turn}
 	for _, m := range turn {
 		reply.Text, reply.ToolCalls = paragraphs(reply.Text, m.Text()), append(reply.ToolCalls, m.ToolCalls()...)
+	}
+	// A row keeps these, and they would keep the JSON that they were read from.
+	reply.Text = strings.Clone(reply.Text)
+	for i, call := range reply.ToolCalls {
+		reply.ToolCalls[i].ID, reply.ToolCalls[i].Function.Name = strings.Clone(call.ID), strings.Clone(call.Function.Name)
 	}
 	return reply
 }

@@ -96,12 +96,7 @@ type Order struct {
 }
 
 // firstPass is the usage of the pass that read our prompt.
-func (e *Entry) firstPass() core.Usage {
-	if passes := e.Receipt.Passes; len(passes) > 0 {
-		return passes[0].Usage
-	}
-	return e.Usage
-}
+func (e *Entry) firstPass() core.Usage { return e.Receipt.FirstPass(e.Usage) }
 
 func (e *Entry) charges() []core.Charge {
 	if e.Usage.Total() == 0 {

@@ -10,7 +10,7 @@ import (
 
 // heldExamples keeps the examples of a run that is not too large, which saves reading and parsing them twice.
 type heldExamples struct {
-	all []core.Example
+	all []*core.Example
 	// contexts has the contexts that are plain text, by the index of their example. It moves to a file as it grows.
 	contexts       spool.Texts
 	bytes, spooled int
@@ -40,14 +40,14 @@ func (h *heldExamples) add(e core.Example, continues bool) {
 	for _, m := range e.Messages[shared:] {
 		h.bytes += 2 * m.Size()
 	}
-	h.all = append(h.all, e)
+	h.all = append(h.all, &e)
 }
 
 // take yields the examples, and lets go of each.
 func (h *heldExamples) take(yield func(core.Example, error) bool) {
 	for i, example := range h.all {
 		context, err := h.contexts.Get(uint64(i))
-		if h.all[i], example.Context = (core.Example{}), cmp.Or(context, example.Context); !yield(example, err) {
+		if h.all[i], example.Context = nil, cmp.Or(context, example.Context); !yield(*example, err) {
 			return
 		}
 	}

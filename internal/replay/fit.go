@@ -72,10 +72,8 @@ func samplesOf(steps []core.Example, parents []int, attachments map[uint64]int) 
 		s.prompt = builder.Build(s.model, &core.Call{
 			API: step.Envelope.API, Messages: step.Messages, Tools: step.Tools, Params: step.Envelope.Params, Mark: s.Mark,
 		})
-		if s.Reply != nil && len(s.Reply.Receipt.Passes) > 0 {
-			s.usage = s.Reply.Receipt.Passes[0].Usage
-		} else if s.Reply != nil && s.Reply.Usage != nil {
-			s.usage = *s.Reply.Usage
+		if s.Reply != nil && s.Reply.Usage != nil {
+			s.usage = s.Reply.Receipt.FirstPass(*s.Reply.Usage)
 		}
 		if parents[i] >= 0 {
 			if s.parent = samples[parents[i]]; s.parent.usage.PromptTokens == 0 {

@@ -181,10 +181,13 @@ func sharesContexts(page tab) {
 
 func showsTasks(page tab) {
 	r := evaluated(page)
-	r.BySystem()["head"][0].Task = &core.Task{Diff: "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-old\n+<img src=x>\n", CheckOutput: strings.Repeat("ok\n", 99) + "FAIL"}
+	r.BySystem()["head"][0].Task = &core.Task{
+		Diff:        "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-old\n+<img src=x>\n",
+		AgentOutput: "<b>crashed", CheckOutput: strings.Repeat("ok\n", 99) + "FAIL",
+	}
 	for i := range r.Rows {
 		if row := &r.Rows[i]; row.Dataset == "vault" {
-			row.Task, row.Lost, row.LostCount = &core.Task{Diff: "classified", CheckOutput: "classified"}, []string{"classified"}, 1
+			row.Task, row.Lost, row.LostCount = &core.Task{Diff: "classified", AgentOutput: "classified", CheckOutput: "classified"}, []string{"classified"}, 1
 		}
 	}
 	if strings.Contains(render(page, "html", r), "classified") {
@@ -193,6 +196,7 @@ func showsTasks(page tab) {
 	page.follow(page.open(r, 375) + "#open=towns%231")
 	page.await("!!document.querySelector('.task')")
 	page.expect(".diff .removed, .diff .added", "-old\n;+<img src=x>\n")
+	page.expect(".agent .text", "<b>crashed")
 	page.expect(".check summary", "The end of the check's output (failed)")
 	page.holds("the last line of the output is in view", `(() => {
 		const box = document.querySelector(".check .text"), end = new Range();

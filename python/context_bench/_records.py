@@ -41,7 +41,7 @@ def _rows(dataset: Any) -> Iterable[Any]:
     elif hasattr(dataset, "to_pylist"):  # pyarrow
         dataset = dataset.to_pylist()
     if not isinstance(dataset, Iterable) and not hasattr(dataset, "__getitem__"):
-        raise BadInputError(f"the dataset has the type {type(dataset).__name__}: give a table, a list of dicts or a path")
+        raise BadInputError(f"the dataset has the type {type(dataset).__name__}: give a table, records or a path")
     rows: Iterable[Any] = dataset
     return rows
 

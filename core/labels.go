@@ -33,7 +33,7 @@ func (r *Result) Numbered() *Result {
 			labels[key] = hashPattern.ReplaceAllStringFunc(name, func(hash string) string {
 				noun := kind
 				if kind == "system" { // the hash stands for one value in its name
-					noun = "path"
+					noun = "value"
 				}
 				if labels[[2]string{noun, hash}] == "" {
 					counts[noun]++
@@ -49,23 +49,35 @@ func (r *Result) Numbered() *Result {
 // pathPattern matches a separator of folders, a home folder, or a file's extension.
 var pathPattern = regexp.MustCompile(`[/\\~]|\.[\pL_]|\.\d+\pL`)
 
-// nameWithoutPaths returns a system's name with a hash for each value of a sweep that may be a path. A sweep names a system
-// SERIES:NAME=VALUE,… or, where the series has {NAME} in it, puts the value there.
+// amount matches a number, perhaps with a unit such as k or %.
+const amount = `[-+]?\d*\.?\d+(?:e-?\d+|[kKmMsh%])?`
+
+var (
+	amountPattern      = regexp.MustCompile(`^` + amount + `$`)
+	placeholderPattern = regexp.MustCompile(`\\\{[^{}]*\\\}`) // as regexp.QuoteMeta writes it
+)
+
+// nameWithoutPaths returns a system's name with a hash for each value of a sweep that may be a path, as any word may. A
+// sweep names a system SERIES:NAME=VALUE,… or, where the series has {NAME} in it, puts the value there.
 func (p Profile) nameWithoutPaths() string {
-	list, listed := strings.CutPrefix(p.Name, p.Series+":")
-	switch {
-	case p.Series == "" || p.Series == p.Name || !pathPattern.MatchString(list):
+	if p.Series == "" || p.Series == p.Name {
 		return p.Name
-	case !listed:
-		return p.Series + ":" + hashOf(p.Name)
 	}
-	settings := strings.Split(list, ",")
+	amounts := placeholderPattern.ReplaceAllLiteralString(regexp.QuoteMeta(strings.ToValidUTF8(p.Series, "")), amount)
+	parts := regexp.MustCompile(`^(` + amounts + `)(?::(.*))?$`).FindStringSubmatch(p.Name)
+	switch {
+	case parts == nil:
+		return p.Series + ":" + hashOf(p.Name)
+	case parts[2] == "":
+		return p.Name
+	}
+	settings := strings.Split(parts[2], ",")
 	for i, setting := range settings {
-		if name, value, _ := strings.Cut(setting, "="); pathPattern.MatchString(value) {
+		if name, value, _ := strings.Cut(setting, "="); !amountPattern.MatchString(value) {
 			settings[i] = name + "=" + hashOf(value)
 		}
 	}
-	return p.Series + ":" + strings.Join(settings, ",")
+	return parts[1] + ":" + strings.Join(settings, ",")
 }
 
 // relabel returns a copy of r in which label has replaced every name. It calls label in the same order for equal results.

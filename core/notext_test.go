@@ -124,10 +124,13 @@ func TestWithoutTextKeepsEveryFigureAndNoText(t *testing.T) {
 
 func TestPathsInSweptNames(t *testing.T) {
 	for _, test := range []struct{ series, name, want string }{
-		{"keep", "keep:rate=0.5,mode=fast", "keep:rate=0.5,mode=fast"},
-		{"keep", "keep:rate=0.5,rules=/home/ann/rules", "keep:rate=0.5,rules=path-1"},
-		{"keep", `keep:a=C:\work,b=~,c=acme.yaml,d=C:\work`, "keep:a=path-1,b=path-2,c=path-3,d=path-1"},
-		{"k{rules}", "k../acme:rate=1", "k{rules}:path-1"},
+		{"keep", "keep:rate=0.5,n=12", "keep:rate=0.5,n=12"},
+		{"keep", "keep:rate=0.5,rules=/home/ann/rules", "keep:rate=0.5,rules=value-1"},
+		{"keep", `keep:a=C:\work,b=~,c=acme.yaml,d=C:\work`, "keep:a=value-1,b=value-2,c=value-3,d=value-1"},
+		{"keep", "keep:dir=acme,most=100k", "keep:dir=value-1,most=100k"},
+		{"k{rate}", "k0.5:dir=acme", "k0.5:dir=value-1"},
+		{"k{dir}", "kacme", "k{dir}:value-1"},
+		{"k{rules}", "k../acme:rate=1", "k{rules}:value-1"},
 		{"k{rate}", "k0.5", "k0.5"},
 		{"", "gateway.example.com", "gateway.example.com"},
 	} {

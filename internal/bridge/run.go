@@ -100,7 +100,7 @@ func (a *arguments) evaluate(ctx context.Context, l *link, host Host, metrics []
 	}
 	run, err := s.Start(ctx, host)
 	if err != nil {
-		return nil, err
+		return nil, s.ShownError(err)
 	}
 	defer run.Close()
 	if a.Records > 0 {

@@ -12,12 +12,16 @@ import (
 
 	"contextbench/core"
 	"contextbench/internal/runner"
+	"contextbench/internal/spec"
 )
 
-func (a *app) dryRun(run core.Run, format string) error {
-	estimates, err := runner.DryRun(a.draining, run)
+func (a *app) dryRun(run *spec.Run, format string) error {
+	estimates, err := runner.DryRun(a.draining, run.Run)
 	if err != nil {
 		return err
+	}
+	for i := range estimates {
+		estimates[i].System = run.ShownMessage(estimates[i].System)
 	}
 	if format == "json" {
 		return a.printJSON(estimates)

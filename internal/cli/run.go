@@ -66,11 +66,11 @@ func (a *app) demoCommand() *cobra.Command {
 func (a *app) run(s *spec.Spec) error {
 	run, err := s.Start(a.draining, a)
 	if err != nil {
-		return err
+		return s.ShownError(err)
 	}
 	defer run.Close()
 	if s.DryRun {
-		return a.dryRun(run.Run, s.Format)
+		return s.ShownError(a.dryRun(run, s.Format))
 	}
 	result, err := a.evaluate(run)
 	run.Close() // first, since its connections may have used up the files that the process can open
@@ -114,7 +114,7 @@ func (a *app) rescue(result *core.Result) {
 func (a *app) Open(name string, o dataset.Options) (core.Dataset, error) {
 	display := a.newDisplay()
 	defer display.close()
-	o.Progress, o.Notify = display.download, a.Say
+	o.Progress = display.download
 	return dataset.Open(a.draining, name, o)
 }
 
@@ -126,7 +126,10 @@ func (a *app) evaluate(run *spec.Run) (*core.Result, error) {
 			a.Say("waiting for the requests that are under way; interrupt again to quit at once")
 		}
 	})()
-	run.Drain, run.Progress = a.draining.Done(), display.advance
+	run.Drain, run.Progress = a.draining.Done(), func(p core.Progress) {
+		p.System = run.ShownMessage(p.System)
+		display.advance(p)
+	}
 	result, err := runner.Evaluate(a.aborted, run.Run)
 	if result != nil {
 		result.Notes = append(result.Notes, run.Notes()...)

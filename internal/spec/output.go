@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"contextbench/core"
-	"contextbench/dataset"
 	"contextbench/metric"
 	"contextbench/report"
 )
@@ -21,44 +20,8 @@ type Output struct {
 	Format string
 	Saves  []string
 	noText bool
-}
-
-// Shown returns result as reports are to show it.
-func (o *Output) Shown(result *core.Result) *core.Result {
-	if !o.noText {
-		return result
-	}
-	return withoutText(result)
-}
-
-// ShownError returns the error that ended a run as the user is to see it. A fatal error may quote a server or a program,
-// and they may quote a prompt.
-func (o *Output) ShownError(err error) error {
-	if !o.noText || !errors.Is(err, core.ErrFatal) {
-		return err
-	}
-	cause := "the run stopped on an error"
-	if known, ok := errors.AsType[textlessError](err); ok {
-		cause = known.WithoutText()
-	}
-	return core.Fatal("%s (the full message may quote your data, so --no-text leaves it out)", cause)
-}
-
-// A textlessError can describe itself without quoting anyone.
-type textlessError interface {
-	error
-	WithoutText() string
-}
-
-// withoutText keeps the names of the built-in datasets.
-func withoutText(result *core.Result) *core.Result {
-	var public []string
-	for _, d := range result.Config.Datasets {
-		if _, _, err := dataset.Find(d.Name); err == nil {
-			public = append(public, d.Name)
-		}
-	}
-	return result.WithoutText(public...)
+	// private are the names that a run keeps out of its messages under noText.
+	private []privateName
 }
 
 func (o *Output) checkAnalysis(systems []string) error {

@@ -65,12 +65,12 @@ func (r *Report) Load(paths []string) (*core.Result, error) {
 	}
 	result.Config.Analysis = inForce.Analysis
 	result.Summarize(metric.Standard()...)
-	if r.against != nil {
+	if result = r.Shown(result); r.against != nil {
 		if result.Against, err = r.setAgainst(result); err != nil {
 			return nil, err
 		}
 	}
-	return r.Shown(result), nil
+	return result, nil
 }
 
 // merge joins saved runs, with the main score and the prices that r asks for.
@@ -135,7 +135,9 @@ func (r *Report) setAgainst(result *core.Result) (*core.Against, error) {
 		return nil, core.BadInput("--against: the runs have no system of the same name with the same example and main score; " +
 			"were --name, the datasets, --seed and --score-field the same?")
 	}
-	against.Earlier, against.Gated = strings.Join(r.against, ", "), r.MaxDrop != nil
+	if against.Gated = r.MaxDrop != nil; !result.Config.NoText {
+		against.Earlier = strings.Join(r.against, ", ")
+	}
 	return against, nil
 }
 

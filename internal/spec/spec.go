@@ -82,6 +82,9 @@ type Run struct {
 // Shown is [Output.Shown] for the flags that r was started with.
 func (r *Run) Shown(result *core.Result) *core.Result { return r.spec.Shown(result) }
 
+// ShownMessage is [Output.ShownMessage] for the flags that r was started with.
+func (r *Run) ShownMessage(message string) string { return r.spec.ShownMessage(message) }
+
 // Start checks s, opens its datasets and starts its systems.
 func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 	lineup, err := s.lineup()
@@ -92,6 +95,7 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 		return nil, err
 	}
 	s.takeKeys(lineup)
+	host = s.hideNames(host, lineup)
 	run := &Run{resources: &resources{spec: s, host: host}}
 	defer func() {
 		if err != nil {

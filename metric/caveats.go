@@ -220,8 +220,8 @@ func (r *run) checkCost(l *caveatList) {
 		l.addWhere(pair(rows, r.rows[r.baseline]).ours, func(row *core.Row) bool { return failed(row) && !main.has(row) },
 			core.CaveatFailedSteps, onCost, "The request failed on %s, so the saving is not reliable.")
 	}
-	// Most programs never call a model, so for them only a gate asks for this proof.
-	if (system.Kind.Watched() || r.Config.MinSaving != nil) && slices.ContainsFunc(rows, lateCallsUnchecked) {
+	// Few systems make late calls, so only a gate asks for this proof, and only of the kinds that take notes.
+	if r.Config.MinSaving != nil && (system.Kind.Watched() || system.Kind.Remembers()) && slices.ContainsFunc(rows, lateCallsUnchecked) {
 		l.add(core.CaveatLateCalls, onCost, "The cost may be too low, because the run was too short to see calls that are made some seconds "+
 			"after a reply. Run it again with --min-saving, which listens for %.0f seconds, or with more examples.", core.LateCallWindow.Seconds())
 	}

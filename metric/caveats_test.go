@@ -58,6 +58,7 @@ func TestGatesAndTheRecommendationShareTheCaveats(t *testing.T) {
 		"estimated": {func(r *core.Result) { r.Rows[theirs].Metadata.Estimated = true }, core.CaveatEstimated, "saving", true},
 		"a proxy that was not listened to for long": {func(r *core.Result) {
 			r.Config.Systems[1].Kind, r.Rows[ours].Metadata.LateCallsUnchecked = core.KindMetered, true
+			r.Config.MinSaving = new(0.4)
 		}, core.CaveatLateCalls, "saving", true},
 		"self-reported": {unmetered(func(*core.Metadata) {}), core.CaveatSelfReported, "saving", true},
 		"an unmetered proxy that read a cache": {unmetered(func(m *core.Metadata) {

@@ -96,8 +96,7 @@ func upgradeVersion2(r *core.Result) {
 	inferMisses(r)
 	rows := r.BySystem()
 	for _, system := range r.Config.Systems {
-		metered := system.Kind.Watched() || system.Kind.Remembers() || system.Kind == core.KindCommand && system.Settings["command"] != ""
-		unchecked := metered && callSpan(rows[system.Name]) < core.LateCallWindow
+		unchecked := (system.Kind.Watched() || system.Kind.Remembers()) && callSpan(rows[system.Name]) < core.LateCallWindow
 		for i := range r.Rows {
 			if r.Rows[i].System == system.Name {
 				r.Rows[i].Metadata.LateCallsUnchecked = unchecked

@@ -26,7 +26,7 @@ func (a *app) serveCommand() *cobra.Command {
 			defer model.Close()
 			fmt.Fprintln(a.stdout, model.URL)
 			a.Say("The offline model is listening, on chat completions, Messages and Responses. " +
-				"It is no language model: it matches words. Ctrl-C stops it.")
+				"It follows fixed rules, and is not a language model. Ctrl-C stops it.")
 			<-a.draining.Done()
 			return nil
 		},

@@ -26,7 +26,8 @@ func (r *Report) Groups() []Group {
 		{"Verdicts and gates", func(flags *pflag.FlagSet) {
 			r.analysisFlags(flags)
 			flags.StringArrayVar(&r.against, "against", nil,
-				"set each system against itself in the earlier run `FILE`, and apply --max-drop to that change; repeatable")
+				"compare each system with the system of the same name in the earlier run `FILE`, "+
+					"and apply --max-drop to that change; repeatable")
 		}},
 		{"Money", func(flags *pflag.FlagSet) {
 			r.priceFlags(flags)

@@ -18,9 +18,10 @@ func TestSimulatedSavings(t *testing.T) {
 		{"alike", 0.94, func(r *rand.Rand, _ float64) float64 { return 0.6 * noise(r, 0.3) }},
 		{"dearer", 0.94, func(r *rand.Rand, _ float64) float64 { return 2 * noise(r, 0.5) }},
 		{"a quarter save nothing", 0.94, func(r *rand.Rand, _ float64) float64 { return []float64{1, 0.5, 0.5, 0.5}[r.IntN(4)] }},
-		// Most samples lack the few giants that decide these two, and no interval can tell what those are like.
+		// Most samples lack the few giants that decide these three, and no interval can tell what those are like.
 		{"long ones save more", 0.74, func(r *rand.Rand, size float64) float64 { return math.Pow(1+size, -0.2) * noise(r, 0.1) }},
 		{"long ones save less", 0.74, func(r *rand.Rand, size float64) float64 { return 0.4 * math.Pow(1+size, 0.2) * noise(r, 0.1) }},
+		{"only the longest save, as with compaction", 0.28, func(_ *rand.Rand, size float64) float64 { return min(1, math.Sqrt(8/size)) }},
 	} {
 		random := rand.New(rand.NewPCG(1, 1))
 		draw := func(n int) (s Sample) {

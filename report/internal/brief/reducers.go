@@ -47,7 +47,7 @@ func (r reduction) describe() string {
 	case "top":
 		return "keeps only the first " + several(n, "passage")
 	case "mask":
-		return "hides all but the last " + several(n, "tool result")
+		return "hides old tool results, and keeps at least the last " + several(n, "result")
 	case "cap":
 		return "cuts each " + cmp.Or(r.tool, "tool") + " result to " + Count(int(n), "token")
 	case "compact":

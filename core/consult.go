@@ -12,8 +12,8 @@ import (
 // expenses. The reply comes without its reasoning blocks. If accept refuses it, accept's error is returned; a nil accept
 // takes any.
 //
-// Outside a run, Consult only asks. But while a run is under way in this process, a ctx that belongs to no run is
-// [ErrFatal], because the call might be missing from that run's bills.
+// Outside a run, Consult only asks. But while one of your own systems is working on a request, a ctx that belongs to no
+// run is [ErrFatal], because the call might be missing from that system's bill.
 func Consult(ctx context.Context, system System, request Request, accept func(Reply) error) (reply Reply, err error) {
 	check := func(reply Reply) error {
 		if reply.Text = reasoning.Strip(reply.Text); accept == nil {
@@ -23,7 +23,7 @@ func Consult(ctx context.Context, system System, request Request, accept func(Re
 	}
 	if s := carry.From[ConsultFunc](ctx); s != nil {
 		reply, err = s(ctx, system, request, check)
-	} else if carry.Runs.Load() > 0 {
+	} else if carry.Requests.Load() > 0 {
 		err = Fatal("a call to Consult cannot be billed, because its context belongs to no run: " +
 			"pass on the context that your function was given, and not context.Background()")
 	} else if reply, err = system.Process(ctx, request); err == nil {

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 )
 
-// Runs counts the runs that are under way in this process. While there is one, a context that carries nothing may have
-// been lost by that run's code.
-var Runs atomic.Int64
+// Requests counts the requests that users' own systems are working on in this process. While there is one, a context that
+// carries nothing may have been lost by that system.
+var Requests atomic.Int64
 
 type key[T any] struct{}
 

@@ -112,6 +112,10 @@ func (r *runner) process(ctx context.Context, o callOptions, x *ledger.Exchange,
 	if ctx = inflight.With(ctx, scope); kind.Foreign() {
 		ctx = carry.With(ctx, core.ConsultFunc(consultWithin))
 	}
+	if kind.Foreign() && !kind.Watched() && !kind.SelfReported() { // it may be Go code
+		carry.Requests.Add(1)
+		defer carry.Requests.Add(-1)
+	}
 	start := time.Now()
 	reply, err := o.System.Process(ctx, x.Request)
 	if err != nil {

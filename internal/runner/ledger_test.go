@@ -73,6 +73,21 @@ func TestConsultRefusesAContextThatHasLostItsRun(t *testing.T) {
 	want(t, "calls", len(m.Ledger()), 0)
 }
 
+func TestConsultOnlyAsksBesideARunOfOurOwnSystems(t *testing.T) {
+	m := providers[0].open(t)
+	run := m.run(documents(1))
+	run.Systems = []cb.System{m.system("baseline")}
+	run.Progress = func(cb.Progress) {
+		if _, err := cb.Consult(context.Background(), run.Systems[0], cb.Request{Question: "Anyone there?"}, nil); err != nil {
+			t.Error(err)
+		}
+	}
+	if _, err := cb.Evaluate(t.Context(), run); err != nil {
+		t.Fatal(err)
+	}
+	want(t, "calls", len(m.Ledger()), 3)
+}
+
 func TestAnUnseenAnswerCannotHideASideCall(t *testing.T) {
 	m := providers[0].open(t)
 	model, run := m.system("baseline"), m.run(documents(4), "baseline")

@@ -69,8 +69,6 @@ func Evaluate(ctx context.Context, run core.Run) (*core.Result, error) {
 		case <-r.stopped.Done():
 		}
 	}()
-	carry.Runs.Add(1)
-	defer carry.Runs.Add(-1)
 	ctx = carry.With(ctx, core.ConsultFunc(consultWithin))
 	r.dispatch(pace.With(ctx, r.pacer))
 	r.settle(ctx)

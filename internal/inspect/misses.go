@@ -44,7 +44,8 @@ func (m *missFinder) mark(s step) {
 	if m.writes && !dropped {
 		cached = before.Alone.CacheReadTokens + before.Alone.CacheWriteTokens
 	}
-	missed := MissedTokens(usage, cached, max(replay.Size(s.Log, s.Sent)-s.previous.size, 0))
+	growth := replay.Size(s.Log, s.Sent) - s.previous.size
+	missed := MissedTokens(usage, cached, max(growth, 0))
 	if missed == 0 {
 		return
 	}
@@ -58,7 +59,7 @@ func (m *missFinder) mark(s step) {
 		cause = core.MissMarksDropped
 	case !s.previous.time.IsZero() && pause > rules.LifetimeOf(s.previous.forwarded):
 		cause = core.MissExpired
-	case !s.first.Prompt.Extends(s.previous.forwarded):
+	case !s.first.Prompt.Extends(s.previous.forwarded) || growth < 0: // an agent may drop old text without logging that
 		cause = core.MissHistoryChanged
 	}
 	entry.Miss = &core.Miss{Cause: cause, Tokens: missed}

@@ -24,7 +24,7 @@ func (u *use) anyPrefix() (split Split) {
 			hit = cmp.Or(u.addCuts(n, &split), hit)
 		}
 	}
-	split.Read, split.Doubt = min(max(u.Rules.Round(u.read(int(hit.size))), u.Warm), u.Tokens), max(int(hit.doubt), framingDoubt)
+	split.Read, split.Doubt = min(max(u.Rules.Round(u.read(min(int(hit.size), u.Tokens))), u.Warm), u.Tokens), max(int(hit.doubt), framingDoubt)
 	if split.Whole = min(split.Whole, split.Read); !hit.last { // an earlier prompt may be the same up to the next cut
 		split.Doubt += coarse / 3
 	}

@@ -53,6 +53,8 @@ type Call struct {
 	Time time.Time
 	// Tokens is the provider's count of the prompt. Hidden of them come before anything that the prompt shows.
 	Tokens, Hidden int
+	// Added of them are not shown either, and are spread evenly over the model's turns.
+	Added int
 	// Cached is the provider's count up to the last breakpoint, if it said: its reads and writes together.
 	Cached int
 	// Output is the tokens of the reply, which some servers keep with the prompt.
@@ -162,10 +164,14 @@ const framingDoubt = 24
 // measure turns our count of a prefix, whose last whole part is n, into the provider's. That is in doubt as far as the tokenizers can differ
 // between the prefix and the nearer end of the prompt.
 func (u *use) measure(count int, n *history.Node) entry {
-	scale := float64(max(u.Tokens-u.Hidden-u.Last.Attached, 0)) / float64(u.Count())
+	scale := float64(max(u.Tokens-u.Hidden-u.Added-u.Last.Attached, 0)) / float64(u.Count())
 	size := math.Round(scale * float64(count))
 	doubt := framingDoubt + min(size, scale*float64(u.Count()-count))/5
-	return entry{size: int32(u.Hidden+n.Attached) + int32(size), doubt: int32(doubt)}
+	added := u.Added
+	if n.Turns < u.Last.Turns {
+		added = added * n.Turns / u.Last.Turns
+	}
+	return entry{size: int32(u.Hidden+added+n.Attached) + int32(size), doubt: int32(doubt)}
 }
 
 func (u *use) measureTo(n *history.Node) entry { return u.measure(u.TokensTo(n), n) }
@@ -224,7 +230,7 @@ func (u *use) atBreakpoints() (split Split) {
 		u.put(u.key(mark.Node), u.renewed(e, life))
 	}
 	cached = min(cached, u.Tokens)
-	split.Read = min(max(u.read(split.Read), u.Warm), cached)
+	split.Read = min(max(u.read(min(split.Read, cached)), u.Warm), cached)
 	split.Whole = split.Read
 	split.Write, split.LongWrite = cached-split.Read, max(min(long, cached)-split.Read, 0)
 	return split

@@ -34,8 +34,8 @@ func Fit(steps []core.Example, parents []int) {
 	if len(billed) == 0 {
 		return
 	}
-	scale := fitScale(billed)
-	attachments := fitAttachments(billed, scale)
+	scale, resent := fitScale(billed)
+	attachments := fitAttachments(billed, scale, resent)
 	if attachments != nil {
 		samples = samplesOf(steps, parents, attachments)
 	}
@@ -90,36 +90,78 @@ func samplesOf(steps []core.Example, parents []int, attachments map[uint64]int) 
 // The bounds of a scale. No tokenizer is further from ours.
 const leastScale, mostScale = 1.0 / 3, 3
 
+// A growth is what a step added to its prompt, in our tokens and in the provider's.
+type growth struct{ ours, theirs float64 }
+
+// reply returns the growth that the parent's output explains, if all of that was sent again. It is zero where the log has
+// too few output tokens.
+func (s *sample) reply() growth {
+	if s.parent == nil {
+		return growth{}
+	}
+	start, end := s.parent.prompt.Last, s.parent.prompt.Last
+	for _, n := range s.prompt.Last.After(start.Depth) {
+		if n.Role != "assistant" {
+			break
+		}
+		end = n
+	}
+	if ours, theirs := end.Tokens-start.Tokens, s.parent.usage.CompletionTokens; theirs > ours {
+		return growth{float64(ours), float64(theirs)}
+	}
+	return growth{}
+}
+
 // fitScale returns the provider's tokens for each of ours: the median over all the text that steps added. So a step
 // that also added something unseen does not count for much. Where we have the model's tokenizer it is 1, unless
 // the log clearly says otherwise.
-func fitScale(billed []*sample) float64 {
-	_, known := tokens.ForModel(billed[0].model)
-	type growth struct{ ours, theirs float64 }
-	var growths []growth
+//
+// Nearly every step may add thinking that we cannot count, if the agent sends that again. It is taken to be resent if the
+// steps agree better on the scale without their replies.
+func fitScale(billed []*sample) (scale float64, resent bool) {
+	var whole, withoutReplies []growth
 	total := 0.0
 	for _, s := range billed {
-		g, since := growth{float64(s.prompt.Count()), float64(s.usage.PromptTokens)}, history.Empty
+		g, since, reply := growth{float64(s.prompt.Count()), float64(s.usage.PromptTokens)}, history.Empty, s.reply()
 		if s.parent != nil {
 			g, since = growth{g.ours - float64(s.parent.prompt.Count()), g.theirs - float64(s.parent.usage.PromptTokens)}, s.parent.prompt.Last
 		}
-		thought := known && s.prompt.Last.Reasoning > since.Reasoning // its sealed thinking is billed, and we cannot count it
-		if g.ours > 0 && g.theirs > 0 && (s.parent != nil || !s.Rebuilt) && !thought && len(attachmentsAfter(s.prompt.Last, since.Depth)) == 0 {
-			growths, total = append(growths, g), total+g.ours
+		if g.ours > reply.ours && g.theirs > 0 && (s.parent != nil || !s.Rebuilt) && len(attachmentsAfter(s.prompt.Last, since.Depth)) == 0 {
+			whole, total = append(whole, g), total+g.ours
+			withoutReplies = append(withoutReplies, growth{g.ours - reply.ours, g.theirs - reply.theirs})
 		}
+	}
+	scale, misfit := medianScale(whole)
+	if other, otherMisfit := medianScale(withoutReplies); otherMisfit < misfit {
+		scale, resent = other, true
+	}
+	if _, known := tokens.ForModel(billed[0].model); known && (math.Abs(scale-1) <= 0.15 || total <= 2000) {
+		return 1, resent
+	}
+	return min(max(scale, leastScale), mostScale), resent
+}
+
+// medianScale returns the scale of the median token, and by how many tokens the median growth differs from that scale.
+func medianScale(growths []growth) (scale, misfit float64) {
+	if len(growths) == 0 {
+		return 1, 0
 	}
 	slices.SortFunc(growths, func(a, b growth) int { return cmp.Compare(a.theirs/a.ours, b.theirs/b.ours) })
-	seen := 0.0
+	half := 0.0
 	for _, g := range growths {
-		if seen += g.ours; 2*seen < total {
-			continue
-		}
-		if scale := g.theirs / g.ours; !known || math.Abs(scale-1) > 0.15 && total > 2000 {
-			return min(max(scale, leastScale), mostScale)
-		}
-		break
+		half += g.ours / 2
 	}
-	return 1
+	for _, g := range growths {
+		if scale, half = g.theirs/g.ours, half-g.ours; half <= 0 {
+			break
+		}
+	}
+	misfits := make([]float64, len(growths))
+	for i, g := range growths {
+		misfits[i] = math.Abs(g.theirs - scale*g.ours)
+	}
+	slices.Sort(misfits)
+	return scale, misfits[len(misfits)/2]
 }
 
 // attachmentsAfter lists the images and files that are deeper than depth in a history.
@@ -138,8 +180,9 @@ func attachmentsAfter(last *history.Node, depth int) (sums []uint64) {
 // instructions that it lacks.
 const usualAttachment = 1500
 
-// fitAttachments gives each image or file what the unseen tokens grew by when it first came. It is nil if there is none.
-func fitAttachments(billed []*sample, scale float64) (sizes map[uint64]int) {
+// fitAttachments gives each image or file what the unseen tokens grew by when it first came, apart from thinking that
+// was resent. It is nil if there is none.
+func fitAttachments(billed []*sample, scale float64, resent bool) (sizes map[uint64]int) {
 	last, attached, rest := history.Empty, 0, 0.0 // of the step before
 	for i, s := range billed {
 		depth := history.Common(last, s.prompt.Last).Depth
@@ -153,6 +196,10 @@ func fitAttachments(billed []*sample, scale float64) (sizes map[uint64]int) {
 			} else {
 				fresh = append(fresh, sum)
 			}
+		}
+		if resent && len(fresh) > 0 {
+			reply := s.reply()
+			rest += max(reply.theirs-scale*reply.ours, 0)
 		}
 		unseen := float64(s.usage.PromptTokens) - scale*float64(s.prompt.Count())
 		each := max(int(unseen-float64(attached)-rest), 0) / max(len(fresh), 1)

@@ -23,7 +23,7 @@ func fitCache(samples []*sample) {
 	for _, s := range samples {
 		read, front := s.usage.CacheReadTokens, s.front()
 		if p := s.parent; p != nil && !p.Time.IsZero() && 2*read > front+p.usage.PromptTokens &&
-			s.Time.Sub(p.Time) > p.lifetime() {
+			s.Time.Sub(p.Time) > p.lifetime() && (read > p.usage.CacheReadTokens || p.usage.CacheWriteTokens == 0) { // or else an older entry, for an hour, was read
 			s.KeptSince = p.Time
 		}
 		call := Call(s.model, s.prompt, s.Logged)

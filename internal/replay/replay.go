@@ -58,7 +58,7 @@ func Added(log *core.Logged, end *history.Node) int {
 func Call(model string, p *history.Prompt, log *core.Logged) promptcache.Call {
 	call := promptcache.Call{Model: model, Prompt: p, Rules: promptcache.For(model, p), Tokens: Size(log, p)}
 	if log != nil {
-		call.Time, call.Hidden = log.Time, log.Hidden
+		call.Time, call.Hidden, call.Added = log.Time, log.Hidden, Added(log, p.Last)
 		call.Evidence = promptcache.Evidence{Warm: log.Warm, Lost: log.Lost, KeptSince: log.KeptSince}
 		if log.Other.Within(call.Rules.LifetimeOf(p), log.Time) {
 			call.Warm = max(call.Warm, log.Other.Shared)

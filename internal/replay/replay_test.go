@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -44,6 +45,21 @@ type session struct {
 	inSequence bool
 	// rebuilt has the session logged as by Claude Code, without its instructions and its marks.
 	rebuilt bool
+	// thinks has the model think at each step. That text is billed and sent again, but the log lacks it.
+	thinks bool
+	// forgetsAt, if set, is the step at which the agent drops the thinking of its last ten turns.
+	forgetsAt int
+	// shortFrom, if set, is the step from which the marks are for five minutes.
+	shortFrom int
+}
+
+const thought = "hmm "
+
+func (s session) thinking(turn int) string {
+	if !s.thinks {
+		return ""
+	}
+	return strings.Repeat(thought, 100+turn*370%900)
 }
 
 func must[T any](value T, err error) T {
@@ -64,11 +80,16 @@ func reducer(spec string) wrap {
 
 // hold has the conversation through a system, and returns its log and its bill.
 func (s session) hold(t *testing.T, through wrap) (path string, usd float64) {
-	mock, now, log := mockprovider.New(mockprovider.Options{Rules: s.rules}), time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC), new(bytes.Buffer)
+	var thinking atomic.Value
+	mock := mockprovider.New(mockprovider.Options{Rules: s.rules, Reply: func(mockprovider.Prompt) mockprovider.Reply {
+		return mockprovider.Reply{Text: "ok", Thinking: thinking.Load().(string)}
+	}})
+	now, log := time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC), new(bytes.Buffer)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, response := must(io.ReadAll(r.Body)), httptest.NewRecorder()
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		mock.ServeHTTP(response, r)
+		body = bytes.ReplaceAll(body, []byte(thought), nil)
 		fmt.Fprintf(log, `{"path":%q,"timestamp":%q,"body":%s,"response":%s}`+"\n", r.URL.Path, now.Format(time.RFC3339), body, bytes.TrimSpace(response.Body.Bytes()))
 		w.WriteHeader(response.Code)
 		_, _ = w.Write(response.Body.Bytes())
@@ -100,10 +121,20 @@ func (s session) hold(t *testing.T, through wrap) (path string, usd float64) {
 		if now = now.Add(pause); !s.outlives {
 			mock.Advance(pause)
 		}
+		if step > 0 && step == s.shortFrom {
+			request.Mark = prompt.ShortMark
+		}
+		if step > 0 && step == s.forgetsAt {
+			request.FollowUps = slices.Clone(request.FollowUps)
+			for i := len(request.FollowUps) - 20; i < len(request.FollowUps); i++ {
+				request.FollowUps[i] = request.FollowUps[i].Without(prompt.Text)
+			}
+		}
+		thinking.Store(s.thinking(step))
 		reply := must(agent.Process(t.Context(), *request))
 		call := cb.ToolCall{ID: fmt.Sprint("call", step), Type: "function", Function: cb.FunctionCall{Name: "read", Arguments: "{}"}}
 		result := prose(100 + random.IntN(900))
-		request.FollowUps = append(slices.Clip(request.FollowUps), prompt.NewReply("", call), prompt.NewResult(call.ID, result))
+		request.FollowUps = append(slices.Clip(request.FollowUps), prompt.NewReply(s.thinking(step), call), prompt.NewResult(call.ID, result))
 		transcripts[which].add(request, now, call.ID, *reply.Usage, result)
 		if s.images && step%3 > 0 {
 			request.FollowUps = append(request.FollowUps, must(prompt.ParseMessage(fmt.Sprintf(
@@ -126,6 +157,8 @@ func (s session) hold(t *testing.T, through wrap) (path string, usd float64) {
 type transcript struct {
 	bytes.Buffer
 	lines int
+	// result answers the last call. It is logged when the next call is sent.
+	result string
 }
 
 func (log *transcript) add(request *cb.Request, at time.Time, id string, u cb.Usage, result string) {
@@ -134,13 +167,11 @@ func (log *transcript) add(request *cb.Request, at time.Time, id string, u cb.Us
 		fmt.Fprintf(log, `{"type":%q,"sessionId":%q,"uuid":"%[2]s %[3]d","parentUuid":"%[2]s %[4]d","timestamp":%q,"message":{"role":%[1]q,%[6]s}}`+"\n",
 			role, request.Question, log.lines, log.lines-1, at.Format(time.RFC3339), members)
 	}
-	if log.lines == 0 {
-		write("user", fmt.Sprintf(`"content":%q`, request.Question))
-	}
+	write("user", cmp.Or(log.result, fmt.Sprintf(`"content":%q`, request.Question)))
 	write("assistant", fmt.Sprintf(`"id":%q,"model":%q,"content":[{"type":"tool_use","id":%[1]q,"name":"read","input":{}}],"usage":{"input_tokens":%[3]d,`+
 		`"output_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d,"cache_creation":{"ephemeral_1h_input_tokens":%d}}`,
 		id, request.Model, u.PromptTokens-u.CacheReadTokens-u.CacheWriteTokens, u.CompletionTokens, u.CacheReadTokens, u.CacheWriteTokens, u.LongCacheWriteTokens))
-	write("user", fmt.Sprintf(`"content":[{"type":"tool_result","tool_use_id":%q,"content":%q}]`, id, result))
+	log.result = fmt.Sprintf(`"content":[{"type":"tool_result","tool_use_id":%q,"content":%q}]`, id, result)
 }
 
 // replay replays a log through the baseline and then some systems.
@@ -189,16 +220,19 @@ func withoutImages(model cb.System) cb.System {
 
 func TestAReplayPredictsWhatTheProviderWouldBill(t *testing.T) {
 	for name, s := range map[string]session{
-		"marks":               {model: claude, mark: prompt.ShortMark, pauses: pauses},
-		"marks for an hour":   {model: claude, mark: prompt.LongMark, pauses: pauses},
-		"outlived its pauses": {model: claude, mark: prompt.ShortMark, pauses: pauses, outlives: true},
-		"no cache":            {model: claude, mark: prompt.ShortMark, rules: mockprovider.NoCache},
-		"any prefix":          {model: "gpt-5.4", pauses: pauses},
-		"any prefix, lasting": {model: "gpt-5.4", pauses: pauses, outlives: true},
-		"chat with no cache":  {model: "gpt-5.4", rules: mockprovider.NoCache},
-		"ends of turns":       {model: "gpt-6-luna", pauses: pauses},
-		"Claude Code":         {model: claude, mark: prompt.ShortMark, pauses: pauses, rebuilt: true, agents: 2},
-		"screenshots":         {model: "gpt-5.4", images: true},
+		"marks":                 {model: claude, mark: prompt.ShortMark, pauses: pauses},
+		"marks for an hour":     {model: claude, mark: prompt.LongMark, pauses: pauses},
+		"outlived its pauses":   {model: claude, mark: prompt.ShortMark, pauses: pauses, outlives: true},
+		"no cache":              {model: claude, mark: prompt.ShortMark, rules: mockprovider.NoCache},
+		"any prefix":            {model: "gpt-5.4", pauses: pauses},
+		"any prefix, lasting":   {model: "gpt-5.4", pauses: pauses, outlives: true},
+		"chat with no cache":    {model: "gpt-5.4", rules: mockprovider.NoCache},
+		"ends of turns":         {model: "gpt-6-luna", pauses: pauses},
+		"Claude Code":           {model: claude, mark: prompt.ShortMark, pauses: pauses, rebuilt: true, agents: 2},
+		"thinking at marks":     {model: claude, mark: prompt.ShortMark, rebuilt: true, thinks: true},
+		"thinking, any prefix":  {model: "gpt-5.4", thinks: true},
+		"thinking, screenshots": {model: "gpt-5.4", thinks: true, images: true},
+		"screenshots":           {model: "gpt-5.4", images: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -245,6 +279,25 @@ func TestLogsThatDifferInLifetimePredictEachOther(t *testing.T) {
 			_, billed := s.hold(t, reducer("ttl:1h"))
 			near(t, "ttl:1h with a real provider", billed, longBill, 1e-9)
 		})
+	}
+}
+
+func TestAnEntryForAnHourDoesNotShowThatAShorterOneLasted(t *testing.T) {
+	s := session{model: claude, mark: prompt.LongMark, rebuilt: true, shortFrom: 20, pauses: map[int]time.Duration{22: 10 * time.Minute}}
+	path, _ := s.hold(t, unchanged)
+	_, billed := s.hold(t, reducer("ttl:5m"))
+	near(t, "ttl:5m", cost(replay(t, path, claude, unchanged, reducer("ttl:5m")), 1), billed, 0.01)
+}
+
+func TestAPromptThatShrankUnseenCostsWhatWasBilled(t *testing.T) {
+	for _, s := range []session{{model: claude, mark: prompt.ShortMark, rebuilt: true}, {model: "gpt-5.4"}} {
+		s.thinks, s.forgetsAt = true, 20
+		path, billed := s.hold(t, unchanged)
+		result := replay(t, path, s.model, unchanged)
+		near(t, s.model, cost(result, 0), billed, 0.002)
+		if misses := result.Spend["baseline"].CacheMisses; len(misses) != 1 || misses[core.MissHistoryChanged] == 0 {
+			t.Errorf("%s: the misses are %v", s.model, misses)
+		}
 	}
 }
 

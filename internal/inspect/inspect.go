@@ -58,7 +58,6 @@ type follower struct {
 	misses  missFinder
 	content contentTotals
 	view    *taken.View
-	refetch refetcher
 }
 
 // NewConversation begins a conversation of the given examples.
@@ -120,6 +119,7 @@ type thread struct {
 	entry           *ledger.Entry
 	size            int // of sent
 	time            time.Time
+	refetch         refetcher
 }
 
 // maxThreads is more than an agent runs at once.
@@ -159,7 +159,7 @@ func (f *follower) follow(x *ledger.Exchange) step {
 		f.threads = slices.Delete(f.threads, at, at+1)
 	}
 	f.threads = slices.Insert(f.threads[:min(len(f.threads), maxThreads)], 0, thread{
-		x.Sent, s.first.Prompt, s.first.Entry, replay.Size(x.Log, x.Sent), timeOf(x, s.first.Entry),
+		x.Sent, s.first.Prompt, s.first.Entry, replay.Size(x.Log, x.Sent), timeOf(x, s.first.Entry), s.previous.refetch,
 	})
 	return s
 }

@@ -1,24 +1,35 @@
 package inspect
 
 import (
+	"slices"
+
 	"contextbench/core"
 	"contextbench/internal/history"
 	"contextbench/internal/ledger"
+	"contextbench/internal/replay"
 	"contextbench/internal/taken"
 )
 
 // A refetcher estimates what an agent would pay to fetch again the tool results that a system removed and that it then
 // needed. Each costs one more call to the model, and then stays in the prompt until a compaction or the end.
 type refetcher struct {
-	fetched map[uint64]bool // by the hash of the result
-	tokens  int             // of those, with the calls that fetched them
-	usage   core.Usage      // the sum of the conversation so far, which shows how its provider caches
+	fetched []fetch    // threads that branch share its array
+	usage   core.Usage // the sum of the thread so far, which shows how its provider caches
+}
+
+// A fetch is a result that was fetched again.
+type fetch struct {
+	sum    uint64 // the hash of the result
+	tokens int    // with the call that fetched it
+	turns  int    // the model's turns in the logged prompt that it follows
 }
 
 // step returns the charges that the refetching adds to one replayed step, at which some values were lost.
 func (r *refetcher) step(x *ledger.Exchange, lost []taken.Value) (charges []core.Charge) {
 	if compacts(x) {
-		r.fetched, r.tokens = nil, 0
+		r.fetched = nil
+	} else if later := slices.IndexFunc(r.fetched, func(f fetch) bool { return f.turns > x.Sent.Last.Turns }); later >= 0 {
+		r.fetched = r.fetched[:later] // the thread has branched off before the others
 	}
 	main := x.Main.Entry
 	r.usage.Add(main.Usage)
@@ -31,30 +42,38 @@ func (r *refetcher) step(x *ledger.Exchange, lost []taken.Value) (charges []core
 	}
 
 	// The step's own call pays for what was fetched before as it pays for its history, and for the new results as new text.
-	old, fresh := r.tokens, 0
+	old, fresh := 0, 0
+	for _, f := range r.fetched {
+		if main.Miss == nil || f.offsetIn(x) < main.Usage.CacheReadTokens {
+			old += f.tokens
+		} else {
+			fresh += f.tokens
+		}
+	}
 	for _, value := range lost {
-		if r.fetched[value.Source.PartSum] {
+		if slices.ContainsFunc(r.fetched, func(f fetch) bool { return f.sum == value.Source.PartSum }) {
 			continue
 		}
-		if r.fetched == nil {
-			r.fetched = map[uint64]bool{}
-		}
-		r.fetched[value.Source.PartSum] = true
-		call := r.billed(main.Usage.PromptTokens+r.tokens, 0)
+		call := r.billed(main.Usage.PromptTokens+old+fresh, 0)
 		if value.Source.Call != nil {
 			call.CompletionTokens = size(value.Source.Call)
 		}
 		add(call)
-		added := call.CompletionTokens + size(value.Source)
-		r.tokens, fresh = r.tokens+added, fresh+added
-	}
-	if main.Miss != nil {
-		old, fresh = 0, old+fresh
+		f := fetch{value.Source.PartSum, call.CompletionTokens + size(value.Source), x.Sent.Last.Turns}
+		r.fetched, fresh = append(slices.Clip(r.fetched), f), fresh+f.tokens
 	}
 	if old+fresh > 0 {
 		add(r.billed(old, fresh))
 	}
 	return charges
+}
+
+// offsetIn returns how many tokens come before f in the prompt that a system forwarded. Turns are counted from the end,
+// since the system may have dropped old ones.
+func (f fetch) offsetIn(x *ledger.Exchange) int {
+	p := x.Main.Prompt
+	turns := p.Last.Turns - (x.Sent.Last.Turns - f.turns)
+	return replay.SizeTo(x.Log, p, p.Last.First(func(n *history.Node) bool { return n.Turns > turns }))
 }
 
 // billed returns the usage of some tokens that the provider has seen before and some that it has not.

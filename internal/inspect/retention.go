@@ -55,7 +55,7 @@ func (c *Conversation) findRetention(row *core.Row, e *core.Example, x *ledger.E
 		}
 	}
 	if x.Replayed && x.Main.Entry != nil {
-		row.Metadata.Refetch = f.refetch.step(x, lost)
+		row.Metadata.Refetch = f.threads[0].refetch.step(x, lost)
 	}
 }
 

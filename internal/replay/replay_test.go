@@ -409,3 +409,44 @@ func TestTheAgentsOwnSummaryIsPricedLikeItsOtherCalls(t *testing.T) {
 		t.Errorf("the charges are %+v", charges)
 	}
 }
+
+func TestARefetchedResultIsCachedLikeTheHistoryAroundIt(t *testing.T) {
+	const needed, neededAt, branchAt, last = "depot/bay_417/crates.go", 9, 5, 24
+	var steps []cb.Example
+	history := []cb.Message{prompt.NewMessage("user", strings.Repeat("Count the crates. ", 500))}
+	step := func(messages []cb.Message, arguments string) cb.ToolCall {
+		id := fmt.Sprint("call", len(steps))
+		call := cb.ToolCall{ID: id, Type: "function", Function: cb.FunctionCall{Name: "read", Arguments: arguments}}
+		steps = append(steps, cb.Example{
+			ID: id, Group: "one", Step: len(steps) + 1, Messages: slices.Clip(messages),
+			Envelope: &core.Envelope{API: prompt.Chat, Model: "gpt-5.4"}, Logged: &core.Logged{Reply: &cb.Reply{ToolCalls: []cb.ToolCall{call}}},
+		})
+		return call
+	}
+	for i := range last {
+		call := step(history, cmp.Or(map[int]string{neededAt: `{"path":"` + needed + `"}`}[i], "{}"))
+		result := map[int]string{0: needed}[i] + strings.Repeat(" grain", 900+i)
+		history = append(history, prompt.NewReply(strings.Repeat(" Next.", 100), call), prompt.NewResult(call.ID, result))
+	}
+	step(append(slices.Clip(steps[branchAt].Messages), prompt.NewMessage("user", "Try another way.")), "{}")
+	step(history, "{}")
+
+	offline := must(system.StartOffline(""))
+	defer offline.Close()
+	rows := must(cb.Evaluate(t.Context(), cb.Run{
+		Datasets: []cb.Dataset{cb.NewDataset("log", steps...)},
+		Systems:  []cb.System{reducer("mask:3")(must(system.NewDirect("model", offline.Endpoint("model", system.Endpoint{}))))},
+	})).Rows
+	// Step 12 masks results from before the fetch, and step 18 only later ones.
+	for i, wantRead := range map[int]bool{10: true, 12: false, 18: true, last + 1: true} {
+		if charges := rows[i].Metadata.Refetch; len(charges) != 1 || charges[0].PromptTokens < 900 || (charges[0].CacheReadTokens > 0) != wantRead {
+			t.Errorf("step %d pays %+v", i, charges)
+		}
+	}
+	if rows[18].Metadata.Charges[0].Miss == nil {
+		t.Error("step 18 is no miss")
+	}
+	if charges := rows[last].Metadata.Refetch; charges != nil {
+		t.Errorf("a branch from before the fetch pays %+v", charges)
+	}
+}

@@ -400,11 +400,15 @@ func TestTheAgentsOwnSummaryIsPricedLikeItsOtherCalls(t *testing.T) {
 	}
 	offline := must(system.StartOffline(""))
 	defer offline.Close()
+	model := must(system.NewDirect("baseline", offline.Endpoint("baseline", system.Endpoint{})))
 	result := must(cb.Evaluate(t.Context(), cb.Run{
 		Datasets: []cb.Dataset{cb.NewDataset("log", step(1, "A task.", nil), step(2, "A summary.", &core.Compaction{SummaryTokens: 100}))},
-		Systems:  []cb.System{must(system.NewDirect("baseline", offline.Endpoint("baseline", system.Endpoint{})))},
+		Systems:  []cb.System{model, reducer("cap:300")(model)},
 	}))
-	charges := result.Rows[1].Metadata.Charges
+	if !strings.Contains(fmt.Sprint(result.Notes), "1 compaction by the agent") {
+		t.Errorf("the notes are %q", result.Notes)
+	}
+	charges := result.BySystem()["baseline"][1].Metadata.Charges
 	if i := slices.IndexFunc(charges, func(c core.Charge) bool { return c.Summary }); i < 0 || charges[i].Tier != "priority" || charges[i].WebSearches != 0 {
 		t.Errorf("the charges are %+v", charges)
 	}

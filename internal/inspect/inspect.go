@@ -157,6 +157,8 @@ func (f *follower) follow(x *ledger.Exchange) step {
 	}
 	if s.continues {
 		f.threads = slices.Delete(f.threads, at, at+1)
+	} else {
+		s.previous.refetch = s.previous.refetch.branch()
 	}
 	f.threads = slices.Insert(f.threads[:min(len(f.threads), maxThreads)], 0, thread{
 		x.Sent, s.first.Prompt, s.first.Entry, replay.Size(x.Log, x.Sent), timeOf(x, s.first.Entry), s.previous.refetch,

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"slices"
+	"sort"
 
 	"contextbench/core"
 	"contextbench/internal/history"
@@ -13,23 +14,39 @@ import (
 // A refetcher estimates what an agent would pay to fetch again the tool results that a system removed and that it then
 // needed. Each costs one more call to the model, and then stays in the prompt until a compaction or the end.
 type refetcher struct {
-	fetched []fetch    // threads that branch share its array
+	fetched []fetch    // in order
 	usage   core.Usage // the sum of the thread so far, which shows how its provider caches
 }
 
 // A fetch is a result that was fetched again.
 type fetch struct {
 	sum    uint64 // the hash of the result
-	tokens int    // with the call that fetched it
+	tokens int    // of this and all earlier fetches, with their calls
 	turns  int    // the model's turns in the logged prompt that it follows
+}
+
+// branch returns a copy of r that can go on beside it.
+func (r refetcher) branch() refetcher { return refetcher{slices.Clip(r.fetched), r.usage} }
+
+// before counts the fetches before the first for which later is true.
+func (r *refetcher) before(later func(fetch) bool) int {
+	return sort.Search(len(r.fetched), func(i int) bool { return later(r.fetched[i]) })
+}
+
+// tokens is the size of the first n fetches.
+func (r *refetcher) tokens(n int) int {
+	if n == 0 {
+		return 0
+	}
+	return r.fetched[n-1].tokens
 }
 
 // step returns the charges that the refetching adds to one replayed step, at which some values were lost.
 func (r *refetcher) step(x *ledger.Exchange, lost []taken.Value) (charges []core.Charge) {
 	if compacts(x) {
 		r.fetched = nil
-	} else if later := slices.IndexFunc(r.fetched, func(f fetch) bool { return f.turns > x.Sent.Last.Turns }); later >= 0 {
-		r.fetched = r.fetched[:later] // the thread has branched off before the others
+	} else if n := r.before(func(f fetch) bool { return f.turns > x.Sent.Last.Turns }); n < len(r.fetched) {
+		r.fetched = r.fetched[:n:n] // the thread has branched off before the others
 	}
 	main := x.Main.Entry
 	r.usage.Add(main.Usage)
@@ -42,28 +59,22 @@ func (r *refetcher) step(x *ledger.Exchange, lost []taken.Value) (charges []core
 	}
 
 	// The step's own call pays for what was fetched before as it pays for its history, and for the new results as new text.
-	old, fresh := 0, 0
-	for _, f := range r.fetched {
-		if main.Miss == nil || f.offsetIn(x) < main.Usage.CacheReadTokens {
-			old += f.tokens
-		} else {
-			fresh += f.tokens
-		}
-	}
+	old := r.tokens(r.before(func(f fetch) bool { return main.Miss != nil && f.offsetIn(x) >= main.Usage.CacheReadTokens }))
+	all := r.tokens(len(r.fetched))
 	for _, value := range lost {
 		if slices.ContainsFunc(r.fetched, func(f fetch) bool { return f.sum == value.Source.PartSum }) {
 			continue
 		}
-		call := r.billed(main.Usage.PromptTokens+old+fresh, 0)
+		call := r.billed(main.Usage.PromptTokens+all, 0)
 		if value.Source.Call != nil {
 			call.CompletionTokens = size(value.Source.Call)
 		}
 		add(call)
-		f := fetch{value.Source.PartSum, call.CompletionTokens + size(value.Source), x.Sent.Last.Turns}
-		r.fetched, fresh = append(slices.Clip(r.fetched), f), fresh+f.tokens
+		all += call.CompletionTokens + size(value.Source)
+		r.fetched = append(r.fetched, fetch{value.Source.PartSum, all, x.Sent.Last.Turns})
 	}
-	if old+fresh > 0 {
-		add(r.billed(old, fresh))
+	if all > 0 {
+		add(r.billed(old, all-old))
 	}
 	return charges
 }

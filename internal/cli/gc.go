@@ -7,16 +7,16 @@ import (
 	"runtime/metrics"
 )
 
-// tuneGC lets the heap grow between collections by a fixed amount while it is small, and by a share of its size after that.
-// Go's default of doubling collects a small heap too often, and wastes as much memory as a long run's rows take.
+// tuneGC keeps Go's default of doubling the heap between collections only up to a moderate size. Doubling collects a small
+// heap too often, so that grows by a fixed amount. It wastes as much memory as a long run's rows take, so those grow by a share.
 func tuneGC() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	const least, share = 56 << 20, 4
+	const least, moderate, share = 56 << 20, 290 << 20, 4
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	size := max(live[0].Value.Uint64(), 4<<20)
-	debug.SetGCPercent(int(100 * max(least, size/share) / size))
+	size := max(int64(live[0].Value.Uint64()), 4<<20)
+	debug.SetGCPercent(int(100 * max(least, min(size, moderate-size), size/share) / size))
 	runtime.AddCleanup(new([64]byte), func(struct{}) { tuneGC() }, struct{}{}) // after the next collection
 }

@@ -14,6 +14,11 @@ type Caveat struct {
 	Dataset string `json:"dataset,omitempty"`
 }
 
+// About reports whether the caveat holds for the whole run or for one of the systems.
+func (c Caveat) About(systems ...string) bool {
+	return c.System == "" || slices.Contains(systems, c.System)
+}
+
 // Blocking reports whether the caveat blocks all of the claims.
 func (c Caveat) Blocking(claims ...Claim) bool {
 	return !slices.ContainsFunc(claims, func(claim Claim) bool { return !slices.Contains(c.Blocks, claim) })

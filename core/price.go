@@ -95,7 +95,7 @@ func (p *rowPricer) price(row *Row, model string) {
 	var cost, billed, ingest, cached, refetch priceSum
 	for i := range meta.Charges {
 		c := &meta.Charges[i]
-		q, usage := p.quote(c), *cmp.Or(c.Alone, &c.Usage)
+		q, usage := p.quote(c), c.UsageAlone()
 		alone := q.price(usage)
 		c.CostUSD = p.amount(alone)
 		cost.add(alone)

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -164,9 +165,12 @@ type Charge struct {
 	Summary bool `json:"summary,omitempty"`
 	// Miss is set if the call should have read more from the cache.
 	Miss *Miss `json:"miss,omitempty"`
-	// CostUSD is the price of Alone, or else of Usage.
+	// CostUSD is the price of [Charge.UsageAlone].
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 }
+
+// UsageAlone returns Alone, or Usage where the two are the same.
+func (c *Charge) UsageAlone() Usage { return *cmp.Or(c.Alone, &c.Usage) }
 
 // A TokenSource says how both sides of a row's compression were counted. Where OutputTokens is unknown, it is empty
 // or [SourceNoContext].

@@ -30,9 +30,7 @@ func Describe(c core.Caveat) string {
 
 // about returns the caveats that hold for the whole run, or for one of the systems.
 func about(caveats []core.Caveat, systems ...string) []core.Caveat {
-	return slices.DeleteFunc(slices.Clone(caveats), func(c core.Caveat) bool {
-		return c.System != "" && !slices.Contains(systems, c.System)
-	})
+	return slices.DeleteFunc(slices.Clone(caveats), func(c core.Caveat) bool { return !c.About(systems...) })
 }
 
 // blocking returns the first caveat that blocks all of the claims, or nil.

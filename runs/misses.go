@@ -24,8 +24,8 @@ func inferMisses(r *core.Result) {
 			before = nil
 		}
 		for _, call := range mainCalls(row) {
-			if before != nil && ownUsage(before).PromptTokens >= least {
-				if missed := inspect.MissedTokens(ownUsage(call), ownUsage(before).PromptTokens, added); missed > 0 {
+			if before != nil && before.UsageAlone().PromptTokens >= least {
+				if missed := inspect.MissedTokens(call.UsageAlone(), before.UsageAlone().PromptTokens, added); missed > 0 {
 					call.Miss = &core.Miss{Cause: missCause(row, before, call), Tokens: missed}
 				}
 			}
@@ -33,8 +33,6 @@ func inferMisses(r *core.Result) {
 		}
 	}
 }
-
-func ownUsage(c *core.Charge) core.Usage { return *cmp.Or(c.Alone, &c.Usage) }
 
 // leastCached returns the smallest prompt that the provider is known to cache, or 0 if it never cached one.
 func leastCached(rows []core.Row) (least int) {

@@ -179,7 +179,7 @@ func (l *Ledger) charge(row *core.Row, e *Entry) {
 	}
 	m.TotalTokens = m.Total()
 	for _, c := range charges {
-		m.OwnCacheReadTokens += cmp.Or(c.Alone, &c.Usage).CacheReadTokens
+		m.OwnCacheReadTokens += c.UsageAlone().CacheReadTokens
 		if e.HasPrompt && !c.Ingest {
 			m.PeakTokens = max(m.PeakTokens, c.PromptTokens)
 		}

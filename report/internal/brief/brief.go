@@ -177,9 +177,7 @@ func (r *run) blocked(system string, claims ...core.Claim) bool {
 }
 
 func blocks(caveats []core.Caveat, system, baseline string, claims ...core.Claim) bool {
-	return slices.ContainsFunc(caveats, func(c core.Caveat) bool {
-		return (c.System == "" || c.System == system || c.System == baseline) && c.Blocking(claims...)
-	})
+	return slices.ContainsFunc(caveats, func(c core.Caveat) bool { return c.About(system, baseline) && c.Blocking(claims...) })
 }
 
 // sentenceEnd gives text a full stop, unless it has one.

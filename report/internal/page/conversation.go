@@ -257,7 +257,7 @@ func (b *bill) addRow(x *example, row *core.Row, first, last int) {
 		b.Losses[last] = lost
 	}
 	for _, charge := range row.Metadata.Charges {
-		step, own, sent := min(first+max(charge.Request, 0), last), cmp.Or(charge.Alone, &charge.Usage), x.Time
+		step, own, sent := min(first+max(charge.Request, 0), last), charge.UsageAlone(), x.Time
 		if len(row.Metadata.Logged) == 0 { // the time of a logged step is only that in its log
 			sent = cmp.Or(x.Time, charge.Time)
 		}

@@ -3,7 +3,9 @@ package system
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"net"
+	"strconv"
 	"strings"
 	"time"
 
@@ -58,14 +60,18 @@ func (m *Meter) Launch(ctx context.Context, name, command string, proxy, upstrea
 	return l, nil
 }
 
-func freePort() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
+// freePort avoids the ports that operating systems hand out by themselves. One of those could go to another program
+// while the proxy is starting.
+func freePort() (port string, err error) {
+	const first, count, tries = 20_000, 10_000, 100
+	for range tries {
+		port = strconv.Itoa(first + rand.N(count))
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", net.JoinHostPort("127.0.0.1", port)); err == nil {
+			return port, listener.Close()
+		}
 	}
-	defer listener.Close()
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	return port, err
+	return "", err
 }
 
 func (l *Launched) awaitListener(ctx context.Context, addr string) error {

@@ -459,6 +459,30 @@ func TestTasksFromHistory(t *testing.T) {
 	}
 }
 
+func TestAPartialCloneFetchesNothing(t *testing.T) {
+	for _, filter := range []string{"blob:none", "tree:0"} {
+		f := newFixture(t)
+		f.git("config", "uploadpack.allowFilter", "true")
+		f.git("clone", "-q", "--filter="+filter, "file://"+f.repo, "../partial")
+		f.repo, f.task["repo"] = f.dir+"/projects/partial", "partial"
+		before := f.snapshot()
+		_, err := f.open(nil)
+		history := History{Repo: f.repo, Check: "sh tests/answer.sh", Limit: 1}
+		for _, err := range []error{err, history.Tasks(t.Context(), f.options, func(Record) error { return nil })} {
+			if !errors.Is(err, core.ErrBadInput) || !strings.Contains(err.Error(), "git fetch --refetch --no-filter") {
+				t.Errorf("%s gave %v", filter, err)
+			}
+		}
+		if _, err := git(t.Context(), f.repo, nil, "show", "HEAD~:answer.txt"); err == nil || f.snapshot() != before {
+			t.Errorf("%s: the user's repository has changed", filter)
+		}
+		f.git("fetch", "--refetch", "--no-filter", "--no-auto-maintenance")
+		if !f.run("echo right > answer.txt").Passed {
+			t.Errorf("%s: the solution failed after the fetch", filter)
+		}
+	}
+}
+
 func TestSubmodulesHaveTheirFiles(t *testing.T) {
 	f := newFixture(t)
 	f.git("clone", "-q", ".", "../lib")

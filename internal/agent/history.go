@@ -130,6 +130,9 @@ func (h History) candidate(ctx context.Context, repo source, commit string, pare
 		}
 		return r, errNoParent
 	}
+	if err := checkFetched(ctx, repo.dir, parents[0], commit); err != nil {
+		return r, err
+	}
 	changed, err := repo.changed(ctx, parents[0], commit)
 	if err != nil {
 		return r, err

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"contextbench/core"
 	"contextbench/internal/sandbox"
 )
 
@@ -147,6 +148,9 @@ func checkOutFiles(ctx context.Context, dir, commit, to string) error {
 		if _, err := git(ctx, filepath.Join(dir, name), nil, "--git-dir=.git", "cat-file", "-e", commit); err != nil {
 			continue // it stays empty, as in a clone without submodules
 		}
+		if err := checkFetched(ctx, filepath.Join(dir, name), commit); err != nil {
+			return err
+		}
 		if err := checkOutFiles(ctx, filepath.Join(dir, name), commit, filepath.Join(to, name)); err != nil {
 			return err
 		}
@@ -172,13 +176,24 @@ func create(path string, mode fs.FileMode, content io.Reader) error {
 	return errors.Join(err, file.Close())
 }
 
-// commit returns the full hash of the commit that name stands for.
+// commit returns the full hash of the commit that name stands for. The repository must have its files.
 func (s source) commit(ctx context.Context, name string) (string, error) {
 	hash, err := s.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", name+"^{commit}")
 	if err != nil {
 		return "", fmt.Errorf("%s has no commit %q", s.dir, name)
 	}
-	return strings.TrimSpace(hash), nil
+	hash = strings.TrimSpace(hash)
+	return hash, checkFetched(ctx, s.dir, hash)
+}
+
+// checkFetched refuses commits whose files the repository in dir lacks, as a partial clone does until it needs them.
+func checkFetched(ctx context.Context, dir string, commits ...string) error {
+	missing, err := git(ctx, dir, nil, slices.Concat(strings.Fields("rev-list --no-walk --objects --missing=print --quiet"), commits, []string{"--"})...)
+	if missing != "" {
+		return core.BadInput("%s is a partial clone that lacks files that are needed, and fetching them would change it: "+
+			"run git fetch --refetch --no-filter there, or use a clone that was made without --filter", dir)
+	}
+	return err
 }
 
 // has reports whether a commit, or a plain folder, has a file or folder of that name.
@@ -208,8 +223,10 @@ func git(ctx context.Context, dir string, env []string, args ...string) (string,
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "GIT_") && !strings.HasPrefix(variable, "GIT_CONFIG")
 	})
+	// A partial clone must not fetch what it lacks. Versions of git that ignore the first variable obey the second.
+	offline := []string{"GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL="}
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(inherited, env...), &stderr
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, slices.Concat(inherited, offline, env), &stderr
 	sandbox.Detach(cmd)
 	out, err := cmd.Output()
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"contextbench/core"
 	"contextbench/dataset/internal/hub"
 	"contextbench/dataset/internal/records"
+	"contextbench/internal/redact"
 )
 
 // A sourceFile is a file of a benchmark.
@@ -147,7 +148,7 @@ func (l *loader) failure(name string) error {
 	case l.err != nil:
 		return core.BadInput("%s: %w (the file is kept at %s)", name, l.err, l.file.local.Path)
 	case l.rejected*100 > l.read:
-		return core.BadInput("%s: %w (%d of %d rows are flawed)", name, l.firstFlaw, l.rejected, l.read)
+		return core.BadInput("%s: %w (%d of %d rows are flawed)", name, redact.Errorf("%w", l.firstFlaw), l.rejected, l.read)
 	case len(l.ids) == 0:
 		return core.BadInput("%s: %s holds no examples for it", name, l.file.name())
 	}

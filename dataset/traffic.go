@@ -17,6 +17,7 @@ import (
 	"contextbench/core"
 	"contextbench/dataset/internal/records"
 	"contextbench/dataset/internal/transcript"
+	"contextbench/internal/redact"
 )
 
 // openLog opens a file of logged traffic. It fails with [transcript.ErrRecords] if its requests have fields of ours.
@@ -166,13 +167,13 @@ func chooseConversations(log *transcript.Log, path string, o Options) ([]*transc
 		return nil, core.BadInput("%s has no conversation since %s: its other files were last changed on %s", path, o.Since.Format(minutes),
 			log.Changed.Local().Format(minutes))
 	case len(log.Files) == 0 && len(log.Unreadable) > 0:
-		return nil, core.BadInput("%s has no log that can be read. %s", path, strings.Join(unreadableNotes(log), " "))
+		return nil, core.BadInput("%s has no log that can be read. %w", path, redact.Errorf("%s", strings.Join(unreadableNotes(log), " ")))
 	case len(log.Files) == 0:
 		return nil, core.BadInput("%s is a folder with no logs of an agent or of requests: for records of your own, name a file in it (%s)",
 			path, strings.Join(records.Extensions, ", "))
 	case len(log.Conversations) == 0:
-		return nil, core.BadInput("%s", strings.Join(append([]string{path + " has no request that can be replayed: it has " + logFiles(log) + "."},
-			logNotes(log, nil, o.Since, false)...), " "))
+		details := append([]string{"it has " + logFiles(log) + "."}, logNotes(log, nil, o.Since, false)...)
+		return nil, core.BadInput("%s has no request that can be replayed: %w", path, redact.Errorf("%s", strings.Join(details, " ")))
 	case len(chosen) == 0:
 		last := slices.MaxFunc(log.Conversations, func(a, b *transcript.Conversation) int { return a.End().Compare(b.End()) }).End()
 		if last.IsZero() {

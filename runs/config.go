@@ -41,7 +41,7 @@ func disagreement(what string, a, b given) error {
 		}
 		return strconv.Quote(value)
 	}
-	return core.BadInput("cannot merge: %s is %s in run %d and %s in run %d", what, show(a.value), a.run, show(b.value), b.run)
+	return fmt.Errorf("%s is %s in run %d and %s in run %d", what, show(a.value), a.run, show(b.value), b.run)
 }
 
 // checkSettings refuses runs whose rows would not mean the same.
@@ -81,7 +81,7 @@ func checkSettings(parts []part) error {
 			}
 		}
 		if err := all.add(p.number, s); err != nil {
-			return err
+			return core.BadInput("cannot merge: %w", err)
 		}
 	}
 	return nil

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"contextbench/core"
+	"contextbench/internal/redact"
 )
 
 // Load reads a run that was saved as JSON, in UTF-8 or, with a byte order mark, UTF-16. Its error is [core.ErrBadInput].
@@ -33,6 +34,10 @@ func Load(path string) (*core.Result, error) {
 		return nil, core.BadInput("%s: %w", path, err)
 	}
 	return result, nil
+}
+
+func damaged(err error) error {
+	return fmt.Errorf("the run is damaged: %w", redact.Errorf("%w", err))
 }
 
 func decode(text io.Reader) (*core.Result, error) {
@@ -58,13 +63,13 @@ func decode(text io.Reader) (*core.Result, error) {
 	case result.FormatVersion < 1 && (mistyped == nil || mistyped.Field != "format_version"):
 		return nil, fmt.Errorf("%s (it has no format_version)", notARun)
 	case err != nil:
-		return nil, fmt.Errorf("the run is damaged: %w", err)
+		return nil, damaged(err)
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return nil, errors.New("more text follows the run; keep each run in a file of its own")
 	}
 	if err := validate(&result); err != nil {
-		return nil, fmt.Errorf("the run is damaged: %w", err)
+		return nil, damaged(err)
 	}
 	if result.FormatVersion < 2 {
 		upgradeVersion1(&result)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"contextbench/core"
+	"contextbench/internal/redact"
 )
 
 // A part is one of the runs being merged.
@@ -43,7 +44,7 @@ func Merge(results ...*core.Result) (*core.Result, error) {
 	}
 	entries, err := gather(parts)
 	if err != nil {
-		return nil, err
+		return nil, core.BadInput("cannot merge: %w", redact.Errorf("%w", err))
 	}
 	if !number(entries) && merged.Config.Sequential {
 		return nil, core.BadInput("cannot merge: runs with --stop-early must have asked the same examples in the same order; " +
@@ -104,7 +105,7 @@ func (e *entry) addInfo(info *core.ExampleInfo, run int) error {
 	}
 	both := *e.info.value
 	if both.Digest != info.Digest {
-		return core.BadInput("cannot merge: the data differs, as %s has another prompt or other references in run %d than "+
+		return fmt.Errorf("the data differs, as %s has another prompt or other references in run %d than "+
 			"in run %d; if these are different examples, give them different ids or dataset names", e.example, run, e.info.run)
 	}
 	both.TooLong = both.TooLong || info.TooLong
@@ -132,7 +133,7 @@ func (e *entry) addRow(row *core.Row, run int) error {
 		if reflect.DeepEqual(comparablePart(*known.value), comparablePart(*row)) {
 			return nil
 		}
-		return core.BadInput("cannot merge: runs %d and %d have different results for %q on %s; "+
+		return fmt.Errorf("runs %d and %d have different results for %q on %s; "+
 			"run with one --cache-dir so that they share replies, or give the systems different names",
 			known.run, run, row.System, e.example)
 	}

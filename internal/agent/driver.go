@@ -17,6 +17,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/internal/process"
+	"contextbench/internal/redact"
 	"contextbench/internal/sandbox"
 	"contextbench/internal/words"
 	"contextbench/prompt"
@@ -53,7 +54,7 @@ func NewDriver(ctx context.Context, tasks *core.Dataset, folder string, agents m
 		}
 		t, err := resolver.resolve(ctx, example.Detail)
 		if err != nil {
-			return nil, cmp.Or(ctx.Err(), core.BadInput("%s, task %s: %w", tasks.Source, example.ID, err))
+			return nil, cmp.Or(ctx.Err(), core.BadInput("%s, %w", tasks.Source, inTask(example.ID, err)))
 		}
 		d.tasks[example.ID], example.Detail = t, t.encode()
 		examples = append(examples, example)
@@ -78,6 +79,11 @@ func NewDriver(ctx context.Context, tasks *core.Dataset, folder string, agents m
 	return d, nil
 }
 
+// inTask names the task that err is about. The error may quote the task, or the output of its commands.
+func inTask(id string, err error) error {
+	return fmt.Errorf("task %w", redact.Errorf("%s: %w", id, err))
+}
+
 // Identity implements [core.Driver].
 func (d *Driver) Identity(system string) string {
 	c := d.agents[system]
@@ -92,7 +98,7 @@ func (d *Driver) Check(ctx context.Context, ids []string) error {
 		if c := d.agents[system]; !tried[c.Agent] {
 			tried[c.Agent] = true
 			if err := d.checkAgent(ctx, c, d.tasks[ids[0]]); err != nil {
-				return cmp.Or(ctx.Err(), core.BadInput("the system %s cannot run on task %s: %w", system, ids[0], err))
+				return cmp.Or(ctx.Err(), core.BadInput("the system %s cannot run on %w", system, inTask(ids[0], err)))
 			}
 		}
 	}
@@ -109,7 +115,7 @@ func (d *Driver) checkTasks(ctx context.Context, ids []string) error {
 		group.Go(func() error {
 			progress.Do(func() { d.Say(fmt.Sprintf("checking task %d of %d", i+1, len(ids))) })
 			if err := d.validate(ctx, d.tasks[id]); err != nil {
-				faults[i] = fmt.Errorf("task %s: %w", id, err)
+				faults[i] = inTask(id, err)
 			}
 			return nil
 		})

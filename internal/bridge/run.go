@@ -106,11 +106,12 @@ func (a *arguments) evaluate(ctx context.Context, l *link, host Host, metrics []
 	if a.Records > 0 {
 		run.Datasets[0].Source = "" // a temporary file
 		if err := objects.indexRecords(ctx, a.Records, run.Datasets[0].Driver != nil); err != nil {
-			return nil, err
+			return nil, s.ShownError(err)
 		}
 	}
 	if s.DryRun {
-		return estimate(ctx, run.Run)
+		estimates, err := estimate(ctx, run.Run)
+		return estimates, s.ShownError(err)
 	}
 	result, err := host.Evaluate(run)
 	if err = s.ShownError(err); result == nil {
@@ -199,7 +200,7 @@ func (l *loadArguments) load(host Host) (any, error) {
 	}
 	result, err := r.Load(l.Paths)
 	if err != nil {
-		return nil, err
+		return nil, r.ShownError(err)
 	}
 	return save(result), cmp.Or(r.Save(result, host.Say), r.Gates(result))
 }

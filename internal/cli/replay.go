@@ -28,7 +28,7 @@ With no system, the built-in reducers are compared.`,
 				return err
 			}
 			if err := s.SetReplay(a.draining, paths); err != nil {
-				return err
+				return s.ShownError(err)
 			}
 			return a.run(&s)
 		},

@@ -26,7 +26,7 @@ func (a *app) reportCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, paths []string) error {
 			result, err := r.Load(paths)
 			if err != nil {
-				return err
+				return r.ShownError(err)
 			}
 			for _, warning := range r.PriceWarnings(result) {
 				a.Say(warning)

@@ -9,6 +9,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/internal/digest"
+	"contextbench/internal/redact"
 )
 
 // number refuses repeated ids, and numbers repeated prompts so that each gets a reply of its own. It also finds the
@@ -29,7 +30,7 @@ func (p *Plan) number() error {
 		e := &p.Entries[i]
 		e.shared = histories[e.History] > 1
 		if ids[[2]string{e.Dataset, e.ID}] {
-			return core.BadInput("the dataset %s has the id %q twice; was it given twice?", e.Dataset, e.ID)
+			return core.BadInput("the dataset %s has the id %w twice; was it given twice?", e.Dataset, redact.Errorf("%q", e.ID))
 		}
 		ids[[2]string{e.Dataset, e.ID}] = true
 		e.Duplicate = prompts[asked{e.Prompt, e.Step}]

@@ -11,6 +11,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/internal/digest"
+	"contextbench/internal/redact"
 	"contextbench/internal/spool"
 )
 
@@ -138,7 +139,7 @@ func (p *Plan) survey(ctx context.Context, source int, needs *needs) error {
 			e.shared = slices.ContainsFunc(r.Messages[:r.Past()], func(m core.Message) bool { return !m.Instructs() })
 		}
 		if err != nil {
-			return core.BadInput("%s, example %s: %w", dataset.Name, r.ID, err)
+			return core.BadInput("%s, example %w", dataset.Name, redact.Errorf("%s: %w", r.ID, err))
 		}
 		if p.Shard != nil {
 			e.starts = p.starts(source, &r)

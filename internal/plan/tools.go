@@ -2,13 +2,13 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"contextbench/core"
 	"contextbench/internal/history"
+	"contextbench/internal/redact"
 	"contextbench/prompt"
 )
 
@@ -52,26 +52,26 @@ func toolsOf(system core.Profile) []string {
 	return strings.FieldsFunc(system.Settings["tool"], func(r rune) bool { return r == '+' })
 }
 
-// missing describes the first tool that a system names and the survey lacks. It is empty if there is none.
-func (s *toolSurvey) missing(systems []core.Profile) string {
+// missing describes the first tool that a system names and the survey lacks. It is nil if there is none.
+func (s *toolSurvey) missing(systems []core.Profile) error {
 	names := slices.Sorted(maps.Keys(s.names))
 	for _, system := range systems {
 		for _, tool := range toolsOf(system) {
 			if !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, tool) }) {
-				return fmt.Sprintf("%s names the tool %s, but the data has no call to it. The tools in the data are: %s",
-					system.Name, tool, cmp.Or(strings.Join(names, ", "), "none"))
+				return core.BadInput("%s names the tool %s, but the data has no call to it. %w", system.Name, tool,
+					redact.Errorf("The tools in the data are: %s", cmp.Or(strings.Join(names, ", "), "none")))
 			}
 		}
 	}
-	return ""
+	return nil
 }
 
 // checkTools refuses a reducer for a tool that the data lacks. An outside agent's tools are known only afterwards.
 func (p *Plan) checkTools() error {
-	if text := p.tools.missing(p.Config.Systems); text != "" && !p.hasAgent() {
-		return core.BadInput("%s", text)
+	if p.hasAgent() {
+		return nil
 	}
-	return nil
+	return p.tools.missing(p.Config.Systems)
 }
 
 func (p *Plan) hasAgent() bool {
@@ -91,8 +91,8 @@ func (p *Plan) ToolNotes(rows []core.Row) []string {
 			}
 		}
 	}
-	if text := called.missing(p.Config.Systems); text != "" {
-		return []string{text + "."}
+	if err := called.missing(p.Config.Systems); err != nil {
+		return []string{err.Error() + "."}
 	}
 	return nil
 }

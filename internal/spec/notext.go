@@ -10,6 +10,7 @@ import (
 
 	"contextbench/core"
 	"contextbench/dataset"
+	"contextbench/internal/redact"
 )
 
 // Shown returns result as reports are to show it.
@@ -20,13 +21,13 @@ func (o *Output) Shown(result *core.Result) *core.Result {
 	return withoutText(result)
 }
 
-// ShownError returns the error that ended a run as the user is to see it. A fatal error may quote a server or a program,
-// and they may quote a prompt.
+// ShownError returns the error that ended a run as the user is to see it. Any part of a fatal error may quote a server or a
+// program, and they may quote a prompt. Other errors have the parts that quote data marked.
 func (o *Output) ShownError(err error) error {
 	if !o.noText || err == nil {
 		return err
 	} else if !errors.Is(err, core.ErrFatal) {
-		return rewordedError{err, o.ShownMessage(err.Error())}
+		return rewordedError{err, o.ShownMessage(redact.Message(err, "(the details may quote your data, so --no-text leaves them out)"))}
 	}
 	cause := "the run stopped on an error"
 	if known, ok := errors.AsType[textlessError](err); ok {

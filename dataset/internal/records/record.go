@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"contextbench/internal/redact"
 )
 
 // MaxSize is the most bytes that one record may take.
@@ -69,8 +71,9 @@ func (p Position) String() string {
 	return fmt.Sprintf("line %d (record %d)", p.Line, p.Index)
 }
 
-// Wrap puts the file and the position before err.
+// Wrap puts the file and the position before err, which may quote the file.
 func (p Position) Wrap(err error) error {
+	err = redact.Errorf("%w", err)
 	if p.Line == 0 && p.Index == 0 {
 		return fmt.Errorf("%s: %w", p.File, err)
 	}

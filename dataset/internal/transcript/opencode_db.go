@@ -4,13 +4,14 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
 
 	"github.com/tidwall/gjson"
 	_ "modernc.org/sqlite" // the driver
+
+	"contextbench/dataset/internal/records"
 )
 
 // opencodeQuery gives each message with its parts, in the order of the conversations.
@@ -49,7 +50,7 @@ func (r *reader) readOpencodeDatabase(f File) error {
 		return nil
 	})
 	if err != nil {
-		return fmt.Errorf("%s: %w", f.Path, err)
+		return records.Position{File: f.Path}.Wrap(err)
 	}
 	return nil
 }

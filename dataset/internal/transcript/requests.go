@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/sjson"
 
 	"contextbench/core"
+	"contextbench/dataset/internal/records"
 	"contextbench/internal/recording"
 	"contextbench/internal/wire"
 	"contextbench/prompt"
@@ -211,7 +212,7 @@ func (r *reader) readRecording(f File) error {
 			r.Damaged++
 			continue
 		} else if err = cmp.Or(r.ctx.Err(), err); err != nil {
-			return fmt.Errorf("%s: %w", f.Path, err)
+			return records.Position{File: f.Path}.Wrap(err)
 		}
 		b := Body{Request: call.Request, Headers: call.Headers, Reply: &call.Reply, session: call.Session}
 		for _, m := range b.Messages {

@@ -53,8 +53,9 @@ func (l *Log) Steps(c *Conversation) ([]core.Example, error) {
 	for i, parent := range parents {
 		if parent >= 0 {
 			complete(examples[parent].Logged, examples[i].Messages[len(examples[parent].Messages):])
-		} else if !c.Rebuilt {
-			examples[i].Logged.Compaction = findCompaction(examples[:i], &examples[i])
+		}
+		if !c.Rebuilt { // an agent may keep the first request, and add the summary to that
+			examples[i].Logged.Compaction = findCompaction(examples[parent+1:i], &examples[i])
 		}
 	}
 	if c.Toolless {

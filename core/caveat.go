@@ -57,14 +57,15 @@ const (
 
 // Caveats that block a claim about cost.
 const (
-	CaveatUnpriced      CaveatCode = "unpriced"             // calls went to a model with no known price
-	CaveatUnmetered     CaveatCode = "unmetered"            // the cost depends on what an unmetered proxy forwarded
-	CaveatSelfReported  CaveatCode = "self_reported"        // the cost is what the system itself says
-	CaveatEstimated     CaveatCode = "estimated_usage"      // see [Metadata.Estimated]
-	CaveatLateCalls     CaveatCode = "late_calls_unchecked" // see [Metadata.LateCallsUnchecked]
-	CaveatFailedSteps   CaveatCode = "failed_steps"         // requests failed, and no score shows it
-	CaveatUncached      CaveatCode = "uncached_history"     // a memory layer's baseline did not read its history from the cache
-	CaveatPartialLogs   CaveatCode = "partial_prompts"      // the baseline was billed for less than [LeastReplayed] of the logs
-	CaveatSharedCache   CaveatCode = "shared_cache"         // see [Config.AsBilled]
-	CaveatUnknownLosses CaveatCode = "refetch_unknown"      // an older release saved the replay, with no estimate of refetching
+	CaveatUnpriced       CaveatCode = "unpriced"             // calls went to a model with no known price
+	CaveatUnmetered      CaveatCode = "unmetered"            // the cost depends on what an unmetered proxy forwarded
+	CaveatSelfReported   CaveatCode = "self_reported"        // the cost is what the system itself says
+	CaveatEstimated      CaveatCode = "estimated_usage"      // see [Metadata.Estimated]
+	CaveatLateCalls      CaveatCode = "late_calls_unchecked" // see [Metadata.LateCallsUnchecked]
+	CaveatFailedSteps    CaveatCode = "failed_steps"         // requests failed, and no score shows it
+	CaveatUncached       CaveatCode = "uncached_history"     // a memory layer's baseline did not read its history from the cache
+	CaveatPartialLogs    CaveatCode = "partial_prompts"      // the baseline was billed for less than [LeastReplayed] of the logs
+	CaveatSharedCache    CaveatCode = "shared_cache"         // see [Config.AsBilled]
+	CaveatLateCompaction CaveatCode = "late_compaction"      // much of a replay's saving would go, because the agent would compact later
+	CaveatUnknownLosses  CaveatCode = "refetch_unknown"      // an older release saved the replay, with no estimate of refetching
 )

@@ -79,6 +79,8 @@ type Compaction struct {
 	SummaryTokens int `json:"summary_tokens,omitempty"`
 	// IsStep is set if the call that wrote the summary is itself a step of the log, and so is already billed.
 	IsStep bool `json:"is_step,omitempty"`
+	// Manual is set if the log says that the user asked for it. Any other is taken to have come when the prompt was full.
+	Manual bool `json:"manual,omitempty"`
 }
 
 // Scaled turns our count of a text into the provider's. A nil l changes nothing.

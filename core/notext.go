@@ -46,7 +46,8 @@ func (r *Result) WithoutText(public ...string) *Result {
 	}
 	for i, e := range r.Examples {
 		bare.Examples[i] = ExampleInfo{
-			Dataset: e.Dataset, ID: e.ID, Position: e.Position, Digest: e.Digest, Time: e.Time, Origin: e.Origin, Tokens: e.Tokens, Depth: e.Depth,
+			Dataset: e.Dataset, ID: e.ID, Position: e.Position, Digest: e.Digest, Tokens: e.Tokens, Depth: e.Depth,
+			Time: e.Time, Origin: e.Origin, Compaction: e.Compaction,
 		}
 	}
 	for _, note := range r.Notes {

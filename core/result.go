@@ -150,6 +150,8 @@ type ExampleInfo struct {
 	// Time is when a logged step was sent, and Origin is where its conversation came from.
 	Time   time.Time `json:"time,omitzero"`
 	Origin *Origin   `json:"origin,omitempty"`
+	// Compaction is [Logged.Compaction].
+	Compaction *Compaction `json:"compaction,omitempty"`
 	// Tokens is our count of the prompt.
 	Tokens int      `json:"tokens"`
 	Depth  *float64 `json:"depth,omitempty"`

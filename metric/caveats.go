@@ -230,6 +230,7 @@ func (r *run) checkCost(l *caveatList) {
 	if r.replay && r.lacksRefetch(rows) {
 		l.add(core.CaveatUnknownLosses, onCost, "An older release saved this replay, so the cost of fetching removed text again is unknown. Run it again.")
 	}
+	r.checkLateCompaction(l)
 }
 
 // hidesPrompts reports whether a system is an unmetered proxy whose cost we had to guess from the prompts that we sent

@@ -98,8 +98,8 @@ func price(usd *float64, tokens int) float64 {
 
 // Spending adds cost_usd, what all of a system's rows would have cost it alone, with cache_hit_rate, and billed_usd,
 // what the provider billed. For logs it adds logged_usd. Where a judge was asked it adds judge_tokens and judge_usd,
-// which no other figure includes. In a replay it adds refetch_usd, and for a run with conversations it sets the
-// result's Spend.
+// which no other figure includes. In a replay it adds refetch_usd, and late_compaction_usd if the agent compacted. For a
+// run with conversations it sets the result's Spend.
 //
 // All dollars leave out the conversations that the baseline has no price for, and cost_left_out counts those.
 type Spending struct{}
@@ -119,6 +119,9 @@ func (Spending) add(r *run) {
 			figures["refetch_usd"] = unknown
 			if !math.IsNaN(figures["cost_usd"]) && !r.lacksRefetch(rows) {
 				figures["refetch_usd"] = sum(priced, func(row *core.Row) float64 { return row.RefetchUSD })
+			}
+			if len(r.compactions) > 0 && len(rows) > 0 && !math.IsNaN(figures["cost_usd"]) {
+				figures["late_compaction_usd"] = r.lateCompactionUSD(rows[0].System)
 			}
 		}
 		answered := where(rows, replied)

@@ -18,6 +18,8 @@ type run struct {
 	rows map[string][]*core.Row
 	// unpriced has the conversations that every dollar figure leaves out.
 	unpriced conversations
+	// compactions is from [loggedCompactions], in a replay.
+	compactions map[key]*core.Compaction
 }
 
 func newRun(result *core.Result) *run {
@@ -26,6 +28,9 @@ func newRun(result *core.Result) *run {
 		r.rows[system] = inOrder(rows)
 	}
 	r.unpriced = leftOut(r.rows[r.baseline])
+	if r.replay {
+		r.compactions = loggedCompactions(result.Examples)
+	}
 	r.chargeFailures()
 	return r
 }

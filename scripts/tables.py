@@ -96,6 +96,11 @@ def replay(run: Json) -> None:
             for name, s in systems(run)
         ),
     )
+    late = [
+        f"{dollars(usd)} to `{name}`" for name, s in systems(run) if (usd := s.get("late_compaction_usd", 0)) >= 0.01
+    ]
+    if late:
+        print(f"[Later compactions](replay.md#when-the-agent-compacts) would add about {' and '.join(late)}.\n")
 
 
 def line_up(claude: Json, codex: Json) -> None:

@@ -83,14 +83,12 @@ func (p *Plan) describeLogs() {
 		}
 	}
 	var withDefaults []string
-	compactions := 0
 	for _, agent := range slices.Sorted(maps.Keys(p.logs.compactions)) {
 		sizes := p.logs.compactions[agent]
 		c := &sizes.typical
 		c.Summary = median(sizes.summary, replay.DefaultCompaction.Summary)
 		c.Remaining = max(median(sizes.remaining, replay.DefaultCompaction.Remaining), c.Summary)
 		agent, n := cmp.Or(agent, "the logged application"), len(sizes.remaining)
-		compactions += n
 		switch logged := "its own " + words.Count(n, "compaction") + " in these logs"; {
 		case n == 0:
 			withDefaults = append(withDefaults, agent)
@@ -104,11 +102,6 @@ func (p *Plan) describeLogs() {
 		assume(words.List(withDefaults), replay.DefaultCompaction, "These are our defaults, because those logs show no compaction")
 	}
 	if p.Replay {
-		if compactions > 0 && len(p.Systems) > 1 {
-			p.Notes = append(p.Notes, "These logs have "+words.Count(compactions, "compaction")+" by the agent, and every system compacts at the "+
-				"same steps. With shorter tool results, an agent compacts later and its prompts grow just as long. So in those "+
-				"conversations, a system that shortens results would save less than is shown.")
-		}
 		return
 	}
 	if p.logs.rebuiltThinking {

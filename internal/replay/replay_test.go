@@ -51,6 +51,8 @@ type session struct {
 	forgetsAt int
 	// shortFrom, if set, is the step from which the marks are for five minutes.
 	shortFrom int
+	// compactsAt, if set, is the billed size of a prompt after which the agent replaces its history with a summary.
+	compactsAt int
 }
 
 const thought = "hmm "
@@ -80,9 +82,9 @@ func reducer(spec string) wrap {
 
 // hold has the conversation through a system, and returns its log and its bill.
 func (s session) hold(t *testing.T, through wrap) (path string, usd float64) {
-	var thinking atomic.Value
+	var answer atomic.Value
 	mock := mockprovider.New(mockprovider.Options{Rules: s.rules, Reply: func(mockprovider.Prompt) mockprovider.Reply {
-		return mockprovider.Reply{Text: "ok", Thinking: thinking.Load().(string)}
+		return answer.Load().(mockprovider.Reply)
 	}})
 	now, log := time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC), new(bytes.Buffer)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -90,7 +92,10 @@ func (s session) hold(t *testing.T, through wrap) (path string, usd float64) {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		mock.ServeHTTP(response, r)
 		body = bytes.ReplaceAll(body, []byte(thought), nil)
-		fmt.Fprintf(log, `{"path":%q,"timestamp":%q,"body":%s,"response":%s}`+"\n", r.URL.Path, now.Format(time.RFC3339), body, bytes.TrimSpace(response.Body.Bytes()))
+		if log.WriteString("{"); s.compactsAt > 0 { // only a header shows that the conversation goes on
+			log.WriteString(`"headers":{"x-session-id":"one"},`)
+		}
+		fmt.Fprintf(log, `"path":%q,"timestamp":%q,"body":%s,"response":%s}`+"\n", r.URL.Path, now.Format(time.RFC3339), body, bytes.TrimSpace(response.Body.Bytes()))
 		w.WriteHeader(response.Code)
 		_, _ = w.Write(response.Body.Bytes())
 	}))
@@ -130,12 +135,17 @@ func (s session) hold(t *testing.T, through wrap) (path string, usd float64) {
 				request.FollowUps[i] = request.FollowUps[i].Without(prompt.Text)
 			}
 		}
-		thinking.Store(s.thinking(step))
+		answer.Store(mockprovider.Reply{Text: "ok", Thinking: s.thinking(step)})
 		reply := must(agent.Process(t.Context(), *request))
 		call := cb.ToolCall{ID: fmt.Sprint("call", step), Type: "function", Function: cb.FunctionCall{Name: "read", Arguments: "{}"}}
 		result := prose(100 + random.IntN(900))
 		request.FollowUps = append(slices.Clip(request.FollowUps), prompt.NewReply(s.thinking(step), call), prompt.NewResult(call.ID, result))
 		transcripts[which].add(request, now, call.ID, *reply.Usage, result)
+		if s.compactsAt > 0 && reply.Usage.PromptTokens >= s.compactsAt {
+			answer.Store(mockprovider.Reply{Text: strings.Repeat(fmt.Sprint("crates counted up to step ", step, ". "), 40)})
+			request.FollowUps = append(request.FollowUps, prompt.NewMessage("user", "Summarise."))
+			request.FollowUps = []cb.Message{prompt.NewMessage("user", must(agent.Process(t.Context(), *request)).Text)}
+		}
 		if s.images && step%3 > 0 {
 			request.FollowUps = append(request.FollowUps, must(prompt.ParseMessage(fmt.Sprintf(
 				`{"role":"user","content":[{"type":"text","text":"Look."},{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA%04d"}}]}`, step))))
@@ -242,6 +252,38 @@ func TestAReplayPredictsWhatTheProviderWouldBill(t *testing.T) {
 			for i, wrap := range systems {
 				_, billed := s.hold(t, wrap)
 				near(t, result.Config.Systems[i].Name, cost(result, i), billed, []float64{0.002, 0.03}[min(i, 1)])
+			}
+		})
+	}
+}
+
+func TestAnAgentCompactsLaterWithShorterPrompts(t *testing.T) {
+	for name, s := range map[string]session{
+		"once":       {model: claude, mark: prompt.ShortMark, steps: 50},
+		"pauses":     {model: claude, mark: prompt.ShortMark, steps: 100, pauses: map[int]time.Duration{45: time.Hour, 80: time.Hour}},
+		"any prefix": {model: "gpt-5.4", steps: 100},
+		"no cache":   {model: "gpt-5.4", steps: 100, rules: mockprovider.NoCache},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s.compactsAt = 20_000
+			path, _ := s.hold(t, unchanged)
+			_, billed := s.hold(t, reducer("cap:300"))
+			result := replay(t, path, s.model, unchanged, reducer("cap:300"), reducer("cap:300+compact:8k"), reducer("cap:5000"))
+			late := func(system int) float64 {
+				return result.Summary[result.Config.Systems[system].Name].Get("late_compaction_usd")
+			}
+			if cost(result, 1) > 0.9*billed {
+				t.Fatalf("the replay alone gives %v, which is too close to the bill of %v", cost(result, 1), billed)
+			}
+			near(t, "with later compactions", cost(result, 1)+late(1), billed, 0.05)
+			if late(0) != 0 || late(2) != 0 || late(3) != 0 {
+				t.Errorf("systems that do not delay a compaction pay %v, %v and %v for that", late(0), late(2), late(3))
+			}
+			if result.Recommendation.Try == "cap:300" || !slices.ContainsFunc(result.Caveats, func(c core.Caveat) bool {
+				return c.Code == core.CaveatLateCompaction && c.System == "cap:300"
+			}) {
+				t.Errorf("the advice is %+v, with the caveats %+v", result.Recommendation, result.Caveats)
 			}
 		})
 	}
@@ -405,8 +447,8 @@ func TestTheAgentsOwnSummaryIsPricedLikeItsOtherCalls(t *testing.T) {
 		Datasets: []cb.Dataset{cb.NewDataset("log", step(1, "A task.", nil), step(2, "A summary.", &core.Compaction{SummaryTokens: 100}))},
 		Systems:  []cb.System{model, reducer("cap:300")(model)},
 	}))
-	if !strings.Contains(fmt.Sprint(result.Notes), "1 compaction by the agent") {
-		t.Errorf("the notes are %q", result.Notes)
+	if result.Examples[0].Compaction != nil || result.Examples[1].Compaction == nil {
+		t.Errorf("the examples are %+v", result.Examples)
 	}
 	charges := result.BySystem()["baseline"][1].Metadata.Charges
 	if i := slices.IndexFunc(charges, func(c core.Charge) bool { return c.Summary }); i < 0 || charges[i].Tier != "priority" || charges[i].WebSearches != 0 {

@@ -106,7 +106,7 @@ func (e *exampleRun) info() core.ExampleInfo {
 	example := &e.Example
 	info := core.ExampleInfo{Dataset: e.Dataset, ID: e.ID, Position: e.Position, Digest: e.Digest.String(), Depth: example.Depth, Gated: example.Gated}
 	if log := example.Logged; log != nil {
-		info.Time, info.Origin = log.Time, log.Origin
+		info.Time, info.Origin, info.Compaction = log.Time, log.Origin, log.Compaction
 	}
 	if example.Gated {
 		return info

@@ -69,6 +69,7 @@ type compaction struct {
 	thread       *thread
 	model        string
 	promptTokens int
+	manual       bool
 	summary      piece
 	usage        *core.Usage // of the call that wrote the summary, if it is known
 	billed       bool        // a step carries it
@@ -191,7 +192,9 @@ func (p *claudeParser) add(e *claudeEntry) {
 	case boundary:
 		metadata := gjson.Parse(string(e.CompactMetadata))
 		p.kept = append(p.kept, keptHistory{len(p.lines) - 1, metadata})
-		p.compactions = append(p.compactions, &compaction{line: line, thread: t, model: p.model, promptTokens: max(int(metadata.Get("preTokens").Int()), 0)})
+		p.compactions = append(p.compactions, &compaction{
+			line: line, thread: t, model: p.model, promptTokens: max(int(metadata.Get("preTokens").Int()), 0), manual: metadata.Get("trigger").Str == "manual",
+		})
 	}
 }
 

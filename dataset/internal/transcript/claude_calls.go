@@ -125,14 +125,13 @@ func (r *reader) billCompaction(call *claudeCall) *core.Compaction {
 		return nil
 	}
 	c.billed = true
-	if c.usage != nil {
-		return &core.Compaction{PromptTokens: c.usage.PromptTokens, SummaryTokens: c.usage.CompletionTokens, IsStep: c.isStep()}
-	}
 	made := &core.Compaction{PromptTokens: c.promptTokens}
-	if c.summary != 0 {
+	if c.usage != nil {
+		made.PromptTokens, made.SummaryTokens = c.usage.PromptTokens, c.usage.CompletionTokens
+	} else if c.summary != 0 {
 		made = compactionOf(call.model, c.promptTokens, prompt.Message{Parts: r.parts(c.summary)}.Text())
 	}
-	made.IsStep = c.isStep()
+	made.IsStep, made.Manual = c.isStep(), c.manual
 	return made
 }
 

@@ -113,6 +113,7 @@ func TestClaudeCompaction(t *testing.T) {
 	wantSteps(t, log, append(before, "so far > two")...)
 	wantSkipped(t, log)
 	wantCompactions(t, log, nil, nil, &core.Compaction{PromptTokens: 9000, SummaryTokens: 2})
+	wantCompactions(t, folder(t, "s.jsonl", session(`,"trigger":"manual"`)), nil, nil, &core.Compaction{PromptTokens: 9000, SummaryTokens: 2, Manual: true})
 	for _, kept := range []string{
 		`,"preservedSegment":{"headUuid":"3","anchorUuid":"11","tailUuid":"5"}`,
 		`,"preservedMessages":{"anchorUuid":"11","uuids":["3","4","5"]}`,

@@ -159,6 +159,9 @@ func (r *run) explainDollars(s *system) string {
 	if refetch := s.figures["refetch_usd"]; refetch > 0 {
 		text += " Fetching again what it removed would cost about " + Dollars(refetch) + "."
 	}
+	if late := s.figures["late_compaction_usd"]; late > noticeable {
+		text += " The agent would compact later than it did in the logs, which would add about " + Dollars(late) + " that is not in these figures."
+	}
 	return text
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -34,14 +33,8 @@ func NewFilter(name, command string, upstream core.System, timeout time.Duration
 	if model := endpointOf(upstream); model != nil {
 		f.secrets = model.Secrets
 	}
-	_, words, err := process.Split(command)
-	if err != nil {
-		return nil, core.BadInput("cannot read the filter %q: %w", f.secrets.With(process.Secrets(command)).Hide(command), err)
-	} else if len(words) == 0 {
-		return nil, core.BadInput("the filter %q names no program", f.secrets.Hide(command))
-	}
-	if _, err := exec.LookPath(words[0]); err != nil {
-		return nil, core.BadInput("cannot start the filter %s: %w (no shell runs it: for pipes or $VARIABLES use sh -c '...')", name, err)
+	if err := process.Check(command); err != nil {
+		return nil, core.BadInput("cannot start the filter %s: %w", name, err)
 	}
 	front, results := newFront(name, core.KindCommand, nil, upstream), &resultEdit{change: f.run}
 	addCommand(&front.profile, command, f.secrets)

@@ -27,9 +27,8 @@ type Launched struct {
 // port that it must listen on at 127.0.0.1, and {upstream} for the meter's URL, without /v1. The command is split into
 // words as a shell would, and inherits no key variable. The endpoints are as for [Meter.Proxy]; proxy.URL is ignored.
 func (m *Meter) Launch(ctx context.Context, name, command string, proxy, upstream Endpoint) (*Launched, error) {
-	if !strings.Contains(command, "{port}") {
-		return nil, core.BadInput("the command for %s needs {port} where it takes the port to listen on, "+
-			"and {upstream} where it takes its OpenAI URL and its Anthropic URL", name)
+	if err := process.CheckProxy(command); err != nil {
+		return nil, core.BadInput("cannot start %s: %w", name, err)
 	}
 	port, err := freePort()
 	if err != nil {

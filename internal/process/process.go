@@ -46,17 +46,38 @@ type Process struct {
 	stop      sync.Once
 }
 
+// Check says why [Start] would refuse command, as far as that is known without running it.
+func Check(command string) error {
+	_, words, err := Split(command)
+	if err != nil {
+		return err
+	} else if len(words) == 0 {
+		return errors.New("the command names no program")
+	}
+	if _, err := exec.LookPath(words[0]); err != nil {
+		return fmt.Errorf("%w (it is not run by a shell: for cd, pipes or $VARIABLES, use sh -c '...')", err)
+	}
+	return nil
+}
+
+// CheckProxy is [Check] for the command of a proxy, before its placeholders are filled in.
+func CheckProxy(command string) error {
+	if !strings.Contains(command, "{port}") {
+		return errors.New("the command needs {port} where it takes the port to listen on, " +
+			"and {upstream} where it takes its OpenAI URL and its Anthropic URL")
+	}
+	return Check(command)
+}
+
 // Start splits command into words as a shell would, with no expansion, and runs it. Leading NAME=VALUE words set
 // variables. A command that cannot be started is [core.ErrBadInput]. Call Stop when done, even if it has ended.
-func Start(command string, options Options) (*Process, error) {
+func Start(command string, options Options) (_ *Process, err error) {
 	p := &Process{secrets: options.Secrets.With(Secrets(command)), done: make(chan struct{})}
-	variables, words, err := Split(command)
-	if err != nil {
-		return nil, core.BadInput("cannot read the command %q: %w", p.secrets.Hide(command), err)
+	cannotStart := func(err error) error { return core.BadInput("cannot start %q: %w", p.secrets.Hide(command), err) }
+	if err := Check(command); err != nil {
+		return nil, cannotStart(err)
 	}
-	if len(words) == 0 {
-		return nil, core.BadInput("the command %q names no program", p.secrets.Hide(command))
-	}
+	variables, words, _ := Split(command) // it has been checked
 	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Env = slices.Concat(environment(options.Secrets), options.Env, variables)
 	cmd.Stdout, cmd.Stderr = &p.output, &p.output
@@ -75,8 +96,7 @@ func Start(command string, options Options) (*Process, error) {
 	}
 	if p.group, err = startGroup(cmd); err != nil {
 		p.closePipes()
-		return nil, core.BadInput("cannot start %q: %w (it is not run by a shell: for cd, pipes or $VARIABLES, use sh -c '...')",
-			p.secrets.Hide(command), err)
+		return nil, cannotStart(err)
 	}
 	go func() {
 		_ = cmd.Wait() // ProcessState says how it ended

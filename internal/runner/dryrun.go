@@ -11,6 +11,7 @@ import (
 	"contextbench/internal/plan"
 	"contextbench/internal/promptcache"
 	"contextbench/internal/replay"
+	"contextbench/internal/store"
 )
 
 // DryRun is contextbench.DryRun.
@@ -20,6 +21,13 @@ func DryRun(ctx context.Context, run core.Run) ([]core.Estimate, error) {
 		return nil, err
 	}
 	defer p.Close()
+	if p.CacheDir != "" { // only opening the store shows whether a run could
+		db, err := store.Open(p.CacheDir)
+		if err != nil {
+			return nil, core.BadInput("%w", err)
+		}
+		defer db.Close()
+	}
 	if err := p.CheckTasks(ctx, func(plan.Entry) bool { return false }); err != nil {
 		return nil, err
 	}

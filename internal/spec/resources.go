@@ -76,6 +76,9 @@ func (r *resources) start(ctx context.Context, lineup []System) (systems []core.
 	return systems, nil
 }
 
+// dryRunURL stands for the address of a program that a dry run has not started.
+const dryRunURL = "http://127.0.0.1"
+
 // A dryRunMemory takes a memory layer's place in a dry run, which starts no program.
 type dryRunMemory struct{ core.System }
 
@@ -91,10 +94,10 @@ func (r *resources) system(ctx context.Context, s System) (core.System, error) {
 		model, err := r.system(ctx, s)
 		return dryRunMemory{model}, err
 	}
-	if r.spec.DryRun && s.isCommand() { // a dry run starts no program
+	if r.spec.DryRun && s.Kind == program { // a dry run starts no program
 		s.Kind = direct
 		if r.spec.Upstream.Target == "" {
-			s.Kind, s.Target = Proxy, "http://127.0.0.1"
+			s.Kind, s.Target = Proxy, dryRunURL
 		}
 	}
 	if s.Kind == Proxy || s.Kind == launch {
@@ -137,6 +140,9 @@ func (r *resources) proxy(ctx context.Context, s System) (core.System, error) {
 	upstream, err := r.upstream(System{Name: s.Name, Access: Access{Model: s.Model, API: s.API}})
 	if err != nil {
 		return nil, err
+	}
+	if s.Kind == launch && r.spec.DryRun {
+		s.Kind, own.URL = Proxy, dryRunURL
 	}
 	if s.Kind == Proxy {
 		return r.meter.Proxy(s.Name, own, upstream)

@@ -11,6 +11,7 @@ import (
 	"contextbench/core"
 	"contextbench/dataset"
 	"contextbench/evaluator"
+	"contextbench/internal/process"
 	"contextbench/metric"
 	"contextbench/system"
 )
@@ -91,11 +92,11 @@ func (s *Spec) Start(ctx context.Context, host Host) (_ *Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.check(); err != nil {
-		return nil, err
-	}
 	s.takeKeys(lineup)
 	host = s.hideNames(host, lineup)
+	if err := cmp.Or(s.check(), s.checkCommands(lineup)); err != nil {
+		return nil, err
+	}
 	run := &Run{resources: &resources{spec: s, host: host}}
 	defer func() {
 		if err != nil {
@@ -134,6 +135,27 @@ func (s *Spec) check() error {
 		return core.BadInput("--judge-model and --judge-api-key-env need --judge-url")
 	}
 	return s.checkOutput(append([]string{s.config, s.priceFile}, s.Datasets...))
+}
+
+// checkCommands finds what is wrong with any command before the first is started, and so also in a dry run.
+func (s *Spec) checkCommands(lineup []System) error {
+	for _, one := range lineup {
+		var err error
+		if one.Kind == launch {
+			err = process.CheckProxy(one.Target)
+		} else if one.isCommand() {
+			err = process.Check(one.Target)
+		}
+		if err != nil {
+			return core.BadInput("cannot start %s: %w", one.Name, err)
+		}
+	}
+	if s.mcp == "" {
+		return nil
+	} else if err := process.Check(s.mcp); err != nil {
+		return core.BadInput("cannot start the MCP server: %w", err)
+	}
+	return nil
 }
 
 // newRun sets up all of a run that needs nothing opened or started.

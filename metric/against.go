@@ -43,8 +43,10 @@ func Against(r, earlier *core.Result, margin float64) *core.Against {
 
 		now.checkReplies(l)
 		l.all = append(l.all, then.earlierCaveats(system.Name, l.all)...)
-		if now.hasEarlierReplies(system, c.pairs) {
+		if now.tests(system) && hasEarlierReplies(system, c.pairs) {
 			l.add(core.CaveatStored, onQuality, "The replies came from the store of the earlier run, so they show nothing new. Run it again with --refresh.")
+		} else if now.tests(system) && isCopy(c.pairs) {
+			l.add(core.CaveatStored, onQuality, "The results are a copy of the earlier run's, so they show nothing new. Give --against another run.")
 		}
 		if float64(change.Unpaired) > maxUnpaired*float64(examples) {
 			l.add(core.CaveatUnpaired, onQuality, "%s of %s are not the same in both runs, which is more than a tenth. Run both on the same data.",
@@ -83,22 +85,33 @@ func (r *run) earlierCaveats(system string, known []core.Caveat) (caveats []core
 	return caveats
 }
 
+// tests reports whether the run is there to test a system. The model and our reducers may be there only to compare with.
+// In a run of nothing else, the model is what is tested.
+func (r *run) tests(system core.Profile) bool {
+	return system.Kind.Foreign() || !slices.ContainsFunc(r.Config.Systems, func(other core.Profile) bool { return other.Kind.Foreign() })
+}
+
+// sameLatency reports whether two rows have one measurement. No two requests take the same time to the nanosecond.
+func sameLatency(a, b *core.Row) bool { return timed(a) && timed(b) && *a.Latency == *b.Latency }
+
+// isCopy reports whether both sides of p are the rows of one run.
+func isCopy(p pairs) bool {
+	return slices.ContainsFunc(p.ours, timed) && slices.EqualFunc(p.ours, p.theirs, func(a, b *core.Row) bool {
+		return a.Reused == b.Reused && (sameLatency(a, b) || !timed(a) && !timed(b))
+	})
+}
+
 // hasEarlierReplies reports whether the store answered in place of the system, with replies that are no newer than the
 // earlier run. It is no fault that the store answers in place of the model, when the system in front of it ran again.
-func (r *run) hasEarlierReplies(system core.Profile, p pairs) bool {
-	// The model and our reducers may be there only to compare with. In a run of nothing else, the model is what is tested.
-	if !system.Kind.Foreign() && slices.ContainsFunc(r.Config.Systems, func(other core.Profile) bool { return other.Kind.Foreign() }) {
-		return false
-	}
+func hasEarlierReplies(system core.Profile, p pairs) bool {
 	for i, row := range p.ours {
 		ranAgain := system.Kind == core.KindMetered || system.Kind == core.KindCommand && !row.Claims(system.Kind)
 		if row.Reused == 0 || ranAgain {
 			continue
 		}
 		old := p.theirs[i]
-		sameLatency := timed(row) && timed(old) && *row.Latency == *old.Latency // the store keeps a reply's latency
 		storedBefore := !row.Stored.IsZero() && slices.ContainsFunc(old.Metadata.Charges, func(c core.Charge) bool { return c.Time.After(row.Stored) })
-		if sameLatency || storedBefore {
+		if sameLatency(row, old) || storedBefore { // the store keeps a reply's latency
 			return true
 		}
 	}

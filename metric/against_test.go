@@ -29,6 +29,10 @@ func edited(r *core.Result, n int) *core.Result {
 
 func TestAgainst(t *testing.T) {
 	earlier := week(250, times(50, 1, 0)...)
+	if got := gatesAgainst(week(250, times(50, 1, 0)...), earlier); !strings.Contains(got, "a copy of the earlier run") {
+		t.Errorf("a copy gives %q", got)
+	}
+	with(earlier.Rows, func(row *core.Row) { row.Latency = new(2.0) })
 	if got := gatesAgainst(edited(week(400, times(50, 1, 0)...), 10), earlier); got != "" {
 		t.Errorf("a system that is as poor as it was fails: %s", got)
 	}
@@ -46,7 +50,13 @@ func TestAgainst(t *testing.T) {
 }
 
 func TestAgainstFailsOnWhatItCannotCompare(t *testing.T) {
-	perfect := func(n int) *core.Result { return week(250, times(n, 1)...) }
+	runs := 0.0
+	perfect := func(n int) *core.Result {
+		r := week(250, times(n, 1)...)
+		runs++
+		with(r.Rows, func(row *core.Row) { row.Latency = new(runs) }) // or each would be a copy of the others
+		return r
+	}
 	wasOffline := perfect(200)
 	offline(wasOffline)
 	hard := func(score float64) *core.Result {

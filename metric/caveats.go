@@ -152,8 +152,11 @@ func checkBaselineScore(l *caveatList, rows []*core.Row) {
 		l.addWhere(scored, overflowed, core.CaveatLowBaseline, onBoth,
 			"The prompt did not fit the model on %s, so there is almost no score to keep. Choose another system with --baseline.")
 	default:
-		l.add(core.CaveatLowBaseline, onBoth, "The score is only %s, so even a system that sent nothing would keep it. "+
-			"Read the replies, and check the model and --score-field.", words.Score(score))
+		advice := "Read the replies, and check the model and --score-field."
+		if slices.ContainsFunc(scored, func(row *core.Row) bool { return row.Task != nil }) {
+			advice = "Read the agent's diffs and the output of the checks, and try easier tasks or a stronger model."
+		}
+		l.add(core.CaveatLowBaseline, onBoth, "The score is only %s, so even a system that sent nothing would keep it. %s", words.Score(score), advice)
 	}
 }
 

@@ -154,3 +154,12 @@ func TestOneUnpricedCallLeavesOutOnlyItsConversation(t *testing.T) {
 		t.Errorf("got %+v", r.Recommendation)
 	}
 }
+
+func TestTheAdviceOnALowBaselineSuitsTasks(t *testing.T) {
+	for want, task := range map[string]*core.Task{"--score-field": nil, "diffs": {}} {
+		r := run(with(answers("baseline", 0, 0), func(row *core.Row) { row.Task = task }), answers("s", 0, 0))
+		if len(r.Caveats) != 1 || !strings.Contains(r.Caveats[0].Message, want) {
+			t.Errorf("got %+v, want %q", r.Caveats, want)
+		}
+	}
+}

@@ -22,6 +22,8 @@ type Logged struct {
 	Turns int `json:"turns,omitempty"`
 	// Attachments has the provider's tokens for each image or file, by [prompt.Blob.Sum]. They are no part of Added.
 	Attachments map[uint64]int `json:"attachments,omitempty"`
+	// Missing is the provider's tokens for the turns that a Partial prompt lacks. Only a summary can remove them.
+	Missing int `json:"missing,omitempty"`
 	// Scale is the provider's tokens for each of ours. 0 means 1.
 	Scale float64 `json:"scale,omitempty"`
 	// Warm is the tokens at the front that calls outside this conversation had left in the provider's cache.
@@ -44,6 +46,8 @@ type Logged struct {
 	Origin *Origin `json:"origin,omitempty"`
 	// Rebuilt is set if the prompt was put together from an agent's turns, and is not the request as it was sent.
 	Rebuilt bool `json:"rebuilt,omitempty"`
+	// Partial is set if the log begins in the middle of the history that this prompt had.
+	Partial bool `json:"partial,omitempty"`
 	// Compaction is set on the first step after the agent replaced its history with a summary.
 	Compaction *Compaction `json:"compaction,omitempty"`
 }
@@ -91,7 +95,7 @@ func (l *Logged) Scaled(count int) int {
 	return int(math.Round(float64(count) * cmp.Or(l.Scale, 1)))
 }
 
-// Size turns our count of the logged prompt into the provider's, apart from its Attachments. A nil l changes nothing.
+// Size turns our count of the logged prompt into the provider's, apart from Attachments and Missing. A nil l changes nothing.
 func (l *Logged) Size(count int) int {
 	if l == nil {
 		return count

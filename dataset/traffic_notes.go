@@ -110,6 +110,8 @@ func logNotes(log *transcript.Log, chosen []*transcript.Conversation, since time
 	note(count(chosen, func(c *transcript.Conversation) bool { return c.Toolless }), "conversation",
 		"The logs of %s have no tool schemas, so we rebuilt those from the calls. A missing system prompt was replaced by "+
 			"one line. A real model may therefore act differently from your agent.")
+	note(count(chosen, (*transcript.Conversation).Partial), "conversation",
+		"The logs of %s begin in the middle. Only compact can remove the turns that they lack, so other systems look too expensive there.")
 	note(count(log.Conversations, func(c *transcript.Conversation) bool { return c.End().Before(since) && c.End().IsZero() }), "conversation",
 		"--since left out %s with no times.")
 	streamed := count(chosen, func(c *transcript.Conversation) bool { return c.Streamed })

@@ -27,12 +27,9 @@ type compactor struct {
 	rest stage
 }
 
-const (
-	summaryRequest = "Stop working for a moment. The conversation so far is about to be replaced by your summary of it. " +
-		"Write that summary now, without calling a tool. Give the task and its constraints, what has been done and found, " +
-		"with exact names, paths and numbers, and what remains to be done."
-	summaryHeading = "This conversation was shortened. Here is a summary of what came before:\n\n"
-)
+const summaryRequest = "Stop working for a moment. The conversation so far is about to be replaced by your summary of it. " +
+	"Write that summary now, without calling a tool. Give the task and its constraints, what has been done and found, " +
+	"with exact names, paths and numbers, and what remains to be done."
 
 // compactions is what a compactor remembers of a conversation. An agent's subagents each have their own summaries.
 type compactions struct {
@@ -63,7 +60,7 @@ func (c *compactor) compact(ctx context.Context, request core.Request) (_ core.R
 	defer s.mu.Unlock()
 	var log *core.Logged
 	if scope != nil && scope.Replay {
-		log, s.builder.Attachments = scope.Log, scope.Log.Attachments
+		log, s.builder.Log = scope.Log, scope.Log
 	}
 	build := func(r core.Request) *history.Prompt {
 		return s.builder.Build(r.Model, &core.Call{Messages: r.History, Tools: r.Tools})
@@ -109,7 +106,7 @@ func (c *compactor) compact(ctx context.Context, request core.Request) (_ core.R
 		return request, calls, err
 	}
 	calls[len(calls)-1].Summary = true
-	next.summary, s.all = prompt.NewMessage("user", summaryHeading+summary), append(s.all, next)
+	next.summary, s.all = prompt.NewMessage("user", history.SummaryHeading+summary), append(s.all, next)
 	if flat.Envelope != nil {
 		converted, _ := prompt.Prompt{Messages: []core.Message{next.summary}}.In(flat.API) // every protocol has plain text
 		next.summary = converted.Messages[0]

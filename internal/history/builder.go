@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -16,9 +17,10 @@ import (
 // A Builder turns the calls of one conversation into prompts that share their nodes. The zero value is ready. It is not
 // safe for concurrent use, but the prompts that it returns are.
 type Builder struct {
-	// Attachments is [core.Logged.Attachments], and Classify asks for [Totals.ByContent]. Set them before the first call.
-	Attachments map[uint64]int
-	Classify    bool
+	// Log is that of the step whose prompt is built next. It gives [Totals.Attached], and may be nil.
+	Log *core.Logged
+	// Classify asks for [Totals.ByContent]. Set it before the first call.
+	Classify bool
 	// Kinds names the kinds of content seen so far, such as [core.ContentUser].
 	Kinds []string
 
@@ -117,7 +119,9 @@ func (b *Builder) add(parent *Node, index int, m prompt.Message, part *prompt.Pa
 		}
 	}
 	for _, blob := range part.Blobs() {
-		n.withBlobs, n.BlobSum, n.Attached = n, n.BlobSum+xxh3.HashStringSeed(blob.Type, blob.Sum), n.Attached+b.Attachments[blob.Sum]
+		if n.withBlobs, n.BlobSum = n, n.BlobSum+xxh3.HashStringSeed(blob.Type, blob.Sum); b.Log != nil {
+			n.Attached += b.Log.Attachments[blob.Sum]
+		}
 		if blob.Type == "image" {
 			n.Images++
 		} else if kind == prompt.Reasoning {
@@ -128,10 +132,18 @@ func (b *Builder) add(parent *Node, index int, m prompt.Message, part *prompt.Pa
 		b.pair(n)
 	}
 	if b.Classify {
-		b.classify(n)
+		b.credit(n, contentOf(n), n.Tokens+n.Attached-parent.Tokens-parent.Attached)
+	}
+	if parent.Opening && !n.Opening && b.Log != nil && b.Log.Missing > 0 && !strings.HasPrefix(part.Text(), SummaryHeading) {
+		if n.Attached += b.Log.Missing; b.Classify {
+			b.credit(n, core.ContentUnlogged, b.Log.Missing)
+		}
 	}
 	return n
 }
+
+// SummaryHeading opens a first turn that replaces the history before it, even the part that a log lacks.
+const SummaryHeading = "This conversation was shortened. Here is a summary of what came before:\n\n"
 
 // pair links a result to its call.
 func (b *Builder) pair(n *Node) {
@@ -150,27 +162,32 @@ func (b *Builder) pair(n *Node) {
 	b.byID[n.Part.ID()], n.Unpaired = n, n.Unpaired+1
 }
 
-func (b *Builder) classify(n *Node) {
-	name := core.ContentUser
+func contentOf(n *Node) string {
 	switch kind := n.Part.Kind(); {
 	case kind == prompt.Call:
-		name = core.ContentToolCall
+		return core.ContentToolCall
 	case kind == prompt.Result && n.Call != nil:
-		name = core.ContentToolResult + n.Call.Part.Name()
+		return core.ContentToolResult + n.Call.Part.Name()
 	case kind == prompt.Result:
-		name = core.ContentToolResult + "unknown"
+		return core.ContentToolResult + "unknown"
 	case n.Role == "system" || n.Role == "developer":
-		name = core.ContentInstructions
+		return core.ContentInstructions
 	case n.Role == "assistant":
-		name = core.ContentAssistant
+		return core.ContentAssistant
 	}
-	i := slices.Index(b.Kinds, name)
+	return core.ContentUser
+}
+
+// credit adds tokens to a kind of content in n's own copy of [Totals.ByContent].
+func (b *Builder) credit(n *Node, kind string, tokens int) {
+	i := slices.Index(b.Kinds, kind)
 	if i < 0 {
-		i, b.Kinds = len(b.Kinds), append(b.Kinds, name)
+		i, b.Kinds = len(b.Kinds), append(b.Kinds, kind)
 	}
-	n.ByContent = make([]int32, max(i+1, len(n.ByContent)))
-	copy(n.ByContent, n.Parent.ByContent)
-	n.ByContent[i] += int32(n.Tokens + n.Attached - n.Parent.Tokens - n.Parent.Attached)
+	before := n.ByContent
+	n.ByContent = make([]int32, max(i+1, len(before)))
+	copy(n.ByContent, before)
+	n.ByContent[i] += int32(tokens)
 }
 
 // Mix returns the hash of a list, given the hash of its start and that of its last item.

@@ -43,7 +43,8 @@ type Totals struct {
 	Key, KeyBefore uint64
 	// Said covers what the parts say, without roles and empty texts. Visible also leaves out reasoning.
 	Said, Visible Digest
-	// Tokens is our count of the text and its framing. Attached is the provider's tokens for images and files, where known.
+	// Tokens is our count of the text and its framing. Attached is the provider's tokens for images and files, where known,
+	// and for the turns from before a log began, which count with the first turn that it has.
 	Tokens, Attached int
 	// ByContent splits Tokens and Attached by the kinds in [Builder.Kinds]. It is nil unless [Builder.Classify] is set.
 	ByContent []int32

@@ -33,9 +33,9 @@ type caller struct {
 	repeat int
 }
 
-// Open returns the account of a system in one conversation. Accounts with different repeats share no cache. Log is that
-// of any of the conversation's steps, or nil. With classify, prompts have their tokens by the kind of content.
-func (l *Ledger) Open(system *core.Profile, repeat int, log *core.Logged, classify bool) *Account {
+// Open returns the account of a system in one conversation. Accounts with different repeats share no cache. With
+// classify, prompts have their tokens by the kind of content.
+func (l *Ledger) Open(system *core.Profile, repeat int, classify bool) *Account {
 	a := l.OpenConsulted(system.Name, system)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -44,10 +44,7 @@ func (l *Ledger) Open(system *core.Profile, repeat int, log *core.Logged, classi
 		l.caches[key] = new(promptcache.Cache)
 	}
 	a.cache, a.replay.Shared = l.caches[key], l.caches[key]
-	if a.sent.Classify = classify; log != nil {
-		a.sent.Attachments = log.Attachments
-	}
-	a.forwarded = a.sent
+	a.sent.Classify, a.forwarded.Classify = classify, classify
 	return a
 }
 
@@ -113,6 +110,12 @@ func (a *Account) Bill(order Order, x *Exchange, sent core.Call) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.replays.Store(x.Replayed)
+	if log := x.Log; log != nil {
+		if !x.Replayed { // a real model is not sent the turns that the log lacks
+			log = &core.Logged{Attachments: log.Attachments}
+		}
+		a.sent.Log, a.forwarded.Log = log, log
+	}
 	x.Sent = a.sent.Build(order.Model, &sent)
 	calls, kind := x.Reply.Forwarded, a.profile.Kind
 	claimed := len(calls) == 0 && x.Reply.Outcome != core.Failed && !x.Request.Ingests()
@@ -211,7 +214,7 @@ func (a *Account) simulate(e *Entry, c *Call, x *Exchange) {
 	}
 	a.terms = logged.Receipt
 	if a.terms.WebSearches, a.terms.Unbilled = 0, false; c.Summary {
-		e.Usage, e.Receipt = a.replay.Summary(e.Model, c.Prompt, x.Log), a.terms
+		e.Usage, e.Receipt = a.replay.Summary(e.Model, c.Prompt, x.Sent, x.Log), a.terms
 		e.Usage.CompletionTokens = c.Usage.CompletionTokens
 		return
 	}

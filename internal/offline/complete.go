@@ -42,7 +42,7 @@ func (m *Model) complete(c call) (wire.Response, error) {
 	value, _ := m.callers.LoadOrStore(c.cache, new(caller))
 	from := value.(*caller)
 	from.mu.Lock()
-	from.builder.Attachments = log.Attachments
+	from.builder.Log = &log
 	p := from.builder.Build(c.Model, new(core.NewCall(c.Prompt)))
 	from.mu.Unlock()
 	rules := promptcache.For(c.Model, p)

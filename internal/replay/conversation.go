@@ -23,12 +23,16 @@ type Conversation struct {
 	model  string
 	log    *core.Logged
 	cached bool // the provider has shown that it has a cache
+	// summarised is set from a summary until the step that first sends it, for which no other call can have cached it.
+	summarised bool
 }
 
 // Step returns the input usage of a step at which the system was sent logged, and forwarded p.
 func (c *Conversation) Step(model string, p, logged *history.Prompt, log *core.Logged) core.Usage {
 	call := Call(model, p, log)
-	call.Warm = c.warm(call.Warm, p, logged, log)
+	if call.Warm = c.warm(call.Warm, p, logged, log); c.summarised {
+		call.Warm, c.summarised = min(call.Warm, SizeTo(log, p, p.Last.Instructions())), false
+	}
 	split := c.own.Use(call)
 	if c.last == nil {
 		if call.Lost = 0; log.Warm > 0 {
@@ -73,10 +77,11 @@ func unchangedSize(log *core.Logged, p, logged *history.Prompt) int {
 	return math.MaxInt
 }
 
-// Summary returns the input usage of a call that asks for a summary of p, which is the conversation so far.
-func (c *Conversation) Summary(model string, p *history.Prompt, log *core.Logged) core.Usage {
+// Summary returns the input usage of a call that asks for a summary of p, which is the conversation so far. Where the log
+// shows that the history was cached, as a subagent's is if it has its parent's, this call reads it.
+func (c *Conversation) Summary(model string, p, logged *history.Prompt, log *core.Logged) core.Usage {
 	plain := *log
-	plain.Warm, plain.Unmarked = min(log.Warm, SizeTo(log, p, p.Last.Instructions())), 0
+	plain.Warm, plain.Unmarked, c.summarised = c.warm(log.Warm, p, logged, log), 0, true
 	return Bill(&c.own, model, p, &plain)
 }
 

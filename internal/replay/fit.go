@@ -29,18 +29,27 @@ type sample struct {
 // cannot see: some at the front, and some that pile up in the history, such as reminders and sealed thinking.
 func Fit(steps []core.Example, parents []int) {
 	fitMarks(steps)
-	samples := samplesOf(steps, parents, nil)
-	billed := slices.DeleteFunc(slices.Clone(samples), func(s *sample) bool { return s.usage.PromptTokens == 0 })
+	samples := samplesOf(steps, parents)
+	billed := billedOf(samples)
 	if len(billed) == 0 {
 		return
 	}
 	scale, resent := fitScale(billed)
-	attachments := fitAttachments(billed, scale, resent)
-	if attachments != nil {
-		samples = samplesOf(steps, parents, attachments)
+	if attachments := fitAttachments(billed, scale, resent); attachments != nil {
+		for _, s := range samples {
+			s.Attachments = attachments
+		}
+		samples = samplesOf(steps, parents)
 	}
-	fitSizes(samples, scale, attachments)
+	if fitMissing(samples, scale) {
+		samples = samplesOf(steps, parents)
+	}
+	fitSizes(samples, scale)
 	fitCache(samples)
+}
+
+func billedOf(samples []*sample) []*sample {
+	return slices.DeleteFunc(slices.Clone(samples), func(s *sample) bool { return s.usage.PromptTokens == 0 })
 }
 
 // fitMarks sets the marks that a rebuilt request has lost: for an hour if the log shows such writes.
@@ -65,10 +74,11 @@ func fitMarks(steps []core.Example) {
 	}
 }
 
-func samplesOf(steps []core.Example, parents []int, attachments map[uint64]int) []*sample {
-	samples, builder := make([]*sample, len(steps)), history.Builder{Attachments: attachments}
+func samplesOf(steps []core.Example, parents []int) []*sample {
+	samples, builder := make([]*sample, len(steps)), history.Builder{}
 	for i, step := range steps {
 		s := &sample{Logged: step.Logged, model: step.Envelope.Model}
+		builder.Log = s.Logged
 		s.prompt = builder.Build(s.model, &core.Call{
 			API: step.Envelope.API, Messages: step.Messages, Tools: step.Tools, Params: step.Envelope.Params, Mark: s.Mark,
 		})
@@ -217,12 +227,35 @@ func fitAttachments(billed []*sample, scale float64, resent bool) (sizes map[uin
 	return sizes
 }
 
+// usualFront is about the tokens of an agent's system prompt and tools.
+const usualFront = 25_000
+
+// fitMissing tells the turns from before a log began from the instructions, and reports whether there are any. A step
+// whose history is whole, as it is after a compaction, shows the size of the instructions.
+func fitMissing(samples []*sample, scale float64) bool {
+	billed := billedOf(samples)
+	unseen := func(partial bool, otherwise int) int {
+		i := slices.IndexFunc(billed, func(s *sample) bool { return s.Rebuilt && s.Partial == partial })
+		if i < 0 {
+			return otherwise
+		}
+		return max(billed[i].usage.PromptTokens-billed[i].prompt.Last.Attached-int(scale*float64(billed[i].prompt.Count())), 0)
+	}
+	missing := max(unseen(true, 0)-unseen(false, usualFront), 0)
+	for _, s := range samples {
+		if s.Partial {
+			s.Missing = missing
+		}
+	}
+	return missing > 0
+}
+
 // fitSizes makes the size of each logged prompt what the provider billed. A step with no usage follows its neighbour.
-func fitSizes(samples []*sample, scale float64, attachments map[uint64]int) {
+func fitSizes(samples []*sample, scale float64) {
 	var last *sample
 	front := math.MaxInt
 	for _, s := range samples {
-		if s.Turns, s.Attachments = s.prompt.Last.Turns, attachments; s.usage.PromptTokens == 0 {
+		if s.Turns = s.prompt.Last.Turns; s.usage.PromptTokens == 0 {
 			continue
 		}
 		text, count := float64(s.usage.PromptTokens-s.prompt.Last.Attached), float64(s.prompt.Count())

@@ -496,3 +496,38 @@ func TestARefetchedResultIsCachedLikeTheHistoryAroundIt(t *testing.T) {
 		t.Errorf("a branch from before the fetch pays %+v", charges)
 	}
 }
+
+// edit changes the first of the logs in a folder.
+func edit(t *testing.T, folder string, change func(lines []string) []string) {
+	path := filepath.Join(folder, "0.jsonl")
+	lines := change(strings.SplitAfter(string(must(os.ReadFile(path))), "\n"))
+	if err := os.WriteFile(path, []byte(strings.Join(lines, "")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestTurnsFromBeforeALogBeganAreUnloggedAndCanBeSummarised(t *testing.T) {
+	path, _ := session{model: claude, mark: prompt.ShortMark, steps: 90, rebuilt: true}.hold(t, unchanged)
+	edit(t, path, func(lines []string) []string { return lines[2*80:] })
+	result := replay(t, path, claude, unchanged, reducer("compact:70k"))
+	near(t, "the baseline", cost(result, 0), result.Summary["baseline"]["logged_usd"], 1e-9)
+	if spend := result.Spend["baseline"].ByContent; spend[core.ContentUnlogged] < spend[core.ContentInstructions] {
+		t.Errorf("by content: %v", spend)
+	}
+	rows := result.BySystem()["compact:70k"]
+	if last := rows[len(rows)-1].Metadata.Charges[0]; last.PromptTokens > 65_000 || result.Spend["compact:70k"].Summaries != 1 {
+		t.Errorf("%d tokens after %d summaries", last.PromptTokens, result.Spend["compact:70k"].Summaries)
+	}
+	if !strings.Contains(fmt.Sprint(result.Notes), "begin in the middle") {
+		t.Errorf("the notes are %q", result.Notes)
+	}
+}
+
+func TestASummaryReadsAnInheritedHistoryThatWasCached(t *testing.T) {
+	path, _ := session{model: claude, mark: prompt.ShortMark, steps: 70}.hold(t, unchanged)
+	edit(t, path, func(lines []string) []string { return lines[65:] })
+	charges := replay(t, path, claude, unchanged, reducer("compact:30k")).BySystem()["compact:30k"][0].Metadata.Charges
+	if summary, step := charges[0], charges[1]; summary.CacheReadTokens < summary.PromptTokens*9/10 || step.CacheReadTokens > 4000 {
+		t.Errorf("the summary was billed %+v, and the step %+v", summary.Usage, step.Usage)
+	}
+}

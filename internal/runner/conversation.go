@@ -45,7 +45,7 @@ func (r *runner) newConversation(items []*plan.Item) *conversation {
 	}
 	severalRequests := first.Step > 0 || r.Loops(first.Source) || first.Example.Replay || len(first.Example.Turns) > 0
 	for _, s := range sessionsOf(r.Plan) {
-		s.account = r.ledger.Open(s.profile, 2*first.Repeat+s.sample, first.Example.Logged, severalRequests)
+		s.account = r.ledger.Open(s.profile, 2*first.Repeat+s.sample, severalRequests)
 		s.state, c.sessions = new(inflight.State), append(c.sessions, s)
 	}
 	return c

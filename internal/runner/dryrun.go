@@ -55,7 +55,7 @@ func DryRun(ctx context.Context, run core.Run) ([]core.Estimate, error) {
 			}
 			log := item.Example.Logged
 			if log != nil && p.Replays(&item.Example) {
-				builder.Attachments = log.Attachments
+				builder.Log = log
 			} else if log != nil { // a real model is not sent what the log lacks, and has its own clock
 				log = &core.Logged{Scale: log.Scale}
 			}

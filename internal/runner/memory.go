@@ -87,7 +87,7 @@ func (r *runner) askMemory(ctx context.Context, m *memory, run *systemRun, reque
 		// The adds belong to the history, whichever question comes first.
 		o := run.options(0)
 		o.Prompt, o.Duplicate, o.purpose, o.position = run.item.History, 0, ledger.ForIngest, m.positions[0]
-		o.account = r.ledger.Open(run.Profile, 2*run.item.Repeat, nil, false)
+		o.account = r.ledger.Open(run.Profile, 2*run.item.Repeat, false)
 		m.input = &memoryInput{o, plan.Sessions(&run.item.Example), core.Request{Dataset: request.Dataset, API: prompt.Chat, Model: request.Model}}
 	}
 	m.mu.Unlock()

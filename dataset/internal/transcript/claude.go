@@ -27,6 +27,7 @@ type claudeLine struct {
 	said    piece       // by the user, or by a tool
 	call    *claudeCall // that it is a block of
 	visitor *claudeCall // that last walked through it
+	orphan  bool        // it continues a line that no file has
 }
 
 // A claudeCall is one call to the model, as one file has it.
@@ -45,6 +46,7 @@ type claudeCall struct {
 	// These are worked out by [reader.rebuild].
 	visited    bool
 	history    history
+	partial    bool // history lacks its start
 	depth      int32
 	sent       int64
 	compaction *compaction // that it is the first call after

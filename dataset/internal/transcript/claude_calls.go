@@ -36,6 +36,7 @@ func (r *reader) endClaude() {
 		for _, c := range file.compactions {
 			if known := r.boundaries[c.line.id]; known != nil {
 				known.model, known.summary = cmp.Or(known.model, c.model), cmp.Or(known.summary, c.summary)
+				c.thread.join(known.thread)
 			} else {
 				r.boundaries[c.line.id], compactions = c, append(compactions, c)
 			}
@@ -107,7 +108,7 @@ func (r *reader) addSteps(c *Conversation, calls []*claudeCall) {
 			if envelopes[call.model] == 0 {
 				envelopes[call.model] = r.keepJSON(core.Envelope{API: prompt.Messages, Model: call.model, Params: json.RawMessage(claudeParams)})
 			}
-			s.history, s.envelope = call.history, envelopes[call.model]
+			s.history, s.envelope, s.partial = call.history, envelopes[call.model], call.partial
 			c.Rebuilt, c.Toolless = true, c.Toolless || len(call.results) > 0
 		}
 		s.time, s.compaction, s.format = fromNanoseconds(call.sent), r.billCompaction(call), claudeFormat
@@ -160,6 +161,7 @@ func (r *reader) linkFiles() {
 	for _, file := range r.claude {
 		for _, line := range file.loose {
 			line.parent = cmp.Or(parents[line.parentID], line.above)
+			line.orphan = line.parent == nil
 		}
 	}
 }
@@ -243,6 +245,7 @@ func (r *reader) rebuild(call *claudeCall) {
 	if before != nil {
 		r.rebuild(before)
 		call.thread.join(before.thread)
+		call.partial = before.partial
 		call.history, call.sent, call.depth, call.compaction = before.history, max(call.sent, before.sent), before.depth+1, before.compaction
 		if turn.answers = r.keepTurn(before.blocks); turn.answers != 0 {
 			call.history = r.extendWith(call.history, turn.answers)
@@ -266,7 +269,7 @@ func (r *reader) walk(call *claudeCall) (before *claudeCall, lines []*claudeLine
 			break
 		}
 		if line.visitor = call; before == nil {
-			call.sent, call.compaction = max(call.sent, line.time), r.boundaries[line.id]
+			call.sent, call.compaction, call.partial = max(call.sent, line.time), r.boundaries[line.id], line.orphan
 		}
 		if line.said != 0 {
 			lines = append(lines, line)

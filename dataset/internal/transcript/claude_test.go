@@ -294,3 +294,12 @@ func BenchmarkClaude(b *testing.B) {
 		})
 	}
 }
+
+func TestAForkAfterACompactionContinuesItsConversation(t *testing.T) {
+	compacted := lines(link(3, 0, `"type":"system","subtype":"compact_boundary"`), link(4, 3, says("so far")))
+	log := folder(t, "s.jsonl", lines(link(1, 0, says("go")), link(2, 1, words("one")))+compacted,
+		"fork.jsonl", strings.ReplaceAll(compacted+lines(link(5, 4, words("two"))), `"s"`, `"fork"`))
+	if len(log.Conversations) != 1 {
+		t.Errorf("%d conversations, so that no step pays for the summary", len(log.Conversations))
+	}
+}

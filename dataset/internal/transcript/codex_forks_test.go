@@ -29,8 +29,8 @@ func TestACodexForkGoesOnFromItsBase(t *testing.T) {
 	fork, second := numbered("f", "p", 4, exchange("fork", "three")...), numbered("g", "f", 8, exchange("again", "four")...)
 	for _, names := range []string{"abc", "cba", "bca"} {
 		log := folder(t, names[:1], parent, names[1:2], fork, names[2:], second, "old/f", fork)
-		wantSteps(t, log, "rules | go > one", "rules | go | one | later > two", "",
-			"rules | go | one | fork > three", "", "rules | go | one | fork | three | again > four")
+		wantSteps(t, log, "rules | go > one", "rules | go | one | later > two",
+			"rules | go | one | fork > three", "rules | go | one | fork | three | again > four")
 		wantSkipped(t, log)
 	}
 }
@@ -119,5 +119,14 @@ func TestACodexSessionGoesOnAfterAMessageIsSentAgain(t *testing.T) {
 		if tier := step.Logged.Reply.Receipt.Tier; (tier == "priority") != (i > 0) {
 			t.Errorf("step %d has the tier %q", i, tier)
 		}
+	}
+}
+
+func TestASubagentOfAForkStaysApartAndKeepsItsParent(t *testing.T) {
+	subagent := strings.Replace(numbered("a", "f", 8, exchange("help", "three")...), `"id":"a"`, `"id":"a","parent_thread_id":"f"`, 1)
+	log := folder(t, "p", numbered("p", "", 0, exchange("go", "one")...), "f", numbered("f", "p", 4, exchange("fork", "two")...), "a", subagent)
+	wantSteps(t, log, "rules | go > one", "rules | go | one | fork > two", "", "rules | go | one | fork | two | help > three")
+	if got, want := log.Conversations[1].Origin.Parent, log.Conversations[0].ID; got != want {
+		t.Errorf("its parent is %q, and not %q", got, want)
 	}
 }

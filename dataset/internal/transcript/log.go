@@ -65,10 +65,16 @@ type Conversation struct {
 	Origin core.Origin
 	steps  []step
 	run    *run
+	joined *Conversation // that has taken its steps
 }
 
 // Len is the number of steps.
 func (c *Conversation) Len() int { return len(c.steps) }
+
+func (c *Conversation) start() time.Time { return c.steps[0].time }
+
+// Partial reports whether the log begins in the middle of the conversation.
+func (c *Conversation) Partial() bool { return c.steps[0].partial }
 
 // End is when the last request was sent, or zero if the log has no times.
 func (c *Conversation) End() time.Time { return c.steps[len(c.steps)-1].time }
@@ -88,6 +94,7 @@ type step struct {
 	history   history
 	described bool        // the log has its tool schemas
 	exact     bool        // it is the request as it was sent, even if others of its conversation are rebuilt
+	partial   bool        // its history lacks the turns from before the log began
 	mark      prompt.Mark // that its last message had
 	// isResponse is set if reply is a response of Messages whose content is turn, and not a [core.Reply].
 	isResponse                   bool
@@ -201,19 +208,20 @@ func (r *reader) skip(why string, reply core.Reply, at time.Time) {
 
 // order ends the reading.
 func (l *Log) order() {
-	alike, ids := map[string]int{}, map[string]string{}
+	alike, named := map[string]int{}, map[string]*Conversation{}
 	for _, c := range l.Conversations {
 		identity := c.ID
 		alike[identity]++
-		if c.ID = label(fmt.Sprint(identity, " ", alike[identity])); ids[identity] == "" && identity != "" && c.Len() > 0 {
-			ids[identity] = c.ID
+		c.ID = label(fmt.Sprint(identity, " ", alike[identity]))
+		if whole := cmp.Or(c.joined, c); named[identity] == nil && identity != "" && whole.Len() > 0 {
+			named[identity] = whole
 		}
 	}
 	l.Conversations = slices.DeleteFunc(l.Conversations, func(c *Conversation) bool { return c.Len() == 0 })
 	for _, c := range l.Conversations {
-		c.Origin.Parent = ids[c.Origin.Parent]
+		c.Origin.Parent = cmp.Or(named[c.Origin.Parent], new(Conversation)).ID
 	}
-	slices.SortStableFunc(l.Conversations, func(a, b *Conversation) int { return a.steps[0].time.Compare(b.steps[0].time) })
+	slices.SortStableFunc(l.Conversations, func(a, b *Conversation) int { return a.start().Compare(b.start()) })
 	l.findOthers()
 	l.known = nil
 }

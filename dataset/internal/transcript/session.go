@@ -79,6 +79,7 @@ const missingSubagents = "subagents whose own logs are missing"
 
 // endSessions puts the steps that several files gave in order, and counts the subagents whose logs were not found.
 func (r *reader) endSessions() {
+	r.joinForks()
 	for _, c := range r.conversations {
 		if !slices.ContainsFunc(c.steps, func(s step) bool { return s.time.IsZero() }) {
 			slices.SortStableFunc(c.steps, func(a, b step) int { return a.time.Compare(b.time) })
@@ -87,6 +88,38 @@ func (r *reader) endSessions() {
 	for _, identity := range slices.Sorted(maps.Keys(r.subagents)) {
 		if !r.seen[loggedSession(identity)] {
 			r.skip(missingSubagents, core.Reply{}, r.subagents[identity])
+		}
+	}
+}
+
+// joinForks adds each session that goes on from a call of another to that one's conversation. What a system did to the
+// shared history, such as a summary or what it cached, then holds for both. A subagent stays apart.
+func (r *reader) joinForks() {
+	type sent struct {
+		history
+		api prompt.API
+	}
+	keys := slices.SortedFunc(maps.Keys(r.conversations), func(a, b sessionKey) int {
+		return cmp.Or(r.conversations[a].start().Compare(r.conversations[b].start()), cmp.Compare(a.identity, b.identity))
+	})
+	senders := map[sent]*Conversation{}
+	for _, key := range keys {
+		c := r.conversations[key]
+		if c.Origin.Parent != "" {
+			continue
+		}
+		whole := c
+		for h := c.steps[0].history; h != 0 && whole == c; h = r.nodes[h].before {
+			if parent := senders[sent{r.nodes[h].before, key.api}]; parent != nil && r.message(r.nodes[h].message).Role == "assistant" {
+				whole = parent
+			}
+		}
+		for _, s := range c.steps {
+			senders[sent{s.history, key.api}] = whole
+		}
+		if whole != c {
+			whole.steps, whole.Toolless = append(whole.steps, c.steps...), whole.Toolless || c.Toolless
+			c.steps, c.joined = nil, whole
 		}
 	}
 }

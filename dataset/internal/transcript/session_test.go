@@ -66,7 +66,7 @@ func TestPi(t *testing.T) {
 	fork := strings.Replace(piLog, `"id":"s"`, `"id":"f"`, 1) + lines(piEntry(15, 12, piUser("fork")), piEntry(16, 15, piWords("five")))
 	log := folder(t, "1.jsonl", piLog, "2.jsonl", fork)
 	wantSteps(t, log, "rules | go > a", "rules | go | a | a=A > one", "rules | go | a | a=short | one | on > two",
-		"rules | so far | on | two | more > three", "rules | go | a | a=A | one | back > four", "", "rules | so far | on | two | more | three | fork > five")
+		"rules | so far | on | two | more > three", "rules | go | a | a=A | one | back > four", "rules | so far | on | two | more | three | fork > five")
 	wantSkipped(t, log, failed)
 	wantUsage(t, log, core.Usage{PromptTokens: 431, CompletionTokens: 2, CacheReadTokens: 30, CacheWriteTokens: 400, LongCacheWriteTokens: 400})
 	steps := stepsOf(t, log)

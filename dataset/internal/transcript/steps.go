@@ -25,7 +25,7 @@ func (l *Log) Steps(c *Conversation) ([]core.Example, error) {
 	tools, envelopes := map[piece]json.RawMessage{}, map[piece]*core.Envelope{}
 	for i, s := range c.steps {
 		e := core.Example{ID: cmp.Or(s.id, c.ID+"#"+strconv.Itoa(i+1)), Logged: &core.Logged{
-			Reply: l.reply(s), Time: s.time, Mark: s.mark, Rebuilt: c.Rebuilt && !s.exact, Compaction: s.compaction,
+			Reply: l.reply(s), Time: s.time, Mark: s.mark, Rebuilt: c.Rebuilt && !s.exact, Partial: s.partial, Compaction: s.compaction,
 		}}
 		if c.Origin != (core.Origin{}) {
 			e.Logged.Origin = &c.Origin

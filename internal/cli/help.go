@@ -24,7 +24,9 @@ func addFlags(command *cobra.Command, groups []spec.Group, first ...string) {
 				rest.AddFlag(flag)
 			}
 		})
-		fmt.Fprintf(&sections, "\n%s:\n%s", group.Title, rest.FlagUsagesWrapped(helpWidth))
+		if rest.HasAvailableFlags() {
+			fmt.Fprintf(&sections, "\n%s:\n%s", group.Title, rest.FlagUsagesWrapped(helpWidth))
+		}
 	}
 	if len(first) > 0 {
 		flags := spec.Flags()

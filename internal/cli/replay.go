@@ -33,6 +33,6 @@ With no system, the built-in reducers are compared.`,
 			return a.run(&s)
 		},
 	}
-	addFlags(command, s.Groups(), "since", "max-examples", "reducer", "launch", "monthly-spend", "save", "no-text")
+	addFlags(command, s.ReplayGroups(), "since", "max-examples", "reducer", "launch", "monthly-spend", "save", "no-text")
 	return command
 }

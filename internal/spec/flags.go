@@ -42,6 +42,8 @@ func Flags(groups ...Group) *pflag.FlagSet {
 	return flags
 }
 
+const topUsage = "  top:K                         keep the first K passages\n"
+
 func (s *Spec) systemFlags(flags *pflag.FlagSet) {
 	add := func(kind Kind, usage string) {
 		repeated(flags, string(kind), usage, func(target string) error {
@@ -55,15 +57,15 @@ func (s *Spec) systemFlags(flags *pflag.FlagSet) {
 	add(program, "test the compressor `CMD`, which reads and writes lines of JSON")
 	add(filter, "pipe each distinct tool result or passage through `CMD`, which can read TOOL_NAME and TOOL_INPUT")
 	add(memory, "test the memory layer `CMD`, which reads and writes lines of JSON")
-	flags.StringArrayVar(&s.names, "name", nil, "`NAME` of each --proxy, --launch, --exec, --filter, --memory and further --agent, "+
-		"in order (default: its host or program)")
+	flags.StringArrayVar(&s.names, "name", nil, "`NAME` of each system in order, apart from the baseline and the reducers "+
+		"(default: its host or program)")
 	parsed(flags, &s.memoryTokens, "memory-tokens", "show the model up to `N` tokens of what a memory layer retrieves "+
 		"(default "+strconv.Itoa(system.DefaultMemoryTokens)+")", atLeast(1))
 	repeated(flags, "sweep", "test a command once for each value of `NAME=A,B,...`, with the value in place of {NAME}; several sweeps "+
 		"give every combination", s.addSweep)
 	flags.StringArrayVar(&s.Reducers, "reducer", nil, "test a built-in `METHOD`, or several in turn as A+B:\n"+
 		"  truncate:R, middle:R, bm25:R  keep the share R of the context\n"+
-		"  top:K                         keep the first K passages\n"+
+		topUsage+
 		"  none                          remove the whole context\n"+
 		"  mask:K                        keep only the last K tool results\n"+
 		"  cap:N, cap:N@TOOL             cut each tool result, or each of one tool, to N tokens\n"+

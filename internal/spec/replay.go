@@ -8,12 +8,34 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"contextbench/core"
 	"contextbench/dataset"
 )
 
 // defaultReducers are the systems of the replay command, unless the user names some.
 var defaultReducers = []string{"cap:2000", "mask:10", "compact:100k", "compact:200k", "ttl:5m", "ttl:1h"}
+
+// replayFlags are the flags that are of use in a replay. It refuses the others, or they change nothing in it.
+var replayFlags = strings.Fields(`proxy launch exec filter name sweep reducer meter max-examples seed since
+	model system-prompt header api-key-env timeout retries baseline min-compression min-saving monthly-spend
+	price prices dry-run max-workers shard config output save no-text`)
+
+// ReplayGroups are [Spec.Groups], with the flags that a replay has no use for hidden from its help. They are still
+// read, so that one config file can serve a replay and a run.
+func (s *Spec) ReplayGroups() (groups []Group) {
+	for _, group := range s.Groups() {
+		groups = append(groups, Group{group.Title, func(flags *pflag.FlagSet) {
+			Flags(group).VisitAll(func(flag *pflag.Flag) {
+				flag.Hidden = !slices.Contains(replayFlags, flag.Name)
+				flag.Usage = strings.Replace(flag.Usage, topUsage, "", 1) // a log has no passages
+				flags.AddFlag(flag)
+			})
+		}})
+	}
+	return groups
+}
 
 // SetReplay makes s the run that the replay command stands for: the offline model on the logs at paths, which are one
 // dataset. With no paths it takes the agents' usual folders. Call it after the flags and the config file have been read.

@@ -217,6 +217,18 @@ func TestTheAgentReadsToolchainsAndNoSecrets(t *testing.T) {
 	}
 }
 
+func TestVersionManagersMayLieOutsideTheHome(t *testing.T) {
+	f := newFixture(t)
+	data := f.dir + "/data"
+	f.write("data/pyenv/shims/snake", "#!/bin/sh\nexec "+data+"/pyenv/versions/3/bin/snake", "data/pyenv/versions/3/bin/snake", "#!/bin/sh",
+		"data/cargo/bin/crab", `#!/bin/sh`+"\n"+`cat "$RUSTUP_HOME/version"`, "data/rustup/version", "1",
+		"data/notes.txt", "mine", "data/other/shims/.keep", "", "data/other/notes.txt", "mine")
+	t.Setenv("PATH", strings.Join([]string{data + "/pyenv/shims", data + "/cargo/bin", data + "/other/shims", os.Getenv("PATH")}, ":"))
+	t.Setenv("RUSTUP_HOME", data+"/rustup")
+	t.Setenv("VOLTA_HOME", f.dir) // which holds the home
+	f.run(strings.ReplaceAll(`can snake; can crab; cannot 'cat DATA/notes.txt'; cannot 'cat DATA/other/notes.txt'`, "DATA", data))
+}
+
 func TestNoLaterCommitIsInTheWorkingCopy(t *testing.T) {
 	f := newFixture(t)
 	f.run(fmt.Sprintf(`can 'git log'; cannot 'git cat-file -e %s'; cannot 'git cat-file --batch-all-objects --batch | grep -aw right'
@@ -343,6 +355,7 @@ func TestBadTasksAreRefusedBeforeAnyCall(t *testing.T) {
 		"failing":        {task: object{"check": "echo why; false"}, want: errSolutionFails.Error() + "; its last output:\n  why"},
 		"no program":     {task: object{"check": "pytets", "solution": "", "test_files": nil}, want: "not in the sandbox"},
 		"setup":          {task: object{"setup": "false"}, want: errSetup.Error()},
+		"out of sight":   {task: object{"setup": "/data/tool"}, want: "--allow-read"},
 		"no commit":      {task: object{"commit": "--all"}, want: "has no commit"},
 		"no repo":        {task: object{"repo": "gone"}, want: "is not a folder"},
 		"subfolder":      {task: object{"repo": "shop/tests"}, want: "top folder"},

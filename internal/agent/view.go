@@ -34,6 +34,10 @@ var (
 		.local/share/keyrings .claude .claude.json .codex .pi .gemini .config/opencode .local/share/opencode`)
 )
 
+// managerVariables name the folders of version managers that are not in their usual place.
+var managerVariables = strings.Fields(`PYENV_ROOT RBENV_ROOT NODENV_ROOT GOENV_ROOT RUSTUP_HOME ASDF_DIR ASDF_DATA_DIR VOLTA_HOME
+	MISE_DATA_DIR UV_PYTHON_INSTALL_DIR`)
+
 // newView finds the user's toolchains. Added are the folders that the user asked for, which may lie in hidden ones.
 func newView(added, hidden []string) (v view, err error) {
 	home := expandHome("~")
@@ -43,6 +47,9 @@ func newView(added, hidden []string) (v view, err error) {
 	path := v.usable(filepath.SplitList(os.Getenv("PATH")))
 	for _, dir := range path {
 		v.readable = append(v.readable, toolchains(filepath.Clean(dir))...)
+	}
+	for _, name := range managerVariables {
+		v.readable = append(v.readable, filepath.Clean(os.Getenv(name)))
 	}
 	slices.Sort(v.readable)
 	v.readable, v.linked = v.usable(slices.Compact(v.readable)), v.usable(under(home, versionManagers))
@@ -126,17 +133,21 @@ func program(path string) (paths []string) {
 	return paths
 }
 
+// wholeInstallations has, by the name of a folder of programs, the paths beside it that show that they need the whole
+// folder around them. Those are Go and Java, and version managers such as pyenv and asdf.
+var wholeInstallations = map[string][]string{"bin": {"pkg/tool", "lib/modules"}, "shims": {"versions", "installs"}}
+
 // installation lists a folder of programs and the libraries beside it. The folder around them is not shown whole, since
 // it may hold keys, as ~/.cargo does.
 func installation(bin string) []string {
 	prefix, paths := filepath.Dir(bin), []string{bin}
-	if filepath.Base(bin) != "bin" {
-		return paths
-	}
-	for _, mark := range []string{"pkg/tool", "lib/modules"} { // of Go and of Java, which need all of theirs
+	for _, mark := range wholeInstallations[filepath.Base(bin)] {
 		if _, err := os.Stat(filepath.Join(prefix, mark)); err == nil && prefix != "/" {
 			return append(paths, prefix)
 		}
+	}
+	if filepath.Base(bin) != "bin" {
+		return paths
 	}
 	for _, name := range strings.Fields("lib lib64 libexec include pyvenv.cfg Cellar share") {
 		if name != "share" || filepath.Base(prefix) != ".local" { // there it holds programs' data

@@ -138,7 +138,9 @@ func (w *workingCopy) run(ctx context.Context, c sandbox.Command, more ...string
 	if c.Output == nil {
 		c.Output = &end
 	}
-	code, err = w.executor.Run(ctx, c)
+	if code, err = w.executor.Run(ctx, c); code == sandbox.NotStarted && w.executor.Confines() {
+		fmt.Fprint(&end, "[if what is missing is on this machine, give its folder to --allow-read]\n")
+	}
 	return code, strings.ToValidUTF8(string(end), ""), err
 }
 

@@ -72,7 +72,7 @@ func (c *compactor) compact(ctx context.Context, request core.Request) (_ core.R
 		request = flat
 	}
 	p, lastAt := build(flat), turnStart(messages, len(messages))
-	if replay.Size(log, p) <= limit || lastAt <= instructionCount(messages) || earlier != nil && lastAt <= earlier.lastAt {
+	if replay.Size(log, p) <= limit || lastAt <= history.InstructionCount(messages) || earlier != nil && lastAt <= earlier.lastAt {
 		return request, nil, nil
 	}
 
@@ -170,7 +170,7 @@ func (s *compactions) latest(messages []core.Message) *compaction {
 // the history that is gone.
 func (c *compaction) apply(messages []core.Message) []core.Message {
 	if c.in == nil || history.SharedMessages(c.in, messages) < len(c.in) {
-		c.in, c.out = messages[:c.until], append(slices.Clone(messages[:instructionCount(messages)]), c.summary)
+		c.in, c.out = messages[:c.until], append(slices.Clone(messages[:history.InstructionCount(messages)]), c.summary)
 		for _, m := range messages[c.from:c.until] {
 			if bare := m.Without(prompt.Reasoning); len(bare.Parts) > 0 || len(m.Parts) == 0 {
 				c.out = append(c.out, bare)
@@ -189,13 +189,6 @@ func turnStart(messages []core.Message, end int) int {
 		}
 	}
 	return -1
-}
-
-func instructionCount(messages []core.Message) (n int) {
-	for n < len(messages) && messages[n].Instructs() {
-		n++
-	}
-	return n
 }
 
 func sumOf(m core.Message) (sum uint64) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"contextbench/core"
+	"contextbench/internal/fspath"
 	"contextbench/internal/sandbox"
 	"contextbench/internal/secret"
 )
@@ -61,7 +62,7 @@ func newView(added, hidden []string) (v view, err error) {
 			return v, core.BadInput("--allow-read %s would show your keys, the task's repository or other working copies: "+
 				"name a folder within it", dir)
 		}
-		if v.added = append(v.added, dir, realPath(dir)); sandbox.Within(dir, home) {
+		if v.added = append(v.added, dir, realPath(dir)); fspath.Within(dir, home) {
 			v.linked = append(v.linked, dir)
 		}
 	}
@@ -89,12 +90,12 @@ func under(dir string, names []string) (paths []string) {
 // tooWide reports whether a folder holds the user's home or the temporary folder.
 func tooWide(dir string) bool {
 	return slices.ContainsFunc([]string{expandHome("~"), os.TempDir(), "/tmp"}, func(path string) bool {
-		return sandbox.Within(realPath(path), dir)
+		return fspath.Within(realPath(path), dir)
 	})
 }
 
 func withinAny(path string, folders []string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return sandbox.Within(path, folder) })
+	return slices.ContainsFunc(folders, func(folder string) bool { return fspath.Within(path, folder) })
 }
 
 // toolchains lists what the programs in a folder of PATH need, and what its links lead to.

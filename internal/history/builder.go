@@ -65,6 +65,14 @@ func (b *Builder) Build(model string, call *core.Call) *Prompt {
 	return p
 }
 
+// InstructionCount counts the system and developer messages at the start.
+func InstructionCount(messages []prompt.Message) (n int) {
+	for n < len(messages) && messages[n].Instructs() {
+		n++
+	}
+	return n
+}
+
 // SharedMessages counts the messages at the start that a and b have in common. It takes no time where one list extends
 // the other in the same array, and little where their messages share memory.
 func SharedMessages(a, b []prompt.Message) int {

@@ -8,11 +8,9 @@ import (
 	"contextbench/internal/lists"
 )
 
-// CheckTasks has each driver check those of its tasks that are in this shard, and that are not finished. That may take
-// hours, so it stops as soon as the run is drained.
-func (p *Plan) CheckTasks(ctx context.Context, finished func(Entry) bool) error {
+// UntilDrained is like [context.WithCancelCause]. Its context also ends when the run is drained, with [core.ErrInterrupted].
+func (p *Plan) UntilDrained(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	go func() {
 		select {
 		case <-p.Drain:
@@ -20,6 +18,14 @@ func (p *Plan) CheckTasks(ctx context.Context, finished func(Entry) bool) error 
 		case <-ctx.Done():
 		}
 	}()
+	return ctx, cancel
+}
+
+// CheckTasks has each driver check those of its tasks that are in this shard, and that are not finished. That may take
+// hours, so it stops as soon as the run is drained.
+func (p *Plan) CheckTasks(ctx context.Context, finished func(Entry) bool) error {
+	ctx, cancel := p.UntilDrained(ctx)
+	defer cancel(nil)
 	ids := make([][]string, len(p.Datasets))
 	for _, e := range p.Entries {
 		if e.InShard && p.Datasets[e.Source].Driver != nil && !finished(e) {

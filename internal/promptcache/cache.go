@@ -167,11 +167,16 @@ func (u *use) measure(count int, n *history.Node) entry {
 	scale := float64(max(u.Tokens-u.Hidden-u.Added-u.Last.Attached, 0)) / float64(u.Count())
 	size := math.Round(scale * float64(count))
 	doubt := framingDoubt + min(size, scale*float64(u.Count()-count))/5
-	added := u.Added
-	if n.Turns < u.Last.Turns {
-		added = added * n.Turns / u.Last.Turns
-	}
+	added := Spread(u.Added, u.Last.Turns, n)
 	return entry{size: int32(u.Hidden+added+n.Attached) + int32(size), doubt: int32(doubt)}
+}
+
+// Spread spreads tokens evenly over the model's first turns, and returns those of the prefix that ends with end.
+func Spread(tokens, turns int, end *history.Node) int {
+	if end.Turns >= turns {
+		return tokens
+	}
+	return int(math.Round(float64(tokens) * float64(end.Turns) / float64(turns)))
 }
 
 func (u *use) measureTo(n *history.Node) entry { return u.measure(u.TokensTo(n), n) }

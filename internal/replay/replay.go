@@ -6,7 +6,6 @@ package replay
 
 import (
 	"cmp"
-	"math"
 
 	"contextbench/core"
 	"contextbench/internal/history"
@@ -48,10 +47,7 @@ func SizeTo(log *core.Logged, p *history.Prompt, end *history.Node) int {
 
 // Added returns the part of [core.Logged.Added] that belongs to the turns up to end.
 func Added(log *core.Logged, end *history.Node) int {
-	if end.Turns >= log.Turns {
-		return log.Added
-	}
-	return int(math.Round(float64(log.Added) * float64(end.Turns) / float64(log.Turns)))
+	return promptcache.Spread(log.Added, log.Turns, end)
 }
 
 // Call describes to a cache a prompt that is sent at a logged step. A nil log adds nothing to the provider's rules.

@@ -58,17 +58,10 @@ func Evaluate(ctx context.Context, run core.Run) (*core.Result, error) {
 	if err := p.CheckTasks(ctx, r.taskIsStored); err != nil {
 		return nil, err
 	}
-	r.stopped, r.stop = context.WithCancelCause(ctx)
+	r.stopped, r.stop = p.UntilDrained(ctx)
 	defer r.stop(nil)
 	r.pacer, r.ledger = pace.New(r.stopped, p.Workers, p.RPM), ledger.New(p.Prices, p.BudgetUSD, r.stop)
 	r.collector = newCollector(p, r.ledger)
-	go func() {
-		select {
-		case <-p.Drain:
-			r.stop(core.ErrInterrupted)
-		case <-r.stopped.Done():
-		}
-	}()
 	ctx = carry.With(ctx, core.ConsultFunc(consultWithin))
 	r.dispatch(pace.With(ctx, r.pacer))
 	r.settle(ctx)

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 )
@@ -85,12 +84,6 @@ func runUnconfined(ctx context.Context, c Command) (int, error) {
 		return NotStarted, nil
 	}
 	return cmd.ProcessState.ExitCode(), nil
-}
-
-// Within reports whether path is folder, or lies in it. It follows no links.
-func Within(path, folder string) bool {
-	rest, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(rest)
 }
 
 // Detach keeps the terminal's Ctrl-C from a trusted program that runs outside the sandbox.

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"contextbench/internal/fspath"
 )
 
 // FindExecutor returns the first executor that is seen to work, or an error that says what to install.
@@ -167,7 +169,7 @@ func (c Command) mounts() []mount {
 			continue
 		}
 		for _, m := range shown { // links may put it in sight under several names
-			if rest, _ := filepath.Rel(m.Source, hidden); Within(hidden, m.Source) {
+			if rest, _ := filepath.Rel(m.Source, hidden); fspath.Within(hidden, m.Source) {
 				mask := mount{Target: filepath.Join(m.Target, rest)}
 				if !info.IsDir() {
 					mask.Source = os.DevNull
@@ -182,7 +184,7 @@ func (c Command) mounts() []mount {
 	mounts := []mount{{Target: folder, Writable: true}}
 	var around []mount // those that hold the next, outermost first
 	for _, m := range all {
-		around = slices.DeleteFunc(around, func(outer mount) bool { return !Within(m.Target, outer.Target) })
+		around = slices.DeleteFunc(around, func(outer mount) bool { return !fspath.Within(m.Target, outer.Target) })
 		inSight := false
 		if len(around) > 0 {
 			outer := around[len(around)-1]

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"contextbench/internal/fspath"
 )
 
 // A found file may be a log.
@@ -120,7 +122,7 @@ func (w *walker) add(path, target string) error {
 		inner, leadsTo := filepath.Join(path, entry.Name()), filepath.Join(target, entry.Name())
 		if entry.Type()&fs.ModeSymlink != 0 {
 			var broken error
-			if leadsTo, broken = filepath.EvalSymlinks(leadsTo); broken != nil || holds(leadsTo, target) {
+			if leadsTo, broken = filepath.EvalSymlinks(leadsTo); broken != nil || fspath.Within(target, leadsTo) {
 				w.Unreadable = append(w.Unreadable, fmt.Errorf("%s: the link leads in a circle, or to nothing that can be read", inner))
 				continue
 			}
@@ -128,12 +130,6 @@ func (w *walker) add(path, target string) error {
 		w.noteUnreadable(w.add(inner, leadsTo))
 	}
 	return err
-}
-
-// holds reports whether path is folder, or is in it.
-func holds(folder, path string) bool {
-	within, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(within)
 }
 
 // noteUnreadable forgives the lack of a file, which an agent has just cleared away.
@@ -199,7 +195,7 @@ func continued(logs, all []*found) (older []*found) {
 		name, _, _ := strings.Cut(filepath.Base(f.path), ".")
 		var lines []string
 		for _, orphan := range orphans {
-			if holds(filepath.Dir(f.path), orphan.path) {
+			if fspath.Within(orphan.path, filepath.Dir(f.path)) {
 				lines = append(lines, orphan.claude.parents...)
 			}
 		}

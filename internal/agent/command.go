@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"contextbench/internal/fspath"
 	"contextbench/internal/process"
 	"contextbench/internal/relay"
 )
@@ -43,7 +44,7 @@ func parseCommand(a Agent) (c *command, err error) {
 	}
 	// The agent runs in the working copy, so words that name the user's own files are made absolute.
 	for i, word := range c.words {
-		word = expandHome(word)
+		word = fspath.ExpandHome(word)
 		named := filepath.IsAbs(word) || strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../") ||
 			i == 0 && strings.Contains(word, "/") || i == 1 && script.MatchString(word)
 		if info, err := os.Stat(word); !named || err != nil || !info.Mode().IsRegular() || strings.HasPrefix(word, "/dev/") {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"contextbench/internal/fspath"
 	"contextbench/internal/sandbox"
 )
 
@@ -43,7 +44,7 @@ func (r resolver) resolve(ctx context.Context, written []byte) (t task, err erro
 	if err := errors.Join(json.Unmarshal(written, &t), json.Unmarshal(written, &named)); err != nil {
 		return t, err
 	}
-	dir := expandHome(named.Repo)
+	dir := fspath.ExpandHome(named.Repo)
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(r.folder, dir)
 	}

@@ -41,7 +41,7 @@ var managerVariables = strings.Fields(`PYENV_ROOT RBENV_ROOT NODENV_ROOT GOENV_R
 
 // newView finds the user's toolchains. Added are the folders that the user asked for, which may lie in hidden ones.
 func newView(added, hidden []string) (v view, err error) {
-	home := expandHome("~")
+	home := fspath.ExpandHome("~")
 	for _, path := range hidden {
 		v.hidden = append(v.hidden, realPath(path))
 	}
@@ -55,7 +55,7 @@ func newView(added, hidden []string) (v view, err error) {
 	slices.Sort(v.readable)
 	v.readable, v.linked = v.usable(slices.Compact(v.readable)), v.usable(under(home, versionManagers))
 	for _, dir := range added {
-		dir, _ = filepath.Abs(expandHome(dir)) // it fails only without a working folder
+		dir, _ = filepath.Abs(fspath.ExpandHome(dir)) // it fails only without a working folder
 		if _, err := os.Stat(dir); err != nil {
 			return v, core.BadInput("--allow-read: %w", err)
 		} else if tooWide(realPath(dir)) || slices.Contains(v.hidden, realPath(dir)) {
@@ -89,7 +89,7 @@ func under(dir string, names []string) (paths []string) {
 
 // tooWide reports whether a folder holds the user's home or the temporary folder.
 func tooWide(dir string) bool {
-	return slices.ContainsFunc([]string{expandHome("~"), os.TempDir(), "/tmp"}, func(path string) bool {
+	return slices.ContainsFunc([]string{fspath.ExpandHome("~"), os.TempDir(), "/tmp"}, func(path string) bool {
 		return fspath.Within(realPath(path), dir)
 	})
 }
@@ -194,17 +194,10 @@ func (v view) makeHome(dir string) error {
 	err := os.Mkdir(dir, 0o755)
 	var made []string
 	for _, target := range slices.Sorted(slices.Values(v.linked)) {
-		if name, _ := filepath.Rel(expandHome("~"), target); !withinAny(target, made) {
+		if name, _ := filepath.Rel(fspath.ExpandHome("~"), target); !withinAny(target, made) {
 			link := filepath.Join(dir, name)
 			made, err = append(made, target), errors.Join(err, os.MkdirAll(filepath.Dir(link), 0o755), os.Symlink(target, link))
 		}
 	}
 	return err
-}
-
-func expandHome(path string) string {
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return filepath.Join(home, path[1:])
-	}
-	return path
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"contextbench/core"
+	"contextbench/internal/fspath"
 )
 
 const (
@@ -75,9 +76,4 @@ func isTrue(value string) bool {
 
 func pathOf(variable string) string { return expand(os.Getenv(variable)) }
 
-func expand(path string) string {
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		path = home + path[1:]
-	}
-	return os.ExpandEnv(path)
-}
+func expand(path string) string { return os.ExpandEnv(fspath.ExpandHome(path)) }

@@ -104,9 +104,13 @@ func (s logShape) write(dir string, session int) {
 	now, lines := time.Date(2026, 3, 1, 3*session, 0, 0, 0, time.UTC), 0
 	write := func(role string, message object, echo string) {
 		message["role"], now, lines = role, now.Add(5*time.Second), lines+1
+		var parent any
+		if lines > 1 {
+			parent = fmt.Sprint(session, "-", lines-1)
+		}
 		check(json.NewEncoder(buffered).Encode(object{
 			"type": role, "sessionId": fmt.Sprint(session), "timestamp": now, "message": message, "toolUseResult": echo,
-			"uuid": fmt.Sprint(session, "-", lines), "parentUuid": fmt.Sprint(session, "-", lines-1),
+			"uuid": fmt.Sprint(session, "-", lines), "parentUuid": parent,
 		}))
 	}
 	write("user", object{"content": fmt.Sprintf("Check the proofs of edition %d.", session)}, "")

@@ -27,7 +27,7 @@ func (r *Result) Numbered() *Result {
 		return r
 	}
 	labels, counts := map[[2]string]string{}, map[string]int{}
-	return r.relabel(func(kind, name string) string {
+	return r.relabel(slices.Clone(r.Rows), func(kind, name string) string {
 		key := [2]string{kind, name}
 		if _, known := labels[key]; !known {
 			labels[key] = hashPattern.ReplaceAllStringFunc(name, func(hash string) string {
@@ -81,17 +81,20 @@ func (p Profile) nameWithoutPaths() string {
 }
 
 // relabel returns a copy of r in which label has replaced every name. It calls label in the same order for equal results.
-func (r *Result) relabel(label labelFunc) *Result {
+// Rows is a copy of r's, and is changed in place.
+func (r *Result) relabel(rows []Row, label labelFunc) *Result {
 	l := newRelabeler(r.Config.Systems, label)
 	c := *r
 	c.Config.Baseline = l.system(c.Config.Baseline)
 	c.Config.Systems = edited(c.Config.Systems, func(p *Profile) { p.Name = l.system(p.Name) })
 	c.Config.Datasets = edited(c.Config.Datasets, func(d *DatasetInfo) { d.Name = l.name("dataset", d.Name) })
-	c.Rows = edited(c.Rows, func(row *Row) {
+	for i := range rows {
+		row := &rows[i]
 		row.System, row.Dataset, row.Category = l.system(row.System), l.name("dataset", row.Dataset), l.name("category", row.Category)
 		row.ExampleID, row.Group = l.name("example", row.ExampleID), l.name("group", row.Group)
 		row.Metadata.Content = rekeyed(row.Metadata.Content, l.content)
-	})
+	}
+	c.Rows = rows
 	c.Examples = edited(c.Examples, func(e *ExampleInfo) {
 		if e.Dataset, e.ID = l.name("dataset", e.Dataset), l.name("example", e.ID); e.Origin != nil {
 			e.Origin = &Origin{Agent: e.Origin.Agent, Project: l.project(e.Origin.Project), Parent: l.name("group", e.Origin.Parent)}

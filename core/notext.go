@@ -56,7 +56,7 @@ func (r *Result) WithoutText(public ...string) *Result {
 		}
 		bare.Notes = lists.Union(bare.Notes, []string{note})
 	}
-	return bare.relabel(r.hashes(public))
+	return bare.relabel(bare.Rows, r.hashes(public))
 }
 
 // hashes returns the labels of [Result.WithoutText].

@@ -145,13 +145,13 @@ type Charge struct {
 	// Model is the one asked for, and Assumed is set if that was only our default. Served is the one that the reply
 	// names, if that is another.
 	Model   string `json:"model"`
-	Assumed bool   `json:"assumed,omitempty"`
 	Served  string `json:"served,omitempty"`
+	Assumed bool   `json:"assumed,omitempty"`
 	// These fields come from the [Receipt].
+	Unbilled    bool      `json:"unbilled,omitempty"`
 	Tier        string    `json:"tier,omitempty"`
 	Region      string    `json:"region,omitempty"`
 	WebSearches int       `json:"web_searches,omitempty"`
-	Unbilled    bool      `json:"unbilled,omitempty"`
 	USD         *float64  `json:"usd,omitempty"`
 	Time        time.Time `json:"time,omitzero"`
 	// Usage is as billed. Alone is what it would have been with no other caller, if that differs.

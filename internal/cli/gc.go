@@ -13,10 +13,10 @@ func tuneGC() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	const least, moderate, share = 56 << 20, 290 << 20, 4
+	const least, moderate, share = 56 << 20, 300 << 20, 8
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	size := max(int64(live[0].Value.Uint64()), 4<<20)
-	debug.SetGCPercent(int(100 * max(least, min(size, moderate-size), size/share) / size))
+	debug.SetGCPercent(int(100 * max(min(max(least, size), moderate-size), size/share) / size))
 	runtime.AddCleanup(new([64]byte), func(struct{}) { tuneGC() }, struct{}{}) // after the next collection
 }

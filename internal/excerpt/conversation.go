@@ -26,7 +26,7 @@ func (c *Chooser) Begin(position int) *Conversation {
 const lastRequest = -1
 
 // Add takes an example with a row for each of its runs that ended. Baseline is nil if that system has none.
-func (c *Conversation) Add(e *inspect.Example, rows []core.Row, baseline *core.Row) {
+func (c *Conversation) Add(e *inspect.Example, rows []*core.Row, baseline *core.Row) {
 	if e.Gated || len(rows) == 0 {
 		return
 	}
@@ -48,8 +48,8 @@ func (c *Conversation) Add(e *inspect.Example, rows []core.Row, baseline *core.R
 		}
 		c.best[next.queue] = slices.Insert(best[:min(len(best), maxRequests-1)], at, next)
 	}
-	for i := range rows {
-		row, removed := &rows[i], 0.0
+	for _, row := range rows {
+		removed := 0.0
 		if index, first := c.firstBreak(row, baseline); first {
 			if row.Metadata.Requests == 1 {
 				index = lastRequest

@@ -26,7 +26,7 @@ type version struct {
 }
 
 // collect takes the request from each system that was seen to forward it.
-func (r *request) collect(e *inspect.Example, rows []core.Row) {
+func (r *request) collect(e *inspect.Example, rows []*core.Row) {
 	for _, run := range e.Runs {
 		at := r.index
 		if at == lastRequest {
@@ -41,7 +41,7 @@ func (r *request) collect(e *inspect.Example, rows []core.Row) {
 			v.number = at + 1
 		}
 		if at == len(run.Exchanges)-1 {
-			v.lost = rows[slices.IndexFunc(rows, func(row core.Row) bool { return row.System == v.system })].Lost
+			v.lost = rows[slices.IndexFunc(rows, func(row *core.Row) bool { return row.System == v.system })].Lost
 		}
 		r.versions, r.bytes = append(r.versions, v), max(r.bytes, len(x.Sent.Schemas)+x.Sent.Last.Bytes)
 	}

@@ -60,6 +60,15 @@ func TestAChainAgreesWithItsMessages(t *testing.T) {
 			if got := Common(last.Last, p.Last).Depth; got != common {
 				t.Fatalf("%d nodes in common, want %d", got, common)
 			}
+			for _, pair := range [][2]*Prompt{{p, last}, {last, p}} {
+				had, adds := pair[1].Last.Blobs(), false
+				for blob, n := range pair[0].Last.Blobs() {
+					adds = adds || n > had[blob]
+				}
+				if AddsBlobs(pair[0], pair[1], "") != adds {
+					t.Fatalf("AddsBlobs(%v, %v) is not %v", pair[0].Last.Blobs(), had, adds)
+				}
+			}
 			last = p
 		}
 	}

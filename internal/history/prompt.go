@@ -116,7 +116,7 @@ func lastMarkable(n *Node) *Node {
 
 // AddsBlobs reports whether p has something that we cannot count and that other lacks, of the given type or, with "", of any.
 func AddsBlobs(p, other *Prompt, typ string) bool {
-	if p.Last.BlobSum == other.Last.BlobSum {
+	if p.Last.BlobSum == other.Last.BlobSum || blobsAmong(p.Last, other.Last) {
 		return false
 	}
 	had := other.Last.Blobs()
@@ -126,4 +126,18 @@ func AddsBlobs(p, other *Prompt, typ string) bool {
 		}
 	}
 	return false
+}
+
+// blobsAmong reports whether each part of a that has blobs can be matched, in order, to one of b with the same blobs. It
+// searches from the end, because systems remove what is old, and so seldom visits more of b than a has.
+func blobsAmong(a, b *Node) bool {
+	for a, b = a.withBlobs, b.withBlobs; a != nil && b != nil; b = b.Parent.withBlobs {
+		if a.BlobSum == b.BlobSum {
+			return true
+		}
+		if slices.Equal(a.Part.Blobs(), b.Part.Blobs()) {
+			a = a.Parent.withBlobs
+		}
+	}
+	return a == nil
 }

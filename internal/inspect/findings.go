@@ -70,7 +70,7 @@ func findBrokenRules(s step, found findFunc) {
 		return
 	}
 	found(core.FoundThinkingRemoved, forwarded.Last.Reasoning < sent.Last.Reasoning)
-	found(core.FoundImagesRemoved, sent.Last.Images > 0 && history.AddsBlobs(sent, forwarded, "image"))
+	found(core.FoundImagesRemoved, sent.Last.Images > forwarded.Last.Images || sent.Last.Images > 0 && history.AddsBlobs(sent, forwarded, "image"))
 	found(core.FoundResultParted, forwarded.Last.Unpaired > sent.Last.Unpaired && !forwarded.Chained)
 
 	// Thinking is signed for the history that the model saw, which is what the system forwarded at that step.

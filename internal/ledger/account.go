@@ -21,10 +21,26 @@ type Account struct {
 
 	replays atomic.Bool
 
-	mu              sync.Mutex
-	sent, forwarded history.Builder
-	replay          replay.Conversation
-	terms           core.Receipt // of the last step that was replayed, without that step's own fees
+	mu        sync.Mutex
+	sent      *sharedBuilder
+	forwarded history.Builder
+	replay    replay.Conversation
+	terms     core.Receipt // of the last step that was replayed, without that step's own fees
+}
+
+// A sharedBuilder is a builder that several accounts may use at once.
+type sharedBuilder struct {
+	mu      sync.Mutex
+	builder history.Builder
+}
+
+// build returns the prompt of a call, and the [history.Builder.Kinds] that go with it.
+func (s *sharedBuilder) build(model string, call *core.Call, log *core.Logged) (*history.Prompt, []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.builder.Log = log
+	p := s.builder.Build(model, call)
+	return p, s.builder.Kinds
 }
 
 // A caller tells apart those who must not profit from each other's cache: systems, and the repeats of one.
@@ -44,20 +60,23 @@ func (l *Ledger) Open(system *core.Profile, repeat int, classify bool) *Account 
 		l.caches[key] = new(promptcache.Cache)
 	}
 	a.cache, a.replay.Shared = l.caches[key], l.caches[key]
-	a.sent.Classify, a.forwarded.Classify = classify, classify
+	a.sent.builder.Classify, a.forwarded.Classify = classify, classify
 	return a
 }
 
 // OpenConsulted returns the account of a model that is asked about a system's work, such as a judge.
 func (l *Ledger) OpenConsulted(system string, model *core.Profile) *Account {
-	return &Account{ledger: l, system: system, profile: model}
+	return &Account{ledger: l, system: system, profile: model, sent: new(sharedBuilder)}
 }
+
+// ShareSent lets a new account keep one history of what was sent with another, whose system is sent the same requests.
+func (a *Account) ShareSent(with *Account) { a.sent = with.sent }
 
 // Release frees the prompts of a conversation that has ended. The account still takes late calls.
 func (a *Account) Release() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.sent, a.forwarded, a.replay = history.Builder{}, history.Builder{}, replay.Conversation{}
+	a.sent, a.forwarded, a.replay = new(sharedBuilder), history.Builder{}, replay.Conversation{}
 }
 
 // An Exchange is a request with its reply. A failed one's reply holds only the calls that were billed all the same.
@@ -114,9 +133,10 @@ func (a *Account) Bill(order Order, x *Exchange, sent core.Call) {
 		if !x.Replayed { // a real model is not sent the turns that the log lacks
 			log = &core.Logged{Attachments: log.Attachments}
 		}
-		a.sent.Log, a.forwarded.Log = log, log
+		a.forwarded.Log = log
 	}
-	x.Sent = a.sent.Build(order.Model, &sent)
+	var sentKinds []string
+	x.Sent, sentKinds = a.sent.build(order.Model, &sent, a.forwarded.Log)
 	calls, kind := x.Reply.Forwarded, a.profile.Kind
 	claimed := len(calls) == 0 && x.Reply.Outcome != core.Failed && !x.Request.Ingests()
 	if claimed {
@@ -124,13 +144,13 @@ func (a *Account) Bill(order Order, x *Exchange, sent core.Call) {
 	}
 	var compaction *Call
 	if x.Replayed && x.Log.Compaction != nil && !x.Log.Compaction.IsStep {
-		compaction = a.loggedCompaction(order, x.Log.Compaction)
+		compaction = a.loggedCompaction(order, x.Log.Compaction, sentKinds)
 	}
 	main := core.MainCall(calls)
 	x.Calls = make([]Call, len(calls))
 	for i := range calls {
 		c := &x.Calls[i]
-		if c.Call, c.Prompt, c.Kinds = &calls[i], x.Sent, a.sent.Kinds; !claimed {
+		if c.Call, c.Prompt, c.Kinds = &calls[i], x.Sent, sentKinds; !claimed {
 			c.Prompt = a.forwarded.Build(order.Model, c.Call)
 			c.Kinds = a.forwarded.Kinds
 		}
@@ -223,14 +243,14 @@ func (a *Account) simulate(e *Entry, c *Call, x *Exchange) {
 }
 
 // loggedCompaction returns the call in which the agent summarised this system's history, or nil.
-func (a *Account) loggedCompaction(order Order, logged *core.Compaction) *Call {
+func (a *Account) loggedCompaction(order Order, logged *core.Compaction, sentKinds []string) *Call {
 	model, p, usage, ok := a.replay.Compacted(cmp.Or(logged.SummaryTokens, replay.DefaultCompaction.Summary))
 	if !ok {
 		return nil
 	}
 	kinds := a.forwarded.Kinds
 	if order.Model = model; a.profile.Kind.Transparent() {
-		kinds = a.sent.Kinds
+		kinds = sentKinds
 	}
 	return &Call{Prompt: p, Kinds: kinds, Entry: &Entry{Order: order, Receipt: a.terms, Usage: usage, Alone: usage, Summary: true}}
 }

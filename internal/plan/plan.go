@@ -89,6 +89,7 @@ func New(ctx context.Context, run core.Run) (_ *Plan, err error) {
 			return nil, err
 		}
 	}
+	p.Entries = slices.Clone(p.Entries) // without the spare capacity
 	p.Replay = p.Replay && slices.ContainsFunc(p.Entries, func(e Entry) bool { return e.Step > 0 })
 	p.Config.Settings = p.Settings
 	p.dropIneffective()

@@ -196,11 +196,11 @@ func (u *use) renewed(e entry, life time.Duration) entry {
 
 // atBreakpoints follows the schemes that write only at certain points, and charge for it.
 func (u *use) atBreakpoints() (split Split) {
-	writes, reads := u.breakpoints(u.Rules.Scheme, u.Marks)
+	writes, reads := u.breakpoints(u.Rules.Scheme, u.Marks, make([]*history.Node, 3*lookBack))
 	if len(writes) > 0 && u.Cached > u.Tokens-framingDoubt {
 		// A gateway may set a mark of its own: all was cached, though our last breakpoint is well before the end.
 		if e := u.measureTo(writes[len(writes)-1].Node); u.Cached > int(e.size+e.doubt) {
-			writes, reads = u.breakpoints(u.Rules.Scheme, append(slices.Clip(u.Marks), history.Mark{Node: u.Last, Mark: prompt.ShortMark}))
+			writes, reads = u.breakpoints(u.Rules.Scheme, append(slices.Clip(u.Marks), history.Mark{Node: u.Last, Mark: prompt.ShortMark}), reads)
 		}
 	}
 	var hit *history.Node

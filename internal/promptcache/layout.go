@@ -100,8 +100,9 @@ func (l layout) cuts(n *history.Node) iter.Seq2[int, uint64] {
 }
 
 // breakpoints returns where a prompt with marks writes entries, in order, and where it looks for one, longest first.
-func (l layout) breakpoints(scheme Scheme, marks []history.Mark) (writes []history.Mark, reads []*history.Node) {
-	writes, reads = slices.Clip(marks), make([]*history.Node, 0, 3*lookBack)
+// The second list is built in buffer.
+func (l layout) breakpoints(scheme Scheme, marks []history.Mark, buffer []*history.Node) (writes []history.Mark, reads []*history.Node) {
+	writes, reads = slices.Clip(marks), buffer[:0]
 	for _, mark := range marks {
 		reads = append(reads, mark.Node)
 		for n := mark.Node.Parent; scheme == AtMarks && n != nil && n.Position > mark.Node.Position-lookBack; n = n.Parent {

@@ -42,6 +42,10 @@ func newCollector(p *plan.Plan, l *ledger.Ledger) *collector {
 	return c
 }
 
+// place returns where to make the row of a system, given by its index, for an example. The row stays there unless an
+// earlier one is missing, so a long run allocates each row once.
+func (c *collector) place(system, sequence int) *core.Row { return &c.room[system*c.Size+sequence] }
+
 func (c *collector) progress(system string, failed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -81,12 +85,12 @@ func (c *collector) keep(done finishedExample) {
 		c.examples = append(c.examples, done.info)
 	}
 	for _, row := range rows {
-		c.rows[row.System] = append(c.rows[row.System], row)
+		c.rows[row.System] = append(c.rows[row.System], *row)
+		if c.Referee != nil {
+			c.group = append(c.group, *row)
+		}
 	}
-	if c.Referee == nil {
-		return
-	}
-	if c.group = append(c.group, rows...); c.EndsGroup(done.info.Position) && len(c.group) > 0 {
+	if len(c.group) > 0 && c.EndsGroup(done.info.Position) {
 		for _, system := range c.Referee.Observe(c.group) {
 			c.settled[system] = true
 		}
@@ -95,11 +99,11 @@ func (c *collector) keep(done finishedExample) {
 }
 
 // unsettled returns the rows that still count, and keeps only the bill of the others.
-func (c *collector) unsettled(rows []core.Row) []core.Row {
-	return slices.DeleteFunc(rows, func(row core.Row) bool {
+func (c *collector) unsettled(rows []*core.Row) []*core.Row {
+	return slices.DeleteFunc(rows, func(row *core.Row) bool {
 		dropped := c.settled[row.System] || c.over()
 		if dropped {
-			c.ledger.Drop(&row, core.ForSettled)
+			c.ledger.Drop(row, core.ForSettled)
 		}
 		return dropped
 	})

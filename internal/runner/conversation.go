@@ -34,6 +34,12 @@ type session struct {
 	state   *inflight.State
 }
 
+// isSentAlike reports whether a logged step becomes the same request for s and other.
+func (s *session) isSentAlike(other *session) bool {
+	a, b := s.profile, other.profile
+	return a.API == b.API && a.Model == b.Model && a.Fallback == b.Fallback && a.SystemPrompt == b.SystemPrompt
+}
+
 func (r *runner) newConversation(items []*plan.Item) *conversation {
 	first, examples := items[0], make([]*core.Example, len(items))
 	for i, item := range items {
@@ -46,6 +52,9 @@ func (r *runner) newConversation(items []*plan.Item) *conversation {
 	severalRequests := first.Step > 0 || r.Loops(first.Source) || first.Example.Replay || len(first.Example.Turns) > 0
 	for _, s := range sessionsOf(r.Plan) {
 		s.account = r.ledger.Open(s.profile, 2*first.Repeat+s.sample, severalRequests)
+		if i := slices.IndexFunc(c.sessions, s.isSentAlike); i >= 0 && r.Replays(&first.Example) {
+			s.account.ShareSent(c.sessions[i].account)
+		}
 		s.state, c.sessions = new(inflight.State), append(c.sessions, s)
 	}
 	return c
@@ -140,10 +149,10 @@ func (r *runner) runConversation(ctx context.Context, c *conversation, first *st
 }
 
 // endRows gives the conversation's content to the rows of those systems that the run stopped before the next step.
-func (c *conversation) endRows(rows, next []core.Row) {
-	for i := range rows {
-		if !slices.ContainsFunc(next, func(row core.Row) bool { return row.System == rows[i].System }) {
-			rows[i].Metadata.Content = c.inspector.Content(rows[i].System)
+func (c *conversation) endRows(rows, next []*core.Row) {
+	for _, row := range rows {
+		if !slices.ContainsFunc(next, func(later *core.Row) bool { return later.System == row.System }) {
+			row.Metadata.Content = c.inspector.Content(row.System)
 		}
 	}
 }

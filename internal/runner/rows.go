@@ -17,12 +17,12 @@ import (
 type finishedExample struct {
 	sequence int
 	info     core.ExampleInfo
-	rows     []core.Row
+	rows     []*core.Row // see [collector.place]
 }
 
 // finish makes the rows of an example that the systems are done with. Last says that it ends its conversation.
 func (r *runner) finish(ctx context.Context, c *conversation, e *exampleRun, last bool) finishedExample {
-	done := finishedExample{sequence: e.Sequence, info: e.info(), rows: make([]core.Row, 0, len(e.runs))}
+	done := finishedExample{sequence: e.Sequence, info: e.info(), rows: make([]*core.Row, 0, len(e.runs))}
 	seen := &inspect.Example{Example: &e.Example, Loop: r.Loops(e.Source), Last: last, HasMemory: len(r.memories) > 0}
 	names := make([]string, len(e.runs))
 	for i, run := range e.runs {
@@ -31,12 +31,12 @@ func (r *runner) finish(ctx context.Context, c *conversation, e *exampleRun, las
 	r.ledger.Equalize(e.Position, names)
 	logged := e.loggedCharges()
 	var baseline *core.Row
-	for _, run := range e.runs {
+	for i, run := range e.runs {
 		if !run.Ended {
 			continue
 		}
-		done.rows = append(done.rows, run.row())
-		row := &done.rows[len(done.rows)-1]
+		row := r.collector.place(i, e.Sequence)
+		*row, done.rows = run.row(), append(done.rows, row)
 		if row.Metadata.Logged = logged; run == e.baseline {
 			baseline = row
 		}

@@ -20,15 +20,15 @@ type candidate struct {
 	pieces int
 }
 
-// A splitter lists the candidates of an action.
+// A splitter lists the candidates of one action after another, and reuses its buffers.
 type splitter struct {
 	all    []candidate
-	hashes []uint64 // room for theirs
+	hashes []uint64 // of all, in order
 }
 
 // candidatesOf lists the values in an action's calls, or in its text if it makes none.
-func candidatesOf(action *core.Reply) []candidate {
-	var s splitter
+func (s *splitter) candidatesOf(action *core.Reply) []candidate {
+	s.all, s.hashes = s.all[:0], s.hashes[:0]
 	if len(action.ToolCalls) == 0 {
 		s.words(action.Text)
 	}
@@ -39,7 +39,11 @@ func candidatesOf(action *core.Reply) []candidate {
 			s.lines(arguments)
 		}
 	}
-	return s.all
+	all, hashes := slices.Clone(s.all), slices.Clone(s.hashes)
+	for i, c := range all {
+		all[i].hashes, hashes = hashes[:len(c.hashes)], hashes[len(c.hashes):]
+	}
+	return all
 }
 
 // add adds a candidate, and after it the pieces that split adds. Split may be nil.

@@ -16,6 +16,7 @@ type Index struct {
 	filter  []uint64
 	holders map[uint64]*holders
 	ids     map[textKey]int32
+	buffer  []uint64 // for [View.Lost]
 }
 
 // holders are the ids of the texts that have a word or a pair of words, in rising order.
@@ -37,8 +38,9 @@ const (
 // NewIndex returns an index for a conversation's actions.
 func NewIndex(actions []*core.Reply) *Index {
 	x, count := &Index{candidates: map[*core.Reply][]candidate{}, ids: map[textKey]int32{}}, 0
+	var s splitter
 	for _, action := range actions {
-		x.candidates[action] = candidatesOf(action)
+		x.candidates[action] = s.candidatesOf(action)
 		count += len(x.candidates[action])
 	}
 	x.holders = make(map[uint64]*holders, count)

@@ -82,7 +82,7 @@ func (v *View) Taken(action *core.Reply) (values []Value) {
 
 // Lost lists the values that the prompt no longer has anywhere.
 func (v *View) Lost(values []Value) (lost []Value) {
-	pairs := map[*history.Node][]uint64{}
+	pairs, buffer := map[*history.Node][]uint64{}, v.index.buffer[:0]
 	for _, value := range values {
 		if v.shows(v.index.textOf(value.Source)) ||
 			v.index.find(value.hashes, turn, true, v.shows) >= 0 || v.index.find(value.hashes, given, true, v.shows) >= 0 {
@@ -90,7 +90,9 @@ func (v *View) Lost(values []Value) (lost []Value) {
 		}
 		// The index says only that the source has each pair of the value's words. They must also stand together.
 		if len(value.hashes) > 1 && pairs[value.Source] == nil {
-			pairs[value.Source] = hashesOf(value.Source.Part.Text())
+			start := len(buffer)
+			buffer = appendHashes(buffer, value.Source.Part.Text())
+			pairs[value.Source], v.index.buffer = buffer[start:], buffer
 		}
 		if len(value.hashes) == 1 || containsRun(pairs[value.Source], value.hashes) {
 			lost = append(lost, value)

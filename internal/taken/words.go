@@ -10,9 +10,7 @@ import (
 
 // Texts are compared by their words alone, so that spacing, quoting and JSON's escapes make no difference.
 
-// hashesOf returns a hash for each pair of neighbouring words in a text, or for its only word.
-func hashesOf(text string) []uint64 { return appendHashes(nil, text) }
-
+// appendHashes appends a hash for each pair of neighbouring words in a text, or for its only word.
 func appendHashes(hashes []uint64, text string) []uint64 {
 	last, text, ok := nextWord(text)
 	if !ok {

@@ -23,12 +23,13 @@ func (l *Log) Steps(c *Conversation) ([]core.Example, error) {
 	l.decoded = make(map[piece]prompt.Message, 2*len(c.steps))
 	examples := make([]core.Example, len(c.steps))
 	tools, envelopes := map[piece]json.RawMessage{}, map[piece]*core.Envelope{}
+	origin := c.Origin // a result keeps this, and a pointer into c would keep all its steps
 	for i, s := range c.steps {
 		e := core.Example{ID: cmp.Or(s.id, c.ID+"#"+strconv.Itoa(i+1)), Logged: &core.Logged{
 			Reply: l.reply(s), Time: s.time, Mark: s.mark, Rebuilt: c.Rebuilt && !s.exact, Partial: s.partial, Compaction: s.compaction,
 		}}
-		if c.Origin != (core.Origin{}) {
-			e.Logged.Origin = &c.Origin
+		if origin != (core.Origin{}) {
+			e.Logged.Origin = &origin
 		}
 		e.Logged.Other = l.otherCall(s, e.Logged.Rebuilt)
 		if l.traffic {

@@ -531,3 +531,20 @@ func TestASummaryReadsAnInheritedHistoryThatWasCached(t *testing.T) {
 		t.Errorf("the summary was billed %+v, and the step %+v", summary.Usage, step.Usage)
 	}
 }
+
+func TestASystemHadCachedTheHistoryFromBeforeALogBegan(t *testing.T) {
+	withTool := func(model cb.System) cb.System {
+		return system.Rewriter("one more tool", func(_ context.Context, r cb.Request) (cb.Request, error) {
+			r.Tools = []byte(`[{"type":"function","function":{"name":"retrieve","parameters":{"type":"object"}}}]`)
+			return r, nil
+		}, model)
+	}
+	for rebuilt, linesPerStep := range map[bool]int{false: 1, true: 2} {
+		early, whole := session{model: claude, mark: prompt.ShortMark, steps: 80}, session{model: claude, mark: prompt.ShortMark, steps: 90, rebuilt: rebuilt}
+		_, before := early.hold(t, withTool)
+		_, after := whole.hold(t, withTool)
+		path, _ := whole.hold(t, unchanged)
+		edit(t, path, func(lines []string) []string { return lines[linesPerStep*early.steps:] })
+		near(t, fmt.Sprint("the last steps, with rebuilt ", rebuilt), cost(replay(t, path, claude, unchanged, withTool), 1), after-before, 0.02)
+	}
+}

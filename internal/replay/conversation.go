@@ -55,16 +55,15 @@ func (c *Conversation) warm(tokens int, p, logged *history.Prompt, log *core.Log
 	sameFront := func(other *history.Prompt) bool {
 		return p.SchemaSum == other.SchemaSum && p.Last.Instructions().Key == other.Last.Instructions().Key
 	}
-	front, loggedFront := SizeTo(log, p, p.Last.Instructions()), SizeTo(log, logged, logged.Last.Instructions())
-	steady := c.last != nil && sameFront(c.last)
-	if c.last == nil { // a history that was cached before the log began would have gone through the system too
-		inherited := tokens > loggedFront && (log.Missing > 0 || logged.Last.Turns > 0)
-		steady = inherited || log.Rebuilt && sameFront(logged)
-	}
-	if !steady {
-		return min(tokens, unchangedSize(log, p, logged))
+	if steady := c.last != nil && sameFront(c.last) || c.last == nil && log.Rebuilt && sameFront(logged); !steady {
+		unchanged := unchangedSize(log, p, logged)
+		if c.last == nil { // no system sees the turns from before the log began, any more than the hidden instructions
+			unchanged = max(unchanged, log.Hidden+log.Missing)
+		}
+		return min(tokens, unchanged)
 	}
 	// The system treats the instructions alike each time, so it would have had the same share of its own prompt warm.
+	front, loggedFront := SizeTo(log, p, p.Last.Instructions()), SizeTo(log, logged, logged.Last.Instructions())
 	if tokens <= loggedFront {
 		return tokens * front / loggedFront
 	}

@@ -50,7 +50,7 @@ func fitCache(samples []*sample) {
 			s.Unmarked = max(cached-read, 0)*min(rules.Write, 1) - s.usage.CacheWriteTokens
 		}
 		wrote[s.model] = wrote[s.model] || s.usage.CacheWriteTokens > 0
-		shouldWrite[s.model] = shouldWrite[s.model] || rules.Write > 0
+		shouldWrite[s.model] = shouldWrite[s.model] || rules.Write > 0 && read <= 2*rules.Read // a step that read more had no need to
 	}
 	seen := slices.Sorted(maps.Values(shared))
 	for _, s := range samples {

@@ -80,6 +80,18 @@ func reducer(spec string) wrap {
 	return func(model cb.System) cb.System { return system.NewReducer(must(system.ParseReducers(spec))[0], model) }
 }
 
+// logging passes each call to the provider, and then to log.
+func logging(provider http.Handler, log func(path string, body, response []byte)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, response := must(io.ReadAll(r.Body)), httptest.NewRecorder()
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		provider.ServeHTTP(response, r)
+		log(r.URL.Path, body, bytes.TrimSpace(response.Body.Bytes()))
+		w.WriteHeader(response.Code)
+		_, _ = w.Write(response.Body.Bytes())
+	}
+}
+
 // hold has the conversation through a system, and returns its log and its bill.
 func (s session) hold(t *testing.T, through wrap) (path string, usd float64) {
 	var answer atomic.Value
@@ -87,17 +99,11 @@ func (s session) hold(t *testing.T, through wrap) (path string, usd float64) {
 		return answer.Load().(mockprovider.Reply)
 	}})
 	now, log := time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC), new(bytes.Buffer)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, response := must(io.ReadAll(r.Body)), httptest.NewRecorder()
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		mock.ServeHTTP(response, r)
-		body = bytes.ReplaceAll(body, []byte(thought), nil)
+	server := httptest.NewServer(logging(mock, func(path string, body, response []byte) {
 		if log.WriteString("{"); s.compactsAt > 0 { // only a header shows that the conversation goes on
 			log.WriteString(`"headers":{"x-session-id":"one"},`)
 		}
-		fmt.Fprintf(log, `"path":%q,"timestamp":%q,"body":%s,"response":%s}`+"\n", r.URL.Path, now.Format(time.RFC3339), body, bytes.TrimSpace(response.Body.Bytes()))
-		w.WriteHeader(response.Code)
-		_, _ = w.Write(response.Body.Bytes())
+		fmt.Fprintf(log, `"path":%q,"timestamp":%q,"body":%s,"response":%s}`+"\n", path, now.Format(time.RFC3339), bytes.ReplaceAll(body, []byte(thought), nil), response)
 	}))
 	defer server.Close()
 	api := map[bool]prompt.API{true: prompt.Messages, false: prompt.Chat}[s.mark != prompt.Unmarked]
@@ -539,12 +545,53 @@ func TestASystemHadCachedTheHistoryFromBeforeALogBegan(t *testing.T) {
 			return r, nil
 		}, model)
 	}
-	for rebuilt, linesPerStep := range map[bool]int{false: 1, true: 2} {
-		early, whole := session{model: claude, mark: prompt.ShortMark, steps: 80}, session{model: claude, mark: prompt.ShortMark, steps: 90, rebuilt: rebuilt}
-		_, before := early.hold(t, withTool)
-		_, after := whole.hold(t, withTool)
-		path, _ := whole.hold(t, unchanged)
-		edit(t, path, func(lines []string) []string { return lines[linesPerStep*early.steps:] })
-		near(t, fmt.Sprint("the last steps, with rebuilt ", rebuilt), cost(replay(t, path, claude, unchanged, withTool), 1), after-before, 0.02)
+	early, whole := session{model: claude, mark: prompt.ShortMark, steps: 80}, session{model: claude, mark: prompt.ShortMark, steps: 90, rebuilt: true}
+	_, before := early.hold(t, withTool)
+	_, after := whole.hold(t, withTool)
+	path, _ := whole.hold(t, unchanged)
+	edit(t, path, func(lines []string) []string { return lines[2*early.steps:] })
+	near(t, "the last steps", cost(replay(t, path, claude, unchanged, withTool), 1), after-before, 0.02)
+}
+
+// Each request is a conversation of one step, which in the log reads a document that the others left in the cache.
+func TestASystemThatVariesASharedDocumentPaysToCacheItEachTime(t *testing.T) {
+	byQuestion := func(model cb.System) cb.System {
+		var calls atomic.Int32
+		return system.Rewriter("by question", func(_ context.Context, r cb.Request) (cb.Request, error) {
+			r.History = slices.Clone(r.History)
+			first := slices.IndexFunc(r.History, func(m cb.Message) bool { return m.Role == "user" })
+			text := r.History[first].Text()
+			r.History[first] = prompt.NewMessage("user", fmt.Sprint(calls.Add(1), " ", text[:len(text)/2]))
+			return r, nil
+		}, model)
+	}
+	history := []cb.Message{
+		prompt.NewMessage("user", strings.Repeat("depot grain rain river crate ", 4000)),
+		must(prompt.ParseMessage(`{"role":"assistant","content":[{"type":"text","text":"I have read it.","cache_control":{"type":"ephemeral"}}]}`)),
+	}
+	for model, api := range map[string]prompt.API{claude: prompt.Messages, "gpt-5": prompt.Chat} {
+		ask := func(through wrap) (path string, usd float64) {
+			mock, log := mockprovider.New(mockprovider.Options{Reply: func(mockprovider.Prompt) mockprovider.Reply {
+				return mockprovider.Reply{Text: "ok"}
+			}}), new(bytes.Buffer)
+			server := httptest.NewServer(logging(mock, func(path string, body, response []byte) {
+				fmt.Fprintf(log, `{"path":%q,"body":%s,"response":%s}`+"\n", path, body, response)
+			}))
+			defer server.Close()
+			asked := through(must(system.NewDirect("model", system.Endpoint{URL: server.URL, Model: model, API: api, APIKey: "made-up"})))
+			for i := range 20 {
+				must(asked.Process(t.Context(), cb.Request{API: api, Model: model, History: history, Question: fmt.Sprint("Question ", i)}))
+			}
+			path = filepath.Join(t.TempDir(), "log.jsonl")
+			if err := os.WriteFile(path, log.Bytes(), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			return path, mock.Total()
+		}
+		path, logged := ask(unchanged)
+		_, varied := ask(byQuestion)
+		result := replay(t, path, model, unchanged, byQuestion)
+		near(t, "the baseline of "+model, cost(result, 0), logged, 0.01)
+		near(t, "the system on "+model, cost(result, 1), varied, 0.02)
 	}
 }

@@ -48,7 +48,11 @@ def table(headings: list[str], rows: Iterable[list[str]]) -> None:
 
 
 def signed(number: float, form: str) -> str:
-    return format(number, "+z" + form).replace("-", "\N{MINUS SIGN}")
+    """Writes a change as the reports do: what rounds to 0 is neither a rise nor a fall."""
+    size = format(abs(number), form)
+    if size == format(0, form):
+        return "±" + size
+    return ("+" if number > 0 else "\N{MINUS SIGN}") + size
 
 
 def dollars(amount: float) -> str:

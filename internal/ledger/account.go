@@ -139,6 +139,7 @@ func (a *Account) Bill(order Order, x *Exchange, sent core.Call) {
 	x.Sent, sentKinds = a.sent.build(order.Model, &sent, a.forwarded.Log)
 	calls, kind := x.Reply.Forwarded, a.profile.Kind
 	claimed := len(calls) == 0 && x.Reply.Outcome != core.Failed && !x.Request.Ingests()
+	unseen := claimed && !kind.Transparent()
 	if claimed {
 		calls = []core.Call{x.Reply.Answering(sent)}
 	}
@@ -160,14 +161,14 @@ func (a *Account) Bill(order Order, x *Exchange, sent core.Call) {
 		if c.Entry = a.newEntry(order, c, x); c.Entry == nil {
 			continue
 		}
-		if e := c.Entry; claimed && !kind.Transparent() {
+		if e := c.Entry; unseen {
 			e.unseen, e.Unsure = true, kind.Watched() || e.firstPass().CacheReadTokens > 0
 		} else if i == main && (x.Replayed || a.profile.Offline()) && history.AddsBlobs(c.Prompt, x.Sent, "") {
 			e.Uncounted = "an image or file that the offline model cannot count"
 		}
 		a.ledger.record(a.system, a.profile, c.Entry, c.Reused || claimed && x.Reused)
 	}
-	if claimed && !kind.Transparent() {
+	if unseen {
 		x.Unseen, x.Calls, x.Main = &x.Calls[0], nil, nil
 	}
 	if x.Compaction = compaction; compaction != nil {
@@ -195,8 +196,9 @@ func (a *Account) newEntry(order Order, c *Call, x *Exchange) *Entry {
 		return nil
 	}
 	e := &Entry{Order: order, Receipt: c.Receipt, HasPrompt: c.HasPrompt(), Summary: c.Summary, Uncounted: c.Uncounted}
-	own := cmp.Or(c.Model, order.Model) == order.Model
-	e.Model, e.Assumed = cmp.Or(c.Model, order.Model), order.Assumed && own
+	e.Model = cmp.Or(c.Model, order.Model)
+	own := e.Model == order.Model
+	e.Assumed = order.Assumed && own
 	if e.HasPrompt {
 		e.Tokens = c.Prompt.Count()
 	}

@@ -23,9 +23,9 @@ import (
 //
 // [Ledger.Equalize] later removes what difference is left between systems that sent the same prompts.
 func (a *Account) isolate(e *Entry, p *history.Prompt) {
-	billed := e.firstPass()
-	server := a.ledger.observed.learn(e.Model, p, billed, e.Receipt.Writes, a.profile.Kind.SelfReported())
-	rules, rounding := server.rules(e.Model, p)
+	billed, stated := e.firstPass(), promptcache.For(e.Model, p)
+	server := a.ledger.observed.learn(e.Model, p, billed, stated.MinTokens, e.Receipt.Writes, a.profile.Kind.SelfReported())
+	rules, rounding := server.rules(stated, p)
 	call := promptcache.Call{Model: e.Model, Prompt: p, Rules: rules, Time: e.Receipt.Time, Tokens: billed.PromptTokens, Output: billed.CompletionTokens}
 	if rules.Scheme != promptcache.AnyPrefix {
 		call.Cached = billed.CacheReadTokens + billed.CacheWriteTokens

@@ -31,9 +31,9 @@ const leastBlock, mostBlock = 16, 128
 // billsWrites reports whether what the cache takes in is billed as written.
 func (s server) billsWrites() bool { return s.wrote || s.listsWrites && !s.skippedWrite }
 
-// rules returns the rules by which to simulate a prompt, and those by which the server rounds a read.
-func (s server) rules(model string, p *history.Prompt) (simulated, rounding promptcache.Rules) {
-	stated := promptcache.For(model, p)
+// rules returns the rules by which to simulate a prompt, and those by which the server rounds a read. Stated are the
+// provider's own.
+func (s server) rules(stated promptcache.Rules, p *history.Prompt) (simulated, rounding promptcache.Rules) {
 	inBlocks := max(s.readBits&-s.readBits, s.cachedBits&-s.cachedBits) >= mostBlock/2
 	if s.billsWrites() && (stated.Scheme == promptcache.AtMarks && len(p.Marks) > 0 || stated.Scheme == promptcache.AtTurns && !inBlocks) {
 		simulated, rounding = stated, stated
@@ -83,8 +83,7 @@ type serverKey struct {
 }
 
 // learn adds the usage of a call, and returns all that is known of its server.
-func (o *observedCacheRules) learn(model string, p *history.Prompt, usage core.Usage, listsWrites, unseen bool) server {
-	minimum := promptcache.For(model, p).MinTokens
+func (o *observedCacheRules) learn(model string, p *history.Prompt, usage core.Usage, statedMinimum int, listsWrites, unseen bool) server {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.servers == nil {
@@ -93,7 +92,7 @@ func (o *observedCacheRules) learn(model string, p *history.Prompt, usage core.U
 	addTo := func(unseen bool) server {
 		key := serverKey{model, len(p.Marks) > 0, unseen}
 		s := o.servers[key]
-		s.add(p, usage, listsWrites, minimum)
+		s.add(p, usage, listsWrites, statedMinimum)
 		o.servers[key] = s
 		return s
 	}

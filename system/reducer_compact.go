@@ -76,7 +76,7 @@ func (c *compactor) compact(ctx context.Context, request core.Request) (_ core.R
 		return request, nil, nil
 	}
 
-	next := &compaction{from: lastAt, until: len(messages), lastAt: lastAt, last: sumOf(messages[lastAt])}
+	next := &compaction{from: lastAt, until: len(messages), lastAt: lastAt, last: history.MixParts(0, messages[lastAt])}
 	dropped := len(messages) - len(flat.History)
 	toSummarise := flat
 	toSummarise.History = append(slices.Clip(flat.History[:lastAt-dropped]), prompt.NewMessage("user", summaryRequest))
@@ -159,7 +159,7 @@ func keepRecent(p *history.Prompt, log *core.Logged, typical replay.Compaction, 
 // latest returns the last compaction of the conversation that messages belong to, or nil.
 func (s *compactions) latest(messages []core.Message) *compaction {
 	for _, c := range slices.Backward(s.all) {
-		if len(messages) >= c.until && sumOf(messages[c.lastAt]) == c.last {
+		if len(messages) >= c.until && history.MixParts(0, messages[c.lastAt]) == c.last {
 			return c
 		}
 	}
@@ -189,11 +189,4 @@ func turnStart(messages []core.Message, end int) int {
 		}
 	}
 	return -1
-}
-
-func sumOf(m core.Message) (sum uint64) {
-	for _, part := range m.Parts {
-		sum = history.Mix(sum, part.Sum())
-	}
-	return sum
 }

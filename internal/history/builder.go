@@ -200,3 +200,11 @@ func (b *Builder) credit(n *Node, kind string, tokens int) {
 
 // Mix returns the hash of a list, given the hash of its start and that of its last item.
 func Mix(start, item uint64) uint64 { return xxh3.HashStringSeed("part", start^item) }
+
+// MixParts is [Mix] for each part of m in turn.
+func MixParts(start uint64, m prompt.Message) uint64 {
+	for i := range m.Parts {
+		start = Mix(start, m.Parts[i].Sum())
+	}
+	return start
+}

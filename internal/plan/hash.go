@@ -87,9 +87,7 @@ func (h *hasher) history(e *core.Example) (sum uint64) {
 		sum = h.sums[len(h.sums)-1]
 	}
 	for _, m := range e.Messages[len(h.sums):] {
-		for i := range m.Parts {
-			sum = history.Mix(sum, m.Parts[i].Sum())
-		}
+		sum = history.MixParts(sum, m)
 		h.sums = append(h.sums, sum)
 	}
 	if !bytes.Equal(h.tools, e.Tools) {

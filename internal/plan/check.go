@@ -29,7 +29,7 @@ func withDefaults(r core.Run) core.Run {
 	return r
 }
 
-// check finds the mistakes that show without reading an example.
+// checkRun finds the mistakes that show without reading an example.
 func checkRun(r core.Run) error {
 	var names []string
 	for _, system := range r.Systems {

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"strconv"
 
-	"contextbench/core"
-
 	"github.com/zeebo/xxh3"
 
+	"contextbench/core"
 	"contextbench/internal/digest"
 	"contextbench/internal/promptcache"
 )

@@ -23,13 +23,14 @@ func (r *runner) dispatch(ctx context.Context) {
 	if workers == core.AutoWorkers {
 		workers = pace.MaxAuto
 	}
-	inProcess := r.Replay && !slices.ContainsFunc(r.Config.Systems, func(s core.Profile) bool { return s.Kind.Foreign() })
+	foreign := slices.ContainsFunc(r.Config.Systems, func(s core.Profile) bool { return s.Kind.Foreign() })
+	inProcess := r.Replay && !foreign
 	conversations := (workers + len(r.Systems) - 1) / len(r.Systems)
 	if inProcess {
 		conversations = cores
 	}
 	open, long := make(chan struct{}, workers+2*cores), make(chan struct{}, conversations) // long ones have several steps
-	order := order{runner: r, openings: memo.Cache[chan struct{}]{Limit: 1 << 15}, lastOn: map[uint64]chan struct{}{}}
+	order := order{runner: r, foreign: foreign, openings: memo.Cache[chan struct{}]{Limit: 1 << 15}, lastOn: map[uint64]chan struct{}{}}
 	var running sync.WaitGroup
 	defer close(r.pool)
 	defer running.Wait()
@@ -108,6 +109,7 @@ func (r *runner) start(ctx context.Context, c *conversation, step int) *startedE
 // An order keeps apart the conversations that would disturb each other.
 type order struct {
 	*runner
+	foreign  bool                      // some system is not one of ours
 	openings memo.Cache[chan struct{}] // for each start of a prompt, when it is first in the provider's cache
 	lastOn   map[uint64]chan struct{}  // for each system prompt, when the latest conversation on it ends
 }
@@ -125,7 +127,7 @@ func (o *order) admit(c *conversation) {
 		}
 	}
 	c.waitFor(earlier)
-	if len(c.items) > 1 && slices.ContainsFunc(o.Config.Systems, func(s core.Profile) bool { return s.Kind.Foreign() }) {
+	if len(c.items) > 1 && o.foreign {
 		var system uint64
 		for i, part := range first.Parts() {
 			if !first.Messages[i].Instructs() {

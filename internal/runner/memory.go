@@ -57,11 +57,11 @@ type memoryKey struct {
 func memoriesOf(p *plan.Plan) map[memoryKey]*memory {
 	memories := map[memoryKey]*memory{}
 	for _, profile := range p.Config.Systems {
+		if !profile.Kind.Remembers() {
+			continue
+		}
 		shared := new(layer)
 		for position, e := range p.Entries {
-			if !profile.Kind.Remembers() {
-				break
-			}
 			if key := (memoryKey{profile.Name, e.History}); e.InShard {
 				if memories[key] == nil {
 					memories[key] = &memory{layer: shared}

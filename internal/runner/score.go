@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"contextbench/core"
-
 	"contextbench/internal/carry"
 	"contextbench/internal/ledger"
 	"contextbench/internal/reasoning"

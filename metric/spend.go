@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"contextbench/core"
+	"contextbench/internal/prices"
 )
 
 // addSpend sets the result's Spend, if the run has conversations. A system whose cost_usd is unknown has none, and
@@ -51,16 +52,16 @@ func spendOf(rows []*core.Row, projects map[key]string) core.Spend {
 		ByContent: map[string]float64{}, ByModel: map[string]float64{}, ByProject: map[string]float64{},
 		CacheMisses: map[core.MissCause]float64{}, MissCounts: map[core.MissCause]int{},
 	}
-	var total, pending core.TokenCosts // pending is what the current conversation has cost so far
+	var total, pending prices.Cost // pending is what the current conversation has cost so far
 	for i, row := range rows {
 		costs := splitByTokenType(row)
-		total, pending = addCosts(total, costs), addCosts(pending, costs)
+		total, pending = total.Plus(costs), pending.Plus(costs)
 		addCharges(&spend, row)
 		next := rows[min(i+1, len(rows)-1)]
 		if row.Metadata.Content != nil || next.Step <= row.Step || next.Group != row.Group { // the conversation ends here
 			addContent(spend.ByContent, pending, row.Metadata.Content)
 			spend.ByProject[cmp.Or(projects[conversationOf(row)], core.Unnamed)] += sumCosts(pending)
-			pending = core.TokenCosts{}
+			pending = prices.Cost{}
 		}
 	}
 	spend.ByContent[core.ContentOutput] = total.Output
@@ -71,22 +72,15 @@ func spendOf(rows []*core.Row, projects map[key]string) core.Spend {
 }
 
 // splitByTokenType returns parts that add up to the row's cost, even where that is a [standIn].
-func splitByTokenType(row *core.Row) core.TokenCosts {
-	c, usd := row.Costs, dollars.of(row)
+func splitByTokenType(row *core.Row) prices.Cost {
+	c, usd := prices.Cost(row.Costs), dollars.of(row)
 	if sumCosts(c) == 0 {
-		return core.TokenCosts{Input: usd}
+		return prices.Cost{Input: usd}
 	}
-	scale := usd / sumCosts(c)
-	return core.TokenCosts{CacheRead: scale * c.CacheRead, CacheWrite: scale * c.CacheWrite, Input: scale * c.Input, Output: scale * c.Output}
+	return c.Times(usd / sumCosts(c))
 }
 
-func addCosts(a, b core.TokenCosts) core.TokenCosts {
-	return core.TokenCosts{
-		CacheRead: a.CacheRead + b.CacheRead, CacheWrite: a.CacheWrite + b.CacheWrite, Input: a.Input + b.Input, Output: a.Output + b.Output,
-	}
-}
-
-func sumCosts(c core.TokenCosts) float64 { return c.CacheRead + c.CacheWrite + c.Input + c.Output }
+func sumCosts(c prices.Cost) float64 { return c.CacheRead + c.CacheWrite + c.Input + c.Output }
 
 // addCharges adds the models, cache misses and summaries of a row's calls.
 func addCharges(spend *core.Spend, row *core.Row) {
@@ -110,7 +104,7 @@ func addCharges(spend *core.Spend, row *core.Row) {
 }
 
 // addContent divides a conversation's dollars for each type of prompt token among the content that was billed that way.
-func addContent(byContent map[string]float64, costs core.TokenCosts, content map[string]core.ContentTokens) {
+func addContent(byContent map[string]float64, costs prices.Cost, content map[string]core.ContentTokens) {
 	divide := func(usd float64, tokensOf func(core.ContentTokens) int) {
 		if usd == 0 {
 			return

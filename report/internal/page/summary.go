@@ -13,7 +13,8 @@ import (
 // ranked sorts systems by score and then by cost, and says which order that is. Those with unknown figures come last.
 func ranked(r *core.Result, systems []system) (sorted []system, order string) {
 	scored := slices.ContainsFunc(systems, func(s system) bool { return brief.Known(s.figures.Get("mean_score")) })
-	cost, order := func(s system) float64 { return s.figures.Get(brief.CostAxis(r)) }, "The highest score comes first, and then the lowest cost."
+	axis := brief.CostAxis(r)
+	cost, order := func(s system) float64 { return s.figures.Get(axis) }, "The highest score comes first, and then the lowest cost."
 	if !scored {
 		cost, order = func(s system) float64 { return s.figures.Get("cost_usd") + s.refetchUSD() }, "The cheapest system comes first."
 		if slices.ContainsFunc(systems, func(s system) bool { return s.refetchUSD() > 0 }) {

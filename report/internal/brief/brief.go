@@ -25,6 +25,8 @@ type Brief struct {
 	Findings  []string
 	// Extent is as in "50 examples evaluated".
 	Extent string
+	// Models lists the models that answered each system's calls. Unlike a profile, it never names a default that no call used.
+	Models map[string]string
 
 	Summary, Against, Counts, Comparisons, Intervals, Cost, Memory, Streaming, Datasets, Categories, Other Table
 }
@@ -77,7 +79,10 @@ func Of(result *core.Result, audience Audience) *Brief {
 		Warnings: r.warnings(), Spend: Splits(result, result.Config.BaselineName()), Sentences: r.sentences(), Findings: r.findings(),
 		Extent: r.extent(), Against: r.against(), Summary: r.summary(), Counts: r.counts(), Comparisons: r.comparisons(),
 		Intervals: r.intervals(), Cost: r.cost(), Streaming: r.streaming(), Datasets: r.datasets(), Other: r.other(),
-		Memory: r.memory(), Categories: r.categories(),
+		Memory: r.memory(), Categories: r.categories(), Models: map[string]string{},
+	}
+	for _, s := range r.systems {
+		b.Models[s.Name] = s.models.names()
 	}
 	b.Decision, b.Advice = r.decision()
 	b.Decision.Figures, b.Decision.Subject = r.headlines(b.Decision)
@@ -144,17 +149,6 @@ func CostAxis(r *core.Result) string {
 		return axis
 	}
 	return "latency_median"
-}
-
-// Models lists the models that answered a system's calls. Unlike its profile, it never names a default that no call used.
-func Models(r *core.Result, system string) string {
-	models, rows := messages{}, r.BySystem()[system]
-	for i := range rows {
-		for _, charge := range rows[i].Metadata.Charges {
-			models.add(modelOf(&charge))
-		}
-	}
-	return models.names()
 }
 
 // system returns the named system, or nil.

@@ -72,7 +72,7 @@ func Write(w io.Writer, r *core.Result) error {
 		Brief: said, Style: template.CSS(style), Script: template.JS(script),
 		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'",
 			hash(style), hash(script)),
-		Subtitle: subtitle(r, said.Extent, systems), Setup: setup(r, systems), Tradeoff: tradeoffOf(r, systems),
+		Subtitle: subtitle(r, said.Extent, systems), Setup: setup(r, systems, said.Models), Tradeoff: tradeoffOf(r, systems),
 		Ranking: summaryOf(said.Summary, sorted), Order: order, Money: spendOf(r, said.Spend, sorted),
 		ByLength: profileOf(systems, examples, byLength(examples)), ByDepth: profileOf(systems, examples, byDepth),
 	}
@@ -183,7 +183,7 @@ func subtitle(r *core.Result, extent string, systems []system) string {
 }
 
 // setup lists how the run was made, as pairs of a name and a description.
-func setup(r *core.Result, systems []system) (pairs [][2]string) {
+func setup(r *core.Result, systems []system, models map[string]string) (pairs [][2]string) {
 	add := func(name string, parts ...string) {
 		if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) > 0 {
 			pairs = append(pairs, [2]string{name, brief.Clip(strings.Join(parts, " · "), 2000)})
@@ -196,7 +196,7 @@ func setup(r *core.Result, systems []system) (pairs [][2]string) {
 		return parts
 	}
 	for _, s := range systems {
-		add(s.Name, slices.Concat([]string{string(s.Kind), brief.Models(r, s.Name)}, describe(s.Settings), []string{s.SystemPrompt})...)
+		add(s.Name, slices.Concat([]string{string(s.Kind), models[s.Name]}, describe(s.Settings), []string{s.SystemPrompt})...)
 	}
 	for _, dataset := range r.Config.Datasets {
 		add(dataset.Name, brief.Count(dataset.Examples, "example"), dataset.Source)

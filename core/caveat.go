@@ -1,6 +1,10 @@
 package core
 
-import "slices"
+import (
+	"slices"
+
+	"contextbench/internal/lists"
+)
 
 // A Caveat is a reason why a run cannot support a claim about a system. A caveat about the baseline holds for every
 // comparison with it.
@@ -20,9 +24,7 @@ func (c Caveat) About(systems ...string) bool {
 }
 
 // Blocking reports whether the caveat blocks all of the claims.
-func (c Caveat) Blocking(claims ...Claim) bool {
-	return !slices.ContainsFunc(claims, func(claim Claim) bool { return !slices.Contains(c.Blocks, claim) })
-}
+func (c Caveat) Blocking(claims ...Claim) bool { return lists.Subset(claims, c.Blocks) }
 
 // A Claim is something that a run may show about a system.
 type Claim string

@@ -14,6 +14,6 @@ func Union[T comparable](list, items []T) []T {
 }
 
 // Subset reports whether whole has every item of part.
-func Subset(part, whole []string) bool {
-	return !slices.ContainsFunc(part, func(name string) bool { return !slices.Contains(whole, name) })
+func Subset[T comparable](part, whole []T) bool {
+	return !slices.ContainsFunc(part, func(item T) bool { return !slices.Contains(whole, item) })
 }

@@ -37,12 +37,12 @@ func (Compare) add(r *run) {
 		maps.Copy(r.Summary[system.Name], r.savings(c, blocking(caveats, core.ClaimCost) == nil))
 		all = append(all, c)
 	}
+	adjust(all)
 	r.Recommendation = r.recommend(all) // which may change the number of examples needed
 	r.Comparisons = []core.Comparison{}
 	for _, c := range all {
 		r.Comparisons = append(r.Comparisons, c.Comparison)
 	}
-	adjust(r.Comparisons)
 }
 
 // A comparison also has the rows and samples that it was made from.
@@ -66,7 +66,7 @@ func compare(ours, theirs []*core.Row, config *core.Config) *comparison {
 }
 
 // adjust applies Holm's method to the p-values that there are.
-func adjust(comparisons []core.Comparison) {
+func adjust(comparisons []*comparison) {
 	var places []*float64
 	var values []float64
 	for _, c := range comparisons {

@@ -132,3 +132,17 @@ func TestThereIsOneNumberOfExamplesNeeded(t *testing.T) {
 		t.Errorf("want %q in %+v", want, r.Recommendation)
 	}
 }
+
+func TestAdviceOnABetterScoreAllowsForTheNumberOfSystems(t *testing.T) {
+	usual := append(times(94, 1), times(6, 0)...)
+	for others, advised := range map[int]bool{0: true, 8: false} {
+		systems := [][]core.Row{answers("baseline", usual...), answers("a", times(100, 1)...)}
+		for i := range others {
+			systems = append(systems, answers(string(rune('b'+i)), usual...))
+		}
+		r := run(systems...)
+		if got := strings.Contains(r.Recommendation.Reason, "choose a"); got != advised {
+			t.Errorf("beside %d other systems, p is %.3f and the advice is %q", others, *r.Comparisons[0].PValue, r.Recommendation.Reason)
+		}
+	}
+}

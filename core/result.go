@@ -110,6 +110,14 @@ type Settings struct {
 // DefaultMaxSteps is the limit of a closed loop.
 const DefaultMaxSteps = 50
 
+// StepLimit returns MaxSteps, or else the default for an outside agent's task or for a closed loop.
+func (s *Settings) StepLimit(task bool) int {
+	if task {
+		return cmp.Or(s.MaxSteps, DefaultTaskSteps)
+	}
+	return cmp.Or(s.MaxSteps, DefaultMaxSteps)
+}
+
 // AutoWorkers as Settings.Workers adds workers until an endpoint pushes back.
 const AutoWorkers = -1
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"contextbench/core"
 )
@@ -47,9 +48,15 @@ func disagreement(what string, a, b given) error {
 // checkSettings refuses runs whose rows would not mean the same.
 func checkSettings(parts []part) error {
 	names := map[string]settings{} // every setting that any run gives a system, so that an absent one differs too
+	var areTasks []bool            // the kinds of loop in any run, since the merged run has one limit for all of them
 	for _, p := range parts {
 		for _, system := range p.Config.Systems {
 			names[system.Name] = mergeMaps(names[system.Name], system.Settings)
+		}
+		for _, d := range p.Config.Datasets {
+			if d.Loop && !slices.Contains(areTasks, d.Tasks) {
+				areTasks = append(areTasks, d.Tasks)
+			}
 		}
 	}
 	all := agreed{}
@@ -64,7 +71,11 @@ func checkSettings(parts []part) error {
 			"--repeats":       strconv.Itoa(max(c.Repeats, 1)),
 		}
 		if slices.ContainsFunc(c.Datasets, func(d core.DatasetInfo) bool { return d.Loop }) {
-			s["--max-steps"] = strconv.Itoa(cmp.Or(c.MaxSteps, core.DefaultMaxSteps))
+			var limits []string
+			for _, task := range areTasks {
+				limits = append(limits, strconv.Itoa(c.StepLimit(task)))
+			}
+			s["--max-steps"] = strings.Join(limits, " and ")
 		}
 		for name, value := range c.Scoring { // a run lacks those of evaluators that its examples did not need
 			s["the scoring setting "+name] = value

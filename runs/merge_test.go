@@ -170,3 +170,19 @@ func TestShardedConversationsMerge(t *testing.T) {
 		checkSame(t, merge(t, parts...), evaluate(t, logs))
 	}
 }
+
+func TestMergeKnowsTheDefaultStepLimitOfTasks(t *testing.T) {
+	limited := func(name string, tasks bool, steps int) *core.Result {
+		r := evaluate(t, systems(system(name)))
+		r.Config.MaxSteps, r.Config.Datasets[0].Loop, r.Config.Datasets[0].Tasks = steps, true, tasks
+		return r
+	}
+	for tasks, limits := range map[bool][2]int{false: {50, 300}, true: {300, 50}} {
+		usual := limited("a", tasks, 0)
+		if _, err := runs.Merge(usual, limited("b", tasks, limits[0])); err != nil {
+			t.Errorf("tasks %v: the default limit, given in full, was refused: %v", tasks, err)
+		}
+		_, err := runs.Merge(usual, limited("b", tasks, limits[1]))
+		checkRefused(t, err, "--max-steps")
+	}
+}

@@ -12,7 +12,7 @@ import (
 	"contextbench/internal/replies"
 )
 
-func (r *runner) taskSteps() int { return cmp.Or(r.MaxSteps, core.DefaultTaskSteps) }
+func (r *runner) taskSteps() int { return r.StepLimit(true) }
 
 // storedTask returns the place in the store of one system's work on a task.
 func (r *runner) storedTask(s *session, e plan.Entry) (*replies.Task, error) {

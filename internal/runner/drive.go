@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -36,7 +35,7 @@ func (r *runner) driveRequests(ctx context.Context, run *systemRun, replied func
 		if err != nil {
 			return err
 		}
-		episode, limit = &thenTurns{started, turns{example.Turns}}, cmp.Or(r.MaxSteps, core.DefaultMaxSteps)
+		episode, limit = &thenTurns{started, turns{example.Turns}}, r.StepLimit(false)
 	}
 	ask := func(request core.Request) (*ledger.Exchange, error) {
 		return r.ask(ctx, run.options(len(run.Exchanges)), request)

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -44,7 +43,7 @@ func (s *Spec) closeLoops(ctx context.Context, host Host, datasets []core.Datase
 	}
 	if err == nil && s.DryRun && slices.ContainsFunc(datasets, func(d core.Dataset) bool { return d.Start != nil }) {
 		host.Say(fmt.Sprintf("a dry run counts only the first request of each task: a closed loop makes up to %d, each longer than "+
-			"the last, so try -n 3 or set --budget", cmp.Or(s.MaxSteps, core.DefaultMaxSteps)))
+			"the last, so try -n 3 or set --budget", s.StepLimit(false)))
 	}
 	return err
 }

@@ -1,7 +1,6 @@
 package brief
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -52,14 +51,10 @@ func (r *run) outcomes(s *system) (lines []string) {
 	if s == r.baseline() && len(r.systems) > 1 {
 		zero += " Savings leave them out."
 	}
-	limit := core.DefaultMaxSteps
-	if r.tasks {
-		limit = core.DefaultTaskSteps
-	}
 	add(s.errors.total(), "The request failed on %s. %s %s", zero, s.errors.commonest())
 	add(s.overflows, "The prompt was too long for the model on %s. %s", zero)
 	add(s.outOfSteps, "The agent ran out of steps on %s (--max-steps %d). Each of those scores 0, and its cost includes all its steps.",
-		cmp.Or(r.Config.MaxSteps, limit))
+		r.Config.StepLimit(r.tasks))
 	add(s.outOfTime, "The agent ran out of time on %s. Each of those scores 0, and its cost includes all its steps.")
 	add(s.truncated, "The reply was cut off on %s, by its length or by the provider, and was scored as it was. See --max-tokens.")
 	add(s.scoreErrors.total(), "Scoring failed on %s. %s", s.scoreErrors.commonest())

@@ -17,6 +17,7 @@ import (
 	"contextbench/core"
 	"contextbench/dataset/internal/records"
 	"contextbench/dataset/internal/transcript"
+	"contextbench/internal/lists"
 	"contextbench/internal/redact"
 )
 
@@ -61,7 +62,7 @@ func OpenLogs(ctx context.Context, paths []string, o Options) (core.Dataset, err
 
 // LogFolders returns the folders in which Claude Code, Codex, pi, opencode and Gemini CLI keep this user's logs. They
 // need not exist.
-func LogFolders() (folders []string) {
+func LogFolders() []string {
 	home, _ := os.UserHomeDir() // without one, only the variables count
 	under := func(root string, names ...string) string {
 		if root == "" {
@@ -79,12 +80,7 @@ func LogFolders() (folders []string) {
 	all = append(all, under(home, ".pi", "agent", "sessions"), under(os.Getenv("PI_CODING_AGENT_DIR"), "sessions"),
 		under(cmp.Or(os.Getenv("XDG_DATA_HOME"), under(home, ".local", "share")), "opencode"),
 		under(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini", "tmp"))
-	for _, folder := range all {
-		if folder != "" && !slices.Contains(folders, folder) {
-			folders = append(folders, folder)
-		}
-	}
-	return folders
+	return lists.Union(nil, slices.DeleteFunc(all, func(folder string) bool { return folder == "" }))
 }
 
 // HasLogs reports whether a file is a log, or a folder has one somewhere below it.

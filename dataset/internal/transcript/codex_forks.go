@@ -25,7 +25,7 @@ func baseOf(base gjson.Result) point {
 	return point{strings.Clone(base.Get("thread_id").Str), base.Get("end_ordinal_exclusive").Int()}
 }
 
-var rolloutName = regexp.MustCompile(`_([[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12})[^_]*$`)
+var rolloutName = regexp.MustCompile(`_(` + uuidPattern + `)[^_]*$`)
 
 // rolloutID returns the id that the name of a session's later file ends with, or "".
 func rolloutID(path string) string {

@@ -139,7 +139,9 @@ func (r *reader) noteUnreadable(err error) {
 	}
 }
 
-var uuids = regexp.MustCompile(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+const uuidPattern = `[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`
+
+var uuids = regexp.MustCompile(uuidPattern)
 
 // openAll finds the formats of files, and reads those of Claude Code, on all cores.
 func (r *reader) openAll(files []*found) {

@@ -122,11 +122,14 @@ func (r *reader) countSubagents(calls []*claudeCall) {
 	places, counted := map[key]int{}, map[key]bool{}
 	for _, file := range r.claude {
 		for _, m := range file.progress {
+			if logged[m.agent] {
+				continue
+			}
 			// A reply has a line for each of its blocks. Its id alone may not be unique.
-			if k := (key{m.agent + " " + m.id, size(m)}); !logged[m.agent] && places[k] == 0 {
+			if k := (key{m.agent + " " + m.id, size(m)}); places[k] == 0 {
 				missing = append(missing, m)
 				places[k], counted[key{m.agent, size(m)}], models[m.agent] = len(missing), true, m.receipt.Model
-			} else if !logged[m.agent] && m.usage != nil && m.usage.Total() > missing[places[k]-1].usage.Total() {
+			} else if m.usage != nil && m.usage.Total() > missing[places[k]-1].usage.Total() {
 				missing[places[k]-1] = m
 			}
 		}

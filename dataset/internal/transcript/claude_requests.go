@@ -84,13 +84,15 @@ func (p *claudeParser) addRequestLine(kind string, e *claudeEntry) {
 		}
 		var inFront []gjson.Result
 		for _, control := range view(e.CacheControl).Array() {
-			if path := control.Get("path"); path.Get("0").Str != "messages" {
+			path, mark := control.Get("path"), prompt.ShortMark
+			if path.Get("0").Str != "messages" {
 				inFront = append(inFront, control)
-			} else if control.Get("value.ttl").Str == "1h" {
-				q.marks = append(q.marks, messageMark{int(path.Get("1").Int()), int(path.Get("3").Int()), prompt.LongMark})
-			} else {
-				q.marks = append(q.marks, messageMark{int(path.Get("1").Int()), int(path.Get("3").Int()), prompt.ShortMark})
+				continue
 			}
+			if control.Get("value.ttl").Str == "1h" {
+				mark = prompt.LongMark
+			}
+			q.marks = append(q.marks, messageMark{int(path.Get("1").Int()), int(path.Get("3").Int()), mark})
 		}
 		if id := hashOf(view(e.ID)); id != 0 {
 			q.front, p.requests[id] = p.front(shape, inFront), q

@@ -31,8 +31,10 @@ func (s scorer) Score(_ context.Context, example core.Example, reply core.Answer
 	if len(example.Answers) == 0 {
 		return core.Score{Unscored: "the example has no reference"}, nil
 	}
-	answer, extracted := reasoning.ShortAnswer(reply.Text), ""
-	if s.extract != nil {
+	var answer, extracted string
+	if s.extract == nil {
+		answer = reasoning.ShortAnswer(reply.Text)
+	} else {
 		answer = s.extract(reply.Text)
 		extracted = fmt.Sprintf("%.200s", answer)
 	}

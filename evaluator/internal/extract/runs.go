@@ -144,7 +144,7 @@ func newRun(s string, start, end int) (run, bool) {
 	case opened < 0:
 		math = strings.TrimSuffix(math, ")")
 	}
-	holdsValue := strings.ContainsAny(math, `0123456789π∞½⅓⅔¼¾\`) || strings.Count(math, "$") > 1
+	holdsValue := strings.ContainsAny(math, figures+`\`) || strings.Count(math, "$") > 1
 	return run{math, start, start + len(math)}, holdsValue
 }
 

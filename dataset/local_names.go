@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"contextbench/dataset/internal/records"
+	"contextbench/internal/memo"
 )
 
 // Other tools have many names for a reference, a question and a context. The rules in this file recognise them by their words.
@@ -52,9 +53,14 @@ func isTruthName(name string) bool {
 	return truthName.MatchString(name) || rightAnswerName.MatchString(name)
 }
 
+// referenceNames caches [isReferenceName], since the records of a file repeat their names.
+var referenceNames = memo.Cache[bool]{Limit: 1 << 10}
+
 // isReferenceName is like [isTruthName], but also accepts names that mean the reference in only some files.
 func isReferenceName(name string) bool {
-	return isTruthName(name) || slices.Contains([]string{"correct", "label", "labels", "oracle", "ref", "refs", "target", "targets"}, snakeCase(name))
+	return referenceNames.Get(name, 1, func(name string) bool {
+		return isTruthName(name) || slices.Contains([]string{"correct", "label", "labels", "oracle", "ref", "refs", "target", "targets"}, snakeCase(name))
+	})
 }
 
 // ambiguousColumns returns the unread columns of a Parquet file whose names suggest that they should be read.

@@ -20,7 +20,10 @@ import (
 // OpenTasks reads a file of tasks for an outside agent. Each example's Detail is a JSON object with the task's repo,
 // commit, setup, check, solution and test_files. The dataset has no Driver yet. The caller calls its Close.
 func OpenTasks(ctx context.Context, path string, o Options) (core.Dataset, error) {
-	if !o.Since.IsZero() {
+	switch {
+	case o.Limit < 0:
+		return core.Dataset{}, errNegativeLimit("tasks", o.Limit)
+	case !o.Since.IsZero():
 		return core.Dataset{}, errNoTimes(path)
 	}
 	f := &localFile{path: path}

@@ -31,6 +31,9 @@ func TestTaskFiles(t *testing.T) {
 		if want := `7 Fix it. {"check":"make test","repo":"shop","solution":"","test_files":["a"]}`; got != want {
 			t.Errorf("%s: got %s", name, got)
 		}
+		if _, err := OpenTasks(t.Context(), path, Options{Limit: -1}); err == nil || !strings.Contains(err.Error(), "negative") {
+			t.Errorf("%s with a limit of -1: %v", name, err)
+		}
 		questions, err := Open(t.Context(), path, Options{})
 		if err == nil {
 			for _, err = range questions.Examples {

@@ -57,11 +57,15 @@ func (o Options) seed() uint64 {
 	return uint64(*o.Seed)
 }
 
+func errNegativeLimit(unit string, limit int) error {
+	return core.BadInput("the number of %s cannot be negative, and is %d", unit, limit)
+}
+
 // Open opens NAME, NAME:CONFIG or the path of a local file or of a folder of logs. A built-in name wins over a file of
 // that name, which can be given as ./NAME. The caller calls the dataset's Close, which is never nil.
 func Open(ctx context.Context, spec string, o Options) (dataset core.Dataset, err error) {
 	if o.Limit < 0 {
-		return dataset, core.BadInput("the number of examples cannot be negative, and is %d", o.Limit)
+		return dataset, errNegativeLimit("examples", o.Limit)
 	}
 	switch info, statErr := os.Stat(spec); {
 	case !isPath(spec) && !o.Since.IsZero():

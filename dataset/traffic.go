@@ -42,7 +42,7 @@ func OpenLogs(ctx context.Context, paths []string, o Options) (core.Dataset, err
 	case len(paths) == 0:
 		return core.Dataset{}, core.BadInput("no file or folder of logs was given")
 	case o.Limit < 0:
-		return core.Dataset{}, core.BadInput("the number of conversations cannot be negative, and is %d", o.Limit)
+		return core.Dataset{}, errNegativeLimit("conversations", o.Limit)
 	case len(o.Fields) > 0:
 		return core.Dataset{}, core.BadInput("--field is for the records of one file, and not for a folder of logs (%s)", source)
 	}

@@ -38,7 +38,7 @@ func meterProgram(command string, upstream core.System) (m programMeter, err err
 		return m, err
 	}
 	m.key = m.route.ProgramKey()
-	m.env = append(relay.Variables(m.relay.URL()), "OPENAI_API_KEY="+m.key, "ANTHROPIC_API_KEY="+m.key)
+	m.env = relay.VariablesWithKey(m.relay.URL(), m.key)
 	return m, nil
 }
 

@@ -98,7 +98,7 @@ var (
 
 // launch fills in the command. One that has no {prompt} gets the question on its standard input.
 func (c *command) launch(question, url, key string) launch {
-	l := launch{url: url, key: key, env: append(relay.Variables(url), "OPENAI_API_KEY="+key, "ANTHROPIC_API_KEY="+key)}
+	l := launch{url: url, key: key, env: relay.VariablesWithKey(url, key)}
 	fill := strings.NewReplacer("{prompt}", question, "{url}", url, "{key}", key).Replace
 	for i, word := range c.words {
 		switch {

@@ -153,3 +153,8 @@ func Variables(url string) []string {
 		"OPENAI_BASE_URL=" + url + "/v1", "OPENAI_API_BASE=" + url + "/v1", "ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_BASE=" + url,
 	}
 }
+
+// VariablesWithKey is [Variables] for a relay that gives its callers a key of its own.
+func VariablesWithKey(url, key string) []string {
+	return append(Variables(url), "OPENAI_API_KEY="+key, "ANTHROPIC_API_KEY="+key)
+}

@@ -69,7 +69,7 @@ func (g *gateway) handle(w http.ResponseWriter, r *http.Request) {
 	case r.Header.Get("X-Api-Key") != g.key && r.Header.Get("Authorization") != "Bearer "+g.key:
 		relay.Refuse(w, r, http.StatusUnauthorized, "the gateway takes only the key in OPENAI_API_KEY, ANTHROPIC_API_KEY and {key}")
 	case path == "/models":
-		send(w, http.StatusOK, []byte(`{"object":"list","data":[],"models":[],"has_more":false}`))
+		relay.SendJSON(w, http.StatusOK, []byte(`{"object":"list","data":[],"models":[],"has_more":false}`))
 	case r.Method != http.MethodPost || wire.OfPath(path) == "" && !counts:
 		relay.Refuse(w, r, http.StatusNotFound, "the gateway serves /v1/messages, /v1/responses and /v1/chat/completions")
 	default:
@@ -79,7 +79,7 @@ func (g *gateway) handle(w http.ResponseWriter, r *http.Request) {
 			g.note(err)
 			relay.Refuse(w, r, http.StatusBadRequest, err.Error())
 		case counts: // Claude Code would otherwise count by paid calls
-			send(w, http.StatusOK, fmt.Appendf(nil, `{"object":"response.input_tokens","input_tokens":%d}`, request.Count(request.Model)))
+			relay.SendJSON(w, http.StatusOK, fmt.Appendf(nil, `{"object":"response.input_tokens","input_tokens":%d}`, request.Count(request.Model)))
 		default:
 			g.call(w, r, request)
 		}
@@ -194,7 +194,7 @@ func (o *responder) respond(reply core.Reply, err error) {
 		if body := wire.EncodeResponse(wire.Response{Reply: reply, ID: id, API: o.API}, o.Stream); o.Stream {
 			o.stream(body)
 		} else {
-			send(o.w, http.StatusOK, body)
+			relay.SendJSON(o.w, http.StatusOK, body)
 		}
 	}
 }
@@ -204,7 +204,7 @@ func (o *responder) fail(status int, body []byte) {
 	switch {
 	case !o.streaming:
 		o.w.Header().Set("X-Should-Retry", "false") // the system has made its retries
-		send(o.w, status, body)
+		relay.SendJSON(o.w, status, body)
 	case o.API == prompt.Messages:
 		o.stream(fmt.Appendf(nil, "event: error\ndata: %s\n\n", body))
 	case o.API == prompt.Responses:
@@ -214,10 +214,4 @@ func (o *responder) fail(status int, body []byte) {
 	default:
 		o.stream(fmt.Appendf(nil, "data: %s\n\n", body))
 	}
-}
-
-func send(w http.ResponseWriter, status int, body []byte) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_, _ = w.Write(body) // the agent may have hung up
 }

@@ -79,9 +79,14 @@ func API(r *http.Request) prompt.API {
 
 // Refuse answers r with an error of our own.
 func Refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
+	SendJSON(w, status, wire.EncodeError(API(r), status, "context-bench: "+message))
+}
+
+// SendJSON writes a whole response.
+func SendJSON(w http.ResponseWriter, status int, body []byte) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(wire.EncodeError(API(r), status, "context-bench: "+message))
+	_, _ = w.Write(body) // the caller may have hung up
 }
 
 // RefuseUpgrade answers a request for a WebSocket with the status that sends clients to HTTP at once, and reports

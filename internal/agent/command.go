@@ -71,10 +71,13 @@ func manifests(program string) (paths []string) {
 
 // ownModel returns the model that a known agent's command names, if any.
 func (c *command) ownModel() string {
+	if c.known == nil {
+		return ""
+	}
 	for i, word := range c.words {
-		if model, ok := strings.CutPrefix(word, "--model="); ok && c.known != nil {
+		if model, ok := strings.CutPrefix(word, "--model="); ok {
 			return model
-		} else if (word == "--model" || word == "-m") && i+1 < len(c.words) && c.known != nil {
+		} else if (word == "--model" || word == "-m") && i+1 < len(c.words) {
 			return c.words[i+1]
 		}
 	}

@@ -31,8 +31,8 @@ func (s *Spec) forQuestions(run *Run, lineup []System) ([]System, error) {
 			"or add --baseline baseline to ask the model its questions with no context", run.questionFiles[0])
 	}
 	lineup = slices.Delete(lineup, added, added+1)
-	for i, e := range run.Evaluators {
-		if s.Evaluators == nil && s.Baseline == "" {
+	if s.Evaluators == nil && s.Baseline == "" {
+		for i, e := range run.Evaluators {
 			run.Evaluators[i] = withoutBaseline(e)
 		}
 	}

@@ -28,10 +28,10 @@ func (s *Spec) openDatasets(ctx context.Context, run *Run, lineup []System) erro
 		if s.suppliesContexts(lineup) {
 			options.OnlyQuestions = func() { run.questionFiles = append(run.questionFiles, name) }
 		}
-		err := checkAmbiguous(name)
+		var err error
 		if lineup[0].agent != "" {
 			err = add(run.openTasks(ctx, name, options, lineup))
-		} else if err == nil {
+		} else if err = checkAmbiguous(name); err == nil {
 			err = add(run.host.Open(name, options))
 		}
 		if err != nil {

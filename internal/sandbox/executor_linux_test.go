@@ -5,11 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -163,16 +161,5 @@ func TestCommandsDieWithUs(t *testing.T) {
 		expect(t, openExecutor(t, name), Command{}, true, fmt.Sprintf(sleeper, marker)+"sleep 20")
 		return
 	}
-	withEachExecutor(t, func(t *testing.T, e *Executor) {
-		marker := rand.Text()
-		victim := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run=^TestCommandsDieWithUs$")
-		victim.Env, victim.Stdout = append(os.Environ(), "SANDBOX_TEST_VICTIM="+e.Name+" "+marker), io.Discard
-		if err := victim.Start(); err != nil {
-			t.Fatal(err)
-		}
-		await(t, marker, true)
-		_ = victim.Process.Kill()
-		_ = victim.Wait()
-		await(t, marker, false)
-	})
+	withEachExecutor(t, func(t *testing.T, e *Executor) { killVictim(t, "TestCommandsDieWithUs", e.Name) })
 }

@@ -205,18 +205,23 @@ func TestProgramsDieWithUs(t *testing.T) {
 		run(t, open(t, name), detach+"time.sleep(20)", marker)
 		return
 	}
-	inEach(t, func(t *testing.T, s *Sandbox) {
-		marker := rand.Text()
-		victim := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run=^TestProgramsDieWithUs$")
-		victim.Env = append(os.Environ(), "SANDBOX_TEST_VICTIM="+s.Name+" "+marker)
-		if err := victim.Start(); err != nil {
-			t.Fatal(err)
-		}
-		await(t, marker, true)
-		_ = victim.Process.Kill()
-		_ = victim.Wait()
-		await(t, marker, false)
-	})
+	inEach(t, func(t *testing.T, s *Sandbox) { killVictim(t, "TestProgramsDieWithUs", s.Name) })
+}
+
+// killVictim runs a test again in a process of its own, kills that process once its sandbox runs a marked program, and
+// checks that the program ends too.
+func killVictim(t *testing.T, test, sandbox string) {
+	t.Helper()
+	marker := rand.Text()
+	victim := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run=^"+test+"$")
+	victim.Env = append(os.Environ(), "SANDBOX_TEST_VICTIM="+sandbox+" "+marker)
+	if err := victim.Start(); err != nil {
+		t.Fatal(err)
+	}
+	await(t, marker, true)
+	_ = victim.Process.Kill()
+	_ = victim.Wait()
+	await(t, marker, false)
 }
 
 func TestWaitingForACoreIsNotTheProgramsTime(t *testing.T) {

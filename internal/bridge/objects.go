@@ -139,7 +139,7 @@ func (p part) proxy(s *spec.Spec) (*system.Proxy, error) {
 	return system.NewProxy(p.Name, e)
 }
 
-// An proxyCall is a call of OpenAIProxy.process: a request, with changes, for one endpoint.
+// A proxyCall is a call of OpenAIProxy.process: a request, with changes, for one endpoint.
 type proxyCall struct {
 	Run      arguments       `json:"run"` // of the run in which the endpoint is a system, if any
 	Endpoint part            `json:"endpoint"`

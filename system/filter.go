@@ -65,7 +65,8 @@ type filter struct {
 }
 
 type filtered struct {
-	once sync.Once
+	mu   sync.Mutex // held while the command runs
+	done bool
 	text string
 	err  error
 }
@@ -77,7 +78,12 @@ func (f *filter) run(ctx context.Context, text string, call prompt.Part) (string
 	f.mu.Lock()
 	out := f.outputs.Get(call.Name()+"\x00"+call.Text()+"\x00"+text, len(text), func(string) *filtered { return new(filtered) })
 	f.mu.Unlock()
-	out.once.Do(func() { out.text, out.err = f.pipe(ctx, text, call) })
+	out.mu.Lock()
+	defer out.mu.Unlock()
+	if !out.done {
+		out.text, out.err = f.pipe(ctx, text, call)
+		out.done = ctx.Err() == nil // an interruption says nothing about the text
+	}
 	if call.Kind() == prompt.Call && out.err == nil && !hasText(out.text) {
 		return elided, nil
 	}

@@ -2,6 +2,7 @@ package system_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net/http/httptest"
@@ -100,6 +101,23 @@ func TestAFilterSeesEachTextOnce(t *testing.T) {
 		if _, err := forwardedBy(t, filter(script, time.Second), request); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", script, err)
 		}
+	}
+}
+
+func TestAFilterRunsAgainAfterItWasInterrupted(t *testing.T) {
+	need.Program(t, "cat")
+	filter, err := system.NewFilter("f", "cat", nil, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	request := cb.Request{Context: "a", Question: "Q"}
+	interrupted, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := filter.Process(interrupted, request); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	if got, err := forwardedBy(t, filter, request); got != "a|Q" {
+		t.Errorf("got %q: %v", got, err)
 	}
 }
 

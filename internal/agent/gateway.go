@@ -190,7 +190,7 @@ func (o *responder) respond(reply core.Reply, err error) {
 				reply.Usage, reply.Receipt.Writes = call.Usage, call.Receipt.Writes
 			}
 		}
-		id := map[prompt.API]string{prompt.Chat: "chatcmpl-", prompt.Messages: "msg_", prompt.Responses: "resp_"}[o.API] + rand.Text()
+		id := wire.ResponseID(o.API, rand.Text())
 		if body := wire.EncodeResponse(wire.Response{Reply: reply, ID: id, API: o.API}, o.Stream); o.Stream {
 			o.stream(body)
 		} else {

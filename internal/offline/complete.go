@@ -33,8 +33,6 @@ type caller struct {
 	cache   promptcache.Cache
 }
 
-var idPrefixes = map[prompt.API]string{prompt.Chat: "chatcmpl-", prompt.Messages: "msg_", prompt.Responses: "resp_"}
-
 // complete answers a call and bills it.
 func (m *Model) complete(c call) (wire.Response, error) {
 	log, now := *cmp.Or(logOf(c.scope, c.Request), new(core.Logged)), time.Now()
@@ -54,7 +52,7 @@ func (m *Model) complete(c call) (wire.Response, error) {
 	usage.CompletionTokens = reply.Usage.CompletionTokens
 	reply.Usage = &usage
 	reply.Receipt = core.Receipt{Model: c.Model, Tier: reply.Receipt.Tier, Time: now, Writes: rules.Scheme != promptcache.AnyPrefix}
-	return wire.Response{Reply: reply, API: c.API, ID: fmt.Sprintf("%soffline%d", idPrefixes[c.API], m.calls.Add(1))}, nil
+	return wire.Response{Reply: reply, API: c.API, ID: wire.ResponseID(c.API, fmt.Sprintf("offline%d", m.calls.Add(1)))}, nil
 }
 
 // replyTo chooses what the model says, and counts it. The log has a reply only if its step is being replayed.

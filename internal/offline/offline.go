@@ -87,9 +87,7 @@ func (m *Model) serve(w http.ResponseWriter, c call, api prompt.API, body []byte
 	if err != nil {
 		return err
 	}
-	if w.Header().Set("Content-Type", "application/json"); c.Stream {
-		w.Header().Set("Content-Type", "text/event-stream")
-	}
+	w.Header().Set("Content-Type", wire.ContentType(c.Stream))
 	_, _ = w.Write(wire.EncodeResponse(response, c.Stream)) // like every write here, it fails only if the client has gone
 	return nil
 }

@@ -162,3 +162,16 @@ func StatusOf(label string) int {
 	}
 	return map[string]int{"invalid_prompt": 400, "rate_limit_exceeded": 429, "server_is_overloaded": 503, "slow_down": 503}[label]
 }
+
+// ContentType returns that of a body from [EncodeResponse].
+func ContentType(stream bool) string {
+	if stream {
+		return "text/event-stream"
+	}
+	return "application/json"
+}
+
+var idPrefixes = map[prompt.API]string{prompt.Chat: "chatcmpl-", prompt.Messages: "msg_", prompt.Responses: "resp_"}
+
+// ResponseID returns name with the prefix that a protocol gives the ids of its responses.
+func ResponseID(api prompt.API, name string) string { return idPrefixes[api] + name }

@@ -177,9 +177,7 @@ func (m *Meter) answerProbe(w http.ResponseWriter, r *http.Request, path string,
 		return true
 	}
 	stream := gjson.GetBytes(body, "stream").Bool()
-	if w.Header().Set("Content-Type", "application/json"); stream {
-		w.Header().Set("Content-Type", "text/event-stream")
-	}
+	w.Header().Set("Content-Type", wire.ContentType(stream))
 	_, _ = w.Write(wire.EncodeResponse(wire.Response{API: api, ID: "test_" + p.answer, Reply: core.Reply{
 		Text: "Yes: " + p.answer, Usage: &core.Usage{PromptTokens: len(body) / 4, CompletionTokens: 20},
 		Receipt: core.Receipt{Model: gjson.GetBytes(body, "model").Str},

@@ -46,9 +46,7 @@ func (x *forwarder) fromStore() *http.Response {
 		return nil
 	}
 	response := &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(body))}
-	if response.Header.Set("Content-Type", "application/json"); request.Stream {
-		response.Header.Set("Content-Type", "text/event-stream")
-	}
+	response.Header.Set("Content-Type", wire.ContentType(request.Stream))
 	x.call.stored, x.hideUsage = &stored, askForUsage(x.Path, x.Body) != nil
 	x.receive(response)
 	return response

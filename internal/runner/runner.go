@@ -98,7 +98,11 @@ func (r *runner) result() (*core.Result, error) {
 		result.Config.Incomplete = err.Error()
 	}
 	if r.store != nil {
-		r.Notify(fmt.Sprintf("reused %d stored replies from %s", r.store.Reused(), r.CacheDir))
+		reused, noun := r.store.Reused(), "replies"
+		if reused == 1 {
+			noun = "reply"
+		}
+		r.Notify(fmt.Sprintf("reused %d stored %s from %s", reused, noun, r.CacheDir))
 		if err == nil {
 			err = r.store.Finish()
 		}
